@@ -16,7 +16,7 @@ from bench.peers.postgres import describe, empty_database
 from bench.peers.starts import start_seconds
 from bench.peers.table import machine, table
 from bench.peers.turn import BenchError, give_turn
-from storage.embedded import binaries, embedded_postgres
+from sayso_storage.embedded import binaries, embedded_postgres
 
 POOLS = {"dbos": (4, 8, 16), "langgraph": (2, 4)}
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import click
 
 from bench.cycles import CONFIG
-from bot.drill.process import GateProcess
+from sayso_bot.demo.drill.process import GateProcess
 
 POLICY = """
 [[rules]]

@@ -13,7 +13,7 @@ import click
 import uvloop
 
 from bench.cycles import CONFIG, Clients
-from bot.drill.process import GateProcess
+from sayso_bot.demo.drill.process import GateProcess
 
 LINE = "    total += price * quantity  # the basket, before tax\n"
 LARGE_ARGS = {"path": "report.py", "content": LINE * (4_150_000 // (len(LINE) + 1))}

@@ -15,10 +15,10 @@ from pathlib import Path
 
 import click
 
-from gate.config import Config
-from gate.config.policy import BUILT_IN_TOOLS, Tool
-from gate.learning.replay import Replay, Summary
-from storage.records import Json
+from sayso_gate.config import Config
+from sayso_gate.config.policy import BUILT_IN_TOOLS, Tool
+from sayso_gate.learning.replay import Replay, Summary
+from sayso_storage.records import Json
 
 READ = Tool(effect="read")
 CASE_READS = ("list_dir", "get_order", "search_docs")

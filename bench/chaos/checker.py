@@ -9,7 +9,7 @@ from typing import Any
 from bench.chaos.evidence import Evidence, Stored
 from bench.chaos.ledger import Account, Ledger
 from bench.chaos.plan import STORIES, Order
-from bot.standins.chat import ChatMessage
+from sayso_bot.demo.standins.chat import ChatMessage
 
 LOST_REQUEST = "acknowledged requests lost or doubled"
 LOST_DECISION = "acknowledged decisions lost"

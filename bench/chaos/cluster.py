@@ -9,13 +9,13 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 from bench.chaos.plan import CHAT_ROUTES, OUTSIDER, REPLICAS, ROUTES
-from bot.drill.process import GateProcess
-from bot.drill.proxy import PostgresProxy
-from bot.standins.chat import StandInChat
-from bot.standins.slack import StandInSlack
-from bot.standins.telegram import StandInTelegram
 from sayso import AsyncGate
-from storage.embedded import embedded_postgres
+from sayso_bot.demo.drill.process import GateProcess
+from sayso_bot.demo.drill.proxy import PostgresProxy
+from sayso_bot.demo.standins.chat import StandInChat
+from sayso_bot.demo.standins.slack import StandInSlack
+from sayso_bot.demo.standins.telegram import StandInTelegram
+from sayso_storage.embedded import embedded_postgres
 
 _POLICY = """
 [learning]

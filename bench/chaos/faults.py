@@ -10,9 +10,9 @@ from contextlib import asynccontextmanager, suppress
 from bench.chaos.cluster import Cluster
 from bench.chaos.ledger import Ledger
 from bench.chaos.plan import REPLICAS, Fault
-from bot.standins.chat import Fault as ChatFault
-from bot.standins.chat import Operation
-from storage.embedded.server import read_postmaster
+from sayso_bot.demo.standins.chat import Fault as ChatFault
+from sayso_bot.demo.standins.chat import Operation
+from sayso_storage.embedded.server import read_postmaster
 
 _SHUTDOWNS = {"Postgres restart, fast": signal.SIGINT, "Postgres restart, immediate": signal.SIGQUIT}
 _CHAT_FAULTS: dict[str, ChatFault] = {

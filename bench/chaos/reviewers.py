@@ -12,9 +12,9 @@ from typing import Any
 from bench.chaos.cluster import Cluster
 from bench.chaos.ledger import Account, Answer, Ledger
 from bench.chaos.plan import Order
-from bot.standins.chat import ChatMessage
-from bot.standins.slack.delivery import NotAcknowledged
 from sayso.errors import Refused
+from sayso_bot.demo.standins.chat import ChatMessage
+from sayso_bot.demo.standins.slack.delivery import NotAcknowledged
 
 _LOOK_EVERY = 0.2
 _FIRST_PATIENCE = 4

@@ -12,7 +12,7 @@ import uvloop
 from bench.interfaces import asking, records, taps
 from bench.interfaces.setting import CONFIG, Setting
 from bench.interfaces.table import Table
-from bot.drill.process import GateProcess
+from sayso_bot.demo.drill.process import GateProcess
 
 # In this order, since the others add to the history that the first one counts.
 _PARTS = {"records": records.measure, "asking": asking.measure, "taps": taps.measure}

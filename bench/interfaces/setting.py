@@ -12,7 +12,7 @@ import click
 
 from bench.interfaces import launcher
 from bench.interfaces.table import Cost
-from bot.drill.process import GateProcess
+from sayso_bot.demo.drill.process import GateProcess
 
 REQUESTER_KEY, REVIEWER_KEY = "bench-requester-key", "bench-reviewer-key"
 CONFIG = f"""

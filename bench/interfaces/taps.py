@@ -7,11 +7,11 @@ import click
 
 from bench.interfaces.setting import Setting, median_of, prose
 from bench.interfaces.table import Cost, Table
-from bot.drill.process import GateProcess
-from bot.standins.chat import StandInChat
-from bot.standins.slack import StandInSlack
-from bot.standins.telegram import StandInTelegram
 from sayso import AsyncGate
+from sayso_bot.demo.drill.process import GateProcess
+from sayso_bot.demo.standins.chat import StandInChat
+from sayso_bot.demo.standins.slack import StandInSlack
+from sayso_bot.demo.standins.telegram import StandInTelegram
 
 _USERS = 4  # each is asked in a chat of their own, as a chat takes one message a second
 

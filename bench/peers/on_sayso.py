@@ -10,8 +10,8 @@ from pathlib import Path
 from bench.cycles import ARGS, CONFIG, Clients, per_second, rates, resume_ms
 from bench.peers.postgres import connected
 from bench.peers.turn import BenchError, Figures
-from bot.drill.process import GateProcess
 from sayso import AsyncGate
+from sayso_bot.demo.drill.process import GateProcess
 
 POLICY = """
 [requesters.crowd]

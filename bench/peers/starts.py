@@ -7,7 +7,7 @@ from pathlib import Path
 from bench.cycles import CONFIG
 from bench.peers.on_sayso import POLICY
 from bench.peers.turn import output_of
-from bot.drill.process import GateProcess
+from sayso_bot.demo.drill.process import GateProcess
 
 
 async def start_seconds(dbos_url: str, dbos_pool: int, home: Path, runs: int) -> tuple[list[float], list[float]]:

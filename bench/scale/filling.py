@@ -15,11 +15,11 @@ from msgspec.structs import astuple, replace
 
 from bench.cycles import ARGS
 from bench.scale.site import REQUESTERS, open_site
-from gate.audit.chain import START, Signer
-from gate.audit.head import HEAD_FILE
-from gate.keys import Keys
 from sayso import AsyncGate
-from storage.embedded import embedded_postgres
+from sayso_gate.audit.chain import START, Signer
+from sayso_gate.audit.head import HEAD_FILE
+from sayso_gate.keys import Keys
+from sayso_storage.embedded import embedded_postgres
 
 # Ten finished to one pending, so the pending rows lie scattered over the whole table.
 _FATES = (*["approve"] * 6, "reject", "reject", "replan", "withdraw", "pending")

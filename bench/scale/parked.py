@@ -10,7 +10,7 @@ import click
 
 from bench.cycles import ARGS, Clients
 from bench.scale.site import Site, bearer, cpu_used, open_site
-from gate.api.models import LONGEST_WAIT_SECONDS
+from sayso_gate.api.models import LONGEST_WAIT_SECONDS
 
 AT_ONCE = 100
 PARKING_SECONDS = 12  # allowed for all the waiters to connect

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
-from bot.drill.process import GateProcess
-from bot.process import core_on
-from bot.settings import read_config
-from gate.clock import Clock
-from gate.core import Core
-from storage.embedded import embedded_postgres
+from sayso_bot.demo.drill.process import GateProcess
+from sayso_bot.server.process import core_on
+from sayso_bot.server.settings import read_config
+from sayso_gate.clock import Clock
+from sayso_gate.core import Core
+from sayso_storage.embedded import embedded_postgres
 
 REQUESTERS = ("bench", "billing", "support", "deploys")
 _SECRET_KEY = sha256(b"bench").hexdigest()

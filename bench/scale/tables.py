@@ -15,11 +15,11 @@ import aiohttp
 from bench.cycles import ARGS, Clients
 from bench.scale.filling import fill
 from bench.scale.site import Site, bearer, cpu_used, open_site
-from bot.inbox.page import SIGN_IN_COOKIE
-from gate.background.timers import TIMERS_AT_ONCE
-from gate.chats.reminders import OVERLAP, REMINDERS_AT_ONCE
-from gate.people import sign_in
-from storage import reminders, request_search
+from sayso_bot.inbox.page import SIGN_IN_COOKIE
+from sayso_gate.background.timers import TIMERS_AT_ONCE
+from sayso_gate.chats.reminders import OVERLAP, REMINDERS_AT_ONCE
+from sayso_gate.people import sign_in
+from sayso_storage import reminders, request_search
 
 TARGET = 1.25
 ROUNDS = 11

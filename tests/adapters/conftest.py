@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from bot.process import local_url
 from sayso import AsyncGate
+from sayso_bot.server.process import local_url
 from tests.support.harness import PEOPLE, key_of
 
 # Set before the test modules import their frameworks, some of which read these only once.

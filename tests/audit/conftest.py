@@ -2,8 +2,8 @@
 
 import pytest
 
-from gate.audit.head import HEAD_FILE, read_head
-from gate.audit.verify import verify
+from sayso_gate.audit.head import HEAD_FILE, read_head
+from sayso_gate.audit.verify import verify
 from tests.support.harness import idle_core, running_gate
 
 

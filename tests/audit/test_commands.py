@@ -9,9 +9,9 @@ from datetime import timedelta
 import pytest
 from click.testing import CliRunner
 
-from bot.cli import main
-from gate.audit.export import Filter, export
-from gate.audit.head import HEAD_FILE
+from sayso_bot.cli import main
+from sayso_gate.audit.export import Filter, export
+from sayso_gate.audit.head import HEAD_FILE
 from tests.support.harness import PEOPLE
 from tests.support.processes import run_sayso
 

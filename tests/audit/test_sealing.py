@@ -2,8 +2,8 @@
 
 import asyncio
 
-from gate.audit.head import HEAD_FILE, read_head
-from gate.audit.sealer import EVENTS_AT_ONCE, Sealer
+from sayso_gate.audit.head import HEAD_FILE, read_head
+from sayso_gate.audit.sealer import EVENTS_AT_ONCE, Sealer
 from tests.support.harness import SECRET_KEY, running_gate
 
 NEW_KEY = "7b" * 32

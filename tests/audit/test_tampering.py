@@ -2,12 +2,12 @@
 
 import json
 
-from gate.audit.erasure import erase
-from gate.audit.head import HEAD_FILE, LOST_HEADS
-from gate.audit.sealer import Sealer
-from storage import audit
-from storage.audit_chain import COMMITMENT, locked_chain
-from storage.records import Event
+from sayso_gate.audit.erasure import erase
+from sayso_gate.audit.head import HEAD_FILE, LOST_HEADS
+from sayso_gate.audit.sealer import Sealer
+from sayso_storage import audit
+from sayso_storage.audit_chain import COMMITMENT, locked_chain
+from sayso_storage.records import Event
 
 CUT_TAIL = "DELETE FROM audit_events WHERE position > 3; DELETE FROM audit_seals WHERE position > 3"
 EVENT_CHANGES = [

@@ -2,19 +2,18 @@
 
 import shutil
 import stat
-from importlib.resources import files
 
 import pytest
 
-from bot.process import bind, local_url, run_gate
-from bot.settings import read_config
-from bot.standins.telegram import StandInTelegram
-from gate.clock import Clock
-from gate.errors import Unauthenticated
-from gate.people import sign_in
-from storage import backup
-from storage.backup_file import checked_manifest
-from storage.migrate import migrate, read_migrations
+from sayso_bot.demo.standins.telegram import StandInTelegram
+from sayso_bot.server.process import bind, local_url, run_gate
+from sayso_bot.server.settings import read_config
+from sayso_gate.clock import Clock
+from sayso_gate.errors import Unauthenticated
+from sayso_gate.people import sign_in
+from sayso_storage import backup
+from sayso_storage.backup_file import checked_manifest
+from sayso_storage.migrate import migrate, read_migrations
 from tests.support.chats import requester_tables, reviewer_tables, stage
 from tests.support.harness import PEOPLE, SECRET_KEY, Api, http_session, running_gate
 from tests.support.postgres import connected
@@ -98,7 +97,7 @@ async def test_an_older_schema_is_migrated_and_an_interrupted_restore_is_finishe
     async with running_gate(source, sayso_home) as gate:
         approved = await gate.approved()
     async with connected(source) as new, connected(old) as connection:
-        await migrate(connection, read_migrations(files("migrations"))[:3])
+        await migrate(connection, read_migrations()[:3])
         for table in ("keyring", "requester_loads", "requests"):
             columns = [row[0] for row in await connection.fetch(backup._COLUMNS, table)]
             rows = await new.fetch(f"SELECT {', '.join(columns)} FROM {table}")

@@ -2,9 +2,9 @@
 
 from itertools import pairwise
 
-from bot.standins.slack import StandInSlack
-from gate.people import sign_in
 from sayso import verify_receipt
+from sayso_bot.demo.standins.slack import StandInSlack
+from sayso_gate.people import sign_in
 from tests.support.chats import ChatSeat, requester_tables, reviewer_tables, stage
 from tests.support.harness import SECRET_KEY as OLD
 from tests.support.harness import running_gate

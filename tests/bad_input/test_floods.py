@@ -5,10 +5,10 @@ from collections import Counter
 
 import pytest
 
-from gate.chats.desk import ChatDesk
-from gate.errors import Forbidden
-from gate.refusals import KEPT_OF_STRANGERS, KEPT_PER_SOURCE, PERIOD_SECONDS, SUMMARY
-from storage.records import Message
+from sayso_gate.chats.desk import ChatDesk
+from sayso_gate.errors import Forbidden
+from sayso_gate.refusals import KEPT_OF_STRANGERS, KEPT_PER_SOURCE, PERIOD_SECONDS, SUMMARY
+from sayso_storage.records import Message
 from tests.support.harness import running_gate
 
 

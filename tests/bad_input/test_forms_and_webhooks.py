@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 from hypothesis import strategies as st
 from yarl import URL
 
-from bot.standins.slack.delivery import SIGNING_SECRET
+from sayso_bot.demo.standins.slack.delivery import SIGNING_SECRET
 from tests.support.chats import CHATS, reviewer_tables
 from tests.support.harness import REQUESTERS
 from tests.support.inbox import Visitor

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from gate.api import body, limits
-from gate.api.limits import MAX_BODY_BYTES, MIB
+from sayso_gate.api import body, limits
+from sayso_gate.api.limits import MAX_BODY_BYTES, MIB
 from tests.support.harness import PEOPLE, SECRET_KEY, Api, http_session, key_of
 
 ASK = b'{"action": {"tool": "t", "args": {}}}'

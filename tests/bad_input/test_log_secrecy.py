@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from bot.drill.process import GateProcess, free_port
+from sayso_bot.demo.drill.process import GateProcess, free_port
 from tests.support.chats import CHATS, reviewer_tables, user_of
 from tests.support.harness import SECRET_KEY, Api, http_session, key_of
 

@@ -8,14 +8,14 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from bot.settings import read_config
-from bot.telegram.replies import parse_prompted, parse_reply
-from gate.chats.buttons import Command, open_notice_button, read_button, sign_notice_button
-from gate.config import ConfigError
-from gate.errors import Malformed
-from gate.keys import Keys
-from gate.strict_json import parse_json
-from storage.records import Verb
+from sayso_bot.channels.telegram.replies import parse_prompted, parse_reply
+from sayso_bot.server.settings import read_config
+from sayso_gate.chats.buttons import Command, open_notice_button, read_button, sign_notice_button
+from sayso_gate.config import ConfigError
+from sayso_gate.errors import Malformed
+from sayso_gate.keys import Keys
+from sayso_gate.strict_json import parse_json
+from sayso_storage.records import Verb
 
 KEYS = Keys([b"m" * 32], b"l" * 32)
 

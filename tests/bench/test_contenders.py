@@ -8,7 +8,7 @@ from bench.peers import on_pgbench, on_sayso
 from bench.peers.postgres import empty_database
 from bench.peers.table import table
 from bench.peers.turn import give_turn
-from storage.embedded import binaries, embedded_postgres
+from sayso_storage.embedded import binaries, embedded_postgres
 
 SECONDS = 0.1
 

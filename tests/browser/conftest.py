@@ -8,7 +8,7 @@ import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
-from gate.people.sign_in import new_link
+from sayso_gate.people.sign_in import new_link
 from tests.support.harness import PEOPLE, running_gate
 
 PATIENCE_MS = 20_000

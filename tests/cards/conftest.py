@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 import pytest
 from msgspec.structs import replace
 
-from bot.cards.build import build_card
-from gate.chats.channel import CardState
-from gate.views import RequestView
-from storage.records import Status, Verb
+from sayso_bot.channels.cards.build import build_card
+from sayso_gate.chats.channel import CardState
+from sayso_gate.views import RequestView
+from sayso_storage.records import Status, Verb
 
 
 @pytest.fixture(scope="session")

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from bot.cards.build import build_card
-from bot.cards.plain import plain_text
-from bot.cards.wording import acknowledgement
-from gate.chats.channel import CardState
-from storage.records import Status, Verb
+from sayso_bot.channels.cards.build import build_card
+from sayso_bot.channels.cards.plain import plain_text
+from sayso_bot.channels.cards.wording import acknowledgement
+from sayso_gate.chats.channel import CardState
+from sayso_storage.records import Status, Verb
 
 PENDING = """\
 ✋ Approval needed

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.cards.diff import changed_lines
-from bot.cards.fit import fit
-from bot.cards.plain import plain_text
-from bot.cli.display import in_full, view_of
-from bot.telegram.render import fits
 from sayso import Request
-from storage.records import Status
+from sayso_bot.channels.cards.diff import changed_lines
+from sayso_bot.channels.cards.fit import fit
+from sayso_bot.channels.cards.plain import plain_text
+from sayso_bot.channels.telegram.render import fits
+from sayso_bot.cli.display import in_full, view_of
+from sayso_storage.records import Status
 
 
 def changes(card):

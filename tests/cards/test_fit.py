@@ -2,10 +2,10 @@
 
 import pytest
 
-from bot.cards.fit import Fitted, fit, without_approval
-from bot.cards.plain import plain_text
-from bot.cards.text import utf16_length
-from storage.records import Verb
+from sayso_bot.channels.cards.fit import Fitted, fit, without_approval
+from sayso_bot.channels.cards.plain import plain_text
+from sayso_bot.channels.cards.text import utf16_length
+from sayso_storage.records import Verb
 
 
 def fits(card):

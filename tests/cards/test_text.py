@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.cards.text import GUTTER, utf16_length, visible, visible_line
+from sayso_bot.channels.cards.text import GUTTER, utf16_length, visible, visible_line
 
 tricky = st.lists(
     st.sampled_from(["\n", " ", "\n" * 40, " " * 30, GUTTER, "⟨newline⟩", "\r", "\u0430", "a"]) | st.characters()

@@ -4,12 +4,12 @@ import re
 
 import pytest
 
-from bot.commands.menu import MENU
-from bot.commands.reviewing import MOST_REPOSTED
-from gate.chats.pacer import Pacer
-from gate.chats.reposting import MOST_COPIES, repost
-from gate.learning import controls
-from storage.learning_records import EVERYONE
+from sayso_bot.channels.commands.menu import MENU
+from sayso_bot.channels.commands.reviewing import MOST_REPOSTED
+from sayso_gate.chats.pacer import Pacer
+from sayso_gate.chats.reposting import MOST_COPIES, repost
+from sayso_gate.learning import controls
+from sayso_storage.learning_records import EVERYONE
 from tests.support.chats import CHATS, stage, user_of
 from tests.support.harness import key_of
 

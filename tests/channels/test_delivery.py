@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from gate.background.loops import in_background
+from sayso_gate.background.loops import in_background
 from tests.support.chats import SlowLine, stage, user_of
 
 

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from gate.chats.channel import NOTICE_LINES, Notice, NoticeButton
-from gate.chats.notices import UNLOCK_JOB, UnlockDelivery
+from sayso_gate.chats.channel import NOTICE_LINES, Notice, NoticeButton
+from sayso_gate.chats.notices import UNLOCK_JOB, UnlockDelivery
 from tests.support.chats import requester_tables, reviewer_tables, stage, user_of
 from tests.support.harness import running_gate
 

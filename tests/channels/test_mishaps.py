@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import pytest
 from aiohttp import ClientTimeout
 
-from bot.standins.slack.api import WebApi
+from sayso_bot.demo.standins.slack.api import WebApi
 from tests.support.chats import PLATFORMS, reviewer_tables, stage, user_of
 from tests.support.harness import REQUESTERS, running_gate
 from tests.support.inbox import Visitor
@@ -72,8 +72,8 @@ def stalled(monkeypatch):
 async def test_the_card_is_updated_though_the_answer_to_the_tap_times_out(
     stalled, chat, seat, gate_with, monkeypatch, caplog
 ):
-    monkeypatch.setattr("bot.slack.channel._CALL_TIMEOUT", ClientTimeout(total=1))
-    monkeypatch.setattr("bot.telegram.api._TIMEOUT", 1)
+    monkeypatch.setattr("sayso_bot.channels.slack.channel._CALL_TIMEOUT", ClientTimeout(total=1))
+    monkeypatch.setattr("sayso_bot.channels.telegram.api._TIMEOUT", 1)
     gate = await gate_with(agent=[stage("first")])
     request, user = await gate.ask(), user_of(chat, "first")
     card = await seat.card(request)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-import bot
+from sayso_bot import channels
 from tests.support.harness import REQUESTERS
 
 CONFIG = f"""{REQUESTERS}
@@ -19,9 +19,9 @@ path = "/pigeon"
 
 @pytest.fixture
 def pigeon_folder(monkeypatch):
-    monkeypatch.setattr(bot, "__path__", [*bot.__path__, str(Path(__file__).with_name("newcomer"))])
+    monkeypatch.setattr(channels, "__path__", [*channels.__path__, str(Path(__file__).with_name("newcomer"))])
     yield
-    for name in [name for name in sys.modules if name.startswith("bot.pigeon")]:
+    for name in [name for name in sys.modules if name.startswith("sayso_bot.channels.pigeon")]:
         del sys.modules[name]
 
 

@@ -13,7 +13,7 @@ from bench.chaos.evidence import Evidence, Stored
 from bench.chaos.ledger import Account, Answer, Ledger
 from bench.chaos.plan import FAULTS, ONE_OF_TWO, STORIES, Order, draw_faults, draw_orders
 from bench.chaos.run import run
-from bot.standins.chat import ChatMessage
+from sayso_bot.demo.standins.chat import ChatMessage
 from tests.demo.test_demo import MUTATIONS, ROOT
 
 

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 
 import pytest
 
-from bot.drill.process import SAYSO_COMMAND
+from sayso_bot.demo.drill.process import SAYSO_COMMAND
 from tests.support.harness import key_of
 
 # Makes the terminal on stdin the process's own, so that Ctrl-C and the hidden prompt work as they do for a person.

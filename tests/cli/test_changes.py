@@ -5,8 +5,8 @@ import hashlib
 
 import pytest
 
-from bot.cli.plan import Plan
 from sayso import InvalidRequest
+from sayso_bot.cli.plan import Plan
 from tests.cli.test_run import awaited_request
 from tests.support.harness import PEOPLE
 from tests.support.processes import run_sayso, running_sayso

@@ -11,7 +11,7 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from bot.cli import main
+from sayso_bot.cli import main
 from tests.support.harness import key_of
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "cli.md").read_text()

@@ -1,6 +1,6 @@
 """The `sayso` command as a whole."""
 
-from bot.cli import COMMANDS
+from sayso_bot.cli import COMMANDS
 from tests.support.processes import run_sayso
 
 

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from bot.settings import read_config
 from sayso import AsyncGate, NotApproved
+from sayso_bot.server.settings import read_config
 from tests.support.harness import key_of
 
 ARGS = {"order": "17", "amount": 40}

@@ -14,7 +14,7 @@ import pytest_asyncio
 from tests.support.processes import run_sayso, running_sayso
 
 ROOT = Path(__file__).parents[2]
-PACKAGES = ("bot", "gate", "storage", "migrations", "client/sayso")
+PACKAGES = ("bot/sayso_bot", "gate/sayso_gate", "storage/sayso_storage", "client/sayso")
 
 
 @dataclass(frozen=True)
@@ -35,25 +35,25 @@ class Mutation:
 
 MUTATIONS = {
     "digest": Mutation(
-        "gate/steps/decide.py",
+        "sayso_gate/steps/decide.py",
         "if digest != request.digest:",
         "if False:",
         "Allowed edit, One branch: an answer that should have been refused has counted",
     ),
     "action digest": Mutation(
-        "gate/steps/claim.py",
+        "sayso_gate/steps/claim.py",
         "attempt.action_digest != request.action_digest",
         "False",
         "Changed target, Credential: the number of times that it left the gate is 1, not 0",
     ),
     "identity": Mutation(
-        "gate/steps/decide.py",
+        "sayso_gate/steps/decide.py",
         "first_stage = route.first_stage_of(reviewer)\n",
         "return\n",
         "Wrong reviewer, One branch: an answer that should have been refused has counted",
     ),
     "single use": Mutation(
-        "gate/lifecycle.py",
+        "sayso_gate/lifecycle.py",
         "Status.CLAIMED: {\n",
         "Status.CLAIMED: {Move.CLAIM: Status.CLAIMED,\n",
         "Approve, Credential: the number of times that it left the gate is 2",

@@ -3,9 +3,10 @@
 import pkgutil
 import re
 
-from gate.lifecycle import TRANSITIONS
+from sayso_gate.lifecycle import TRANSITIONS
 from tests.docs.manual import ROOT, blocks, code_spans
 
+LAYERS = ("bot/sayso_bot", "gate/sayso_gate")
 PAGE = ROOT / "docs" / "architecture.md"
 
 
@@ -21,7 +22,7 @@ def test_the_diagram_is_the_table_of_transitions():
 
 
 def test_each_function_on_a_way_is_defined_in_the_file_beside_it():
-    stops = re.findall(r"^\| `(?:client/)?([\w/]+)\.py` \| `([\w.]+)` \|", PAGE.read_text("utf-8"), re.MULTILINE)
+    stops = re.findall(r"^\| `\w+/([\w/]+)\.py` \| `([\w.]+)` \|", PAGE.read_text("utf-8"), re.MULTILINE)
     assert stops
     for file, name in stops:
         module = file.replace("/", ".")
@@ -30,5 +31,5 @@ def test_each_function_on_a_way_is_defined_in_the_file_beside_it():
 
 
 def test_every_folder_of_the_upper_layers_is_described():
-    packages = [init.parent for layer in ("bot", "gate") for init in (ROOT / layer).glob("*/__init__.py")]
+    packages = [init.parent for layer in LAYERS for init in (ROOT / layer).glob("*/__init__.py")]
     assert {f"{package.relative_to(ROOT)}/" for package in packages} - set(code_spans(PAGE)) == set()

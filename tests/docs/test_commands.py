@@ -7,7 +7,7 @@ from itertools import takewhile
 import click
 import pytest
 
-from bot.cli import main
+from sayso_bot.cli import main
 from tests.docs.manual import ROOT, blocks, code_spans, every_page
 
 # `sayso` where a program stands: not the account, folder or service of that name.

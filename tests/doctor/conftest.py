@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.doctor.examine import examine
+from sayso_bot.cli.doctor.examine import examine
 from tests.support.harness import SECRET_KEY
 
 

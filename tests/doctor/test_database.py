@@ -1,8 +1,8 @@
 """The database, its keys, and the work that waits in it."""
 
-from bot.process import open_core
-from bot.settings import read_config
-from gate.clock import Clock
+from sayso_bot.server.process import open_core
+from sayso_bot.server.settings import read_config
+from sayso_gate.clock import Clock
 from tests.support.harness import PEOPLE, idle_core
 from tests.support.postgres import connected
 

@@ -7,8 +7,8 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 from click.testing import CliRunner
 
-from bot.cli import main
-from gate.config.values import hash_key
+from sayso_bot.cli import main
+from sayso_gate.config.values import hash_key
 from tests.support.harness import PEOPLE
 
 OWNER = f'[reviewers.owner]\nkey = "{hash_key("a key")}"\n'
@@ -85,7 +85,7 @@ async def test_another_program_on_the_gates_port_fails(doctor):
 
 
 async def test_a_gate_that_hangs_fails(doctor, monkeypatch):
-    monkeypatch.setattr("bot.doctor.running.ANSWER_SECONDS", 0.05)
+    monkeypatch.setattr("sayso_bot.cli.doctor.running.ANSWER_SECONDS", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         report = await doctor(OWNER, listen=f"127.0.0.1:{silent.getsockname()[1]}")
     assert report.shows("failed", "gate", "does not answer")

@@ -2,8 +2,8 @@
 
 import pytest
 
-from bot.standins.slack import StandInSlack
-from bot.standins.slack.api import APP_TOKEN, BOT_TOKEN
+from sayso_bot.demo.standins.slack import StandInSlack
+from sayso_bot.demo.standins.slack.api import APP_TOKEN, BOT_TOKEN
 from tests.support.chats import requester_tables, reviewer_tables, stage
 
 

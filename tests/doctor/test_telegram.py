@@ -4,9 +4,9 @@ import socket
 
 import pytest
 
-from bot.standins.slack import StandInSlack
-from bot.standins.telegram import StandInTelegram
-from bot.standins.telegram.updates import Webhook
+from sayso_bot.demo.standins.slack import StandInSlack
+from sayso_bot.demo.standins.telegram import StandInTelegram
+from sayso_bot.demo.standins.telegram.updates import Webhook
 from tests.support.chats import requester_tables, reviewer_tables, stage
 
 
@@ -32,7 +32,7 @@ async def test_a_wrong_token_fails_and_is_not_shown(doctor, telegram):
 
 
 async def test_a_silent_platform_fails_and_the_other_is_still_checked(doctor, monkeypatch):
-    monkeypatch.setattr("bot.telegram.checkup.CALL_SECONDS", 0.05)
+    monkeypatch.setattr("sayso_bot.channels.telegram.checkup.CALL_SECONDS", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         table = f'[telegram]\ntoken = "1:a"\napi_url = "http://127.0.0.1:{silent.getsockname()[1]}"'
         async with StandInSlack() as slack:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.drill.process import free_port
+from sayso_bot.demo.drill.process import free_port
 from tests.support.harness import REVIEWERS, key_of, running_gate
 from tests.support.postgres import connected
 

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
 
-from bot.drill.process import GateProcess
+from sayso_bot.demo.drill.process import GateProcess
 from tests.support.chats import CHATS, ChatSeat, requester_tables, reviewer_tables
 from tests.support.harness import SECRET_KEY, Api, http_session, key_of
 from tests.support.processes import running_sayso

@@ -3,7 +3,7 @@
 import pytest
 import pytest_asyncio
 
-from bot.standins.slack.delivery import NotAcknowledged, deliver_signed
+from sayso_bot.demo.standins.slack.delivery import NotAcknowledged, deliver_signed
 from tests.support.chats import stage, user_of
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")

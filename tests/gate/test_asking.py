@@ -85,7 +85,7 @@ async def test_pages_hold_each_own_request_once_and_newest_first(gate):
 
 
 async def test_a_page_of_large_requests_ends_early(gate, monkeypatch):
-    monkeypatch.setattr("storage.request_search.PAGE_BYTES", 1000)
+    monkeypatch.setattr("sayso_storage.request_search.PAGE_BYTES", 1000)
     older, newer = [(await gate.ask(args={"text": "x" * 1000}))["id"] for _ in range(2)]
     assert await listed(gate, "agent") == ([newer], newer)
     assert await listed(gate, "agent", f"after={newer}") == ([older], None)
@@ -118,7 +118,7 @@ async def test_a_wait_that_runs_out_gives_the_pending_request(gate):
 
 
 async def test_a_notification_wakes_a_waiter_on_another_replica(open_gate, monkeypatch):
-    monkeypatch.setattr("gate.background.waiters.PULSE_SECONDS", 3600)
+    monkeypatch.setattr("sayso_gate.background.waiters.PULSE_SECONDS", 3600)
     gate, replica = await open_gate(), await open_gate()
     listening = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN%'"
     while await gate.core.database.value(listening) < 2:  # noqa: ASYNC110

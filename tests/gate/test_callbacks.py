@@ -14,9 +14,9 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 from standardwebhooks import Webhook
 
-from bot.settings import read_config
-from gate.callbacks import urls
-from gate.config import ConfigError
+from sayso_bot.server.settings import read_config
+from sayso_gate.callbacks import urls
+from sayso_gate.config import ConfigError
 from tests.gate.test_privacy import dump
 from tests.support.harness import REVIEWERS
 
@@ -164,7 +164,7 @@ async def test_a_second_wait_has_its_own_callback_and_a_repeated_call_has_none(o
 
 
 async def test_failures_are_retried_under_one_id_and_reveal_nothing(open_gate, open_receiver, caplog):
-    caplog.set_level(logging.DEBUG, "gate")
+    caplog.set_level(logging.DEBUG, "sayso_gate")
     receiver = await open_receiver((307, {"Location": "/hooks/elsewhere"}), (500, {}))
     gate = await open_gate(config_for(receiver))
     await gate.approved(callback=receiver.callback, metadata="resume-token")

@@ -5,10 +5,10 @@ from datetime import timedelta
 
 import pytest
 
-from bot.process import bind
-from bot.settings import read_config
-from gate.config import Caller, Config, ConfigError
-from gate.config.values import hash_key
+from sayso_bot.server.process import bind
+from sayso_bot.server.settings import read_config
+from sayso_gate.config import Caller, Config, ConfigError
+from sayso_gate.config.values import hash_key
 
 SAMPLE = """\
 [telegram]

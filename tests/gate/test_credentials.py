@@ -4,7 +4,7 @@ import logging
 
 import pytest
 
-from bot.settings import read_config
+from sayso_bot.server.settings import read_config
 from tests.gate.test_privacy import dump
 from tests.support.harness import PEOPLE
 

@@ -4,12 +4,12 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from gate import asking, deciding
-from gate.errors import Conflict
-from gate.steps.claim import Claim
-from gate.steps.create import Asked
-from gate.steps.decide import Decision
-from storage.records import Contents, Verb
+from sayso_gate import asking, deciding
+from sayso_gate.errors import Conflict
+from sayso_gate.steps.claim import Claim
+from sayso_gate.steps.create import Asked
+from sayso_gate.steps.decide import Decision
+from sayso_storage.records import Contents, Verb
 from tests.support.harness import REQUESTERS, TWO_STAGES, idle_core, running_gate
 
 

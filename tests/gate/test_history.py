@@ -3,9 +3,9 @@
 import msgspec
 import pytest
 
-from gate.privacy.history import brief_of, masked_texts
-from gate.privacy.masking import MASK, Masker
-from storage.records import Brief, Contents, Texts
+from sayso_gate.privacy.history import brief_of, masked_texts
+from sayso_gate.privacy.masking import MASK, Masker
+from sayso_storage.records import Brief, Contents, Texts
 
 masker = Masker([], {"call": ["pin"]})
 

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from gate.errors import Conflict
-from gate.lifecycle import Move, advance
-from storage.records import Brief, Contents, Request, Status, Texts
+from sayso_gate.errors import Conflict
+from sayso_gate.lifecycle import Move, advance
+from sayso_storage.records import Brief, Contents, Request, Status, Texts
 
 ALLOWED = {
     ("pending", "voted"): "pending",

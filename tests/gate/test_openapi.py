@@ -5,8 +5,8 @@ import re
 from openapi_schema_validator import OAS31Validator
 from openapi_spec_validator import OpenAPIV31SpecValidator
 
-from gate import reading
-from gate.api.app import ENDPOINTS
+from sayso_gate import reading
+from sayso_gate.api.app import ENDPOINTS
 from tests.support.harness import PEOPLE
 
 EDITABLE = PEOPLE + '[tools.refund]\neditable = { amount = "new <= old" }'

@@ -4,16 +4,16 @@ from datetime import timedelta
 
 import pytest
 
-from bot.settings import read_config
-from bot.standins.telegram import StandInTelegram
-from gate import asking
-from gate.chats.reminders import queue_reminders
-from gate.config import ConfigError
-from gate.errors import Refusal
-from gate.people.presence import set_away
-from gate.privacy.erasure import erase_history
-from gate.steps.create import Asked
-from storage.records import Contents
+from sayso_bot.demo.standins.telegram import StandInTelegram
+from sayso_bot.server.settings import read_config
+from sayso_gate import asking
+from sayso_gate.chats.reminders import queue_reminders
+from sayso_gate.config import ConfigError
+from sayso_gate.errors import Refusal
+from sayso_gate.people.presence import set_away
+from sayso_gate.privacy.erasure import erase_history
+from sayso_gate.steps.create import Asked
+from sayso_storage.records import Contents
 from tests.support.chats import reviewer_tables, user_of
 from tests.support.harness import PEOPLE, REQUESTERS, TWO_STAGES, idle_core
 

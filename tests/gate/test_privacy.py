@@ -2,7 +2,7 @@
 
 import pytest
 
-from gate.config import ConfigError
+from sayso_gate.config import ConfigError
 from tests.support.harness import SECRET_KEY, key_of
 
 NEW_KEY = "c3" * 32

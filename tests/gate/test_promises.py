@@ -9,15 +9,15 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
-from bot.settings import read_config
-from gate import asking, deciding
-from gate.errors import Refusal
-from gate.steps.claim import Claim
-from gate.steps.create import Asked
-from gate.steps.decide import Decision
-from gate.steps.revise import Revision
 from sayso.digest import action_digest
-from storage.records import Contents, Verb
+from sayso_bot.server.settings import read_config
+from sayso_gate import asking, deciding
+from sayso_gate.errors import Refusal
+from sayso_gate.steps.claim import Claim
+from sayso_gate.steps.create import Asked
+from sayso_gate.steps.decide import Decision
+from sayso_gate.steps.revise import Revision
+from sayso_storage.records import Contents, Verb
 from tests.support.harness import REQUESTERS, idle_core
 
 OWNER = "first"  # every request is made on this reviewer's behalf

@@ -4,7 +4,7 @@ import asyncio
 import socket
 import sys
 
-from bot.process import local_url
+from sayso_bot.server.process import local_url
 from tests.hook.test_hook import EVENTS, Agent, denial
 
 

@@ -1,6 +1,6 @@
 """Reviewer burden as charts."""
 
-from bot.inbox.charts import Block, stacked
+from sayso_bot.inbox.charts import Block, stacked
 from tests.support.harness import TWO_STAGES
 from tests.support.inbox import Visitor
 

@@ -2,7 +2,7 @@
 
 from urllib.parse import urlencode
 
-from gate import searching
+from sayso_gate import searching
 from tests.support.harness import TWO_STAGES
 from tests.support.inbox import Visitor
 

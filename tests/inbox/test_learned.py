@@ -1,8 +1,8 @@
 """Seeing and steering what was learned, in the inbox."""
 
-from gate.api import learning
-from gate.learning import controls
-from storage.learning_records import EVERYONE
+from sayso_gate.api import learning
+from sayso_gate.learning import controls
+from sayso_storage.learning_records import EVERYONE
 from tests.support.inbox import Visitor
 
 LEARNED = "/inbox/learned"

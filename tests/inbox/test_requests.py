@@ -3,9 +3,9 @@
 import re
 from datetime import timedelta
 
-from bot.inbox.pages import pending
-from bot.inbox.pages import request as request_pages
-from bot.inbox.rendering import span
+from sayso_bot.inbox.pages import pending
+from sayso_bot.inbox.pages import request as request_pages
+from sayso_bot.inbox.rendering import span
 from tests.support.chats import requester_tables, stage
 from tests.support.harness import PEOPLE, REVIEWERS, TWO_STAGES
 from tests.support.inbox import Visitor

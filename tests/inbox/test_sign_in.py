@@ -6,11 +6,11 @@ import pytest
 from pydantic import ValidationError
 from yarl import URL
 
-from bot.inbox.page import SIGN_IN_COOKIE
-from gate.api.limits import MAX_BODY_BYTES
-from gate.config import Config
-from gate.people.sign_in import LINK_MINUTES, SIGN_IN_LIFE, new_link
-from gate.privacy.erasure import erase_history
+from sayso_bot.inbox.page import SIGN_IN_COOKIE
+from sayso_gate.api.limits import MAX_BODY_BYTES
+from sayso_gate.config import Config
+from sayso_gate.people.sign_in import LINK_MINUTES, SIGN_IN_LIFE, new_link
+from sayso_gate.privacy.erasure import erase_history
 from tests.support.harness import PEOPLE, REQUESTERS, key_of
 from tests.support.inbox import Visitor
 

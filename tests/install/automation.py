@@ -16,6 +16,6 @@ async def ship(order: str) -> None:
     print("ship", order)
 
 
-assert not any(map(find_spec, ("gate", "aiohttp", "pydantic"))), "the client is not alone"
+assert not any(map(find_spec, ("sayso_gate", "aiohttp", "pydantic"))), "the client is not alone"
 refund("A-17", 40)
 asyncio.run(ship("A-18"))

@@ -10,7 +10,7 @@ from tests.install.stranger import expect, output_of
 
 _ROOT = Path(__file__).parents[2]
 _CLIENT_PACKAGES = ("client/sayso",)
-_GATE_PACKAGES = ("bot", "gate", "storage", "migrations", *_CLIENT_PACKAGES)
+_GATE_PACKAGES = ("bot/sayso_bot", "gate/sayso_gate", "storage/sayso_storage", *_CLIENT_PACKAGES)
 _PIP = (sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check")
 
 

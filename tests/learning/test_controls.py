@@ -6,7 +6,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from bot.cli import main
+from sayso_bot.cli import main
 from tests.support.harness import key_of
 
 WORKSPACE = {"workspace": "/data/x"}

@@ -4,12 +4,12 @@ import asyncio
 import hashlib
 import json
 
-from gate.api import learning
-from gate.audit.verify import verify
 from sayso.digest import action_digest
-from storage import erasure
-from storage.channel_memory import ChannelMemory
-from storage.embedded.programs import binaries
+from sayso_gate.api import learning
+from sayso_gate.audit.verify import verify
+from sayso_storage import erasure
+from sayso_storage.channel_memory import ChannelMemory
+from sayso_storage.embedded.programs import binaries
 from tests.gate.test_privacy import dump
 from tests.learning.test_controls import WORKSPACE, change, listed, passes, read, sayso, teach
 from tests.support.harness import PEOPLE, SECRET_KEY, Api, http_session

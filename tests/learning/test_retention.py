@@ -3,11 +3,11 @@
 import asyncio
 import json
 
-from bot.standins.telegram import StandInTelegram
-from gate.audit.verify import verify
-from gate.privacy.retention import erase_old_history
-from storage.card_messages import CardMessages
-from storage.channel_memory import ChannelMemory
+from sayso_bot.demo.standins.telegram import StandInTelegram
+from sayso_gate.audit.verify import verify
+from sayso_gate.privacy.retention import erase_old_history
+from sayso_storage.card_messages import CardMessages
+from sayso_storage.channel_memory import ChannelMemory
 from tests.gate.test_privacy import dump
 from tests.learning.test_controls import listed, passes, sayso, teach
 from tests.learning.test_privacy import ask_with_key, finish

@@ -7,10 +7,10 @@ import pytest
 from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
 
-from bot.cli import main
-from gate.burden import report as reports
-from gate.burden.relaxing import relaxable
-from storage.burden import UnrefusedTool
+from sayso_bot.cli import main
+from sayso_gate.burden import report as reports
+from sayso_gate.burden.relaxing import relaxable
+from sayso_storage.burden import UnrefusedTool
 from tests.support.harness import PEOPLE, TWO_STAGES
 
 TOOLS = """

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import pytest
 import pytest_asyncio
 
-from bot.settings import read_config
+from sayso_bot.server.settings import read_config
 from tests.support.harness import PEOPLE, RunningGate, running_gate
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")

@@ -11,8 +11,8 @@ from contextlib import suppress
 
 import pytest
 
-from gate.config.policy import BUILT_IN_TOOLS
 from sayso.mcp.approvals import BUILT_IN_NAMES, name_at_gate
+from sayso_gate.config.policy import BUILT_IN_TOOLS
 from tests.support.harness import PEOPLE, key_of
 
 ECHO = """

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
-from bot.drill.process import SAYSO_COMMAND
+from sayso_bot.demo.drill.process import SAYSO_COMMAND
 from tests.support.harness import REVIEWERS, key_of
 
 CONFIG = f"""{REVIEWERS}

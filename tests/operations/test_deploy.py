@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from bot.cli.serve import serve
-from bot.process import DRAIN_SECONDS
-from bot.settings import read_config
-from gate.audit.sealer import LAST_TURN_SECONDS
+from sayso_bot.cli.serve import serve
+from sayso_bot.server.process import DRAIN_SECONDS
+from sayso_bot.server.settings import read_config
+from sayso_gate.audit.sealer import LAST_TURN_SECONDS
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 DOCKERFILE = (DEPLOY / "Dockerfile").read_text()

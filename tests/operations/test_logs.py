@@ -9,12 +9,12 @@ import sys
 
 import pytest
 
-from bot import logs
-from bot.settings import read_config
-from gate import reading
-from gate.config import ConfigError
-from storage import outbox
-from storage.records import Job
+from sayso_bot.server import logs
+from sayso_bot.server.settings import read_config
+from sayso_gate import reading
+from sayso_gate.config import ConfigError
+from sayso_storage import outbox
+from sayso_storage.records import Job
 from tests.support.harness import PEOPLE, Api, http_session, key_of
 
 PRIVATE = "a-private-value"
@@ -86,8 +86,8 @@ async def test_a_failure_logged_further_up_keeps_its_request_and_loses_its_text(
     request, written = await gate.ask(), start_logs("warning")
     with pytest.raises(KeyError) as raised:
         await gate.core.apply(request["id"], step)
-    logging.getLogger("gate.background.loops").error("work failed", exc_info=raised.value)
-    logging.getLogger("gate.background.loops").error("something else")
+    logging.getLogger("sayso_gate.background.loops").error("work failed", exc_info=raised.value)
+    logging.getLogger("sayso_gate.background.loops").error("something else")
     failure, other = parsed(text := written())
     assert (failure["request_id"], failure["error"]) == (request["id"], "KeyError")
     assert "in step" in failure["stack"]
@@ -103,10 +103,10 @@ async def test_a_failed_delivery_names_its_request(gate, start_logs):
     async with asyncio.timeout(20):
         while not (lines := parsed(written())):  # noqa: ASYNC110 - the log is the only signal
             await asyncio.sleep(0.01)
-    assert (lines[0]["logger"], lines[0]["request_id"]) == ("gate.background.outbox", request["id"])
+    assert (lines[0]["logger"], lines[0]["request_id"]) == ("sayso_gate.background.outbox", request["id"])
 
 
-@pytest.mark.parametrize("name", ["asyncio", "slack_sdk.web", "bot.slack.library"])
+@pytest.mark.parametrize("name", ["asyncio", "slack_sdk.web", "sayso_bot.channels.slack.library"])
 def test_a_library_shows_only_that_it_had_an_error(start_logs, name):
     written = start_logs("debug")
     for level in (logging.DEBUG, logging.INFO, logging.WARNING, logging.ERROR):
@@ -128,8 +128,8 @@ async def test_malformed_http_leaves_no_line(gate, start_logs):
 def test_a_terminal_gets_text(start_logs, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     written = start_logs("info")
-    logging.getLogger("gate.core").info("created", extra={"facts": {"status": "pending"}})
-    assert written().split()[1:] == ["INFO", "gate.core:", "created", "status=pending"]
+    logging.getLogger("sayso_gate.core").info("created", extra={"facts": {"status": "pending"}})
+    assert written().split()[1:] == ["INFO", "sayso_gate.core:", "created", "status=pending"]
 
 
 def test_an_unknown_level_is_refused_with_the_choices(tmp_path):

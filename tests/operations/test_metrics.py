@@ -8,9 +8,9 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from bot.standins.telegram import StandInTelegram
-from storage import audit_chain, outbox
-from storage.records import Job
+from sayso_bot.demo.standins.telegram import StandInTelegram
+from sayso_storage import audit_chain, outbox
+from sayso_storage.records import Job
 from tests.support.harness import REQUESTERS
 
 ROOT = Path(__file__).parents[2]

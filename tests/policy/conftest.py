@@ -3,7 +3,7 @@
 import pytest
 import pytest_asyncio
 
-from bot.settings import read_config
+from sayso_bot.server.settings import read_config
 from tests.support.harness import PEOPLE, running_gate
 
 POLICY = f"""{PEOPLE}

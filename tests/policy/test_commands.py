@@ -5,7 +5,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from bot.cli import main
+from sayso_bot.cli import main
 
 
 @pytest.fixture

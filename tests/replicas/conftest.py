@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.drill.proxy import PostgresProxy
+from sayso_bot.demo.drill.proxy import PostgresProxy
 from tests.support.harness import running_gate
 
 

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from storage import database
-from storage.errors import DatabaseUnavailable
+from sayso_storage import database
+from sayso_storage.errors import DatabaseUnavailable
 from tests.replicas.support import start_waiting, until_ready
 
 ACTION = {"action": {"tool": "deploy", "args": {"service": "web"}}}

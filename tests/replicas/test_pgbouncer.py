@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from bot.drill.process import free_port
-from bot.drill.proxy import PostgresProxy
-from storage.embedded.account import account_for
+from sayso_bot.demo.drill.process import free_port
+from sayso_bot.demo.drill.proxy import PostgresProxy
+from sayso_storage.embedded.account import account_for
 from tests.replicas.support import eventually, start_waiting
 from tests.support.harness import running_gate
 from tests.support.processes import run_sayso

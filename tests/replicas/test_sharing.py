@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from bot.cards.wording import TRY_AGAIN
-from gate.audit.verify import verify
-from storage.listener import TOPIC
+from sayso_bot.channels.cards.wording import TRY_AGAIN
+from sayso_gate.audit.verify import verify
+from sayso_storage.listener import TOPIC
 from tests.replicas.support import chat_config, eventually, start_waiting, until_ready
 from tests.support.chats import CHATS, PLATFORMS, ChatSeat, user_of
 from tests.support.harness import TWO_STAGES, running_gate
@@ -58,7 +58,7 @@ async def test_each_timer_fires_once_and_each_event_is_sealed_once(open_gate):
 
 
 async def test_a_waiter_is_answered_while_its_listener_is_dead(open_gate, monkeypatch):
-    monkeypatch.setattr("storage.listener.PING_SECONDS", 3600)  # so that it stays dead
+    monkeypatch.setattr("sayso_storage.listener.PING_SECONDS", 3600)  # so that it stays dead
     gate, replica = await open_gate(), await open_gate()
     listeners = f"FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN%{TOPIC}%'"
     await eventually(lambda: gate.core.database.value(f"SELECT count(*) = 2 {listeners}"))

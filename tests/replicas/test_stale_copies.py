@@ -4,8 +4,8 @@ import asyncio
 from contextlib import ExitStack
 from unittest.mock import AsyncMock
 
-from gate.background.waiters import Waiters
-from storage import request_search
+from sayso_gate.background.waiters import Waiters
+from sayso_storage import request_search
 from tests.support.harness import PEOPLE
 
 ALLOWING = f"""{PEOPLE}

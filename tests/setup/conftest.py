@@ -2,8 +2,8 @@
 
 import pytest
 
-from bot.standins.slack import StandInSlack
-from bot.standins.telegram import StandInTelegram
+from sayso_bot.demo.standins.slack import StandInSlack
+from sayso_bot.demo.standins.telegram import StandInTelegram
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import re
 
 from click.testing import CliRunner
 
-from bot.cli import main
-from bot.standins.slack.api import APP_TOKEN, BOT_TOKEN
+from sayso_bot.cli import main
+from sayso_bot.demo.standins.slack.api import APP_TOKEN, BOT_TOKEN
 
 PAIRING_LINK = r"https://t\.me/sayso_bot\?start=([\w-]+)\s"
 

@@ -4,9 +4,9 @@ import socket
 
 import pytest
 
-from bot.settings import read_config
-from bot.standins.slack.api import APP_TOKEN
-from bot.standins.telegram.updates import Webhook
+from sayso_bot.demo.standins.slack.api import APP_TOKEN
+from sayso_bot.demo.standins.telegram.updates import Webhook
+from sayso_bot.server.settings import read_config
 from tests.setup.support import files_in, sayso, slack_flags, telegram_flags
 
 

@@ -6,10 +6,10 @@ import pty
 from contextlib import suppress
 from urllib.parse import unquote
 
-from bot.drill.process import SAYSO_COMMAND
-from bot.first_run import create_owner
-from bot.settings import read_config
-from bot.standins.slack.api import APP_TOKEN, BOT_TOKEN
+from sayso_bot.demo.drill.process import SAYSO_COMMAND
+from sayso_bot.demo.standins.slack.api import APP_TOKEN, BOT_TOKEN
+from sayso_bot.server.first_run import create_owner
+from sayso_bot.server.settings import read_config
 from tests.setup.support import PAIRING_LINK, Screen, approve_test_card
 from tests.support.processes import running_sayso
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from bot.settings import read_config
-from bot.state import local_requester_key, with_local_requester
-from gate.config import Caller
+from sayso_bot.server.settings import read_config
+from sayso_bot.server.state import local_requester_key, with_local_requester
+from sayso_gate.config import Caller
 from tests.setup.support import files_in, sayso
 
 ROUTED = """\

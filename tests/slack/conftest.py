@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from bot.standins.slack import StandInSlack
+from sayso_bot.demo.standins.slack import StandInSlack
 from tests.slack.people import CONFIG
 from tests.support.harness import running_gate
 

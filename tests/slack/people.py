@@ -1,6 +1,6 @@
 """Who is who in the Slack tests."""
 
-from bot.standins.slack import StandInSlack
+from sayso_bot.demo.standins.slack import StandInSlack
 from tests.support.harness import REQUESTERS
 
 FIRST, SECOND, BYSTANDER = StandInSlack.users[:3]

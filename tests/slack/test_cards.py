@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.cards.fit import fit
-from bot.cards.model import Button, Card, Field, Section
-from bot.slack.render import card_message, fits
-from bot.standins.slack.blocks import Breach, read_message
-from storage.records import Verb
+from sayso_bot.channels.cards.fit import fit
+from sayso_bot.channels.cards.model import Button, Card, Field, Section
+from sayso_bot.channels.slack.render import card_message, fits
+from sayso_bot.demo.standins.slack.blocks import Breach, read_message
+from sayso_storage.records import Verb
 from tests.slack.people import DIRECT, FIRST, asked
 
 LONG = "echo fine; " * 2000 + "rm -r /data"

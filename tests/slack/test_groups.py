@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from bot.settings import read_config
-from bot.standins.slack import StandInSlack
+from sayso_bot.demo.standins.slack import StandInSlack
+from sayso_bot.server.settings import read_config
 from tests.support.chats import reviewer_tables, user_of
 from tests.support.harness import REQUESTERS, running_gate
 

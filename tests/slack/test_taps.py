@@ -2,7 +2,7 @@
 
 import pytest
 
-from storage.errors import DatabaseUnavailable
+from sayso_storage.errors import DatabaseUnavailable
 from tests.slack.people import BYSTANDER, FIRST, SECOND, answer_to, asked
 
 both_transports = pytest.mark.parametrize("transport", ["socket", "http"])

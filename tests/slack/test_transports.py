@@ -4,11 +4,11 @@ import logging
 
 import pytest
 
-from bot.settings import read_config
-from bot.standins.slack import StandInSlack
-from bot.standins.slack.api import APP_TOKEN, BOT_TOKEN
-from bot.standins.slack.delivery import NotAcknowledged, deliver_signed
-from gate.config import ConfigError
+from sayso_bot.demo.standins.slack import StandInSlack
+from sayso_bot.demo.standins.slack.api import APP_TOKEN, BOT_TOKEN
+from sayso_bot.demo.standins.slack.delivery import NotAcknowledged, deliver_signed
+from sayso_bot.server.settings import read_config
+from sayso_gate.config import ConfigError
 from tests.slack.people import CONFIG, FIRST, asked
 
 

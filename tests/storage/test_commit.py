@@ -4,11 +4,11 @@ import asyncpg
 import pytest
 from msgspec.structs import replace
 
-from gate import asking
-from gate.steps.claim import withdraw
-from gate.steps.create import Asked
-from gate.steps.stages import on_timer
-from storage.records import Contents, Job
+from sayso_gate import asking
+from sayso_gate.steps.claim import withdraw
+from sayso_gate.steps.create import Asked
+from sayso_gate.steps.stages import on_timer
+from sayso_storage.records import Contents, Job
 from tests.support.harness import idle_core
 
 STATE = """SELECT (SELECT version FROM requests), (SELECT count(*) FROM audit_events), (SELECT count(*) FROM outbox),

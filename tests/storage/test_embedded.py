@@ -13,10 +13,10 @@ from pathlib import Path
 import asyncpg
 import pytest
 
-from storage.embedded import binaries, embedded_postgres, programs
-from storage.embedded.lock import FileLock
-from storage.embedded.server import read_postmaster
-from storage.errors import StorageError
+from sayso_storage.embedded import binaries, embedded_postgres, programs
+from sayso_storage.embedded.lock import FileLock
+from sayso_storage.embedded.server import read_postmaster
+from sayso_storage.errors import StorageError
 from tests.support.postgres import connected
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="switches accounts")
@@ -25,7 +25,7 @@ needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="switches accounts")
 OWNER = """
 import asyncio, os, sys
 from pathlib import Path
-from storage.embedded import embedded_postgres
+from sayso_storage.embedded import embedded_postgres
 
 async def main(folder, uid=None):
     if uid:

@@ -1,12 +1,11 @@
 """The migration runner, against real Postgres."""
 
 import asyncio
-from importlib.resources import files
 
 import pytest
 
-from storage.errors import StorageError
-from storage.migrate import Migration, migrate, read_migrations
+from sayso_storage.errors import StorageError
+from sayso_storage.migrate import SHIPPED, Migration, migrate, read_migrations
 from tests.support.postgres import connected
 
 FIRST = Migration(1, "0001_notes.sql", "CREATE TABLE notes (body text); INSERT INTO notes VALUES ('first');")
@@ -32,7 +31,7 @@ async def test_the_shipped_migrations_are_all_applied_and_can_be_run_again(datab
     async with connected(database_url) as connection:
         await migrate(connection)
         applied = await connection.fetchval("SELECT array_agg(name ORDER BY version) FROM schema_migrations")
-    assert applied == sorted(file.name for file in files("migrations").iterdir() if file.name.endswith(".sql"))
+    assert applied == sorted(file.name for file in SHIPPED.iterdir() if file.name.endswith(".sql"))
 
 
 async def test_an_upgrade_applies_only_what_is_missing(connection):

@@ -5,8 +5,8 @@ import json
 import re
 from contextlib import asynccontextmanager, closing, suppress
 
-from bot.standins.slack import StandInSlack
-from bot.standins.telegram import StandInTelegram
+from sayso_bot.demo.standins.slack import StandInSlack
+from sayso_bot.demo.standins.telegram import StandInTelegram
 from tests.support.harness import key_of
 
 CHATS = {

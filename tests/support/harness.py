@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import aiohttp
 import pytest
 
-from bot.process import local_url, open_core, run_gate
-from bot.settings import read_config
-from gate.clock import Clock
+from sayso_bot.server.process import local_url, open_core, run_gate
+from sayso_bot.server.settings import read_config
+from sayso_gate.clock import Clock
 
 SECRET_KEY = "5a" * 32
 

@@ -5,8 +5,8 @@ from html.parser import HTMLParser
 
 from yarl import URL
 
-from bot.inbox.page import SIGN_IN_COOKIE
-from gate.people.sign_in import new_link
+from sayso_bot.inbox.page import SIGN_IN_COOKIE
+from sayso_gate.people.sign_in import new_link
 
 _INLINE = {"span", "strong", "code", "time", "dt"}
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from bot.drill.process import SAYSO_COMMAND, GateProcess
+from sayso_bot.demo.drill.process import SAYSO_COMMAND, GateProcess
 
 
 @dataclass(frozen=True)

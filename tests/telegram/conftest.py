@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from bot.standins.telegram import StandInTelegram
+from sayso_bot.demo.standins.telegram import StandInTelegram
 from tests.support.harness import REQUESTERS, running_gate
 
 

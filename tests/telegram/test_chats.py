@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from storage.card_messages import CardMessages
-from storage.records import Message
+from sayso_storage.card_messages import CardMessages
+from sayso_storage.records import Message
 
 
 async def recorded(gate, card):

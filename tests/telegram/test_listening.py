@@ -6,11 +6,11 @@ import traceback
 
 import pytest
 
-from bot.standins.telegram.updates import Webhook
-from bot.telegram.gaps import TAP_AGAIN
-from gate.clock import Clock
-from gate.config import ConfigError
-from storage.channel_memory import ChannelMemory
+from sayso_bot.channels.telegram.gaps import TAP_AGAIN
+from sayso_bot.demo.standins.telegram.updates import Webhook
+from sayso_gate.clock import Clock
+from sayso_gate.config import ConfigError
+from sayso_storage.channel_memory import ChannelMemory
 from tests.support.postgres import connected
 
 on_both_transports = pytest.mark.parametrize("transport", ["polling", "webhook"])

@@ -3,11 +3,11 @@
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from bot.cards.fit import fit
-from bot.cards.model import Card, Field, Section
-from bot.cards.text import visible, visible_line
-from bot.standins.telegram.rules import live_parts, shown_text
-from bot.telegram.render import card_text, fits
+from sayso_bot.channels.cards.fit import fit
+from sayso_bot.channels.cards.model import Card, Field, Section
+from sayso_bot.channels.cards.text import visible, visible_line
+from sayso_bot.channels.telegram.render import card_text, fits
+from sayso_bot.demo.standins.telegram.rules import live_parts, shown_text
 
 PIECES = [
     "@everyone",

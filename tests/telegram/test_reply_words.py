@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.telegram.replies import Reply, parse_reply
-from storage.records import Verb
+from sayso_bot.channels.telegram.replies import Reply, parse_reply
+from sayso_storage.records import Verb
 
 
 @pytest.mark.parametrize(

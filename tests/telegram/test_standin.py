@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, error
 
-from bot.standins.telegram.rules import Breach, RateLimits
+from sayso_bot.demo.standins.telegram.rules import Breach, RateLimits
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ _SETTINGS = "holds the settings of the approval hook"
 _LONGEST_PATH = 4096
 _DEEPEST_FOLDER = 100  # Each word costs a look at every folder above it, so a chain of `cd`s must not grow freely.
 
-_SAYSO = {"sayso", "sayso-hook", "bot.cli", "sayso.hook"}
+_SAYSO = {"sayso", "sayso-hook", "sayso_bot.cli", "sayso.hook"}
 _DECIDING = {
     *("approve", "reject", "edit", "replan", "link", "key", "reviewer", "requester"),
     *("init", "serve", "hook", "install", "learned", "history"),

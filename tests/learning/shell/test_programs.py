@@ -4,9 +4,9 @@ import shlex
 
 import pytest
 
-from gate.learning.patterns import Family, Unlearnable
-from gate.learning.shell.programs import KINDS, Word, read_program
-from gate.learning.shell.programs_table import ALIASES, ENTRIES
+from sayso_gate.learning.patterns import Family, Unlearnable
+from sayso_gate.learning.shell.programs import KINDS, Word, read_program
+from sayso_gate.learning.shell.programs_table import ALIASES, ENTRIES
 
 
 def read(command):

@@ -6,12 +6,12 @@ from itertools import count
 
 from aiohttp import web
 
-from bot.cards.build import build_card
-from bot.cards.plain import plain_text
-from bot.cards.wording import acknowledgement
-from gate.chats.channel import Posted
-from gate.errors import Refusal
-from storage.records import Message
+from sayso_bot.channels.cards.build import build_card
+from sayso_bot.channels.cards.plain import plain_text
+from sayso_bot.channels.cards.wording import acknowledgement
+from sayso_gate.chats.channel import Posted
+from sayso_gate.errors import Refusal
+from sayso_storage.records import Message
 
 
 class Pigeon:

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from gate.config import ChannelSettings
+from sayso_gate.config import ChannelSettings
 
 
 class Settings(ChannelSettings):

@@ -1,0 +1,129 @@
+"""The gate's own words about a request: a card's headline and footer, and the answer to a tap.
+
+Only a request that may run, or did, is ever called approved; only one that a reviewer refused is called rejected.
+"""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from sayso_bot.channels.cards.text import visible_line
+from sayso_gate.views import RequestView
+from sayso_storage.records import Status, Verb
+
+TRY_AGAIN = "Sayso could not reach its database, so your answer may not have counted. Please try again in a moment."
+
+
+class Grant(NamedTuple):
+    label: str
+    explanation: str
+    confirmation: str
+
+
+GRANTS = {
+    Verb.ALLOW_RUN: Grant(
+        "Allow for this run",
+        "Allowing for this run lets actions of this kind pass in this workflow, for an hour.",
+        "Actions of this kind now pass in this workflow, for an hour.",
+    ),
+    Verb.ALLOW_ALWAYS: Grant(
+        "Always allow this",
+        "Always allowing lets exactly this action pass from now on, until you revoke it.",
+        "Exactly this action now passes, until you revoke it.",
+    ),
+}
+
+_MOST_NAMED = 60  # characters of names in one line; past that, they are counted
+
+_HEADLINES = {
+    Status.APPROVED: "✅ Approved{by}",
+    Status.CLAIMED: "✅ Approved{by} · started",
+    Status.SUCCEEDED: "✅ Approved{by} · succeeded",
+    Status.FAILED: "❗ Approved{by} · the action failed",
+    Status.STALE: "🔄 On hold: the approval is void",
+    Status.DENIED: "🚫 Denied by policy",
+    Status.REJECTED: "❌ Rejected{by}",
+    Status.REPLAN: "🔄 Sent back for a new plan{by}",
+    Status.WITHDRAWN: "🚫 Withdrawn by the requester",
+}
+_EXPIRY_CAUSES = {
+    "timeout": "no decision in time",
+    "undelivered": "the card could not be delivered",
+    "unclaimed": "the requester did not start it in time",
+    "restored": "the database was restored, and it may have run already",
+}
+_VOID_CAUSES = {
+    "action_changed": "the action or its preconditions changed",
+    "policy_changed": "the policy changed",
+    "approvers_changed": "an approver's rights changed",
+    "no_longer_learned": "it no longer passes without asking",
+}
+_CONSEQUENCES = {
+    Status.APPROVED: "Waiting for the requester to start it.",
+    Status.CLAIMED: "No outcome has been reported.",
+    Status.STALE: "It cannot run without a new decision.",
+    Status.DENIED: "No reviewer can overrule this.",
+    Status.REPLAN: "This will not run. A new plan comes as a new request.",
+    Status.EXPIRED: "This request can no longer run.",
+    Status.WITHDRAWN: "No answer is needed.",
+}
+
+
+def headline(view: RequestView) -> str:
+    if view.status is Status.PENDING:
+        progress = f" · {len(view.approvals)} of {view.quorum}" if view.quorum > 1 else ""
+        return f"✋ Approval needed{progress}"
+    if view.status is Status.EXPIRED:
+        cause = _EXPIRY_CAUSES.get(view.reason or "")
+        return f"⌛ Expired: {cause}" if cause else "⌛ Expired"
+    if view.status is Status.STALE and (cause := why_void(view)):
+        return f"🔄 On hold: {cause}"
+    deciders = ("a learned rule",) if view.decided_by == ("learned",) else view.decided_by
+    return _HEADLINES[view.status].format(by=f" by {_names(deciders, 'and')}" if deciders else "")
+
+
+def why_void(view: RequestView) -> str | None:
+    """Why an approval of this request no longer counts, if that is so."""
+    return _VOID_CAUSES.get(view.reason or "")
+
+
+def next_steps(view: RequestView) -> list[str]:
+    """Who may answer, until when, and what happens then."""
+    if view.status is Status.REJECTED and view.reason == "repeated":
+        return ["The same action was rejected a moment ago, so nobody was asked again."]
+    if view.status is not Status.PENDING:
+        return [_CONSEQUENCES[view.status]] if view.status in _CONSEQUENCES else []
+    lines = []
+    if view.approvals:
+        lines.append(f"{_names(view.approvals, 'and')} said yes; {_still_needed(view)}.")
+    if view.waiting_for:
+        lines.append(f"Can answer: {_names(view.waiting_for, 'or')}")
+    if view.escalates_to and view.due_at:
+        lines.append(f"With no decision by {in_utc(view.due_at)}, it also goes to {_names(view.escalates_to, 'and')}.")
+    return [*lines, f"Expires {in_utc(view.expires_at)}; then nothing runs."]
+
+
+def acknowledgement(view: RequestView, verb: Verb) -> str:
+    """The private answer to a tap or reply that counted. `view` is the request after it."""
+    if verb.approves and view.status is Status.PENDING:
+        return f"Your approval is recorded; {_still_needed(view)}."
+    if verb is Verb.EDIT and view.status is Status.PENDING:
+        return "Edited. The changed action gets a new card, and still needs approval."
+    return f"{headline(view)}. {GRANTS[verb].confirmation}" if verb.grants else headline(view)
+
+
+def in_utc(moment: datetime, *, with_year: bool = False) -> str:
+    moment = moment.astimezone(UTC)
+    return f"{moment:%Y-%m-%d %H:%M} UTC" if with_year else f"{moment.day} {moment:%b %H:%M} UTC"
+
+
+def _still_needed(view: RequestView) -> str:
+    return f"{view.quorum - len(view.approvals)} more needed"
+
+
+def _names(names: Sequence[str], conjunction: str) -> str:
+    *others, last = map(visible_line, names)
+    listed = f"{', '.join(others)} {conjunction} {last}" if others else last
+    if len(listed) <= _MOST_NAMED:
+        return listed
+    return f"{len(names)} reviewers" if others else f"{last[:_MOST_NAMED]}…"

@@ -1,0 +1,20 @@
+"""One use of a command: who typed it, where, and with which argument."""
+
+from dataclasses import dataclass
+
+from sayso_gate.core import Core
+from sayso_gate.errors import Invalid
+
+
+@dataclass(frozen=True)
+class Call:
+    core: Core
+    reviewer: str
+    channel: str
+    user_id: str  # also the address of their direct chat
+    prefix: str  # what stands before a command's word on this platform
+    argument: str  # in lower case, with single spaces
+
+    def misuse(self, *examples: str) -> Invalid:
+        """It never repeats what was typed, which the platform might bring to life."""
+        return Invalid("bad_command", f"Nothing changed. Write {' or '.join(self.prefix + e for e in examples)}")

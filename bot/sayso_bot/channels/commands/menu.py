@@ -1,0 +1,53 @@
+"""Which commands there are, and how typed text reaches one."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from sayso_bot.channels.commands import learning, reviewing
+from sayso_bot.channels.commands.call import Call
+from sayso_gate.chats.channel import Notice
+from sayso_gate.chats.desk import ChatDesk
+from sayso_gate.core import Core
+
+
+@dataclass(frozen=True)
+class Entry:
+    run: Callable[[Call], Awaitable[Notice]]
+    purpose: str
+    argument: str = ""  # as the help shows it; empty if the command takes none
+
+
+async def _help(call: Call) -> Notice:
+    usages = (f"{call.prefix}{word} {entry.argument}".rstrip() + f": {entry.purpose}" for word, entry in MENU.items())
+    return Notice("Sayso's commands", text="\n".join(usages))
+
+
+MENU = {
+    "pending": Entry(reviewing.pending, "Get the cards that wait for you"),
+    "history": Entry(reviewing.history, "See your latest decisions"),
+    "learned": Entry(learning.learned, "See or forget what was learned from you", "[page]"),
+    "auto": Entry(learning.auto, "Turn automatic approval on or off", "[on|off]"),
+    "away": Entry(reviewing.away, f"Step away, for {reviewing.USUAL_ABSENCE} unless you say", "[2h|3d|off]"),
+    "back": Entry(reviewing.back, "End your absence"),
+    "inbox": Entry(reviewing.inbox, "Get a sign-in link to the web inbox"),
+    "help": Entry(_help, "List these commands"),
+}
+
+
+class Commands:
+    def __init__(self, core: Core, channel: str) -> None:
+        self._core = core
+        self._channel = channel
+        self._desk = ChatDesk(core, channel)
+
+    async def answer(self, user_id: str, typed: str, *, prefix: str) -> Notice:
+        """Returns once all is committed, with an answer for this user's eyes only. Raises as `ChatDesk` does."""
+        reviewer = await self._desk.identify(user_id)
+        word, _, argument = " ".join(typed.lower().split()).partition(" ")
+        call = Call(self._core, reviewer, self._channel, user_id, prefix, argument)
+        entry = MENU.get(word)
+        if entry is None or word == "help":
+            return await _help(call)
+        if argument and not entry.argument:  # "back tomorrow" must not mean "back now"
+            raise call.misuse(f"{word} with nothing after it.")
+        return await entry.run(call)

@@ -1,0 +1,191 @@
+"""Turns taps, modal submissions and slash commands into calls on the gate's desk.
+
+Slack never resends an interaction, so each handler commits before it acknowledges. Slack also waits only three
+seconds, so whatever is said to the reviewer follows in the background.
+"""
+
+import asyncio
+import logging
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+import msgspec
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+from slack_sdk.web.async_client import AsyncWebClient
+
+from sayso_bot.channels.cards.wording import TRY_AGAIN, acknowledgement
+from sayso_bot.channels.commands.menu import Commands
+from sayso_bot.channels.slack.api import LIBRARY_LOG, SlackApi
+from sayso_bot.channels.slack.membership import Membership
+from sayso_bot.channels.slack.modals import COMMENT, modal_for
+from sayso_bot.channels.slack.payloads import CardButton, SlashCommand, Submission, Tap, User
+from sayso_bot.channels.slack.render import ADD_REASON, Json, notice_message, private_answer
+from sayso_gate.chats.buttons import is_notice_button, read_button
+from sayso_gate.chats.channel import TryAgain, Undeliverable
+from sayso_gate.chats.desk import Answered, ChatDesk
+from sayso_gate.errors import Forbidden, Invalid, Refusal
+from sayso_storage.errors import DatabaseUnavailable
+from sayso_storage.records import Message, Verb
+
+log = logging.getLogger(__name__)
+
+_Check = Callable[[str, Message, str], Awaitable[Answered]]
+
+_OUTSIDER = "Only members of the Slack workspace that this gate belongs to can answer."
+_NO_MODAL = "Slack did not open the form. Tap the button again."
+_PARTING_SECONDS = 3
+
+
+class _NotDone(Exception):
+    """The text is the private answer."""
+
+
+class Inbound:
+    def __init__(self, api: SlackApi, membership: Membership, desk: ChatDesk, commands: Commands) -> None:
+        self._api = api
+        self._membership = membership
+        self._desk = desk
+        self._commands = commands
+        self._answers: set[asyncio.Task[None]] = set()
+        self.app = AsyncApp(
+            name="sayso",
+            logger=LIBRARY_LOG,
+            client=AsyncWebClient(),  # no token: every call goes through `SlackApi`
+            authorize=_authorize,
+            process_before_response=True,
+            request_verification_enabled=False,  # `signed_http` does it, before the body is parsed
+        )
+        self.app.block_action(ADD_REASON)(self._on_add_reason)
+        self.app.block_action(re.compile(""))(self._on_button)  # the token says which verb, not the action's id
+        self.app.view_submission(re.compile(""))(self._on_submission)
+        self.app.command(re.compile(""))(self._on_command)  # whatever name the workspace gave it
+
+    async def close(self) -> None:
+        """Let the last answers go out."""
+        if self._answers:
+            await asyncio.wait(self._answers, timeout=_PARTING_SECONDS)
+        for answer in self._answers:
+            answer.cancel()
+
+    async def _on_button(self, body: Json, ack: AsyncAck) -> None:
+        tap = msgspec.convert(body, Tap)
+        button = read_button(tap.value)
+        if button and button.verb in (Verb.EDIT, Verb.REPLAN):
+            self._afterwards(self._open_modal(tap, CardButton(tap.message, tap.value).pack(), self._desk.begin))
+        elif is_notice_button(tap.value):
+            await self._press_notice(tap)
+        else:
+            await self._press(tap)
+        await ack()
+
+    async def _press(self, tap: Tap) -> None:
+        try:
+            async with self._acting_as(tap.user):
+                answered = await self._desk.press(tap.user.id, tap.message, tap.value)
+        except _NotDone as cause:
+            answer = private_answer(str(cause))
+        else:
+            invites_reason = answered.verb is Verb.REJECT and not answered.request.comment
+            answer = private_answer(
+                acknowledgement(answered.request, answered.verb),
+                add_reason=CardButton(tap.message, tap.value).pack() if invites_reason else None,
+            )
+        self._afterwards(self._tell(tap, answer))
+
+    async def _press_notice(self, tap: Tap) -> None:
+        try:
+            async with self._acting_as(tap.user):
+                answer = await self._desk.press_notice(tap.user.id, tap.value)
+        except _NotDone as cause:
+            answer = str(cause)
+        self._afterwards(self._tell(tap, private_answer(answer)))
+
+    async def _on_command(self, body: Json, ack: AsyncAck) -> None:
+        typed = msgspec.convert(body, SlashCommand)
+        try:
+            async with self._acting_as(typed.user):
+                notice = await self._commands.answer(typed.user_id, typed.text, prefix=f"{typed.command} ")
+        except _NotDone as cause:
+            answer = private_answer(str(cause))
+        else:
+            answer = notice_message(notice)
+        self._afterwards(self._tell(typed, answer))
+        await ack()
+
+    async def _on_add_reason(self, body: Json, ack: AsyncAck) -> None:
+        tap = msgspec.convert(body, Tap)
+        self._afterwards(self._open_modal(tap, tap.value, self._desk.inspect))
+        await ack()
+
+    async def _open_modal(self, tap: Tap, packed: str, check: _Check) -> None:
+        try:
+            async with self._acting_as(tap.user):
+                button = CardButton.unpack(packed)
+                checked = await check(tap.user.id, button.message, button.token)
+            modal = modal_for(checked.verb, checked.request, packed)
+            await self._api.call(
+                "views.open", lambda: self._api.client.views_open(trigger_id=tap.trigger_id, view=modal)
+            )
+        except _NotDone as cause:
+            await self._tell(tap, private_answer(str(cause)))
+        except (TryAgain, Undeliverable, DatabaseUnavailable) as failure:
+            log.warning("A modal did not open: %s", failure)
+            await self._tell(tap, private_answer(_NO_MODAL))
+
+    async def _on_submission(self, body: Json, ack: AsyncAck) -> None:
+        form = msgspec.convert(body, Submission)
+        typed = form.view.typed
+        try:
+            async with self._acting_as(form.user):
+                await self._submit(form.user, CardButton.unpack(form.view.private_metadata), typed)
+        except _NotDone as cause:
+            # The modal stays open with what was typed, and shows the cause under the input that it names.
+            named = (word for word in str(cause).split() if word in typed)
+            await ack(response_action="errors", errors={next(named, next(iter(typed), COMMENT)): str(cause)})
+        else:
+            await ack()
+
+    async def _submit(self, user: User, pressed: CardButton, typed: dict[str, str]) -> None:
+        button = read_button(pressed.token)
+        filled = {name: text for name, text in typed.items() if text.strip()}
+        if button and button.verb is Verb.EDIT:
+            await self._desk.press(user.id, pressed.message, pressed.token, edits=filled)
+        elif COMMENT in filled:
+            await self._desk.press(user.id, pressed.message, pressed.token, comment=filled[COMMENT])
+        else:
+            raise Invalid("no_comment", "Write a few words first.")
+
+    @asynccontextmanager
+    async def _acting_as(self, user: User) -> AsyncIterator[None]:
+        """Keep outsiders out of the block, and turn whatever stops it into words for the user."""
+        try:
+            if not await self._membership.includes(user.id, user.team_id):
+                refusal = Forbidden("foreign_workspace", f"{_OUTSIDER} Your id here is {user.id}.")
+                await self._desk.refuse(user.id, refusal)
+                raise refusal
+            yield
+        except Refusal as refusal:
+            raise _NotDone(str(refusal)) from None
+        except (TryAgain, Undeliverable) as failure:
+            raise _NotDone(f"Your answer did not count, as your workspace could not be checked: {failure}.") from None
+        except DatabaseUnavailable:
+            raise _NotDone(TRY_AGAIN) from None
+
+    async def _tell(self, asked: Tap | SlashCommand, answer: Json) -> None:
+        try:
+            if asked.response_url:
+                await self._api.respond(asked.response_url, answer)
+        except (TryAgain, Undeliverable) as failure:
+            log.warning("A private answer was not delivered: %s", failure)
+
+    def _afterwards(self, answer: Awaitable[None]) -> None:
+        task = asyncio.ensure_future(answer)
+        self._answers.add(task)
+        task.add_done_callback(self._answers.discard)
+
+
+async def _authorize(enterprise_id: str | None, team_id: str | None) -> AuthorizeResult:
+    """Bolt's own would spend the tap's three seconds on `auth.test`, and check nobody. `Membership` checks."""
+    return AuthorizeResult(enterprise_id=enterprise_id, team_id=team_id)

@@ -1,0 +1,63 @@
+"""The forms behind Edit, Replan and Add a reason. Each input's block is named after what it holds."""
+
+from typing import Any
+
+from sayso_bot.channels.cards.text import GUTTER, utf16_length, visible, visible_line
+from sayso_bot.channels.slack.render import Json, plain
+from sayso_gate.edits import as_typed
+from sayso_gate.views import RequestView
+from sayso_storage.records import Verb
+
+COMMENT = "comment"
+
+_LONGEST_COMMENT = 2000
+_LONGEST_INPUT = 3000
+_LONGEST_BOUND = 900
+_LONGEST_LINE = 80
+
+
+def modal_for(verb: Verb, request: RequestView, metadata: str) -> Json:
+    if verb is Verb.EDIT:
+        args = request.action["args"] if request.action else {}
+        title, blocks = "Edit", [_argument(name, args[name], bound) for name, bound in request.editable.items()]
+    elif verb is Verb.REPLAN:
+        title, blocks = "Ask for a new plan", [_comment("What should the requester do differently?")]
+    else:
+        title, blocks = "Add a reason", [_comment("Why did you reject it?")]
+    return {
+        "type": "modal",
+        "callback_id": verb.value,
+        "private_metadata": metadata,
+        "title": plain(title),
+        "submit": plain("Send"),
+        "close": plain("Cancel"),
+        "blocks": blocks,
+    }
+
+
+def _comment(label: str) -> Json:
+    return _input(COMMENT, label, multiline=True, max_length=_LONGEST_COMMENT)
+
+
+def _argument(name: str, value: Any, bound: str) -> Json:
+    text = as_typed(value)
+    allowed = f"Allowed if: {visible_line(bound)[:_LONGEST_BOUND]}"
+    if _survives_a_form(text):
+        multiline = "\n" in text or len(text) > _LONGEST_LINE
+        return _input(name, name, initial_value=text, multiline=multiline) | {"hint": plain(allowed)}
+    hint = plain(f"Leave this empty to keep the value, or type the whole new one. {allowed}")
+    return _input(name, name, multiline=True) | {"hint": hint, "optional": True}
+
+
+def _survives_a_form(text: str) -> bool:
+    """Only a value that the card shows as it is, with no mask or escape, may be filled in and so come back."""
+    return (
+        0 < utf16_length(text) <= _LONGEST_INPUT
+        and "⟦" not in text
+        and visible(text) == text.replace("\n", "\n" + GUTTER)
+    )
+
+
+def _input(name: str, label: str, **options: object) -> Json:
+    element = {"type": "plain_text_input", "action_id": name, **options}
+    return {"type": "input", "block_id": name, "label": plain(label), "element": element}

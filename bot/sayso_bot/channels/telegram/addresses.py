@@ -1,0 +1,42 @@
+"""Where a message goes, and where it goes instead once its group has become a supergroup."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from telegram import MaybeInaccessibleMessage, Message
+
+from sayso_bot.channels.opening import ChannelServices
+
+
+@dataclass(frozen=True)
+class Address:
+    chat: int
+    topic: int | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        chat, _, topic = text.partition("/")
+        return cls(int(chat), int(topic) if topic else None)
+
+    @classmethod
+    def of(cls, message: MaybeInaccessibleMessage) -> Self:
+        # Outside topics, `message_thread_id` names a thread of replies, to which nothing can be sent.
+        topic = message.message_thread_id if isinstance(message, Message) and message.is_topic_message else None
+        return cls(message.chat.id, topic)
+
+    def __str__(self) -> str:
+        return f"{self.chat}/{self.topic}" if self.topic else str(self.chat)
+
+
+class Migrations:
+    def __init__(self, services: ChannelServices) -> None:
+        self._memory = services.memory
+        self._desk = services.desk
+
+    async def current(self, address: Address) -> Address:
+        moved = await self._memory.get(f"moved:{address.chat}") if address.chat < 0 else None
+        return Address(int(moved), address.topic) if moved else address
+
+    async def record(self, old: int, new: int) -> None:
+        await self._memory.set(f"moved:{old}", str(new))
+        await self._desk.chat_moved(str(old))

@@ -1,0 +1,161 @@
+"""Turns an update into a command, or a press of a card's button. The gate redraws cards by itself."""
+
+import logging
+from collections.abc import Mapping
+from typing import NoReturn
+
+import telegram
+
+from sayso_bot.channels.cards.wording import TRY_AGAIN, acknowledgement
+from sayso_bot.channels.telegram.addresses import Address, Migrations
+from sayso_bot.channels.telegram.answers import Answers
+from sayso_bot.channels.telegram.api import Api, RawUpdate
+from sayso_bot.channels.telegram.commands import BotCommands
+from sayso_bot.channels.telegram.forms import OFFER, Form, Forms
+from sayso_bot.channels.telegram.replies import Reply, parse_prompted, parse_reply
+from sayso_gate.chats.buttons import is_notice_button, read_button
+from sayso_gate.chats.channel import TryAgain
+from sayso_gate.chats.desk import ChatDesk
+from sayso_gate.errors import Forbidden, Refusal
+from sayso_storage.errors import DatabaseUnavailable
+from sayso_storage.records import Message, Verb
+
+log = logging.getLogger(__name__)
+
+NOT_HANDLED = (DatabaseUnavailable, TryAgain)
+_PROMPTED = "Reply to the message that follows."
+_NOT_YOURS = "This is meant for another reviewer. Use the card's own buttons."
+_ANONYMOUS = "An anonymous reply cannot decide. Reply from your own account."
+
+
+class Inbound:
+    def __init__(
+        self, api: Api, desk: ChatDesk, answers: Answers, migrations: Migrations, commands: BotCommands
+    ) -> None:
+        self._api = api
+        self._desk = desk
+        self._answers = answers
+        self._migrations = migrations
+        self._commands = commands
+        self._forms = Forms(desk, answers)
+
+    async def receive(self, raw: RawUpdate) -> None:
+        """Returns once all is committed. After one of `NOT_HANDLED`, have it sent again: a repeat does no harm."""
+        try:
+            update = telegram.Update.de_json(raw)
+            if update.callback_query:
+                await self._tap(update.callback_query)
+            elif update.message:  # never `edited_message`
+                await self._message(update.message)
+        except NOT_HANDLED:
+            raise
+        except Exception as failure:
+            # It would fail again each time, and block all that follow. The failure's text could quote the update.
+            log.error("skipped a Telegram update that could not be handled (%s)", type(failure).__name__)
+
+    async def _tap(self, tap: telegram.CallbackQuery) -> None:
+        if tap.message is None:
+            self._answers.to_tap(tap, "This button is not on a card.", alert=True)
+            return
+        try:
+            answer = await self._tapped(str(tap.from_user.id), tap.message, tap.data or "")
+        except Refusal as refusal:
+            self._answers.to_tap(tap, str(refusal), alert=True)
+        except DatabaseUnavailable:
+            self._answers.to_tap(tap, TRY_AGAIN, alert=True)
+            raise
+        else:
+            self._answers.to_tap(tap, answer)
+
+    async def _tapped(self, user: str, message: telegram.MaybeInaccessibleMessage, data: str) -> str:
+        if offer := data.startswith(OFFER) and await self._forms.offered(message.chat.id, data):
+            await self._require_owner(user, offer)
+            return await self._press(user, offer.card, offer.token, comment=offer.feedback)
+        if is_notice_button(data):
+            return await self._desk.press_notice(user, data)
+        button = read_button(data)
+        if button and Reply(button.verb).needs_more:
+            await self._prompt(Address.of(message), Form(user, _identify(message), button.verb, data))
+            return _PROMPTED
+        return await self._press(user, _identify(message), data)
+
+    async def _message(self, message: telegram.Message) -> None:
+        if message.migrate_to_chat_id:
+            await self._migrations.record(message.chat.id, message.migrate_to_chat_id)
+        elif message.from_user is None or message.forward_origin or message.via_bot:
+            return  # these are not the sender's own words
+        elif await self._commands.handle(message, message.from_user.id):
+            return
+        elif original := message.reply_to_message:
+            try:
+                answer = await self._reply(message, str(message.from_user.id), original)
+            except Refusal as refusal:
+                answer = str(refusal)
+            if answer:
+                self._answers.to_message(message, answer)
+
+    async def _buttons(self, card: telegram.Message) -> Mapping[Verb, str]:
+        if (known := await self._desk.buttons_of(_identify(card))) is not None:
+            return known
+        # The answer to its posting may have been lost. But another bot could put copies of the buttons under any text.
+        if not card.reply_markup or not card.from_user or card.from_user.id != (await self._api.me()).id:
+            return {}
+        tokens = [str(key.callback_data) for row in card.reply_markup.inline_keyboard for key in row]
+        return {button.verb: token for token in tokens if (button := read_button(token))}
+
+    async def _reply(self, message: telegram.Message, user: str, original: telegram.Message) -> str | None:
+        """Press the button that a reply names, and give the answer to it, if one is due."""
+        if form := await self._forms.prompted_by(original):
+            await self._require_owner(user, form)
+            return await self._complete(message, form, parse_prompted(form.verb, message.text or ""))
+        card, buttons = _identify(original), await self._buttons(original)
+        if not buttons:
+            return None
+        reply = parse_reply(message.text or "")
+        # From an Approve token the desk learns that a message that it did not know shows the whole action.
+        any_token = buttons.get(Verb.APPROVE) or next(iter(buttons.values()))
+        if reply is None:
+            try:
+                await self._desk.begin(user, card, any_token)
+            except Forbidden:
+                return None  # people may talk about a card; only someone who could have decided gets an answer
+            if message.text and Verb.REPLAN in buttons:
+                await self._forms.offer(message, Form(user, card, Verb.REPLAN, buttons[Verb.REPLAN], message.text))
+                return None
+            return "That decided nothing. Tap a button on the card, or reply to it in words."
+        if message.sender_chat:
+            await self._refuse(user, Forbidden("anonymous", _ANONYMOUS), any_token)
+        if reply.verb not in buttons:
+            await self._desk.begin(user, card, any_token)
+            cause = f"This card cannot {reply.verb}, so a reply to it cannot either."
+            await self._refuse(user, Forbidden("no_such_button", cause), any_token)
+        return await self._complete(message, Form(user, card, reply.verb, buttons[reply.verb]), reply)
+
+    async def _complete(self, message: telegram.Message, form: Form, reply: Reply) -> str | None:
+        if reply.needs_more:
+            await self._prompt(Address.of(message), form)
+            return None
+        return await self._press(form.user, form.card, form.token, comment=reply.comment, edits=reply.edits)
+
+    async def _prompt(self, address: Address, form: Form) -> None:
+        begun = await self._desk.begin(form.user, form.card, form.token)
+        self._forms.prompt(address, form, begun.request)
+
+    async def _press(
+        self, user: str, card: Message, token: str, *, comment: str | None = None, edits: dict[str, str] | None = None
+    ) -> str:
+        answered = await self._desk.press(user, card, token, comment=comment, edits=edits)
+        return acknowledgement(answered.request, answered.verb)
+
+    async def _require_owner(self, user: str, form: Form) -> None:
+        if user != form.user:
+            await self._refuse(user, Forbidden("not_yours", _NOT_YOURS), form.token)
+
+    async def _refuse(self, user: str, refusal: Refusal, token: str) -> NoReturn:
+        button = read_button(token)
+        await self._desk.refuse(user, refusal, button.request_id if button else None)
+        raise refusal
+
+
+def _identify(message: telegram.MaybeInaccessibleMessage) -> Message:
+    return Message(str(message.chat.id), str(message.message_id))

@@ -1,0 +1,103 @@
+"""Posts cards and notices, and redraws cards."""
+
+import logging
+
+from telegram import InlineKeyboardMarkup, ReplyParameters
+
+from sayso_bot.channels.cards.build import build_card
+from sayso_bot.channels.cards.fit import Attachment, Fitted, fit, redrawn, without_approval
+from sayso_bot.channels.telegram.addresses import Address, Migrations
+from sayso_bot.channels.telegram.api import NO_PREVIEW, Api, ChatMoved
+from sayso_bot.channels.telegram.render import Text, card_text, fits, keyboard, notice_keyboard, notice_text
+from sayso_gate.chats.channel import CardState, Notice, Posted, TryAgain, Undeliverable
+from sayso_storage.records import Message
+
+log = logging.getLogger(__name__)
+
+
+class TelegramChannel:
+    def __init__(self, api: Api, migrations: Migrations) -> None:
+        self._api = api
+        self._migrations = migrations
+
+    async def post(self, chat: str, card: CardState) -> Posted:
+        address = await self._migrations.current(Address.parse(chat))
+        fitted = fit(build_card(card), fits)
+        try:
+            return await self._post(address, fitted)
+        except ChatMoved as moved:
+            await self._migrations.record(address.chat, moved.new_chat)
+            return await self._post(Address(moved.new_chat, address.topic), fitted)
+
+    async def update(self, message: Message, card: CardState) -> None:
+        drawn = redrawn(card, fits)
+        chat, text = int(message.chat), card_text(drawn)
+        try:
+            await self._api.change(
+                chat,
+                lambda bot: bot.edit_message_text(
+                    str(text),
+                    chat,
+                    int(message.id),
+                    entities=text.entities,
+                    reply_markup=keyboard(drawn),
+                    link_preview_options=NO_PREVIEW,
+                ),
+            )
+        except ChatMoved as moved:
+            # Never try the edit there: a supergroup numbers its messages afresh, so this id is another message's.
+            await self._migrations.record(chat, moved.new_chat)
+            raise
+        except Undeliverable as refusal:
+            if "not modified" not in str(refusal):
+                raise
+
+    async def notify(self, chat: str, notice: Notice) -> None:
+        address = await self._migrations.current(Address.parse(chat))
+        await self._send(address, notice_text(notice), notice_keyboard(notice))
+
+    async def _post(self, address: Address, fitted: Fitted) -> Posted:
+        file = await self._attach(address, fitted.attachment) if fitted.attachment else None
+        complete = fitted.attachment is None or file is not None
+        card = fitted.card if complete else without_approval(fitted.card)
+        return Posted(await self._send(address, card_text(card), keyboard(card), file), complete)
+
+    async def _send(
+        self, address: Address, text: Text, keys: InlineKeyboardMarkup, file: ReplyParameters | None = None
+    ) -> Message:
+        sent = await self._api.send(
+            address.chat,
+            lambda bot: bot.send_message(
+                address.chat,
+                str(text),
+                message_thread_id=address.topic,
+                entities=text.entities,
+                reply_markup=keys,
+                reply_parameters=file,
+                link_preview_options=NO_PREVIEW,
+            ),
+        )
+        return Message(str(sent.chat.id), str(sent.message_id))
+
+    async def _attach(self, address: Address, attachment: Attachment) -> ReplyParameters | None:
+        """Send the file. Gives the link from the card to it, or None if Telegram will not take it."""
+        try:
+            sent = await self._api.send(
+                address.chat,
+                lambda bot: bot.send_document(
+                    address.chat,
+                    attachment.content,
+                    filename=attachment.filename,
+                    message_thread_id=address.topic,
+                    disable_notification=True,
+                ),
+            )
+        except ChatMoved:
+            raise
+        except Undeliverable as refusal:
+            log.warning("cannot attach a card's file in chat %s: %s", address, refusal)
+            return None
+        except TryAgain as failure:
+            failure.in_doubt = False  # whatever became of the file, no card was posted
+            raise
+        return ReplyParameters(sent.message_id, allow_sending_without_reply=True)

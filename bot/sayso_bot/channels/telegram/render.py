@@ -1,0 +1,91 @@
+"""Draws cards and notices for Telegram. Request text stands only in code entities, where nothing comes alive."""
+
+import re
+from dataclasses import dataclass, field
+
+from telegram import InlineKeyboardButton, InlineKeyboardMarkup, MessageEntity
+from telegram.constants import MessageLimit
+
+from sayso_bot.channels.cards.model import Card, Field
+from sayso_bot.channels.cards.notice import shown_lines
+from sayso_bot.channels.cards.text import utf16_length
+from sayso_gate.chats.channel import Notice
+
+_STYLES = {"primary": "success", "danger": "danger", "plain": None}
+_BUTTONS_IN_A_ROW = 2
+_INERT_LABEL = re.compile(r"[A-Za-z_ ]+")  # Telegram finds no link, mention, command or phone number in these
+
+
+@dataclass
+class Text:
+    """Text with explicit entities. No markup is parsed, so nothing needs escaping."""
+
+    parts: list[str] = field(default_factory=list)
+    entities: list[MessageEntity] = field(default_factory=list)
+    length: int = 0
+
+    def add(self, part: str, entity: str | None = None) -> None:
+        length = utf16_length(part)
+        if entity and length:
+            self.entities.append(MessageEntity(entity, self.length, length))
+        self.parts.append(part)
+        self.length += length
+
+    def __str__(self) -> str:
+        return "".join(self.parts)
+
+
+def card_text(card: Card) -> Text:
+    text = Text()
+    text.add(card.headline, MessageEntity.BOLD)
+    for section in card.sections:
+        text.add("\n")
+        if section.heading:
+            text.add("\n")
+            text.add(section.heading, MessageEntity.BOLD)
+        for line in section.fields:
+            _add_field(text, line)
+    if card.footer:
+        text.add("\n\n" + "\n".join(card.footer))
+    return text
+
+
+def _add_field(text: Text, line: Field) -> None:
+    text.add("\n")
+    text.add(line.label, None if _INERT_LABEL.fullmatch(line.label) else MessageEntity.CODE)
+    # A value of several lines gets a box, so that none of them can pass for a field.
+    boxed = "\n" in line.value
+    text.add(":\n" if boxed else ": ")
+    text.add(line.value, MessageEntity.PRE if boxed else MessageEntity.CODE)
+
+
+def fits(card: Card) -> bool:
+    """Telegram ignores entities past its limit, which would set the rest of the request's text live."""
+    if card.least_length > MessageLimit.MAX_TEXT_LENGTH:
+        return False
+    text = card_text(card)
+    return text.length <= MessageLimit.MAX_TEXT_LENGTH and len(text.entities) <= MessageLimit.MESSAGE_ENTITIES
+
+
+def keyboard(card: Card) -> InlineKeyboardMarkup:
+    keys = [InlineKeyboardButton(key.label, callback_data=key.token, style=_STYLES[key.style]) for key in card.buttons]
+    return _in_rows(keys)
+
+
+def notice_text(notice: Notice) -> Text:
+    text = Text()
+    text.add(notice.title, MessageEntity.BOLD)
+    for line in shown_lines(notice):
+        text.add("\n")
+        text.add(line, MessageEntity.CODE)
+    for paragraph in filter(None, (notice.text, notice.link)):
+        text.add(f"\n\n{paragraph}")
+    return text
+
+
+def notice_keyboard(notice: Notice) -> InlineKeyboardMarkup:
+    return _in_rows([InlineKeyboardButton(key.label, callback_data=key.token) for key in notice.buttons])
+
+
+def _in_rows(keys: list[InlineKeyboardButton]) -> InlineKeyboardMarkup:
+    return InlineKeyboardMarkup([keys[at : at + _BUTTONS_IN_A_ROW] for at in range(0, len(keys), _BUTTONS_IN_A_ROW)])

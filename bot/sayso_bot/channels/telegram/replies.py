@@ -1,0 +1,68 @@
+"""Reads a text reply to a card. Only a whole, known phrase means anything: "yes, but…" and "ok?" do not."""
+
+import re
+from dataclasses import dataclass
+
+from sayso_storage.records import Verb
+
+_WORDS = {
+    **dict.fromkeys(("yes", "approve", "ok", "👍"), Verb.APPROVE),
+    **dict.fromkeys(("no", "reject", "👎"), Verb.REJECT),
+    "replan": Verb.REPLAN,
+    "edit": Verb.EDIT,
+}
+# Keyboards add these unasked: skin tones, the emoji selector, direction marks, a byte-order mark.
+_DECORATION = re.compile("[\U0001f3fb-\U0001f3ff\ufe0f\u200e\u200f\ufeff]")
+_COMMAND = re.compile(r"[\s\u200e\u200f\ufeff]*+(reject|replan|edit)[\s:,]++(.*)", re.I | re.A | re.DOTALL)
+# A value ends at its closing quote, straight or as phones curl it, or else where the next pair starts.
+_PAIR = re.compile(
+    r"""(?P<name>[\w.-]++) \s*+ = \s*+
+        (?: "(?P<straight>[^"]*+)" | “(?P<curled>[^”]*+)” | (?P<bare>.*?) )
+        (?: ,?(?<!\s)\s++(?=[\w.-]++\s*+=) | \Z )""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+@dataclass(frozen=True)
+class Reply:
+    verb: Verb
+    comment: str | None = None
+    edits: dict[str, str] | None = None
+
+    @property
+    def needs_more(self) -> bool:
+        return self.verb in (Verb.EDIT, Verb.REPLAN) and not (self.comment or self.edits)
+
+
+def parse_reply(text: str) -> Reply | None:
+    word = _DECORATION.sub("", text).strip().lower()
+    if word.endswith((".", "!")):
+        word = word[:-1].rstrip()
+    if word in _WORDS:
+        return Reply(_WORDS[word])
+    if command := _COMMAND.fullmatch(text):
+        return _with_details(Verb(command[1].lower()), command[2])
+    return None
+
+
+def parse_prompted(verb: Verb, text: str) -> Reply:
+    """A reply to a prompt, which need not repeat the verb and cannot choose another."""
+    reply = parse_reply(text)
+    if reply and reply.verb is verb:
+        return reply
+    return _with_details(verb, text) or Reply(verb)
+
+
+def _with_details(verb: Verb, details: str) -> Reply | None:
+    details = details.strip()
+    if verb is not Verb.EDIT:
+        return Reply(verb, details or None)
+    edits: dict[str, str] = {}
+    at = 0
+    while at < len(details):
+        pair = _PAIR.match(details, at)
+        if pair is None or pair["name"] in edits:
+            return None
+        edits[pair["name"]] = pair["straight"] or pair["curled"] or pair["bare"] or ""
+        at = pair.end()
+    return Reply(verb, edits=edits or None)

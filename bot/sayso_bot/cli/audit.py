@@ -1,0 +1,97 @@
+"""`sayso audit`: check and export the audit trail.
+
+The server is imported inside the commands, so that `sayso --help` does not load it.
+"""
+
+import io
+import sys
+from contextlib import aclosing
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sayso.home import home
+from sayso_bot.cli.backup import acknowledge
+from sayso_bot.cli.operator import config_option, with_core
+from sayso_bot.cli.terminal import Failure
+
+if TYPE_CHECKING:
+    from sayso_gate.core import Core
+
+
+def _moment(text: str) -> datetime:
+    from sayso_gate.config.values import parse_time
+
+    return parse_time(text)
+
+
+@click.group(commands=[acknowledge])
+def audit() -> None:
+    """Check or export the audit trail."""
+
+
+@audit.command()
+@config_option
+@click.option(
+    "--head",
+    "head_path",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A copy of the signed head to check against, instead of the one in SAYSO_HOME.",
+)
+def verify(config_path: Path | None, head_path: Path | None) -> None:
+    """Check the audit trail. Exits 0 only if it is intact."""
+    from sayso_gate.audit.head import HEAD_FILE, HeadError, lost_heads, read_head
+    from sayso_gate.audit.verify import verify as verify_trail
+
+    head_path = head_path or home() / HEAD_FILE
+    try:
+        head, lost = read_head(head_path), lost_heads(home())
+    except HeadError as error:
+        raise Failure(str(error)) from None
+    report = with_core(config_path, lambda core: verify_trail(core, head, lost.values()))
+
+    if head is None:
+        click.echo(f"There is no signed head at {head_path}, so events cut from the trail's end would not be noticed.")
+    for line in (*report.gaps, *report.faults):
+        click.echo(line)
+    if report.fault_count:
+        raise Failure(f"The audit trail is not intact. Faults found: {report.fault_count}.")
+    click.echo(
+        f"The audit trail is intact: {report.sealed} events sealed, {report.erased} erased, "
+        f"{report.unsealed} not sealed yet."
+    )
+
+
+@audit.command()
+@config_option
+@click.option("--since", type=_moment, metavar="TIME", help="From this date or time on. UTC, unless it has an offset.")
+@click.option("--until", type=_moment, metavar="TIME", help="Before this time. A date means the start of that day.")
+@click.option("--tool", metavar="NAME", help="Only requests for this tool.")
+@click.option(
+    "--person", metavar="WHO", help="A reviewer's name or platform id, a requester, or whom a request was made for."
+)
+@click.option("--workflow", metavar="NAME", help="Only requests of this workflow.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["jsonl", "csv"], case_sensitive=False),
+    default="jsonl",
+    help="The default is jsonl.",
+)
+def export(config_path: Path | None, form: str, **filters: Any) -> None:
+    """Write events to standard output, oldest first."""
+    from sayso_gate.audit import formats
+    from sayso_gate.audit.export import Filter
+    from sayso_gate.audit.export import export as export_rows
+
+    write = formats.write_csv if form == "csv" else formats.write_jsonl
+
+    async def write_rows(core: "Core") -> None:
+        async with aclosing(export_rows(core.database, Filter(**filters))) as rows:
+            await write(rows, sys.stdout)
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    with_core(config_path, write_rows)

@@ -1,0 +1,109 @@
+"""`sayso backup`, `sayso restore` and `sayso audit acknowledge`.
+
+The server is imported inside the commands, so that `sayso --help` does not load it.
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from sayso.home import home
+from sayso_bot.cli.operator import clean_failures, config_option, load_operator_config, with_core
+from sayso_bot.cli.terminal import Failure
+
+if TYPE_CHECKING:
+    from sayso_gate.config import Config
+    from sayso_storage.backup_file import Manifest
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@config_option
+def backup(file: Path, config_path: Path | None) -> None:
+    """Copy the database to a file. The gate may be running."""
+    import uvloop
+
+    from sayso_bot.server.process import database_url
+    from sayso_bot.server.state import SECRET_KEY_FILE
+    from sayso_storage.backup import dump
+
+    config = load_operator_config(config_path)
+
+    async def run() -> "Manifest":
+        async with database_url(config, home(), beside_gate=True) as url:
+            return await dump(url, file)
+
+    with clean_failures():
+        manifest = uvloop.run(run())
+    keys = "secret_keys" if config.secret_keys else home() / SECRET_KEY_FILE
+    click.echo(f"Wrote {file}: the database as of {manifest.taken_at:%Y-%m-%d %H:%M:%S} UTC.")
+    click.echo(f"It holds no keys, and cannot be restored without {keys}. Keep a copy of that in another place.")
+    click.echo(f"Also keep the configuration, the secrets that it names, and the other files directly in {home()}.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@config_option
+@click.option("--replace", is_flag=True, help="Overwrite a database that already holds requests or audit events.")
+def restore(file: Path, config_path: Path | None, replace: bool) -> None:
+    """Load a backup, with every gate stopped. Open requests, sign-ins and grants end."""
+    import uvloop
+
+    from sayso_bot.server.process import core_on, database_url
+    from sayso_bot.server.state import write_private
+    from sayso_gate.audit.head import HeadError
+    from sayso_gate.clock import Clock
+    from sayso_gate.restoring import Recovery
+    from sayso_storage.backup import load
+    from sayso_storage.backup_file import checked_manifest
+
+    config = load_operator_config(config_path)
+
+    async def run(manifest: "Manifest") -> int:
+        async with database_url(config, home()) as url:
+            await load(url, file, manifest, replace=replace)
+            async with core_on(url, config, home(), Clock()) as core:
+                recovery = Recovery(core, home(), write_private)
+                ended = await recovery.check()
+                await recovery.accept_loss()
+                return ended
+
+    with clean_failures():
+        manifest = checked_manifest(file)
+        _require_keys(config, manifest)
+        try:
+            ended = uvloop.run(run(manifest))
+        except HeadError as error:
+            raise Failure(f"The backup is restored, but the audit trail cannot be checked. {error}") from None
+    click.echo(f"Restored the database as of {manifest.taken_at:%Y-%m-%d %H:%M:%S} UTC.")
+    click.echo(f"Open requests ended: {ended}. Sign-ins and grants have ended too.")
+    click.echo("History that was erased after that time is back, and later rejections are forgotten.")
+
+
+def _require_keys(config: "Config", manifest: "Manifest") -> None:
+    from sayso_bot.server.state import SECRET_KEY_FILE, master_keys
+    from sayso_gate.keys import open_lookup_key
+
+    has_keys = config.secret_keys or (home() / SECRET_KEY_FILE).exists()  # `master_keys` would make a new one
+    if not has_keys or open_lookup_key(manifest.sealed_lookup_key, master_keys(config, home())) is None:
+        raise Failure(
+            "No key fits this backup, so nothing was restored. Add the key that the gate had then to secret_keys, "
+            f"or put its {SECRET_KEY_FILE} back in {home()}."
+        )
+
+
+@click.command()
+@config_option
+@click.option("--note", required=True, help="Why history was lost. It is kept in the audit trail.")
+def acknowledge(config_path: Path | None, note: str) -> None:
+    """Accept that the database was rewound. Then `verify` can pass again."""
+    from sayso_bot.server.state import write_private
+    from sayso_gate.audit.head import HeadError
+    from sayso_gate.restoring import Recovery
+
+    try:
+        found = with_core(config_path, lambda core: Recovery(core, home(), write_private).acknowledge(note))
+    except HeadError as error:
+        raise Failure(str(error)) from None
+    click.echo("The gap is acknowledged, and stays on record." if found else "There is no gap to acknowledge.")

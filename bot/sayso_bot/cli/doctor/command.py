@@ -1,0 +1,54 @@
+"""`sayso doctor`: check an installation, and say how to mend it.
+
+The checks are imported inside the command, so that `sayso --help` does not load them.
+"""
+
+import json
+import sys
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from sayso.home import home
+from sayso_bot.channels.cards.text import visible_line
+from sayso_bot.cli.operator import config_option
+from sayso_bot.cli.terminal import json_option
+
+if TYPE_CHECKING:
+    from sayso_bot.cli.doctor.findings import Finding
+
+_COLOURS = {"ok": "green", "unchecked": "cyan", "warning": "yellow", "failed": "red"}
+_MARGIN = max(map(len, _COLOURS)) + 2
+
+
+@click.command()
+@config_option
+@json_option
+def doctor(config_path: Path | None, as_json: bool) -> None:
+    """Check the set-up, and say how to mend it. Changes nothing, and exits 0 only if no check failed."""
+    import uvloop
+
+    from sayso_bot.cli.doctor.examine import examine
+    from sayso_bot.cli.doctor.findings import Level
+    from sayso_bot.server.state import CONFIG_FILE
+
+    findings = uvloop.run(examine(config_path or home() / CONFIG_FILE, home()))
+    healthy = all(finding.level is not Level.FAILED for finding in findings)
+    if as_json:
+        click.echo(json.dumps({"ok": healthy, "findings": [asdict(finding) for finding in findings]}))
+    else:
+        _print(findings)
+    sys.exit(0 if healthy else 1)
+
+
+def _print(findings: list["Finding"]) -> None:
+    for finding in findings:
+        level = click.style(finding.level.ljust(_MARGIN), fg=_COLOURS[finding.level])
+        click.echo(level + visible_line(f"{finding.subject}: {finding.message}"))
+        if finding.mend:
+            click.echo(f"{'':{_MARGIN}}To mend: {visible_line(finding.mend)}")
+    counts = Counter(finding.level.value for finding in findings)
+    click.echo("\n" + ", ".join(f"{counts[level]} {level}" for level in _COLOURS if counts[level]))

@@ -1,0 +1,65 @@
+"""Runs every check, and lets none of them stop the others."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sayso_bot.cli.doctor.chats import check_channel, check_last_cards
+from sayso_bot.cli.doctor.configuration import CONFIGURATION, check_configuration
+from sayso_bot.cli.doctor.database import check_database
+from sayso_bot.cli.doctor.findings import Finding, Level, Subject
+from sayso_bot.cli.doctor.running import check_gate
+from sayso_bot.cli.doctor.secret_files import check_secret_files
+from sayso_bot.server.settings import read_config
+from sayso_gate.config import Config, ConfigError
+from sayso_storage.checkup import Vitals
+
+
+async def examine(path: Path, home: Path) -> list[Finding]:
+    try:
+        config = read_config(path)
+    except ConfigError as error:
+        mend = "correct that, or run `sayso init` if there is no configuration yet; all other checks wait for it"
+        return [CONFIGURATION.failed(mistake, mend) for mistake in str(error).splitlines()]
+
+    findings: list[Finding] = []
+    with _contained("configuration", findings):
+        findings += check_configuration(config, path)
+    with _contained("secrets", findings):
+        findings += check_secret_files(config, path, home)
+    gate_running = False
+    with _contained("gate", findings):
+        findings.append(gate := await check_gate(config, home))
+        gate_running = gate.level is Level.OK
+
+    (stored, vitals), channels = await asyncio.gather(
+        _database(config, home, gate_running),
+        asyncio.gather(*(_channel(config, name, gate_running) for name in config.channels)),
+    )
+    probed = [finding for channel in channels for finding in channel]
+    return [*findings, *stored, *probed, *check_last_cards(config, vitals.last_cards if vitals else {}, probed)]
+
+
+async def _database(config: Config, home: Path, gate_running: bool) -> tuple[list[Finding], Vitals | None]:
+    crashes: list[Finding] = []
+    with _contained("database", crashes):
+        return await check_database(config, home, gate_running)
+    return crashes, None
+
+
+async def _channel(config: Config, name: str, gate_running: bool) -> list[Finding]:
+    findings: list[Finding] = []
+    with _contained(name, findings):
+        findings += await check_channel(config, name, gate_running)
+    return findings
+
+
+@contextmanager
+def _contained(subject: str, findings: list[Finding]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # a library's own text may quote a token
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
+        mend = "run this as the gate's user, and check the addresses in the configuration"
+        findings.append(Subject(subject).failed(f"the check broke off ({cause})", mend))

@@ -1,0 +1,43 @@
+"""Asks the gate whether it is running and ready."""
+
+from pathlib import Path
+
+import aiohttp
+
+from sayso.home import URL_FILE
+from sayso_bot.cli.doctor.findings import Finding, Subject
+from sayso_bot.server.process import url_from_here
+from sayso_gate.config import Config
+
+_GATE = Subject("gate")
+ANSWER_SECONDS = 3
+
+
+async def check_gate(config: Config, home: Path) -> Finding:
+    url = _url(config, home)
+    stopped = _GATE.warning(f"is not running at {url or config.listen}", "start it with `sayso serve`")
+    if url is None:
+        return stopped
+    try:
+        async with (
+            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=ANSWER_SECONDS)) as session,
+            session.get(f"{url}/readyz", allow_redirects=False) as response,
+        ):
+            if response.status == 503:
+                return _GATE.failed(f"is running at {url}, but its database does not answer", "mend the database")
+            if response.status == 200 and await response.json() == {"status": "ok"}:
+                return _GATE.ok(f"is running and ready at {url}")
+    except aiohttp.ClientConnectorError:
+        return stopped
+    except TimeoutError:
+        return _GATE.failed(f"does not answer at {url}", "read its log, and restart it")
+    except (aiohttp.ClientError, ValueError):
+        pass  # neither HTTP nor JSON
+    return _GATE.failed(f"something that is not Sayso answers at {url}", "stop that program, or change `listen`")
+
+
+def _url(config: Config, home: Path) -> str | None:
+    host, port = config.bind
+    if port == 0:  # the gate picks a port, and writes it down
+        return (home / URL_FILE).read_text("utf-8-sig").strip() if (home / URL_FILE).exists() else None
+    return url_from_here(host, port)

@@ -1,0 +1,61 @@
+"""`sayso history`: see recorded decisions, and erase them."""
+
+import sys
+
+import click
+
+from sayso_bot.channels.cards.text import visible_line
+from sayso_bot.cli.display import table
+from sayso_bot.cli.records import Records, records_options
+from sayso_bot.cli.terminal import Failure
+from sayso_storage.learning_records import EVERYONE
+from sayso_storage.records import Json
+
+_COLUMNS = ("TIME (UTC)", "REQUEST", "REVIEWER", "REQUESTER", "WORKFLOW", "TOOL", "ANSWER", "REASON")
+_COUNTS = ("decisions", "requests", "events", "open_requests")
+
+
+@click.group()
+def history() -> None:
+    """See or erase recorded decisions."""
+
+
+@history.command("list")
+@records_options
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only the newest N.")
+def list_decisions(records: Records, limit: int | None) -> None:
+    """List decisions, newest first."""
+    pages = records.pages("decisions", most=limit, limit=min(limit or 200, 200))
+    decisions = [item for page in pages for item in page["items"]][:limit]
+    records.show(decisions, table(_COLUMNS, map(_row, decisions)) if decisions else "No decision is on record.")
+
+
+@history.command()
+@records_options
+@click.option("--yes", "-y", is_flag=True, help="Do not ask to confirm.")
+def erase(records: Records, yes: bool) -> None:
+    """Erase decisions, for good.
+
+    What was learned from them goes too, as does their audit events' content.
+    """
+    if not yes:
+        if not sys.stdin.isatty():
+            raise Failure("An erasure cannot be undone. Add --yes, or run this on a terminal to be asked.")
+        click.confirm(f"Erase {_whose(records.reviewer)}? This cannot be undone.", abort=True, err=True)
+    parts = records.pages("erase", confirm=True)
+    erased = {name: sum(part[name] for part in parts) for name in _COUNTS}
+    text = "Erased: {decisions} decisions, {events} audit events, and traces in {requests} requests."
+    if erased["open_requests"]:
+        text += "\nLeft as they are: {open_requests} open requests. Erase again once they have finished."
+    records.show(erased, text.format_map(erased))
+
+
+def _whose(reviewer: str | None) -> str:
+    if reviewer == EVERYONE:
+        return "ALL history, including the content of the whole audit trail"
+    return f"the history of {visible_line(reviewer)}" if reviewer else "your history"
+
+
+def _row(decision: Json) -> tuple[str, ...]:
+    fields = ("request_id", "reviewer", "requester", "workflow", "tool", "verb", "comment")
+    return (decision["at"][:16].replace("T", " "), *(decision[field] or "-" for field in fields))

@@ -1,0 +1,118 @@
+"""`sayso learned`: see what the gate has learned, and take it back."""
+
+import click
+import msgspec
+
+from sayso_bot.channels.cards.text import visible_line
+from sayso_bot.cli.display import table
+from sayso_bot.cli.records import Records, records_options
+from sayso_storage.learning_records import EVERYONE
+from sayso_storage.records import Json
+
+_COLUMNS = ("ID", "REVIEWER", "REQUESTER", "WORKSPACE", "YES/NO/EDIT", "RATE", "CONFIDENCE", "LAST", "STATE", "PATTERN")
+
+_pattern_id = click.argument("pattern", metavar="ID")
+_undo = click.option("--undo", is_flag=True, help="Undo this.")
+
+
+@click.group()
+def learned() -> None:
+    """See, forget or switch off learned approvals."""
+
+
+@learned.command("list")
+@records_options
+def list_patterns(records: Records) -> None:
+    """List patterns, with their counts and grants."""
+    pages = records.pages("patterns", limit=200)
+    patterns, switches = [item for page in pages for item in page["items"]], pages[-1]["switched_off"]
+    patterns.sort(key=lambda pattern: (pattern["requester"], pattern["workspace"] or "", pattern["name"]))
+    text = table(_COLUMNS, map(_row, patterns)) if patterns else "Nothing has been learned."
+    records.show({"items": patterns, "switched_off": switches}, "\n".join([text, *map(_switch_line, switches)]))
+
+
+@learned.command()
+@records_options
+@_pattern_id
+def forget(records: Records, pattern: str) -> None:
+    """Wipe the record and grants on a pattern."""
+    _change(records, "Forgotten", "forget", pattern=pattern)
+
+
+@learned.command()
+@records_options
+@_pattern_id
+def revoke(records: Records, pattern: str) -> None:
+    """Take back the grants on a pattern."""
+    _change(records, "Revoked", "revoke", pattern=pattern)
+
+
+@learned.command()
+@records_options
+@_pattern_id
+@_undo
+def keep_asking(records: Records, pattern: str, undo: bool) -> None:
+    """Ask about a pattern however often it is approved."""
+    _change(records, "May pass again" if undo else "Keeps asking", "keep-asking", pattern=pattern, undo=undo)
+
+
+@learned.command()
+@records_options
+@click.argument("tool")
+@_undo
+def always_ask(records: Records, tool: str, undo: bool) -> None:
+    """Turn automatic approval off for one tool."""
+    _switch(records, on=undo, tool=tool)
+
+
+@learned.command()
+@records_options
+def off(records: Records) -> None:
+    """Turn automatic approval off altogether."""
+    _switch(records, on=False)
+
+
+@learned.command()
+@records_options
+def on(records: Records) -> None:
+    """Turn automatic approval back on."""
+    _switch(records, on=True)
+
+
+def _change(records: Records, done: str, operation: str, **fields: object) -> None:
+    changed = records.call(operation, **fields)
+    records.show(changed, f"{done}: {visible_line(changed['name'])}")
+
+
+def _switch(records: Records, **fields: object) -> None:
+    answer = records.call("automatic", **fields)
+    records.show(answer, "\n".join(map(_switch_line, answer["switched_off"])) or "Automatic approval is on.")
+
+
+def _switch_line(switch: Json) -> str:
+    what = f"of {switch['tool']} " if switch["tool"] else ""
+    whose = "for everyone" if switch["reviewer"] == EVERYONE else f"on the record of {switch['reviewer']}"
+    return visible_line(f"Automatic approval {what}is off {whose}.")
+
+
+def _row(pattern: Json) -> tuple[str, ...]:
+    return (
+        pattern["id"],
+        pattern["reviewer"],
+        pattern["requester"],
+        pattern["workspace"] or "-",
+        "{approved}/{rejected}/{edited}".format_map(pattern),
+        f"{pattern['rate']:.0%}",
+        f"{pattern['confidence']:.2f}",
+        (pattern["last_decision"] or "-").partition("T")[0],
+        _state(pattern),
+        pattern["name"],
+    )
+
+
+def _state(listed: Json) -> str:
+    from sayso_gate.learning.listing import PatternView  # loads the server, which `sayso --help` must not
+
+    pattern = msgspec.convert(listed, PatternView)
+    grants = [f"granted for {grant.workflow}" if grant.workflow else "granted" for grant in pattern.grants]
+    return ", ".join(dict.fromkeys([pattern.progress, *([] if pattern.keep_asking else grants)]))

@@ -1,0 +1,128 @@
+"""`sayso reviewer add`, `sayso requester add` and `sayso key rotate`. A new key is all that they print on stdout."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from sayso.home import REQUESTER_KEY_FILE, home
+from sayso_bot.cli.init.command import WithPlatformOptions, editing, route_option, timeout_option
+from sayso_bot.cli.operator import config_file, config_option
+from sayso_bot.cli.terminal import Failure
+
+if TYPE_CHECKING:
+    from sayso_bot.cli.init.config_file import ConfigFile
+
+
+@click.group()
+def reviewer() -> None:
+    """Add a person who may decide."""
+
+
+@click.group()
+def requester() -> None:
+    """Add a program that may ask."""
+
+
+@click.group()
+def key() -> None:
+    """Make a new key for a reviewer or a requester."""
+
+
+@contextmanager
+def _changing(path: Path | None) -> Iterator["ConfigFile"]:
+    from sayso_bot.cli.init import console, running
+
+    with editing(config_file(path)) as file:
+        yield file
+    if running.gate_is_running():
+        console.tell(running.RELOAD)
+
+
+def _account_options() -> Iterator[click.Option]:
+    from sayso_bot.cli.init.platform import platforms
+
+    for name, platform in platforms().items():
+        about = f"Their account: {platform.who_help}."
+        yield click.Option([f"--{name}"], is_flag=False, flag_value="", metavar="WHO", help=about)
+
+
+@reviewer.command("add", cls=WithPlatformOptions, platform_options=_account_options)
+@click.argument("name")
+@click.option(
+    "--key", "with_key", is_flag=True, help="Also make a key. A new reviewer with no account always gets one."
+)
+@route_option
+@timeout_option
+@config_option
+def add_reviewer(
+    name: str, with_key: bool, route: str | None, seconds: int, config_path: Path | None, **accounts: str | None
+) -> None:
+    """Add a reviewer, or give one an account or a route."""
+    from sayso_bot.cli.init import console, people, running
+    from sayso_bot.cli.init.connecting import call
+    from sayso_bot.cli.init.platform import platforms
+
+    wanted = {chat: who.strip() for chat, who in accounts.items() if who is not None}
+    with _changing(config_path) as file:
+        known = file.config.reviewers.get(name)
+        if known and ((with_key and known.key) or not (wanted or route or with_key)):
+            raise Failure(f"There is a reviewer {name} already. For a new key, run `sayso key rotate {name}`.")
+        people.check_route(file, route)
+        found = []
+        for chat, who in wanted.items():
+            if chat not in file.config.channels:
+                raise Failure(f"{chat.title()} is not set up. Run `sayso init {chat}` first.")
+            platform = platforms()[chat](file.config.channels[chat])
+            account = call(platform.find(who, seconds=seconds, gate_listens=running.gate_is_running()))
+            people.link_account(file, name, chat, account)
+            found.append(f"On {chat.title()}, {name} is {account}.")
+        new_key = people.new_key(file, "reviewer", name) if with_key or not (known or wanted) else None
+        people.join_route(file, name, route)
+        file.save()
+        for line in (*found, f"Saved the reviewer {name} in {file.path}."):
+            console.done(line)
+        console.tell(people.word_on_routes(file.config, name))
+        if new_key:
+            console.show_key(name, new_key)
+
+
+@requester.command("add")
+@click.argument("name")
+@click.option("--route", metavar="NAME", help="The route that its requests take.")
+@config_option
+def add_requester(name: str, route: str | None, config_path: Path | None) -> None:
+    """Add a requester, and print the key that it uses as SAYSO_KEY."""
+    from sayso_bot.cli.init import console, people
+
+    with _changing(config_path) as file:
+        people.check_route(file, route)
+        new_key = people.add_requester(file, name, route)
+        file.save()
+        console.done(f"Saved the requester {name} in {file.path}.")
+        console.show_key(name, new_key)
+
+
+@key.command()
+@click.argument("name")
+@click.option("--role", type=click.Choice(["reviewer", "requester"]), help="For a name that is both.")
+@config_option
+def rotate(name: str, role: str | None, config_path: Path | None) -> None:
+    """Replace NAME's key, or give a reviewer their first."""
+    from sayso_bot.cli.init import console, people
+    from sayso_gate.keys import new_bearer_key
+
+    with _changing(config_path) as file:
+        role = people.role_of(file.config, name, role)
+        if role == "requester" and people.uses_local_key(file, name):
+            file.keep_secret(REQUESTER_KEY_FILE, new_bearer_key())
+            file.save()
+            console.done(f"The new key is in {home() / REQUESTER_KEY_FILE}, where clients on this machine find it.")
+        else:
+            new_key = people.new_key(file, role, name)
+            file.save()
+            console.done(f"Saved the new key's hash in {file.path}.")
+            console.show_key(name, new_key)
+        console.tell("A running gate accepts the old key, if there was one, until it is reloaded.")

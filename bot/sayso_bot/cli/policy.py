@@ -1,0 +1,148 @@
+"""`sayso policy`: try a configuration's policy, with no server and no database.
+
+The gate is imported inside the functions, so that `sayso --help` does not load it.
+"""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sayso_bot.channels.cards.text import visible_line
+from sayso_bot.cli.operator import config_file, config_option, load_operator_config
+from sayso_bot.cli.replay import replay
+from sayso_bot.cli.terminal import Failure, json_option
+
+if TYPE_CHECKING:
+    from sayso_gate.config import Config
+    from sayso_gate.policy.assess import Assessment
+
+
+@click.group()
+def policy() -> None:
+    """Check the policy, or try it on an action or a trace."""
+
+
+policy.add_command(replay)
+
+
+@policy.command()
+@config_option
+def check(config_path: Path | None) -> None:
+    """Report mistakes in the configuration.
+
+    It also warns of rules that will surprise. Only mistakes make it fail.
+    """
+    from sayso_gate.config.places import with_places
+    from sayso_gate.policy.surprises import find_surprises
+
+    config = load_operator_config(config_path)
+    path = config_file(config_path)
+    warnings = list(with_places(path, path.read_text("utf-8-sig"), find_surprises(config)))
+    for warning in warnings:
+        click.echo(f"Warning: {visible_line(warning)}", err=True)
+    click.echo(f"Valid: {len(config.rules)} rule(s), {len(warnings)} warning(s). The policy is {config.policy_hash}.")
+
+
+@policy.command()
+@click.argument("tool")
+@click.argument("pairs", nargs=-1, metavar="[NAME=VALUE]...")
+@config_option
+@click.option("--requester", metavar="NAME", help="Who asks. Needed if the configuration has several.")
+@click.option("--on-behalf-of", metavar="NAME", help="The person for whom it asks.")
+@click.option("--target", help="What the action is aimed at.")
+@click.option("--workspace", metavar="FOLDER", help="The requester's folder, as an absolute path.")
+@json_option
+def explain(
+    tool: str,
+    pairs: tuple[str, ...],
+    config_path: Path | None,
+    requester: str | None,
+    on_behalf_of: str | None,
+    target: str | None,
+    workspace: str | None,
+    as_json: bool,
+) -> None:
+    """Show how an action would be treated, and why.
+
+    TOOL is a tool's name, or a whole action as JSON. A VALUE is read as JSON if it is JSON, and else as text.
+    """
+    from sayso_gate.policy.assess import assess_new
+
+    config = load_operator_config(config_path)
+    action = _read_action(tool, pairs, target=target, workspace=workspace)
+    assessment = assess_new(config, _requester(config, requester), action, on_behalf_of)
+    route = assessment.route if assessment.verdict == "ask" else None
+    facts = {
+        "verdict": assessment.verdict,
+        "route": route,
+        "quorum": route and config.route(route).quorum,
+        "rule": assessment.rule,
+    }
+    learning = _prospects(config, assessment, action) if route else []
+    if as_json:
+        click.echo(json.dumps(facts | {"reasons": assessment.reasons, "learning": learning}))
+        return
+    reasons = (("reason", reason) for reason in assessment.reasons)
+    for label, value in (*facts.items(), *reasons, *(("learning", line) for line in learning)):
+        if value:
+            click.echo(f"{label:<9}{visible_line(str(value))}")
+
+
+def _prospects(config: "Config", assessment: "Assessment", action: dict[str, Any]) -> list[str]:
+    """What it would take for each of the action's patterns to stop asking, or why nothing will do."""
+    from sayso_gate.learning.classify import cover
+    from sayso_gate.learning.lesson import threshold_of
+    from sayso_gate.learning.patterns import Family, Unlearnable
+
+    try:
+        patterns = cover(config, assessment, action).patterns
+    except Unlearnable as why:
+        return [f"Never: {why}"]
+    lines = []
+    for pattern in dict.fromkeys(patterns):
+        threshold = threshold_of(assessment.tool, pattern.family)
+        way = {
+            Family.TEST_RUNNER: 'only by "Allow for this run"',
+            Family.UNDECLARED: f'only by "Always allow this", which is offered after {threshold}',
+        }.get(pattern.family, f"after {threshold}")
+        lines.append(f"{pattern.name}: {way}")
+    return lines
+
+
+def _requester(config: "Config", named: str | None) -> str:
+    candidates = [name for name in config.requesters if named in (None, name)]
+    if len(candidates) != 1:
+        raise Failure(f"Name one of these with --requester: {', '.join(config.requesters)}.")
+    return candidates[0]
+
+
+def _read_action(tool: str, pairs: tuple[str, ...], **options: str | None) -> dict[str, Any]:
+    """Held to the same limits as an action sent to the API."""
+    from sayso_gate.api.body import as_model
+    from sayso_gate.api.models import Action
+    from sayso_gate.errors import Refusal
+    from sayso_gate.strict_json import parse_json
+
+    is_json = tool.lstrip().startswith("{")
+    if is_json and pairs:
+        raise click.UsageError("Give a tool with NAME=VALUE pairs, or a JSON action, but not both.")
+    written = tool if is_json else json.dumps({"tool": tool, "args": dict(map(_read_pair, pairs))})
+    try:
+        action: dict[str, Any] = parse_json(written.encode(errors="surrogateescape"))
+        action |= {name: value for name, value in options.items() if value is not None}
+        as_model(action, Action)
+    except Refusal as refusal:
+        raise Failure(f"The gate would refuse this action. {refusal}") from None
+    return action
+
+
+def _read_pair(pair: str) -> tuple[str, Any]:
+    name, equals, value = pair.partition("=")
+    if not equals or not name.strip():
+        raise click.UsageError(f"Write each argument as NAME=VALUE, which {pair!r} is not.")
+    try:
+        return name.strip(), json.loads(value)
+    except (ValueError, RecursionError):
+        return name.strip(), value

@@ -1,0 +1,58 @@
+"""`sayso receipt verify`."""
+
+import json
+import sys
+from http.client import HTTPException
+from typing import Any, BinaryIO
+from urllib.request import ProxyHandler, build_opener
+
+import click
+
+from sayso.address import locate
+from sayso.receipts import verify_receipt
+from sayso_bot.cli.terminal import Failure
+from sayso_gate.errors import Malformed
+from sayso_gate.strict_json import parse_json
+
+FETCH_SECONDS = 10
+
+
+@click.group()
+def receipt() -> None:
+    """Check the signed proof that an action was approved."""
+
+
+@receipt.command()
+@click.argument("token", metavar="[RECEIPT]", default="-")
+@click.option("--jwks", type=click.File("rb"), help="The gate's public keys. Without it, they are fetched from it.")
+@click.option("--action", type=click.File("rb"), help="The action, as JSON, that the receipt must be for.")
+@click.option("--allow-expired", is_flag=True, help="Accept a receipt that is past its time, as an auditor would.")
+def verify(token: str, jwks: BinaryIO | None, action: BinaryIO | None, allow_expired: bool) -> None:
+    """Check a receipt, and print its claims as JSON.
+
+    Without RECEIPT, it is read from stdin. Exits 0 only if it is genuine.
+    """
+    if token == "-":
+        token = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
+    keys = _json_object(jwks.read(), jwks.name) if jwks else _fetch_keys()
+    expected = _json_object(action.read(), action.name) if action else None
+    click.echo(json.dumps(verify_receipt(token, keys, action=expected, allow_expired=allow_expired), indent=2))
+
+
+def _fetch_keys() -> dict[str, Any]:
+    url = f"{locate(None, key='none is sent').url}/.well-known/jwks.json"
+    try:
+        with build_opener(ProxyHandler({})).open(url, timeout=FETCH_SECONDS) as response:
+            return _json_object(response.read(), url)
+    except (OSError, HTTPException) as error:
+        raise Failure(f"Cannot fetch {url}: {error}. Start the gate, or check offline with --jwks FILE.") from None
+
+
+def _json_object(data: bytes, source: str) -> dict[str, Any]:
+    try:
+        value = parse_json(data)
+    except Malformed as error:
+        raise Failure(f"{source}: {error}") from None
+    if not isinstance(value, dict):
+        raise Failure(f"{source} must hold a JSON object.")
+    return value

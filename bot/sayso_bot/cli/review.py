@@ -1,0 +1,165 @@
+"""`sayso pending`, `show`, `approve`, `reject`, `edit` and `replan`: reviewing from a shell."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from http import HTTPStatus
+
+import click
+
+from sayso import Gate, Request
+from sayso.errors import Refused
+from sayso_bot.channels.cards.wording import GRANTS, acknowledgement, headline
+from sayso_bot.cli.display import in_full, listing, view_of
+from sayso_bot.cli.failures import NO_REVIEWER_KEY
+from sayso_bot.cli.terminal import Failure, json_option
+from sayso_gate.edits import read_typed
+from sayso_gate.errors import Refusal
+from sayso_gate.views import RequestView
+from sayso_storage.records import Json, Status, Verb
+
+_GRANT_OPTIONS = {Verb.ALLOW_RUN: "--for-run", Verb.ALLOW_ALWAYS: "--always"}
+
+_request_id = click.argument("request_id", metavar="ID")
+_comment = click.option("--comment", "-m", help="A word for the automation and the audit trail.")
+
+
+@click.command()
+@json_option
+def pending(as_json: bool) -> None:
+    """List the requests that wait for an answer."""
+    requests = list(_all_pending(_gate_to_read()))
+    if as_json:
+        click.echo(json.dumps([request.data for request in requests], indent=2))
+    else:
+        click.echo(listing([view_of(request) for request in requests]) if requests else "Nothing is pending.")
+
+
+@click.command()
+@_request_id
+@json_option
+def show(request_id: str, as_json: bool) -> None:
+    """Show a request in full."""
+    request = _fetch(_gate_to_read(), request_id)
+    click.echo(json.dumps(request.data, indent=2) if as_json else _with_offers(view_of(request)))
+
+
+@click.command()
+@_request_id
+@click.option("--digest", help="Approve only if the request still has this digest, as `sayso show` printed it.")
+@_comment
+@click.option("--for-run", is_flag=True, help="Also let actions of this kind pass in this workflow, for an hour.")
+@click.option("--always", is_flag=True, help="Also let exactly this action pass from now on, if that is offered.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask to confirm.")
+def approve(request_id: str, digest: str | None, comment: str | None, for_run: bool, always: bool, yes: bool) -> None:
+    """Show a request, and approve exactly what was shown."""
+    if for_run and always:
+        raise click.UsageError("Choose one of --for-run and --always.")
+    verb = Verb.ALLOW_RUN if for_run else Verb.ALLOW_ALWAYS if always else Verb.APPROVE
+    gate = _gate_to_decide()
+    view = _fetch_pending(gate, request_id)
+    click.echo(_with_offers(view) + "\n")
+    if digest is not None and digest.strip() != view.digest:
+        raise Failure("The request does not have that digest, so it is not what you reviewed. Nothing was decided.")
+    if not yes and sys.stdin.isatty():
+        click.confirm(f"{GRANTS[verb].label}?" if verb.grants else "Approve?", abort=True, err=True)
+    _vote(gate, view, verb, comment)
+
+
+@click.command()
+@_request_id
+@_comment
+def reject(request_id: str, comment: str | None) -> None:
+    """Reject a request."""
+    gate = _gate_to_decide()
+    _vote(gate, view_of(_fetch(gate, request_id)), Verb.REJECT, comment)
+
+
+@click.command()
+@_request_id
+@click.argument("changes", metavar="NAME=VALUE...", nargs=-1, required=True)
+@_comment
+def edit(request_id: str, changes: tuple[str, ...], comment: str | None) -> None:
+    """Change a request's arguments, within policy. The changed request still needs approval."""
+    typed = dict(map(_split_change, changes))
+    if len(typed) < len(changes):
+        raise click.UsageError("An argument is named twice.")
+    gate = _gate_to_decide()
+    view = _fetch_pending(gate, request_id)
+    try:
+        args = read_typed(typed, view.action["args"] if view.action else {})
+    except Refusal as refusal:
+        raise Failure(str(refusal)) from None
+    _vote(gate, view, Verb.EDIT, comment, args)
+
+
+@click.command()
+@_request_id
+@click.argument("feedback", nargs=-1, required=True)
+def replan(request_id: str, feedback: tuple[str, ...]) -> None:
+    """Send a request back, with feedback for the automation."""
+    gate = _gate_to_decide()
+    _vote(gate, _fetch_pending(gate, request_id), Verb.REPLAN, " ".join(feedback))
+
+
+def _with_offers(view: RequestView) -> str:
+    offers = (f"{GRANTS[verb].explanation} To do so, approve with {_GRANT_OPTIONS[verb]}." for verb in view.offers)
+    return "\n".join([in_full(view), *offers])
+
+
+def _split_change(change: str) -> tuple[str, str]:
+    name, equals, value = change.partition("=")
+    if not equals or not name.strip():
+        raise click.UsageError("Write each change as NAME=VALUE, in quotes if it holds spaces.")
+    return name.strip(), value
+
+
+def _vote(gate: Gate, view: RequestView, verb: Verb, comment: str | None, args: Json | None = None) -> None:
+    decided = gate.decide(view.id, verb, digest=view.digest, comment=comment, args=args)
+    click.echo(acknowledgement(view_of(decided), verb))
+
+
+def _gate_to_read() -> Gate:
+    """Without a reviewer's key, the local requester's key still reads the requests made with it."""
+    return Gate(key=typed_key("Reviewer key (or Enter, for this account's own requests)"))
+
+
+def _gate_to_decide() -> Gate:
+    if key := typed_key("Reviewer key"):
+        return Gate(key=key)
+    raise Failure(NO_REVIEWER_KEY)
+
+
+def typed_key(prompt: str) -> str:
+    """SAYSO_KEY, or else what is typed on a terminal."""
+    key = os.environ.get("SAYSO_KEY", "").strip()
+    if not key and sys.stdin.isatty():
+        key = click.prompt(prompt, default="", show_default=False, hide_input=True, err=True).strip()
+    return key
+
+
+def _fetch(gate: Gate, request_id: str) -> Request:
+    if not request_id.strip():
+        raise click.UsageError("The request's id is empty. `sayso pending` lists the ids.")
+    try:
+        return gate.get(request_id.strip())
+    except Refused as refusal:
+        if refusal.http_status != HTTPStatus.NOT_FOUND:
+            raise
+        raise Failure(f"{refusal} `sayso pending` lists the ids that this key can see.") from None
+
+
+def _fetch_pending(gate: Gate, request_id: str) -> RequestView:
+    view = view_of(_fetch(gate, request_id))
+    if view.status is not Status.PENDING:
+        raise Failure(f"The request takes no more answers. {headline(view)}")
+    return view
+
+
+def _all_pending(gate: Gate) -> Iterator[Request]:
+    page = gate.list("pending")
+    yield from page.items
+    while page.next:
+        page = gate.list("pending", after=page.next)
+        yield from page.items

@@ -1,0 +1,26 @@
+"""`sayso serve`: run the gate."""
+
+import gc
+from pathlib import Path
+
+import click
+
+from sayso_bot.cli.operator import clean_failures, config_file
+
+
+@click.command()
+@click.option(
+    "--config",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The gate's TOML configuration. The default is sayso.toml in SAYSO_HOME, made on the first run.",
+)
+def serve(config: Path | None) -> None:
+    """Run the gate until it is stopped."""
+    gc.disable()  # imports make next to no garbage, and looking for it takes a seventh of their time
+    # Imported here, so that `sayso --help` does not load the whole server.
+    from sayso_bot.server.serve import serve as run_gate
+
+    gc.freeze()
+    gc.enable()
+    with clean_failures():
+        run_gate(config and config_file(config))

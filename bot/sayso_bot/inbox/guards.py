@@ -1,0 +1,47 @@
+"""What keeps other sites away from the inbox: checks on Host and Origin, and the headers of every answer."""
+
+from ipaddress import ip_address
+
+from aiohttp import web
+from yarl import URL
+
+from sayso_gate.config import Config
+from sayso_gate.errors import Forbidden
+
+READING = ("GET", "HEAD")
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Frame-Options": "DENY",
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    # A path may hold a sign-in token. With `no-referrer`, browsers would also blank the Origin of our own forms.
+    "Referrer-Policy": "strict-origin",
+    "Cache-Control": "no-store",
+}
+
+
+async def add_headers(http: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
+
+
+def require_own_site(http: web.Request, config: Config) -> None:
+    if not _is_own_host(http.host, config):
+        raise Forbidden("wrong_host", "The inbox is not served under this name. To use it, set public_url to it.")
+    # Browsers name the origin of every POST. Other programs need not, and still need the form's token.
+    own = f"http://{http.host}".lower()
+    if http.method not in READING and http.headers.get("Origin", own) not in (own, config.public_url):
+        raise Forbidden("wrong_origin", "This form came from another site, or from an address that is not public_url.")
+
+
+def _is_own_host(header: str, config: Config) -> bool:
+    """DNS rebinding needs a name that someone else controls, so a bare address is safe."""
+    names = {"localhost", config.bind[0].lower(), config.public_url and URL(config.public_url).raw_host}
+    try:
+        host = URL(f"http://{header}").raw_host or ""
+        return host in names or bool(ip_address(host))
+    except ValueError:
+        return False

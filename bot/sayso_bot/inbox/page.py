@@ -1,0 +1,108 @@
+"""What a page for a signed-in reviewer is built from.
+
+    routes = web.RouteTableDef()
+
+    @routes.get("/example")
+    @page
+    async def example(visit: Visit) -> web.Response:
+        return visit.render("example.html", answer=42)
+
+A form holds `{{ ui.csrf(visit) }}`, and its page ends with `visit.redirect`. A `Refusal` becomes an error page.
+"""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from hmac import compare_digest
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from sayso_bot.inbox.guards import READING
+from sayso_bot.inbox.rendering import render
+from sayso_gate.config import Caller
+from sayso_gate.core import Core
+from sayso_gate.errors import Forbidden, Malformed
+from sayso_gate.people import sign_in
+
+ROOT = "/inbox"
+CORE = web.AppKey("core", Core)
+SIGN_IN_COOKIE = "sayso_sign_in"
+
+_NOTICE_COOKIE = "sayso_notice"
+_NOTICE_LIFE = timedelta(minutes=1)
+_LONGEST_NOTICE = 400  # characters, so that it fits a cookie
+
+
+@dataclass
+class Visit:
+    core: Core
+    http: web.Request
+    reviewer: str
+    cookie: str = field(repr=False)
+    form: Mapping[str, str] = field(default_factory=dict)  # of a POST
+
+    @property
+    def caller(self) -> Caller:
+        return Caller("reviewer", self.reviewer)
+
+    @property
+    def csrf(self) -> str:
+        return self.core.keys.lookup_hash("csrf", self.cookie).hex()
+
+    def render(self, template: str, /, *, status: int = 200, **values: object) -> web.Response:
+        notice = self._notice()
+        response = render(template, status=status, visit=self, notice=notice, **values)
+        if notice:
+            response.del_cookie(_NOTICE_COOKIE, path=ROOT)
+        return response
+
+    def redirect(self, path: str, notice: str | None = None) -> web.Response:
+        """`notice` is shown once, on the next page. It travels sealed, so no link can put words there."""
+        response = see_other(path)
+        if notice:
+            sealed = self.core.keys.cipher.seal(notice[:_LONGEST_NOTICE].encode(), self.csrf)
+            set_cookie(response, self.core, _NOTICE_COOKIE, sealed.hex(), _NOTICE_LIFE)
+        return response
+
+    def _notice(self) -> str | None:
+        try:
+            opened = self.core.keys.cipher.open(bytes.fromhex(self.http.cookies[_NOTICE_COOKIE]), self.csrf)
+        except (KeyError, ValueError):
+            return None
+        return opened.decode() if opened else None
+
+
+def page(handler: Callable[[Visit], Awaitable[web.Response]]) -> Handler:
+    """Admits only a signed-in reviewer, and a POST only with that sign-in's CSRF token."""
+
+    async def serve(http: web.Request) -> web.Response:
+        core, cookie = http.app[CORE], http.cookies.get(SIGN_IN_COOKIE, "")
+        visit = Visit(core, http, await sign_in.signed_in_as(core, cookie), cookie)
+        if http.method not in READING:
+            visit.form = await _read_form(http)
+            if not compare_digest(visit.form.get("csrf", "").encode(), visit.csrf.encode()):
+                raise Forbidden("bad_form", "This form is out of date, so nothing was done. Reload its page.")
+        return await handler(visit)
+
+    return serve
+
+
+def see_other(path: str) -> web.Response:
+    return web.Response(status=303, headers={"Location": path})
+
+
+def set_cookie(response: web.Response, core: Core, name: str, value: str, life: timedelta) -> None:
+    """Lax, so that a link in a chat opens signed in. The path keeps it from the API."""
+    secure = (core.config.public_url or "").startswith("https:")
+    seconds = int(life.total_seconds())
+    response.set_cookie(name, value, max_age=seconds, path=ROOT, httponly=True, samesite="Lax", secure=secure)
+
+
+async def _read_form(http: web.Request) -> dict[str, str]:
+    try:
+        fields = await http.post()
+    except (ValueError, LookupError, web.RequestPayloadError):
+        raise Malformed("bad_body", "The form is cut short or badly encoded.") from None
+    # Browsers send every line break as CRLF.
+    return {name: value.replace("\r\n", "\n") for name, value in fields.items() if isinstance(value, str)}

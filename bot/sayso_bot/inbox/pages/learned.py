@@ -1,0 +1,115 @@
+"""What the gate has learned from a reviewer, their recorded decisions, and their controls over both."""
+
+from typing import TypeVar
+
+import msgspec
+from aiohttp import web
+
+from sayso_bot.channels.cards.text import visible_line
+from sayso_bot.inbox.page import ROOT, Visit, page
+from sayso_bot.inbox.rendering import render
+from sayso_gate.api.learning import Automatic, DecisionQuery, Erasure, Owner, PatternQuery, erase_history
+from sayso_gate.errors import Invalid
+from sayso_gate.learning import controls, listing
+from sayso_storage.learning_records import EVERYONE
+
+routes = web.RouteTableDef()
+
+_HERE = f"{ROOT}/learned"
+_Fields = TypeVar("_Fields", bound=msgspec.Struct)
+
+
+@routes.get("/learned")
+@page
+async def patterns(visit: Visit) -> web.Response:
+    query = _read(visit, PatternQuery)
+    found = await listing.patterns(visit.core, visit.reviewer, query.limit, query.after)
+    return visit.render(
+        "learned.html",
+        patterns=sorted(found.items, key=lambda one: (not one.unlocked, -one.approved, one.name)),
+        next=found.next,
+        own_switches=[switch.tool for switch in found.switched_off if switch.reviewer != EVERYONE],
+        operator_switches=[switch.tool for switch in found.switched_off if switch.reviewer == EVERYONE],
+        enabled=visit.core.config.learning.enabled,
+        longest=controls.LONGEST_TOOL_NAME,
+    )
+
+
+@routes.post("/learned/forget")
+@page
+async def forget(visit: Visit) -> web.Response:
+    name = await controls.forget(visit.core, visit.reviewer, visit.form.get("pattern", ""))
+    return _done(visit, f"Forgotten: {name}.")
+
+
+@routes.post("/learned/revoke")
+@page
+async def revoke(visit: Visit) -> web.Response:
+    name = await controls.revoke(visit.core, visit.reviewer, visit.form.get("pattern", ""))
+    return _done(visit, f"Your grants are revoked: {name}.")
+
+
+@routes.post("/learned/keep-asking")
+@page
+async def keep_asking(visit: Visit) -> web.Response:
+    name = await controls.keep_asking(visit.core, visit.reviewer, await _chosen_key(visit))
+    return _done(visit, f"Your record will never unlock this: {name}.")
+
+
+@routes.post("/learned/undo-keep-asking")
+@page
+async def undo_keep_asking(visit: Visit) -> web.Response:
+    name = await controls.undo_keep_asking(visit.core, visit.reviewer, await _chosen_key(visit))
+    return _done(visit, f"Your wish to be asked is withdrawn: {name}.")
+
+
+@routes.post("/learned/automatic")
+@page
+async def automatic(visit: Visit) -> web.Response:
+    choice = _read(visit, Automatic)
+    await controls.set_automatic(visit.core, visit.reviewer, on=choice.on, tool=choice.tool)
+    which = f" for {choice.tool.strip()}" if choice.tool else ""
+    return _done(visit, f"You turned automatic approval {'on' if choice.on else 'off'}{which}.")
+
+
+@routes.get("/learned/decisions")
+@page
+async def decisions(visit: Visit) -> web.Response:
+    query = _read(visit, DecisionQuery)
+    found = await listing.decisions(visit.core, visit.reviewer, query.limit, query.after)
+    return visit.render("decisions.html", found=found)
+
+
+@routes.get("/learned/erase")
+@page
+async def confirm_erasure(visit: Visit) -> web.Response:
+    return visit.render("erase.html", after=None)
+
+
+@routes.post("/learned/erase")
+@page
+async def erase(visit: Visit) -> web.Response:
+    erased = await erase_history(visit.core, Owner(visit.reviewer), _read(visit, Erasure))
+    left_open = erased.open_requests or "left_open" in visit.form  # in this step, or an earlier one
+    if erased.next:
+        return visit.render("erase.html", after=erased.next, left_open=left_open)
+    return render("erased.html", left_open=left_open)  # not a redirect: their sign-in has just ended
+
+
+def _read(visit: Visit, kind: type[_Fields]) -> _Fields:
+    """The form or query, within the same bounds as in the API."""
+    given = visit.form or visit.http.query
+    try:
+        return msgspec.convert(
+            {name: given[name] for name in kind.__struct_fields__ if name in given}, kind, strict=False
+        )
+    except msgspec.ValidationError as error:
+        raise Invalid("bad_field", f"Nothing was done. {error}.") from None
+
+
+async def _chosen_key(visit: Visit) -> bytes:
+    return await controls.key_of(visit.core, visit.reviewer, visit.form.get("pattern", ""))
+
+
+def _done(visit: Visit, notice: str) -> web.Response:
+    return visit.redirect(_HERE, visible_line(notice))

@@ -1,0 +1,121 @@
+"""One request: its card, its timeline and the forms that answer it."""
+
+import asyncio
+from collections.abc import Mapping
+
+from aiohttp import web
+from msgspec.structs import replace
+
+from sayso_bot.channels.cards.build import build_card
+from sayso_bot.channels.cards.wording import GRANTS, acknowledgement
+from sayso_bot.inbox.answers import EDIT_FIELD, answer, editable_texts
+from sayso_bot.inbox.page import ROOT, Visit, page
+from sayso_bot.inbox.timeline import MOST_EVENTS, timeline
+from sayso_gate.chats.channel import CardState
+from sayso_gate.core import no_such_request
+from sayso_gate.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
+from sayso_gate.steps.decide import require_answerable, require_entitled
+from sayso_storage import request_trails
+from sayso_storage.records import Request, Status, Verb
+
+WORKFLOW_REACH = 20
+
+routes = web.RouteTableDef()
+
+
+@routes.get("/requests/{id}")
+@page
+async def show(visit: Visit) -> web.Response:
+    return await _request_page(visit, await _read(visit))
+
+
+@routes.post("/requests/{id}")
+@page
+async def respond(visit: Visit) -> web.Response:
+    try:
+        verb, decided = await answer(visit, visit.http.match_info["id"])
+    except (Conflict, Forbidden, Invalid) as refusal:
+        try:
+            return await _request_page(visit, await _read(visit), refusal)
+        except NotFound:
+            raise refusal from None
+    view = visit.core.masked(decided)
+    if verb is Verb.EDIT and view.status is Status.PENDING:
+        notice = "Edited. The changed action still needs approval."
+    else:
+        notice = acknowledgement(view, verb)
+    # An edit can move a request to a route or a stage that this reviewer is not on.
+    return visit.redirect(f"{ROOT}/requests/{decided.id}" if _in_sight(visit, decided) else ROOT, notice)
+
+
+@routes.get("/requests/{id}/live")
+@page
+async def live(visit: Visit) -> web.Response:
+    """Tells an open page, by 200 in place of 204, that the request has moved on from the version that it has `seen`."""
+    request = await _read(visit)
+    return web.Response(status=204 if visit.http.query.get("seen") == str(request.version) else 200)
+
+
+@routes.get("/requests/{id}/workflow")
+@page
+async def workflow(visit: Visit) -> web.Response:
+    core, request = visit.core, await _read(visit)
+    if request.workflow is None:
+        raise NotFound("not_found", "This request is part of no workflow.")
+    ids = await request_trails.steps_around(core.database, request, WORKFLOW_REACH)
+    place = ids.index(request.id)
+    found = await asyncio.gather(*map(core.requests.get, ids))
+    return visit.render(
+        "workflow.html",
+        request=core.masked(request),
+        steps=[core.masked(step) for step in found if step and _in_sight(visit, step)],
+        earlier=place == WORKFLOW_REACH,
+        later=len(ids) - place > WORKFLOW_REACH,
+    )
+
+
+async def _read(visit: Visit) -> Request:
+    request = await visit.core.load(visit.http.match_info["id"])
+    if not _in_sight(visit, request):
+        raise no_such_request()
+    return request
+
+
+def _in_sight(visit: Visit, request: Request) -> bool:
+    """The rule of the lists: a reviewer sees a request once it has reached their stage."""
+    first_stage = visit.core.config.route(request.route).first_stage_of(visit.reviewer)
+    return first_stage is not None and first_stage <= request.stage
+
+
+async def _request_page(visit: Visit, request: Request, refusal: Refusal | None = None) -> web.Response:
+    core, view = visit.core, visit.core.masked(request)
+    # Only the records and grants of first-stage reviewers let anything through.
+    if core.config.route(request.route).first_stage_of(visit.reviewer) != 0:
+        view = replace(view, teaches=(), offers=())
+    # What was typed survives a refusal, unless it was typed about another revision.
+    typed: Mapping[str, str] = visit.form if visit.form.get("digest") == view.digest else {}
+    return visit.render(
+        "request.html",
+        status=refusal.status if refusal else 200,
+        refusal=refusal and str(refusal),
+        view=view,
+        version=request.version,
+        card=build_card(CardState(view, buttons={})),
+        hindrance=_hindrance(visit, request),
+        grants={verb: GRANTS[verb] for verb in view.offers},
+        editable=editable_texts(view),
+        edit_field=EDIT_FIELD,
+        typed=typed,
+        timeline=await timeline(core, request.id),
+        most_events=MOST_EVENTS,
+    )
+
+
+def _hindrance(visit: Visit, request: Request) -> str | None:
+    """Why an answer from this reviewer would be refused: nobody should fill in a form in vain."""
+    try:
+        require_entitled(visit.core.context(), request, visit.reviewer)
+        require_answerable(request, request.digest)
+    except Refusal as refusal:
+        return str(refusal)
+    return None

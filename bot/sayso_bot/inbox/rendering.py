@@ -1,0 +1,42 @@
+"""Templates into responses. Everything that a template prints is escaped."""
+
+from datetime import timedelta
+from functools import cache
+from typing import TYPE_CHECKING
+
+from aiohttp import web
+
+from sayso_bot.channels.cards.text import visible, visible_line
+from sayso_bot.channels.cards.values import shown_name, shown_value
+from sayso_bot.channels.cards.wording import in_utc
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_UNITS = (("d", timedelta(days=1)), ("h", timedelta(hours=1)), ("min", timedelta(minutes=1)))
+
+
+def render(template: str, /, *, status: int = 200, **values: object) -> web.Response:
+    text = _templates().get_template(template).render({"visit": None, "notice": None} | values)
+    return web.Response(text=text, status=status, content_type="text/html")
+
+
+def span(length: timedelta) -> str:
+    """To the nearest whole, in the largest unit that fits twice."""
+    return next((f"{round(length / unit)} {name}" for name, unit in _UNITS if length >= 2 * unit), "a moment")
+
+
+@cache
+def _templates() -> "Environment":
+    import jinja2  # on the first page, so that the gate starts without it
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("sayso_bot.inbox"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    for function in (visible, visible_line, shown_name, shown_value, in_utc, span):
+        templates.filters[function.__name__] = function
+    return templates

@@ -1,0 +1,56 @@
+"""A request's audit events in words."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from sayso_gate.core import Core
+from sayso_storage.request_trails import Happening, happenings
+
+MOST_EVENTS = 100
+
+_WORDS = {
+    "created": "Asked by {requester}",
+    "voted": "{reviewer} said yes",
+    "approved": "Approved by {reviewer}",
+    "rejected": "Rejected by {reviewer}",
+    "replanned": "Sent back for a new plan by {reviewer}",
+    "commented": "{reviewer} gave a reason",
+    "edited": "Edited by {reviewer}",
+    "revised": "Revised by the requester",
+    "escalated": "Escalated to the next stage",
+    "restaffed": "The reviewers changed, and the new ones were asked",
+    "card_reposted": "{reviewer} asked for the card again",
+    "withdrawn": "Withdrawn by the requester",
+    "voided": "The approval became void",
+    "refused": "An attempt by {reviewer} was refused",
+    "undelivered": "A card could not be delivered",
+    "delivered": "A delayed card was delivered",
+    "claimed": "Started by the requester",
+    "succeeded": "The action succeeded",
+    "failed": "The action failed",
+}
+
+
+class Entry(NamedTuple):
+    at: datetime
+    text: str
+    details: list[str]
+    comment: str | None
+
+
+async def timeline(core: Core, request_id: str) -> list[Entry]:
+    return [_entry(happening) for happening in await happenings(core.database, request_id, MOST_EVENTS)]
+
+
+def _entry(happening: Happening) -> Entry:
+    at, kind, facts = happening
+    words = _WORDS.get(kind) or kind.replace("_", " ").capitalize()
+    text = words.format_map({role: facts.get(role) or "someone" for role in ("reviewer", "requester")})
+    details = [f"via {facts['channel']}"] if facts.get("channel") else []
+    if kind == "created" and facts.get("status", "pending") != "pending":
+        details.append(f"{facts['status']} at once")
+    if kind in ("edited", "revised") and "revision" in facts:
+        details.append(f"revision {facts['revision']}")
+    if cause := facts.get("cause" if kind == "refused" else "reason"):
+        details.append(cause.replace("_", " "))
+    return Entry(at, text, details, facts.get("comment"))

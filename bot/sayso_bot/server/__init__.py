@@ -1,0 +1,1 @@
+"""The process that `sayso serve` runs: its start, wiring, reloads and logs."""

@@ -1,0 +1,73 @@
+"""`sayso serve`: runs the gate until it is told to stop, and reloads its configuration on SIGHUP."""
+
+import asyncio
+import gc
+import resource
+import signal
+from pathlib import Path
+
+import uvloop
+
+from sayso.home import URL_FILE, home
+from sayso_bot.server import first_run, logs
+from sayso_bot.server.process import bind, local_url, run_gate
+from sayso_bot.server.reload import reload_when
+from sayso_bot.server.settings import read_config
+from sayso_bot.server.state import CONFIG_FILE, with_local_requester, write_private
+from sayso_gate.background.loops import in_background, repeat
+from sayso_gate.clock import Clock
+from sayso_gate.core import Core
+from sayso_gate.people import sign_in
+
+MOST_OPEN_FILES = 65536
+
+
+def serve(config_path: Path | None) -> None:
+    logs.start()
+    _allow_many_waiters()
+    uvloop.run(_serve(config_path, home()))
+
+
+async def _serve(config_path: Path | None, folder: Path) -> None:
+    stop, hangup = asyncio.Event(), asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, hangup.set)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+
+    path = config_path or folder / CONFIG_FILE
+    is_first_run = config_path is None and not path.exists()
+    if is_first_run:
+        first_run.create_owner(path)
+        print(f"Wrote {path}, with you as the reviewer `{first_run.OWNER}`.", flush=True)
+    config = with_local_requester(read_config(path), folder)
+    logs.set_level(config.log_level)
+    with bind(config) as listener:
+        url = local_url(listener)
+        async with (
+            run_gate(config, folder, listener, Clock()) as core,
+            in_background(repeat(lambda: _reload_when(hangup, core, path, folder))),
+        ):
+            write_private(folder / URL_FILE, url + "\n")
+            greeting = await (first_run.welcome(core) if is_first_run else first_run.welcome_back(core, config_path))
+            print(f"Sayso is listening on {url}\n{greeting}", flush=True)
+            _spare_the_collector()
+            await stop.wait()
+
+
+async def _reload_when(hangup: asyncio.Event, core: Core, path: Path, folder: Path) -> None:
+    await sign_in.end_for_removed(core)  # after the last reload, and tried until it is done before the next
+    await reload_when(hangup, core, path, folder)
+    logs.set_level(core.config.log_level)
+
+
+def _spare_the_collector() -> None:
+    """What start-up made lives for ever, and nearly all that a call makes is freed by its reference count."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 50)
+
+
+def _allow_many_waiters() -> None:
+    """Each waiting client holds a connection, and the usual soft limit is about a thousand."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = MOST_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, MOST_OPEN_FILES)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

@@ -1,0 +1,65 @@
+"""The gate's own files in SAYSO_HOME."""
+
+import os
+import re
+import secrets
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from sayso.home import REQUESTER_KEY_FILE
+from sayso_gate.config import Config, ConfigError
+from sayso_gate.config.model import LOCAL_REQUESTER, Requester
+from sayso_gate.config.values import MASTER_KEY_PATTERN
+from sayso_gate.keys import new_bearer_key
+
+CONFIG_FILE = "sayso.toml"
+SECRET_KEY_FILE = "secret.key"
+
+
+def write_private(path: Path, text: str) -> None:
+    """Replace a file whole, readable by its owner alone."""
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as draft:
+            draft.write(text)
+            draft.flush()
+            os.fsync(draft.fileno())
+        Path(draft.name).replace(path)
+    except OSError as error:
+        raise ConfigError(f"cannot write {path}: {error.strerror}; set SAYSO_HOME to a folder of your own") from None
+
+
+def master_keys(config: Config, home: Path) -> list[bytes]:
+    keys = [key.get_secret_value() for key in config.secret_keys]
+    keys = keys or [_kept(home / SECRET_KEY_FILE, MASTER_KEY_PATTERN, lambda: secrets.token_hex(32))]
+    return [bytes.fromhex(key) for key in keys]
+
+
+def local_requester_key(home: Path) -> str:
+    return _kept(home / REQUESTER_KEY_FILE, "[!-~]+", new_bearer_key)
+
+
+def with_local_requester(config: Config, home: Path) -> Config:
+    """A configuration that names no requester gets the one that clients on this machine use by default."""
+    if config.requesters:
+        return config
+    local = Requester.model_construct(key=SecretStr(local_requester_key(home)))
+    fields = {name: getattr(config, name) for name in Config.model_fields}
+    fields["requesters"] = {LOCAL_REQUESTER: local}
+    return Config.model_construct(**fields)
+
+
+def _kept(path: Path, pattern: str, make: Callable[[], str]) -> str:
+    """The key in a file, which is made on first use. A damaged file must never pass for an empty key."""
+    if not path.exists():
+        write_private(path, make() + "\n")
+    try:
+        key = path.read_text("utf-8-sig", errors="replace").strip()
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}") from None
+    if not re.fullmatch(pattern, key):
+        raise ConfigError(f"{path} does not hold a key; restore it from a backup")
+    return key

@@ -1,5 +1,0 @@
-"""A stand-in for Telegram: the Bot API on a loopback port, and people who tap and reply."""
-
-from bot.standins.telegram.people import StandInTelegram
-
-__all__ = ["StandInTelegram"]

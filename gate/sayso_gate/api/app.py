@@ -1,0 +1,96 @@
+"""Puts the routes together, and turns every failure into an RFC 9457 problem."""
+
+import logging
+import traceback
+from functools import cache, partial
+from http import HTTPStatus
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from sayso_gate.api import learning, limits, openapi, requests, stats
+from sayso_gate.api.body import preload
+from sayso_gate.api.endpoint import Endpoint, json_response
+from sayso_gate.api.metrics import Metrics
+from sayso_gate.api.models import Problem
+from sayso_gate.api.probes import PROBES, Probe
+from sayso_gate.core import Core
+from sayso_gate.errors import KeyReused, Refusal
+from sayso_gate.log_context import about
+from sayso_storage.errors import DatabaseUnavailable
+from sayso_storage.records import Json
+
+ENDPOINTS = requests.ENDPOINTS + learning.ENDPOINTS + stats.ENDPOINTS
+
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+
+log = logging.getLogger(__name__)
+
+
+def build_app(core: Core) -> web.Application:
+    async def describe(http: web.Request) -> web.Response:
+        return json_response(_description())
+
+    app = web.Application(middlewares=[_problems, preload_keyless], client_max_size=limits.MAX_KEYLESS_BODY_BYTES)
+    app[limits.KEYED_ROOM] = limits.Room(limits.KEYED_ROOM_BYTES)
+    app[limits.KEYLESS_ROOM] = limits.Room(limits.KEYLESS_ROOM_BYTES)
+    app.router.add_get("/openapi.json", describe)
+    app.router.add_get("/metrics", Metrics(core).serve)
+    for probe in PROBES:
+        app.router.add_get(probe.path, partial(Probe.serve, probe, core))
+    for endpoint in ENDPOINTS:
+        app.router.add_route(endpoint.method, endpoint.path, partial(Endpoint.serve, endpoint, core))
+    return app
+
+
+@cache
+def _description() -> Json:
+    return openapi.document(ENDPOINTS, PROBES)
+
+
+@web.middleware
+async def _problems(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        with about(request.match_info.get("id")):
+            return await handler(request)
+    except KeyReused as refusal:
+        return _problem(refusal.status, refusal.code, str(refusal), refusal.earlier)
+    except Refusal as refusal:
+        return _problem(refusal.status, refusal.code, str(refusal))
+    except DatabaseUnavailable:
+        return _problem(503, "unavailable", "The gate cannot reach its database. Repeat the call.")
+    except web.HTTPError as error:
+        response = _problem(error.status, HTTPStatus(error.status).name.lower(), f"{error.reason}.")
+        response.headers.update({name: value for name, value in error.headers.items() if name == "Allow"})
+        return response
+    except web.RequestPayloadError:
+        return _problem(400, "bad_body", "The body is cut short or badly encoded.")
+    except web.HTTPException:  # a redirect
+        raise
+    except Exception as error:
+        # Only its type and place are logged: its text could quote an argument.
+        with about(request.match_info.get("id")):
+            stack = "".join(traceback.format_tb(error.__traceback__))
+            log.error("a call failed with %s\n%s", type(error).__name__, stack)
+        return _problem(500, "internal_error", "The gate failed. Its log says where.")
+
+
+@web.middleware
+async def preload_keyless(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Forms and webhooks. The API reads its own bodies once it has checked the key, and no other body is read.
+
+    A mounted application lists this among its own middlewares, so that it can word the refusal.
+    """
+    route, is_own = request.match_info.route, request.match_info.apps[-1] is request.app
+    if not is_own or route.method != "POST" or getattr(route.handler, "func", None) is Endpoint.serve:
+        return await handler(request)
+    with limits.Share(request.config_dict[limits.KEYLESS_ROOM]) as share:
+        await preload(request, share)
+        return await handler(request)
+
+
+def _problem(status: int, code: str, detail: str, earlier: str | None = None) -> web.Response:
+    problem = Problem("about:blank", HTTPStatus(status).phrase, status, detail, code, earlier)
+    response = json_response(problem, status, "application/problem+json")
+    response.headers.update(_HEADERS.get(status, {}))
+    return response

@@ -1,0 +1,132 @@
+"""The routes under /v1/requests."""
+
+from msgspec.structs import asdict
+
+from sayso_gate import asking, credentials, deciding, reading, receipts
+from sayso_gate.api.body import as_model
+from sayso_gate.api.endpoint import Call, Endpoint
+from sayso_gate.api.models import (
+    LONGEST_WAIT_SECONDS,
+    Claimed,
+    ListQuery,
+    NewClaim,
+    NewDecision,
+    NewRequest,
+    NewRevision,
+    Outcome,
+    Page,
+    Submitted,
+    WaitQuery,
+)
+from sayso_gate.errors import Invalid
+from sayso_gate.lifecycle import Move
+from sayso_gate.steps.claim import Claim, won_at_birth
+from sayso_gate.steps.create import Asked
+from sayso_gate.steps.decide import Decision
+from sayso_gate.steps.revise import Revision
+from sayso_gate.views import RequestView
+from sayso_storage.records import Contents, Status
+
+
+async def create_request(call: Call, body: NewRequest) -> Submitted:
+    """Ask. A repeated Idempotency-Key gives 200 and that request as it is now."""
+    contents = Contents(
+        action=call.sent["action"],
+        texts=body.texts,
+        attachments=body.attachments or {},
+        metadata=body.metadata,
+        callback_url=body.callback.url if body.callback else None,
+    )
+    asked = Asked(
+        requester=call.caller.name,
+        contents=contents,
+        workflow=body.workflow,
+        on_behalf_of=body.on_behalf_of,
+        risk=body.risk,
+        rejoin=body.rejoin,
+        expires_in=body.expires_in,
+        claim_key=body.claim_key,
+    )
+    request, new = await asking.submit(call.core, asked, _idempotency_key(call))
+    call.status = 201 if new else 200
+    core, view = call.core, asdict(call.view(request))
+    if body.claim_key and won_at_birth(core.context(), request, body.claim_key):
+        released = credentials.released(core.config, request)
+        return Submitted(**view, receipt=receipts.issue(core.keys, request), credentials=released)
+    return Submitted(**view)
+
+
+async def read_request(call: Call, query: WaitQuery) -> RequestView:
+    """Read a request, waiting up to `wait` seconds (60 at most) while it is pending."""
+    return call.view(await reading.wait(call.core, call.caller, call.id, min(query.wait, LONGEST_WAIT_SECONDS)))
+
+
+async def list_requests(call: Call, query: ListQuery) -> Page:
+    """List requests, newest first. Pass `next` as `after` for the following page."""
+    statuses = [query.status] if query.status else list(Status)
+    requests, following = await reading.page(call.core, call.caller, statuses, query.limit, query.after)
+    return Page([call.view(request) for request in requests], following)
+
+
+async def claim_request(call: Call, body: NewClaim) -> Claimed:
+    """Spend an approval, first waiting up to `wait` seconds (60 at most) for it. Run the action only after a 200."""
+    if wait := call.http.query.get("wait"):
+        seconds = min(as_model({"wait": wait}, WaitQuery, strict=False).wait, LONGEST_WAIT_SECONDS)
+        await asking.hold_claim(call.core, call.caller, call.id, body.revision, seconds)
+    attempt = Claim(revision=body.revision, action_digest=body.action_digest, claim_key=body.claim_key)
+    request = await asking.claim(call.core, call.caller.name, call.id, attempt)
+    released = credentials.released(call.core.config, request)
+    return Claimed(call.view(request), receipts.issue(call.core.keys, request), released)
+
+
+async def revise_request(call: Call, body: NewRevision) -> RequestView:
+    """Replace a pending or stale request with its next revision. Reviewers are asked again, and shown the change."""
+    revision = Revision(
+        replaces=body.revision, action=call.sent["action"], texts=body.texts, attachments=body.attachments
+    )
+    return call.view(await asking.revise(call.core, call.caller.name, call.id, revision))
+
+
+async def withdraw_request(call: Call) -> RequestView:
+    """Take back an open request."""
+    return call.view(await asking.withdraw(call.core, call.caller.name, call.id))
+
+
+async def report_outcome(call: Call, body: Outcome) -> RequestView:
+    """Say how a claimed action went."""
+    return call.view(await asking.report(call.core, call.caller.name, call.id, body.ok, body.note))
+
+
+async def decide_request(call: Call, body: NewDecision) -> RequestView:
+    """Answer as a reviewer, naming the digest of what was read."""
+    decision = Decision(
+        reviewer=call.caller.name,
+        verb=body.verb,
+        digest=body.digest,
+        comment=body.comment,
+        args=body.args,
+        channel="api",
+    )
+    return call.view(await deciding.decide(call.core, call.id, decision))
+
+
+def _idempotency_key(call: Call) -> str | None:
+    header = call.http.headers.get("Idempotency-Key")
+    if header is None:
+        return None
+    key = header.strip().removeprefix('"').removesuffix('"')
+    if not key or not key.isprintable():
+        raise Invalid("bad_idempotency_key", "Idempotency-Key must be printable text, and not empty.")
+    return key
+
+
+ENDPOINTS = (
+    Endpoint("POST", "/v1/requests", create_request, NewRequest, "requester", creates=True),
+    Endpoint("GET", "/v1/requests", list_requests, ListQuery),
+    Endpoint("GET", "/v1/requests/{id}", read_request, WaitQuery),
+    Endpoint("POST", "/v1/requests/{id}/claim", claim_request, NewClaim, "requester", Move.CLAIM),
+    Endpoint("POST", "/v1/requests/{id}/decisions", decide_request, NewDecision, "reviewer", Move.APPROVE),
+    Endpoint("POST", "/v1/requests/{id}/revise", revise_request, NewRevision, "requester", Move.REVISE),
+    Endpoint("POST", "/v1/requests/{id}/withdraw", withdraw_request, None, "requester"),
+    Endpoint("POST", "/v1/requests/{id}/outcome", report_outcome, Outcome, "requester", Move.SUCCEED),
+)

@@ -1,0 +1,68 @@
+"""Sends one callback from the outbox. No failure's text quotes the URL, which may carry a signature."""
+
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
+
+import aiohttp
+import msgspec
+
+from sayso_gate.callbacks import signing, urls
+from sayso_gate.callbacks.jobs import Letter, letter_in, require_allowed
+from sayso_gate.chats.channel import TryAgain, Undeliverable
+from sayso_gate.core import Core
+from sayso_gate.errors import Invalid
+from sayso_storage.records import Job
+
+ANSWER_WITHIN = aiohttp.ClientTimeout(total=15)
+GIVE_UP_AFTER = timedelta(days=1)
+LONGEST_PAUSE_SECONDS = 3600
+
+
+class CallbackDelivery:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    async def __call__(self, job: Job) -> None:
+        letter = letter_in(job, self._core.keys)
+        if letter is None:
+            raise Undeliverable("it was stored under a key that has been retired")
+        try:
+            require_allowed(self._core.config, letter.requester, letter.url)
+        except Invalid:
+            raise Undeliverable("its URL is no longer under callback_urls") from None
+        try:
+            await self._send(letter)
+        except TryAgain as failure:
+            if self._core.clock.now() - letter.body.timestamp > GIVE_UP_AFTER:
+                raise Undeliverable(f"after a day of attempts, {failure}") from None
+            raise
+
+    async def _send(self, letter: Letter) -> None:
+        body = msgspec.json.encode(letter.body)
+        secret = self._core.config.requesters[letter.requester].callback_secret
+        now = self._core.clock.now()
+        headers = signing.headers(secret, letter.id, now, body) | {"Content-Type": "application/json"}
+        try:
+            async with aiohttp.request(
+                "POST", urls.parse(letter.url), data=body, headers=headers, allow_redirects=False, timeout=ANSWER_WITHIN
+            ) as response:
+                status, retry_after = response.status, response.headers.get("Retry-After", "")
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise TryAgain(f"the receiver gave no answer ({type(error).__name__})") from None
+        if status == HTTPStatus.GONE:
+            raise Undeliverable("the receiver answered 410")
+        if not 200 <= status < 300:
+            raise TryAgain(f"the receiver answered {status}", after=_pause(retry_after, self._core.clock.now()))
+
+
+def _pause(retry_after: str, now: datetime) -> float | None:
+    """Retry-After holds seconds or a date. Anything else leaves the pause to the outbox."""
+    if retry_after.isdecimal():
+        seconds = float(retry_after)
+    else:
+        try:
+            seconds = (parsedate_to_datetime(retry_after).replace(tzinfo=UTC) - now).total_seconds()
+        except (ValueError, OverflowError):
+            return None
+    return min(seconds, LONGEST_PAUSE_SECONDS) if seconds >= 1 else None

@@ -1,0 +1,36 @@
+"""What a card shows, and which buttons it has."""
+
+from msgspec.structs import replace
+
+from sayso_gate.chats.buttons import sign_button
+from sayso_gate.chats.channel import CardState
+from sayso_gate.core import Core
+from sayso_gate.views import editable_args
+from sayso_storage.records import Request, Status, Verb
+
+
+def card_state(core: Core, request: Request, slot: int, *, complete: bool, notice: str | None = None) -> CardState:
+    live = is_live(request, slot)
+    view = core.masked(request)
+    return CardState(
+        request=view if _can_teach(request, slot) else replace(view, teaches=(), offers=()),
+        buttons=buttons_for(core, request, slot, complete) if live else {},
+        replaced=request.cards[slot].revision != request.revision,
+        notice=notice if live else None,
+    )
+
+
+def is_live(request: Request, slot: int) -> bool:
+    return request.status is Status.PENDING and request.cards[slot].revision == request.revision
+
+
+def buttons_for(core: Core, request: Request, slot: int, complete: bool) -> dict[Verb, str]:
+    editable = bool(editable_args(request, core.config))
+    offered = {Verb.APPROVE: complete, Verb.REJECT: True, Verb.EDIT: editable, Verb.REPLAN: True}
+    offered |= dict.fromkeys(request.offers, complete and _can_teach(request, slot))
+    return {verb: sign_button(request, slot, verb, core.keys) for verb, wanted in offered.items() if wanted}
+
+
+def _can_teach(request: Request, slot: int) -> bool:
+    """Only the records and grants of first-stage reviewers let anything through."""
+    return request.cards[slot].stage == 0

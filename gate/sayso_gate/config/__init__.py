@@ -1,0 +1,21 @@
+"""The configuration: TOML, and the only source of rights."""
+
+from sayso_gate.config.load import ConfigError, load_config
+from sayso_gate.config.model import Caller, ChannelSettings, Config, Route, Stage
+from sayso_gate.config.roster import Roster
+from sayso_gate.config.values import Duration, Secret, Section, ServiceUrl
+
+__all__ = [
+    "Caller",
+    "ChannelSettings",
+    "Config",
+    "ConfigError",
+    "Duration",
+    "Roster",
+    "Route",
+    "Secret",
+    "Section",
+    "ServiceUrl",
+    "Stage",
+    "load_config",
+]

@@ -1,1 +1,0 @@
-"""Numbered plain SQL, applied forward only. A released file is never edited."""

@@ -1,0 +1,80 @@
+"""What `sayso doctor` reads, in one read-only transaction on a database that it does not migrate."""
+
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+import asyncpg
+import msgspec
+
+from sayso_storage.audit_chain import LAST_SEAL, Seal
+from sayso_storage.database import CONNECT_SECONDS, CONNECTION_LOST, STATEMENT_SECONDS, first_connection
+from sayso_storage.errors import StorageError
+from sayso_storage.migrate import missing_migrations, read_migrations
+from sayso_storage.records import CardSlot
+
+RECENT_REQUESTS = 1000
+RECENT = timedelta(days=7)
+
+_BACKLOGS = """
+SELECT lane, kind, count(*), now() - min(created_at), (array_agg(failure ORDER BY attempts DESC, failure))[1]
+FROM outbox GROUP BY lane, kind ORDER BY lane, kind
+"""
+_RECENT_REQUESTS = """
+SELECT detail FROM (SELECT id, detail, changed_at FROM requests ORDER BY id DESC LIMIT $1) recent
+WHERE changed_at > now() - $2::interval ORDER BY id
+"""
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """The jobs of one kind that wait in one lane."""
+
+    lane: str
+    kind: str
+    jobs: int
+    age: timedelta  # of the oldest
+    failure: str | None
+
+
+@dataclass(frozen=True)
+class Vitals:
+    missing_migrations: int  # while any is missing, the tables are not what this release knows, and are not read
+    sealed_lookup_key: bytes | None = None
+    last_seal: Seal | None = None
+    unsealed_for: timedelta | None = None
+    backlogs: list[Backlog] = field(default_factory=list)
+    last_cards: dict[tuple[str, str], CardSlot] = field(default_factory=dict)  # by channel and chat
+
+
+class _Cards(msgspec.Struct):
+    cards: tuple[CardSlot, ...] = ()
+
+
+async def read_vitals(url: str) -> Vitals:
+    with first_connection():
+        connection = await asyncpg.connect(url, timeout=CONNECT_SECONDS, command_timeout=STATEMENT_SECONDS)
+    try:
+        await connection.execute("BEGIN READ ONLY")
+        return await _read(connection)
+    except (asyncpg.PostgresError, *CONNECTION_LOST) as error:
+        raise StorageError(f"cannot be read: {str(error) or type(error).__name__}") from None
+    finally:
+        connection.terminate()
+
+
+async def _read(connection: asyncpg.Connection) -> Vitals:
+    if missing := await missing_migrations(connection, read_migrations()):
+        return Vitals(len(missing))
+    seal = await connection.fetchrow(LAST_SEAL)
+    requests = await connection.fetch(_RECENT_REQUESTS, RECENT_REQUESTS, RECENT)
+    cards = (card for row in requests for card in msgspec.json.decode(row["detail"], type=_Cards).cards)
+    return Vitals(
+        missing_migrations=0,
+        sealed_lookup_key=await connection.fetchval("SELECT sealed_lookup_key FROM keyring"),
+        last_seal=Seal(*seal) if seal else None,
+        unsealed_for=await connection.fetchval(
+            "SELECT now() - at FROM audit_events WHERE position IS NULL ORDER BY id LIMIT 1"
+        ),
+        backlogs=[Backlog(*row) for row in await connection.fetch(_BACKLOGS)],
+        last_cards={(card.channel, card.chat): card for card in cards},
+    )

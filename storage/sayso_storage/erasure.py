@@ -1,0 +1,140 @@
+"""The SQL of erasure. Tables are walked in windows of ids, so no statement grows with the history, and the writes of
+running requests pay for no further index.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from sayso_storage.audit_chain import ERASURE
+from sayso_storage.database import Database
+from sayso_storage.mark_changes import NOBODY
+from sayso_storage.records import Json, Request
+from sayso_storage.request_rows import to_json
+
+ROWS_AT_ONCE = 1000
+
+Table = Literal["marks", "decisions", "requests", "audit_events"]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Narrows a window. Each part that is given must hold."""
+
+    before: datetime | None = None
+    reviewer: str | None = None
+    words: Sequence[str] | None = None  # a row's JSON holds one of these strings
+
+
+@dataclass(frozen=True)
+class Window:
+    after: int | str
+    last: int | str
+    final: bool
+
+
+_WITHIN = "id > $1 AND id <= $2"
+_MENTIONS = "($4::text[] IS NULL OR EXISTS (SELECT FROM unnest($4) word WHERE strpos({}, word) > 0))"
+_BEFORE = "coalesce($3::timestamptz, 'infinity')"
+
+# What a refusal had cancelled goes with it. Otherwise erasing it would bring those approvals and grants back to life.
+_DROP_MARKS = f"""
+WITH gone AS (
+    DELETE FROM marks m WHERE {_WITHIN} AND at < {_BEFORE} AND kind <> 'keep_asking'
+    AND ($4::text IS NULL OR reviewer = $4 OR reviewer = '{NOBODY}' AND EXISTS
+         (SELECT FROM decisions d WHERE d.request_id = m.request_id AND d.reviewer = $4))
+    RETURNING id, key, kind
+)
+DELETE FROM marks m
+USING (SELECT key, max(id) AS id FROM gone WHERE kind IN ('rejected', 'edited') GROUP BY key) refusal
+WHERE m.key = refusal.key AND m.id < refusal.id AND m.kind IN ('approved', 'granted')
+"""
+_DROP_DECISIONS = f"""
+WITH gone AS (
+    DELETE FROM decisions WHERE {_WITHIN} AND at < {_BEFORE} AND ($4::text IS NULL OR reviewer = $4) RETURNING 1
+)
+SELECT count(*) FROM gone
+"""
+_REQUESTS = f"""
+SELECT detail FROM requests
+WHERE {_WITHIN} AND changed_at < {_BEFORE} AND octet_length(sealed) > 0 AND {_MENTIONS.format("detail")}
+"""
+_EVENTS = f"""
+SELECT id, kind, content FROM audit_events event
+WHERE {_WITHIN} AND at < {_BEFORE} AND content IS NOT NULL AND kind <> '{ERASURE}' AND {_MENTIONS.format("content")}
+  AND (SELECT due_at FROM requests r WHERE r.id = event.request_id) IS NULL
+"""
+# The status and the idempotency hash are not among the columns, so nothing that was spent can be used again.
+_REWRITE = """
+WITH wanted AS (
+    SELECT * FROM unnest($1::text[], $2::integer[], $3::text[], $4::bytea[], $5::text[])
+                  wanted (id, version, workflow, action_hash, detail)
+), written AS (
+    UPDATE requests r
+    SET version = w.version, workflow = w.workflow, action_hash = w.action_hash, detail = w.detail,
+        sealed = CASE WHEN $6 THEN '' ELSE r.sealed END
+    FROM wanted w WHERE r.id = w.id AND r.version = w.version - 1
+    RETURNING r.id
+), unlinked AS (
+    DELETE FROM card_messages m USING unnest($7::text[], $8::integer[]) card (request_id, slot)
+    WHERE (m.request_id, m.slot) = (card.request_id, card.slot)
+)
+SELECT count(*) FROM written
+"""
+
+
+async def window_after(database: Database, table: Table, position: str) -> Window:
+    """An empty `position` is the table's start."""
+    after = position if table == "requests" else int(position or 0)
+    sql = f"SELECT max(id), count(*) FROM (SELECT id FROM {table} WHERE id > $1 ORDER BY id LIMIT $2) ids"
+    [(last, count)] = await database.fetch(sql, after, ROWS_AT_ONCE)
+    return Window(after, last or after, final=count < ROWS_AT_ONCE)
+
+
+async def drop_marks(database: Database, window: Window, selection: Selection) -> None:
+    """All but the wishes to be asked."""
+    await database.fetch(_DROP_MARKS, window.after, window.last, selection.before, selection.reviewer)
+
+
+async def drop_decisions(database: Database, window: Window, selection: Selection) -> int:
+    count: int = await database.value(_DROP_DECISIONS, window.after, window.last, selection.before, selection.reviewer)
+    return count
+
+
+async def requests_in(database: Database, window: Window, selection: Selection) -> list[Request]:
+    """Without their encrypted parts. Those that have been emptied already are left out."""
+    rows = await database.fetch(_REQUESTS, window.after, window.last, selection.before, _quoted(selection))
+    return [msgspec.json.decode(row["detail"], type=Request) for row in rows]
+
+
+async def events_in(database: Database, window: Window, selection: Selection) -> dict[int, Json]:
+    """The content and kind of each event, by id. Those of a request that is still under way are left out."""
+    rows = await database.fetch(_EVENTS, window.after, window.last, selection.before, _quoted(selection))
+    return {row["id"]: msgspec.json.decode(row["content"], type=Json) | {"kind": row["kind"]} for row in rows}
+
+
+async def rewrite(database: Database, requests: Sequence[Request], *, emptied: bool) -> int:
+    """Store the next versions of finished requests, and unlink the cards that have lost their chat.
+
+    Returns how many landed: a request that has changed meanwhile does not.
+    """
+    cards = [(request.id, slot) for request in requests for slot, card in enumerate(request.cards) if not card.chat]
+    count: int = await database.value(
+        _REWRITE,
+        [request.id for request in requests],
+        [request.version for request in requests],
+        [request.workflow for request in requests],
+        [request.action_hash for request in requests],
+        [to_json(request) for request in requests],
+        emptied,
+        [request_id for request_id, _ in cards],
+        [slot for _, slot in cards],
+    )
+    return count
+
+
+def _quoted(selection: Selection) -> list[str] | None:
+    return None if selection.words is None else [to_json(word) for word in selection.words]
