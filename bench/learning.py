@@ -15,10 +15,11 @@ from pathlib import Path
 
 import click
 
-from sayso_gate.config import Config
-from sayso_gate.config.policy import BUILT_IN_TOOLS, Tool
-from sayso_gate.learning.replay import Replay, Summary
-from sayso_storage.records import Json
+from sayso_gate.model.action import Action
+from sayso_gate.model.json import Json
+from sayso_gate.rules.config import Config
+from sayso_gate.rules.config.policy import BUILT_IN_TOOLS, Tool
+from sayso_gate.rules.learning.replay import Replay, Summary
 
 READ = Tool(effect="read")
 CASE_READS = ("list_dir", "get_order", "search_docs")
@@ -74,8 +75,8 @@ def verdict_of(case: Json) -> str:
     tools = {name: READ if name in CASE_READS else Tool(effect="write", reversible=True) for name in names}
     memory = Replay(Config(tools=tools), "/data/x")
     for call in case["taught"] * 20:
-        memory.play(call)
-    return memory.play(case["then"]).verdict
+        memory.play(_action(call))
+    return memory.play(_action(case["then"])).verdict
 
 
 def guard_cases(cases: list[Json]) -> Iterator[str]:
@@ -93,7 +94,7 @@ def coding(calls: list[Json]) -> Iterator[str]:
         if project not in memories:
             memories[project] = Replay(config, f"/code/{project}")
         started = time.process_time()
-        outcome = memories[project].play(call)
+        outcome = memories[project].play(_action(call))
         everything.add(outcome)
         if call["tool"] == "execute":
             seconds.append(time.process_time() - started)
@@ -112,7 +113,7 @@ def airline(calls: list[Json]) -> Iterator[str]:
     reads = {call["tool"]: READ for call in calls if AIRLINE_READ.fullmatch(call["tool"])}
     memory, summary, changes = Replay(Config(tools=reads), "/data/x"), Summary(), 0
     for call in calls:
-        outcome = memory.play(call)
+        outcome = memory.play(_action(call))
         summary.add(outcome)
         changes += outcome.verdict != "ask" and call["tool"] not in reads
     yield from summary.lines()
@@ -126,6 +127,10 @@ def main(folder: Path) -> None:
         click.echo(name)
         for line in measure(read_lines(folder / name)):
             click.echo(f"  {line}")
+
+
+def _action(call: Json) -> Action:
+    return Action(call["tool"], call["args"], call.get("target"))
 
 
 if __name__ == "__main__":

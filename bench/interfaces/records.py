@@ -11,7 +11,7 @@ import click
 from bench.interfaces.setting import REQUESTER_KEY, REVIEWER_KEY, Setting
 from bench.interfaces.table import Cost, Table, timed
 from sayso import AsyncGate
-from sayso_storage.records import Json
+from sayso_gate.model.json import Json
 
 _WORKSPACE = "/code/shop"
 _AT_ONCE = 32

@@ -16,9 +16,9 @@ from msgspec.structs import astuple, replace
 from bench.cycles import ARGS
 from bench.scale.site import REQUESTERS, open_site
 from sayso import AsyncGate
-from sayso_gate.audit.chain import START, Signer
-from sayso_gate.audit.head import HEAD_FILE
-from sayso_gate.keys import Keys
+from sayso_gate.features.audit.chain import START, Signer
+from sayso_gate.features.audit.head import HEAD_FILE
+from sayso_gate.model.keys import Keys
 from sayso_storage.embedded import embedded_postgres
 
 # Ten finished to one pending, so the pending rows lie scattered over the whole table.
@@ -62,17 +62,19 @@ async def fill(home: Path, pending: int) -> None:
         for requester in REQUESTERS:
             await _make_originals(site.gate.url, requester)
         for name, value in _WHILE_LOADING.items():
-            await site.core.database.fetch(f"ALTER SYSTEM SET {name} = '{value}'")
+            await site.services.database.fetch(f"ALTER SYSTEM SET {name} = '{value}'")
     (home / HEAD_FILE).unlink()
     async with embedded_postgres(home / "postgres") as url, asyncpg.create_pool(url, min_size=1) as pool:
         originals = await pool.fetch("SELECT id, sealed FROM requests ORDER BY id")
         await pool.execute('CREATE UNLOGGED TABLE copies (id text, original text COLLATE "C", sealed bytea)')
-        await pool.copy_records_to_table("copies", records=_copies(site.core.keys, originals, pending * len(_FATES)))
+        await pool.copy_records_to_table(
+            "copies", records=_copies(site.services.keys, originals, pending * len(_FATES))
+        )
         await pool.execute("ANALYZE copies")
         await asyncio.gather(*(_copy_table(pool, table) for table in _COPIES))
         await pool.execute(_SETTLE)
         end = replace(START, position=await pool.fetchval("SELECT max(position) FROM audit_events"))
-        seal = Signer(site.core.keys).seal(end, [])
+        seal = Signer(site.services.keys).seal(end, [])
         await pool.execute("INSERT INTO audit_seals VALUES ($1, $2, $3, $4)", *astuple(seal))
         await pool.execute("ALTER SYSTEM RESET ALL")
 
@@ -91,11 +93,11 @@ async def _make_originals(url: str, name: str) -> None:
 
 
 def _copies(keys: Keys, originals: Sequence[asyncpg.Record], count: int) -> Iterator[tuple[str, str, bytes]]:
-    opened = [(row["id"], keys.cipher.open(row["sealed"], row["id"]) or b"") for row in originals]
+    opened = [(row["id"], keys.cipher.decrypt(row["sealed"], row["id"]) or b"") for row in originals]
     start = time.time_ns() // 1000 - _HISTORY_MICROSECONDS
     for number, (original, plain) in enumerate(islice(cycle(opened), count)):
         request_id = f"{start + number * _HISTORY_MICROSECONDS // count:013x}{number:07x}"
-        yield request_id, original, keys.cipher.seal(plain, request_id)
+        yield request_id, original, keys.cipher.encrypt(plain, request_id)
 
 
 async def _copy_table(pool: "asyncpg.Pool[asyncpg.Record]", table: str) -> None:

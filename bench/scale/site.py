@@ -7,10 +7,10 @@ from hashlib import sha256
 from pathlib import Path
 
 from sayso_bot.demo.drill.process import GateProcess
-from sayso_bot.server.process import core_on
+from sayso_bot.server.process import services_on
 from sayso_bot.server.settings import read_config
-from sayso_gate.clock import Clock
-from sayso_gate.core import Core
+from sayso_gate.engine.clock import Clock
+from sayso_gate.services import Services
 from sayso_storage.embedded import embedded_postgres
 
 REQUESTERS = ("bench", "billing", "support", "deploys")
@@ -32,7 +32,7 @@ def bearer(name: str, role: str) -> dict[str, str]:
 @dataclass
 class Site:
     gate: GateProcess
-    core: Core  # in this process, on the gate's database, with nothing running
+    services: Services  # in this process, on the gate's database, with nothing running
 
     def gate_cpu(self) -> float:
         return _cpu_seconds(self.gate.pid)
@@ -40,7 +40,7 @@ class Site:
     async def postgres_cpu(self) -> dict[int, float]:
         """By process, as they come and go. Autovacuum is left out: it would be charged to whatever ran beside it."""
         sql = "SELECT pid FROM pg_stat_activity WHERE backend_type <> 'autovacuum worker'"
-        return {pid: _cpu_seconds(pid) for (pid,) in await self.core.database.fetch(sql)}
+        return {pid: _cpu_seconds(pid) for (pid,) in await self.services.database.fetch(sql)}
 
     def gate_kib(self) -> int:
         return int(Path(f"/proc/{self.gate.pid}/status").read_text().partition("VmRSS:")[2].split()[0])
@@ -69,9 +69,9 @@ async def open_site(home: Path) -> AsyncIterator[Site]:
     async with (
         embedded_postgres(home / "postgres") as url,
         GateProcess(f'database = "{url}"\nsecret_keys = ["{_SECRET_KEY}"]\n{_POLICY}', home) as gate,
-        core_on(url, read_config(gate.config_file), home, Clock()) as core,
+        services_on(url, read_config(gate.config_file), home, Clock()) as services,
     ):
-        yield Site(gate, core)
+        yield Site(gate, services)
 
 
 def _cpu_seconds(pid: int | None) -> float:

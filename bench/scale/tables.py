@@ -16,10 +16,10 @@ from bench.cycles import ARGS, Clients
 from bench.scale.filling import fill
 from bench.scale.site import Site, bearer, cpu_used, open_site
 from sayso_bot.inbox.page import SIGN_IN_COOKIE
-from sayso_gate.background.timers import TIMERS_AT_ONCE
-from sayso_gate.chats.reminders import OVERLAP, REMINDERS_AT_ONCE
-from sayso_gate.people import sign_in
-from sayso_storage import reminders, request_search
+from sayso_gate.engine.requests import TIMERS_AT_ONCE
+from sayso_gate.features.cards.reminders import OVERLAP, REMINDERS_AT_ONCE
+from sayso_storage import outbox
+from sayso_storage.requests import search as request_search
 
 TARGET = 1.25
 ROUNDS = 11
@@ -87,7 +87,7 @@ async def _workload(site: Site) -> AsyncIterator[dict[str, Work]]:
     clients = Clients.of(site.gate.url)
     requester, reviewer, manager = bearer("bench", "requester"), *(bearer(n, "reviewer") for n in ("bench", "manager"))
     browser, managers_browser = await _signed_in(site, "bench"), await _signed_in(site, "manager")
-    old = await site.core.database.value("SELECT min(id) FROM requests WHERE status = 'pending'")
+    old = await site.services.database.value("SELECT min(id) FROM requests WHERE status = 'pending'")
     async with aiohttp.ClientSession(site.gate.url, raise_for_status=True) as http, clients.requester, clients.reviewer:
 
         async def get(path: str, headers: dict[str, str]) -> None:
@@ -116,15 +116,15 @@ async def _workload(site: Site) -> AsyncIterator[dict[str, Work]]:
 
 
 async def _signed_in(site: Site, reviewer: str) -> dict[str, str]:
-    link = await sign_in.new_link(site.core, reviewer)
-    return {"Cookie": f"{SIGN_IN_COOKIE}={await sign_in.redeem(site.core, link.rpartition('/')[2])}"}
+    link = await site.services.sign_ins.new_link(reviewer)
+    return {"Cookie": f"{SIGN_IN_COOKIE}={await site.services.sign_ins.redeem(link.rpartition('/')[2])}"}
 
 
 async def _look_for_timers(site: Site) -> None:
     """The queries of the two sweeps, sent from here so that they can be timed. Every request is past its reminder."""
-    database, now, leads = site.core.database, site.core.clock.now(), {("default", 0): timedelta(days=2)}
+    database, now, leads = site.services.database, site.services.clock.now(), {("default", 0): timedelta(days=2)}
     await request_search.next_timers(database, TIMERS_AT_ONCE)
-    await reminders.due(database, leads, now - OVERLAP, now, REMINDERS_AT_ONCE)
+    await outbox.due_reminders(database, leads, now - OVERLAP, now, REMINDERS_AT_ONCE)
 
 
 async def _expire(clients: Clients) -> None:

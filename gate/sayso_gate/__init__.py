@@ -1,1 +1,1 @@
-"""The rules: lifecycle, policy, learning, audit, delivery and the HTTP API. It knows no chat platform."""
+"""The gate, in layers: model, rules, engine, features, api. Each imports only those before it."""

@@ -6,11 +6,11 @@ from datetime import timedelta
 import asyncpg
 import msgspec
 
-from sayso_storage.audit_chain import LAST_SEAL, Seal
-from sayso_storage.database import CONNECT_SECONDS, CONNECTION_LOST, STATEMENT_SECONDS, first_connection
-from sayso_storage.errors import StorageError
-from sayso_storage.migrate import missing_migrations, read_migrations
-from sayso_storage.records import CardSlot
+from sayso_gate.model.request import CardSlot
+from sayso_storage.audit.chain import LAST_SEAL, Seal
+from sayso_storage.db.database import CONNECT_SECONDS, CONNECTION_LOST, STATEMENT_SECONDS, first_connection
+from sayso_storage.db.errors import StorageError
+from sayso_storage.db.migrate import missing_migrations, read_migrations
 
 RECENT_REQUESTS = 1000
 RECENT = timedelta(days=7)

@@ -9,11 +9,11 @@ from typing import Literal
 
 import msgspec
 
-from sayso_storage.audit_chain import ERASURE
-from sayso_storage.database import Database
-from sayso_storage.mark_changes import NOBODY
-from sayso_storage.records import Json, Request
-from sayso_storage.request_rows import to_json
+from sayso_gate.model.json import Json, to_json
+from sayso_gate.model.learning import NOBODY
+from sayso_gate.model.request import Request
+from sayso_storage.audit.chain import ERASURE
+from sayso_storage.db.database import Database
 
 ROWS_AT_ONCE = 1000
 
@@ -41,7 +41,7 @@ _MENTIONS = "($4::text[] IS NULL OR EXISTS (SELECT FROM unnest($4) word WHERE st
 _BEFORE = "coalesce($3::timestamptz, 'infinity')"
 
 # What a refusal had cancelled goes with it. Otherwise erasing it would bring those approvals and grants back to life.
-_DROP_MARKS = f"""
+_DROP_ENTRIES = f"""
 WITH gone AS (
     DELETE FROM marks m WHERE {_WITHIN} AND at < {_BEFORE} AND kind <> 'keep_asking'
     AND ($4::text IS NULL OR reviewer = $4 OR reviewer = '{NOBODY}' AND EXISTS
@@ -94,9 +94,9 @@ async def window_after(database: Database, table: Table, position: str) -> Windo
     return Window(after, last or after, final=count < ROWS_AT_ONCE)
 
 
-async def drop_marks(database: Database, window: Window, selection: Selection) -> None:
-    """All but the wishes to be asked."""
-    await database.fetch(_DROP_MARKS, window.after, window.last, selection.before, selection.reviewer)
+async def drop_entries(database: Database, window: Window, selection: Selection) -> None:
+    """All but the opt-outs to be asked."""
+    await database.fetch(_DROP_ENTRIES, window.after, window.last, selection.before, selection.reviewer)
 
 
 async def drop_decisions(database: Database, window: Window, selection: Selection) -> int:

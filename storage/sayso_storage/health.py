@@ -5,7 +5,7 @@ from datetime import datetime
 
 import msgspec
 
-from sayso_storage.database import Database
+from sayso_storage.db.database import Database
 
 MOST_LOOKED_AT = 10_000
 

@@ -1,13 +1,17 @@
-"""The queue of things to deliver. Whoever holds a lane's lease takes its jobs."""
+"""The queue of things to deliver. Whoever holds a lane's lease takes its jobs.
 
-from collections.abc import Iterable
-from datetime import datetime
+A reminder falls due at its request's own deadline less a lead, so only those that have been queued need a row.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
 
 import msgspec
 
-from sayso_storage.database import Database
-from sayso_storage.records import Job
-from sayso_storage.request_rows import to_json
+from sayso_gate.model.change import Job
+from sayso_gate.model.json import to_json
+from sayso_gate.model.request import Request
+from sayso_storage.db.database import Database
 
 # Hops from lane to lane along the index, so a long backlog costs no more than a short one.
 _DUE_LANES = """
@@ -24,6 +28,25 @@ _NEXT_JOB = """
 UNION ALL
 (SELECT * FROM outbox WHERE lane = $1 AND due_at <= $3 ORDER BY flow, id LIMIT 1)
 LIMIT 1
+"""
+
+
+# The planner cannot see into the CASE, so it walks the index of timers in order and stops at the limit.
+_DUE_REMINDERS = """
+SELECT found.id FROM unnest($2::text[], $3::integer[], $4::interval[]) wanted (route, stage, lead),
+LATERAL (SELECT r.id, r.due_at FROM requests r
+         WHERE r.due_at > greatest($1, $5::timestamptz + wanted.lead) AND r.due_at <= $1::timestamptz + wanted.lead
+           AND CASE WHEN (r.status, r.route, r.stage) = ('pending', wanted.route, wanted.stage)
+                    THEN (SELECT true FROM reminded WHERE (due_at, request_id) = (r.due_at, r.id)) IS NULL END
+         ORDER BY r.due_at LIMIT $6) found
+ORDER BY found.due_at LIMIT $6
+"""
+
+_QUEUE_REMINDER = """
+WITH fired AS (INSERT INTO reminded (request_id, due_at) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING 1),
+forgotten AS (DELETE FROM reminded WHERE (due_at, request_id) IN
+              (SELECT due_at, request_id FROM reminded WHERE due_at < now() - interval '1 hour' FOR UPDATE SKIP LOCKED))
+INSERT INTO outbox (kind, lane, flow, payload) SELECT kind, lane, flow, payload FROM fired, unnest($3::job_write[])
 """
 
 
@@ -57,3 +80,18 @@ async def postpone(database: Database, job: Job, *, until: datetime, attempts: i
     await database.fetch(
         "UPDATE outbox SET due_at = $2, attempts = $3, failure = $4 WHERE id = $1", job.id, until, attempts, failure
     )
+
+
+async def due_reminders(
+    database: Database, leads: Mapping[tuple[str, int], timedelta], since: datetime | None, now: datetime, limit: int
+) -> list[str]:
+    """The ids of requests whose reminder has not fired, and fell due after `since`. `leads` are by route and stage."""
+    routes, stages = zip(*leads, strict=True)
+    rows = await database.fetch(_DUE_REMINDERS, now, routes, stages, list(leads.values()), since, limit)
+    return [row["id"] for row in rows]
+
+
+async def queue_reminder(database: Database, request: Request, jobs: Sequence[Job]) -> None:
+    """Queue the jobs, unless a replica has done so for this deadline."""
+    writes = [(request.id, job.kind, job.lane, job.flow, to_json(job.payload)) for job in jobs]
+    await database.fetch(_QUEUE_REMINDER, request.id, request.due_at, writes)

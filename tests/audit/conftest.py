@@ -2,9 +2,9 @@
 
 import pytest
 
-from sayso_gate.audit.head import HEAD_FILE, read_head
-from sayso_gate.audit.verify import verify
-from tests.support.harness import idle_core, running_gate
+from sayso_gate.features.audit.head import HEAD_FILE, read_head
+from sayso_gate.features.audit.verify import verify
+from tests.support.harness import idle_services, running_gate
 
 
 @pytest.fixture
@@ -19,14 +19,14 @@ def run_once(database_url, sayso_home):
 
 
 @pytest.fixture
-async def core(run_once, database_url, sayso_home):
+async def services(run_once, database_url, sayso_home):
     """Six events under at least two seals, with no sealer running."""
     await run_once()
     await run_once()
-    async with idle_core(database_url, sayso_home) as core:
-        yield core
+    async with idle_services(database_url, sayso_home) as services:
+        yield services
 
 
 @pytest.fixture
 def check(sayso_home):
-    return lambda core: verify(core, read_head(sayso_home / HEAD_FILE))
+    return lambda services: verify(services.database, services.keys, read_head(sayso_home / HEAD_FILE))

@@ -10,8 +10,8 @@ import pytest
 from click.testing import CliRunner
 
 from sayso_bot.cli import main
-from sayso_gate.audit.export import Filter, export
-from sayso_gate.audit.head import HEAD_FILE
+from sayso_gate.features.audit.export import Filter, export
+from sayso_gate.features.audit.head import HEAD_FILE
 from tests.support.harness import PEOPLE
 from tests.support.processes import run_sayso
 
@@ -42,7 +42,7 @@ async def test_one_row_tells_who_approved_which_refund_of_how_much_on_what_evide
     created, _, refused, approved = rows[:4]
     assert created["args"]["amount"] == 90
     told = {"tool": "refund", "args": {"order": "A1", "amount": 40}, "evidence": EVIDENCE, "on_behalf_of": "ops"}
-    told |= {"channel": "api", "policy": gate.core.config.policy_hash, "digest": rows[1]["digest"]}
+    told |= {"channel": "api", "policy": gate.services.rights.config.policy_hash, "digest": rows[1]["digest"]}
     assert approved == approved | told | {"kind": "approved", "reviewer": "second"}
     assert refused == refused | told | {"kind": "refused", "reviewer": "first", "cause": "wrong_digest"}
 
@@ -55,7 +55,7 @@ async def test_csv_keeps_a_formula_as_text(gate):
 
 async def test_filters_narrow_the_export(gate):
     async def ids(**filters):
-        return [row["id"] async for row in export(gate.core.database, Filter(**filters))]
+        return [row["id"] async for row in export(gate.services.database, Filter(**filters))]
 
     between = gate.clock.now() - timedelta(minutes=30)
     refund = [1, 2, 3, 4, 5]
@@ -71,14 +71,14 @@ async def test_a_time_that_cannot_be_read_is_explained(tmp_path):
     assert (result.exit_code, "like 2027-01-31" in result.stderr) == (2, True)
 
 
-async def test_verify_exits_zero_only_if_intact_and_says_when_it_has_no_head(core, sayso_home):
+async def test_verify_exits_zero_only_if_intact_and_says_when_it_has_no_head(services, sayso_home):
     config = sayso_home / "idle.toml"
     intact = await run_sayso("audit", "verify", "--config", str(config))
     assert intact.returncode == 0
     assert intact.stdout == "The audit trail is intact: 6 events sealed, 0 erased, 0 not sealed yet.\n"
 
     (sayso_home / HEAD_FILE).unlink()
-    await core.database.fetch("UPDATE audit_events SET content = '{}' WHERE id = 2")
+    await services.database.fetch("UPDATE audit_events SET content = '{}' WHERE id = 2")
     changed = await audit(config, "verify")
     assert changed.exit_code == 1
     assert "There is no signed head" in changed.stdout

@@ -2,9 +2,9 @@
 
 import asyncio
 
-from sayso_gate.audit.head import HEAD_FILE, read_head
-from sayso_gate.audit.sealer import EVENTS_AT_ONCE, Sealer
-from tests.support.harness import SECRET_KEY, running_gate
+from sayso_gate.features.audit.head import HEAD_FILE, read_head
+from sayso_gate.features.audit.sealer import EVENTS_AT_ONCE
+from tests.support.harness import SECRET_KEY, running_gate, sealer_of
 
 NEW_KEY = "7b" * 32
 ADD_EVENTS = "INSERT INTO audit_events (at, kind, content) SELECT now(), 'refused', '{}' FROM generate_series(1, $1)"
@@ -12,24 +12,26 @@ ADD_EVENTS = "INSERT INTO audit_events (at, kind, content) SELECT now(), 'refuse
 
 async def test_replicas_build_one_chain_that_verifies_while_they_work(open_gate, check, sayso_home):
     gates = [await open_gate(), await open_gate()]
-    core, total = gates[0].core, 2 * EVENTS_AT_ONCE + 40
-    await core.database.fetch(ADD_EVENTS, 2 * EVENTS_AT_ONCE)
-    work = asyncio.gather(*(gate.approved() for gate in gates * 10), *(Sealer(g.core).seal_batch() for g in gates))
+    services, total = gates[0].services, 2 * EVENTS_AT_ONCE + 40
+    await services.database.fetch(ADD_EVENTS, 2 * EVENTS_AT_ONCE)
+    work = asyncio.gather(
+        *(gate.approved() for gate in gates * 10), *(sealer_of(g.services).seal_batch() for g in gates)
+    )
     async with asyncio.timeout(20):
         while not (head := read_head(sayso_home / HEAD_FILE)) or head.position < total:
-            assert (await check(core)).faults == []
+            assert (await check(services)).faults == []
     await work
-    report = await check(core)
+    report = await check(services)
     assert (report.faults, report.sealed, report.unsealed) == ([], total, 0)
 
 
-async def test_an_event_that_commits_after_a_later_one_is_not_skipped(core, check):
-    async with core.database.connection() as slow, slow.transaction():
+async def test_an_event_that_commits_after_a_later_one_is_not_skipped(services, check):
+    async with services.database.connection() as slow, slow.transaction():
         await slow.execute(ADD_EVENTS, 1)
-        await core.database.fetch(ADD_EVENTS, 1)
-        await Sealer(core).seal_batch()
-    await Sealer(core).seal_batch()
-    report = await check(core)
+        await services.database.fetch(ADD_EVENTS, 1)
+        await sealer_of(services).seal_batch()
+    await sealer_of(services).seal_batch()
+    report = await check(services)
     assert (report.faults, report.sealed) == ([], 8)
 
 
@@ -37,7 +39,7 @@ async def test_the_trail_verifies_after_a_key_is_rotated_and_dropped(run_once, c
     await run_once()
     for keys in ([NEW_KEY, SECRET_KEY], [NEW_KEY]):
         async with running_gate(database_url, sayso_home, secret_keys=keys) as gate:
-            report = await check(gate.core)
+            report = await check(gate.services)
             assert (report.faults, report.sealed) == ([], 4)
     await run_once(secret_keys=[NEW_KEY])
     assert read_head(sayso_home / HEAD_FILE).position == 7

@@ -2,12 +2,12 @@
 
 import json
 
-from sayso_gate.audit.erasure import erase
-from sayso_gate.audit.head import HEAD_FILE, LOST_HEADS
-from sayso_gate.audit.sealer import Sealer
-from sayso_storage import audit
-from sayso_storage.audit_chain import COMMITMENT, locked_chain
-from sayso_storage.records import Event
+from sayso_gate.features.audit.erasure import erase
+from sayso_gate.features.audit.head import HEAD_FILE, LOST_HEADS
+from sayso_gate.model.change import Event
+from sayso_storage.audit import events as audit
+from sayso_storage.audit.chain import COMMITMENT, locked_chain
+from tests.support.harness import sealer_of
 
 CUT_TAIL = "DELETE FROM audit_events WHERE position > 3; DELETE FROM audit_seals WHERE position > 3"
 EVENT_CHANGES = [
@@ -46,66 +46,72 @@ PUT_BACK = """DELETE FROM audit_events; DELETE FROM audit_seals; INSERT INTO aud
               INSERT INTO audit_events OVERRIDING SYSTEM VALUE TABLE events_copy"""
 
 
-async def execute(core, sql):
-    async with core.database.connection() as connection:
+async def execute(services, sql):
+    async with services.database.connection() as connection:
         await connection.execute(sql)
 
 
-async def test_every_change_removal_insertion_and_reordering_is_found(core, check):
-    await execute(core, KEEP_COPIES)
+async def test_every_change_removal_insertion_and_reordering_is_found(services, check):
+    await execute(services, KEEP_COPIES)
     for tampering in TAMPERINGS:
-        report = await check(core)
+        report = await check(services)
         assert (report.faults, report.sealed, report.unsealed) == ([], 6, 0)
-        await execute(core, tampering)
-        assert (await check(core)).faults, tampering
-        await execute(core, PUT_BACK)
+        await execute(services, tampering)
+        assert (await check(services)).faults, tampering
+        await execute(services, PUT_BACK)
 
 
-async def test_an_event_unsealed_to_be_sealed_again_is_found(core, check, run_once):
-    await execute(core, "UPDATE audit_events SET position = NULL, commitment = NULL, content = '{}' WHERE id = 2")
+async def test_an_event_unsealed_to_be_sealed_again_is_found(services, check, run_once):
+    await execute(services, "UPDATE audit_events SET position = NULL, commitment = NULL, content = '{}' WHERE id = 2")
     await run_once()
-    [fault] = (await check(core)).faults
+    [fault] = (await check(services)).faults
     assert "removed or unsealed" in fault
 
 
-async def test_a_cut_tail_stays_detectable_however_much_is_sealed_afterwards(core, check, run_once, sayso_home, caplog):
+async def test_a_cut_tail_stays_detectable_however_much_is_sealed_afterwards(
+    services, check, run_once, sayso_home, caplog
+):
     head = (sayso_home / HEAD_FILE).read_text()
-    await execute(core, CUT_TAIL)
+    await execute(services, CUT_TAIL)
     await run_once()
     await run_once()
-    report = await check(core)
+    report = await check(services)
     assert report.sealed == 12  # with the gap's record, and the end of two claims' repeats
     assert "the trail's end was cut" in report.faults[0]
     assert [path.read_text() for path in (sayso_home / LOST_HEADS).iterdir()] == [head]
     assert "does not continue the head" in caplog.text
 
 
-async def test_the_sealer_does_not_vouch_for_a_seal_that_it_cannot_verify(core, check, run_once):
-    await execute(core, "UPDATE audit_seals SET signature = sha512('') WHERE position = 6")
+async def test_the_sealer_does_not_vouch_for_a_seal_that_it_cannot_verify(services, check, run_once):
+    await execute(services, "UPDATE audit_seals SET signature = sha512('') WHERE position = 6")
     await run_once()
-    report = await check(core)
+    report = await check(services)
     assert report.unsealed == 3
     assert "signed by none of secret_keys" in report.faults[0]
 
 
-async def test_erased_events_are_counted_whether_or_not_they_had_been_sealed(core, check):
-    await audit.append(core.database, Event("refused", None, {"reviewer": "first"}), core.clock.now())
-    async with locked_chain(core.database) as chain:
-        assert await erase(core, chain, [2, 5, 7], cause="retention") == 3
-        assert await erase(core, chain, [2, 8, 99]) == 0  # erased already, the erasure's record, and unknown
-    assert (await check(core)).faults == []
-    await Sealer(core).seal_batch()
-    report = await check(core)
+async def test_erased_events_are_counted_whether_or_not_they_had_been_sealed(services, check):
+    await audit.append(services.database, Event("refused", None, {"reviewer": "first"}), services.clock.now())
+    async with locked_chain(services.database) as chain:
+        assert await erase(chain, [2, 5, 7], services.keys, services.clock.now(), cause="retention") == 3
+        assert (
+            await erase(chain, [2, 8, 99], services.keys, services.clock.now()) == 0
+        )  # erased already, the erasure's record, and unknown
+    assert (await check(services)).faults == []
+    await sealer_of(services).seal_batch()
+    report = await check(services)
     assert (report.faults, report.sealed, report.erased) == ([], 8, 3)
-    assert await core.database.value("SELECT count(*) FROM audit_events WHERE content IS NULL AND salt IS NULL") == 3
+    assert (
+        await services.database.value("SELECT count(*) FROM audit_events WHERE content IS NULL AND salt IS NULL") == 3
+    )
 
 
-async def test_a_planted_erasure_excuses_nothing(core, check):
-    async with locked_chain(core.database) as chain:
-        await erase(core, chain, [1])
+async def test_a_planted_erasure_excuses_nothing(services, check):
+    async with locked_chain(services.database) as chain:
+        await erase(chain, [1], services.keys, services.clock.now())
         genuine = json.loads(await chain.connection.fetchval("SELECT content FROM audit_events WHERE kind = 'erased'"))
-        await chain.erase([2], genuine, core.clock.now())
-        await chain.erase([3], genuine | {"events": [3]}, core.clock.now())
-    await Sealer(core).seal_batch()
-    report = await check(core)
+        await chain.erase([2], genuine, services.clock.now())
+        await chain.erase([3], genuine | {"events": [3]}, services.clock.now())
+    await sealer_of(services).seal_batch()
+    report = await check(services)
     assert (report.erased, [fault.partition(" has")[0] for fault in report.faults]) == (1, ["Event 2", "Event 3"])

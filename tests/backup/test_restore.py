@@ -8,12 +8,11 @@ import pytest
 from sayso_bot.demo.standins.telegram import StandInTelegram
 from sayso_bot.server.process import bind, local_url, run_gate
 from sayso_bot.server.settings import read_config
-from sayso_gate.clock import Clock
-from sayso_gate.errors import Unauthenticated
-from sayso_gate.people import sign_in
-from sayso_storage import backup
-from sayso_storage.backup_file import checked_manifest
-from sayso_storage.migrate import migrate, read_migrations
+from sayso_gate.engine.clock import Clock
+from sayso_gate.model.errors import Unauthenticated
+from sayso_storage.backup import copy
+from sayso_storage.backup.file import checked_manifest
+from sayso_storage.db.migrate import migrate, read_migrations
 from tests.support.chats import requester_tables, reviewer_tables, stage
 from tests.support.harness import PEOPLE, SECRET_KEY, Api, http_session, running_gate
 from tests.support.postgres import connected
@@ -33,7 +32,9 @@ async def test_a_restore_revives_nothing_and_the_trail_tells_of_it(database_url,
         (await gate.claim(claimed, claim_key=CLAIM_KEY)).expect(200)
         (await gate.decide(await gate.ask("look", workflow="w"), "allow_run")).expect(200)
         assert (await gate.ask("look", workflow="w"))["status"] == "approved"
-        cookie = await sign_in.redeem(gate.core, (await sign_in.new_link(gate.core, "first")).rpartition("/")[2])
+        cookie = await gate.services.sign_ins.redeem(
+            (await gate.services.sign_ins.new_link("first")).rpartition("/")[2]
+        )
         assert "secret_keys" in (await sayso(gate.config_path, "backup", file)).stdout
         (await gate.claim(spent)).expect(200)
         assert "Stop every replica" in (await sayso(gate.config_path, "restore", file, "--replace")).stderr
@@ -46,10 +47,10 @@ async def test_a_restore_revives_nothing_and_the_trail_tells_of_it(database_url,
         assert (await gate.get(spent))["reason"] == "restored"
         assert (await gate.claim(claimed, claim_key=CLAIM_KEY)).refusal == (409, "claimed")
         (await gate.post(claimed, "outcome", {"ok": True})).expect(200)
-        assert await gate.core.requests.count_open("agent") == 0
+        assert await gate.services.requests.store.count_open("agent") == 0
         assert (await gate.ask("look", workflow="w"))["status"] == "pending"
         with pytest.raises(Unauthenticated):
-            await sign_in.signed_in_as(gate.core, cookie)
+            await gate.services.sign_ins.signed_in_as(cookie)
         (await gate.claim(await gate.approved())).expect(200)
     verified = await sayso(gate.config_path, "audit", "verify")
     assert (verified.exit_code, "a backup was restored" in verified.stdout) == (0, True)
@@ -60,7 +61,7 @@ async def test_the_cards_of_ended_requests_lose_their_buttons(database_url, says
         config = requester_tables(agent=[stage("first")]) + reviewer_tables(chat)
         async with running_gate(database_url, sayso_home, config, chats=[chat]) as gate:
             card = await chat.card((await gate.ask())["id"])
-            while await gate.core.database.value("SELECT count(*) FROM outbox"):
+            while await gate.services.database.value("SELECT count(*) FROM outbox"):
                 pass
             await sayso(gate.config_path, "backup", file)
         await sayso(gate.config_path, "restore", file, "--replace")
@@ -99,11 +100,11 @@ async def test_an_older_schema_is_migrated_and_an_interrupted_restore_is_finishe
     async with connected(source) as new, connected(old) as connection:
         await migrate(connection, read_migrations()[:3])
         for table in ("keyring", "requester_loads", "requests"):
-            columns = [row[0] for row in await connection.fetch(backup._COLUMNS, table)]
+            columns = [row[0] for row in await connection.fetch(copy._COLUMNS, table)]
             rows = await new.fetch(f"SELECT {', '.join(columns)} FROM {table}")
             await connection.copy_records_to_table(table, records=rows)
-    await backup.dump(old, file)
-    await backup.load(target, file, checked_manifest(file), replace=False)
+    await copy.dump(old, file)
+    await copy.load(target, file, checked_manifest(file), replace=False)
     async with running_gate(target, file.parent) as gate:
         assert (await gate.claim(approved)).refusal == (409, "expired")
 

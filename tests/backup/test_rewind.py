@@ -4,7 +4,7 @@ import asyncio
 import io
 import shutil
 
-from sayso_gate.audit.head import HEAD_FILE, LOST_HEADS, read_head
+from sayso_gate.features.audit.head import HEAD_FILE, LOST_HEADS, read_head
 from tests.support.harness import running_gate
 from tests.support.postgres import connected
 

@@ -4,7 +4,6 @@ from itertools import pairwise
 
 from sayso import verify_receipt
 from sayso_bot.demo.standins.slack import StandInSlack
-from sayso_gate.people import sign_in
 from tests.support.chats import ChatSeat, requester_tables, reviewer_tables, stage
 from tests.support.harness import SECRET_KEY as OLD
 from tests.support.harness import running_gate
@@ -27,7 +26,9 @@ async def test_all_that_was_made_under_the_old_key_goes_on_working(database_url,
             receipt = (await gate.claim(ran)).expect(200)["receipt"]
             keyed = (await gate.call("agent", "POST", "/v1/requests", **KEYED)).expect(201)
             (await gate.decide(await gate.ask("look", workflow="w"), "allow_run")).expect(200)
-            cookie = await sign_in.redeem(gate.core, (await sign_in.new_link(gate.core, "first")).rpartition("/")[2])
+            cookie = await gate.services.sign_ins.redeem(
+                (await gate.services.sign_ins.new_link("first")).rpartition("/")[2]
+            )
 
         async with gate_with(NEW, OLD) as gate:
             assert "Approved" in await ChatSeat(chat).press(card, "first", card.button("Approve"))
@@ -39,7 +40,7 @@ async def test_all_that_was_made_under_the_old_key_goes_on_working(database_url,
         async with gate_with(NEW) as gate:
             assert (await gate.call("agent", "POST", "/v1/requests", **KEYED)).expect(200)["id"] == keyed["id"]
             assert (await gate.ask("look", workflow="w"))["decided_by"] == ["learned"]
-            assert await sign_in.signed_in_as(gate.core, cookie) == "first"
+            assert await gate.services.sign_ins.signed_in_as(cookie) == "first"
             assert (await gate.decide(keyed)).refusal == (409, "unreadable")  # it was still open, under the old key
     assert (await sayso(gate.config_path, "audit", "verify")).exit_code == 0
 

@@ -5,10 +5,9 @@ from collections import Counter
 
 import pytest
 
-from sayso_gate.chats.desk import ChatDesk
-from sayso_gate.errors import Forbidden
-from sayso_gate.refusals import KEPT_OF_STRANGERS, KEPT_PER_SOURCE, PERIOD_SECONDS, SUMMARY
-from sayso_storage.records import Message
+from sayso_gate.engine.refusals import KEPT_OF_STRANGERS, KEPT_PER_SOURCE, PERIOD_SECONDS, SUMMARY
+from sayso_gate.model.errors import Forbidden
+from sayso_storage.chats import Message
 from tests.support.harness import running_gate
 
 
@@ -43,20 +42,20 @@ async def test_one_requesters_flood_is_summed_up_each_period_and_hides_nobody_el
 
 
 async def test_strangers_share_one_ration_while_real_work_goes_on(gate):
-    desk = ChatDesk(gate.core, "telegram")
+    interactions = gate.services.interactions("telegram")
 
     async def tap_and_command(user):
         with pytest.raises(Forbidden):
-            await desk.press(user, Message("1", "1"), "A" * 40)
+            await interactions.press(user, Message("1", "1"), "A" * 40)
         with pytest.raises(Forbidden):
-            await desk.identify(user)
+            await interactions.identify(user)
 
     flood = asyncio.gather(*(tap_and_command(str(user)) for user in range(500)))
     request = await gate.approved()
     (await gate.claim(request)).expect(200)
     await flood
     (await gate.decide(request, "reject", who="second")).expect(409)
-    await gate.core.refusals.end_period()
+    await gate.services.refusals.end_period()
     kept = Counter(event.get("reviewer") for event in await events_of(gate, "refused"))
     assert kept == {None: KEPT_OF_STRANGERS, "second": 1}
     assert [event["count"] for event in await events_of(gate, SUMMARY)] == [1000 - KEPT_OF_STRANGERS]

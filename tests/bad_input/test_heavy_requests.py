@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from sayso_gate.api import body, limits
-from sayso_gate.api.limits import MAX_BODY_BYTES, MIB
+from sayso_gate.api import body
+from sayso_gate.api.body import MAX_BODY_BYTES, MIB
 from tests.support.harness import PEOPLE, SECRET_KEY, Api, http_session, key_of
 
 ASK = b'{"action": {"tool": "t", "args": {}}}'
@@ -38,7 +38,7 @@ def peak_memory(pid):
 
 
 async def test_trickled_headers_are_cut_off_but_a_wait_is_not(open_gate, send_raw, monkeypatch):
-    monkeypatch.setattr(limits, "HEADER_SECONDS", 0.3)
+    monkeypatch.setattr(body, "HEADER_SECONDS", 0.3)
     gate = await open_gate()
     waiting = asyncio.create_task(gate.answered(request := await gate.ask()))
     for before in (b"", b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"):
@@ -78,7 +78,7 @@ async def test_a_compressed_body_must_be_whole(gate):
 
 
 async def test_stalled_large_bodies_hold_up_only_large_ones_and_only_while_they_last(open_gate, send_raw, monkeypatch):
-    monkeypatch.setattr(limits, "KEYED_ROOM_BYTES", MIB)
+    monkeypatch.setattr(body, "KEYED_BUDGET_BYTES", MIB)
     gate = await open_gate()
 
     async def until_a_large_body_gets(status):

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from sayso_bot.channels.telegram.replies import parse_prompted, parse_reply
 from sayso_bot.server.settings import read_config
-from sayso_gate.chats.buttons import Command, open_notice_button, read_button, sign_notice_button
-from sayso_gate.config import ConfigError
-from sayso_gate.errors import Malformed
-from sayso_gate.keys import Keys
-from sayso_gate.strict_json import parse_json
-from sayso_storage.records import Verb
+from sayso_gate.features.cards.buttons import Command, open_notice_button, read_button, sign_notice_button
+from sayso_gate.model.errors import Malformed
+from sayso_gate.model.json import parse_json
+from sayso_gate.model.keys import Keys
+from sayso_gate.model.request import Verb
+from sayso_gate.rules.config import ConfigError
 
 KEYS = Keys([b"m" * 32], b"l" * 32)
 

@@ -8,7 +8,6 @@ import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
-from sayso_gate.people.sign_in import new_link
 from tests.support.harness import PEOPLE, running_gate
 
 PATIENCE_MS = 20_000
@@ -64,7 +63,7 @@ async def open_inbox(browser, gate):
             page.on("console", on_console)
             page.on("request", on_request)
             page.on("pageerror", lambda error: faults.append(error.message))
-            await page.goto(await new_link(gate.core, "first"))
+            await page.goto(await gate.services.sign_ins.new_link("first"))
             await page.get_by_role("button", name="Sign in").click()
             await expect(page.get_by_role("navigation").first).to_be_visible()
             return page

@@ -6,9 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 from sayso_bot.channels.cards.build import build_card
-from sayso_gate.chats.channel import CardState
-from sayso_gate.views import RequestView
-from sayso_storage.records import Status, Verb
+from sayso_gate.features.cards.channel import CardState
+from sayso_gate.model.request import Status, Verb
+from sayso_gate.model.view import RequestView
 
 
 @pytest.fixture(scope="session")

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from sayso_bot.channels.cards.build import build_card
 from sayso_bot.channels.cards.plain import plain_text
 from sayso_bot.channels.cards.wording import acknowledgement
-from sayso_gate.chats.channel import CardState
-from sayso_storage.records import Status, Verb
+from sayso_gate.features.cards.channel import CardState
+from sayso_gate.model.request import Status, Verb
 
 PENDING = """\
 ✋ Approval needed

@@ -10,7 +10,7 @@ from sayso_bot.channels.cards.fit import fit
 from sayso_bot.channels.cards.plain import plain_text
 from sayso_bot.channels.telegram.render import fits
 from sayso_bot.cli.display import in_full, view_of
-from sayso_storage.records import Status
+from sayso_gate.model.request import Status
 
 
 def changes(card):

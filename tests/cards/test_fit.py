@@ -5,7 +5,7 @@ import pytest
 from sayso_bot.channels.cards.fit import Fitted, fit, without_approval
 from sayso_bot.channels.cards.plain import plain_text
 from sayso_bot.channels.cards.text import utf16_length
-from sayso_storage.records import Verb
+from sayso_gate.model.request import Verb
 
 
 def fits(card):

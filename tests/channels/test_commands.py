@@ -6,10 +6,9 @@ import pytest
 
 from sayso_bot.channels.commands.menu import MENU
 from sayso_bot.channels.commands.reviewing import MOST_REPOSTED
-from sayso_gate.chats.pacer import Pacer
-from sayso_gate.chats.reposting import MOST_COPIES, repost
-from sayso_gate.learning import controls
-from sayso_storage.learning_records import EVERYONE
+from sayso_gate.features.cards.channel import Pacer
+from sayso_gate.features.cards.reposting import MOST_COPIES
+from sayso_gate.model.learning import EVERYONE
 from tests.support.chats import CHATS, stage, user_of
 from tests.support.harness import key_of
 
@@ -96,8 +95,10 @@ async def test_pending_posts_only_so_many_cards_and_none_that_i_have_answered(ch
 
     user = user_of(chat, "first")
     for _ in range(MOST_COPIES):
-        await repost(gate.core, requests[0]["id"], "first", chat.name, user)
-    assert sum(card.chat == user for card in (await gate.core.load(requests[0]["id"])).cards) == MOST_COPIES
+        await gate.services.reposting.repost(requests[0]["id"], "first", chat.name, user)
+    assert (
+        sum(card.chat == user for card in (await gate.services.requests.load(requests[0]["id"])).cards) == MOST_COPIES
+    )
 
 
 async def test_history_shows_only_my_decisions_and_their_words_stay_text(seat, say, gate_with):
@@ -144,7 +145,7 @@ async def test_auto_turns_automatic_approval_off_and_on(say, gate_with):
     assert "is on" in (await say("first", "auto on")).text
     assert (await gate.ask("look"))["decided_by"] == ["learned"]
 
-    await controls.set_automatic(gate.core, EVERYONE, on=False, by_operator=True)
+    await gate.services.controls.set_automatic(EVERYONE, on=False, by_operator=True)
     assert "off for everyone" in (await say("first", "auto on")).text
 
 

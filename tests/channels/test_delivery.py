@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from sayso_gate.background.loops import in_background
+from sayso_gate.engine.tasks import in_background
 from tests.support.chats import SlowLine, stage, user_of
 
 
@@ -112,7 +112,7 @@ async def test_a_flood_holds_up_neither_the_card_of_another_requester_nor_its_up
     await seat.press(card, "first", card.button("Reject"))
     assert "Rejected" in await seat.closed(card)
 
-    owed = await gate.core.database.fetch(
+    owed = await gate.services.database.fetch(
         "SELECT payload FROM outbox WHERE lane = $1 AND flow = 'post:agent'", seat.direct("first")
     )
     posted = [message.text for message in chat.messages if message.chat == card.chat]
@@ -139,7 +139,7 @@ async def test_a_chat_that_does_not_answer_holds_up_no_other(chat, seat, gate_wi
 @pytest.mark.parametrize("transport", ["slack-socket"])
 async def test_a_fault_in_one_lane_of_the_outbox_stops_no_other(seat, gate_with):
     gate = await gate_with(agent=[stage("first")])
-    await gate.core.database.fetch("INSERT INTO outbox (kind, lane, flow, payload) VALUES ('card', 'a', 'a', '{')")
+    await gate.services.database.fetch("INSERT INTO outbox (kind, lane, flow, payload) VALUES ('card', 'a', 'a', '{')")
 
     card = await seat.card(await gate.ask())
     await seat.press(card, "first", card.button("Approve"))

@@ -2,8 +2,9 @@
 
 import asyncio
 
-from sayso_gate.chats.channel import NOTICE_LINES, Notice, NoticeButton
-from sayso_gate.chats.notices import UNLOCK_JOB, UnlockDelivery
+from sayso_gate.features.cards.channel import NOTICE_LINES, Notice, NoticeButton
+from sayso_gate.features.cards.notices import UnlockDelivery
+from sayso_gate.rules.transitions.decide import UNLOCK_JOB
 from tests.support.chats import requester_tables, reviewer_tables, stage, user_of
 from tests.support.harness import running_gate
 
@@ -74,7 +75,7 @@ async def test_an_unlock_is_told_once_and_only_its_reviewer_can_keep_asking_even
         notice = await chat.card("Learned from your approvals", chat=user_of(chat, "first"))
         assert "read_file, for agent in /data/x" in notice.text
         async with asyncio.timeout(20):
-            while await gate.core.database.fetch("SELECT FROM outbox WHERE kind = $1", UNLOCK_JOB):  # noqa: ASYNC110
+            while await gate.services.database.fetch("SELECT FROM outbox WHERE kind = $1", UNLOCK_JOB):  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
 
     async with running_gate(database_url, sayso_home, config, chats=[chat]) as gate:

@@ -98,7 +98,7 @@ async def test_a_wrong_key_or_id_comes_with_its_mend(gate):
     for key, lines, mend in (
         ("wrong", ON_GATE, "Check SAYSO_KEY"),
         (key_of("first"), ("show x", *DECIDING), "`sayso pending` lists"),
-        (key_of(next(iter(gate.core.config.requesters))), OWN_RECORDS, "`sayso key rotate NAME`"),
+        (key_of(next(iter(gate.services.rights.config.requesters))), OWN_RECORDS, "`sayso key rotate NAME`"),
     ):
         for line in lines:
             result = await asyncio.to_thread(sayso, line, SAYSO_URL=gate.url, SAYSO_KEY=key)

@@ -18,7 +18,7 @@ def agent(gate, connect):
 
 async def until_held(gate, request, held=True):
     async with asyncio.timeout(20):
-        while (request.id in gate.core.waiters._waiting) != held:
+        while (request.id in gate.services.waiters._waiting) != held:
             await gate.get(request.data)
 
 
@@ -87,7 +87,7 @@ async def test_a_caller_that_has_hung_up_claims_nothing(gate):
 
 async def reload(gate, agent_key):
     gate.config_path.write_text(gate.config_path.read_text().replace(key_of("agent"), agent_key))
-    await gate.core.configure(read_config(gate.config_path))
+    await gate.services.rights.configure(read_config(gate.config_path))
 
 
 async def test_a_key_that_is_revoked_during_the_wait_claims_nothing(gate, agent):

@@ -35,25 +35,25 @@ class Mutation:
 
 MUTATIONS = {
     "digest": Mutation(
-        "sayso_gate/steps/decide.py",
+        "sayso_gate/rules/transitions/decide.py",
         "if digest != request.digest:",
         "if False:",
         "Allowed edit, One branch: an answer that should have been refused has counted",
     ),
     "action digest": Mutation(
-        "sayso_gate/steps/claim.py",
+        "sayso_gate/rules/transitions/claim.py",
         "attempt.action_digest != request.action_digest",
         "False",
         "Changed target, Credential: the number of times that it left the gate is 1, not 0",
     ),
     "identity": Mutation(
-        "sayso_gate/steps/decide.py",
+        "sayso_gate/rules/transitions/decide.py",
         "first_stage = route.first_stage_of(reviewer)\n",
         "return\n",
         "Wrong reviewer, One branch: an answer that should have been refused has counted",
     ),
     "single use": Mutation(
-        "sayso_gate/lifecycle.py",
+        "sayso_gate/model/lifecycle.py",
         "Status.CLAIMED: {\n",
         "Status.CLAIMED: {Move.CLAIM: Status.CLAIMED,\n",
         "Approve, Credential: the number of times that it left the gate is 2",

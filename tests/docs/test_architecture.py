@@ -3,7 +3,7 @@
 import pkgutil
 import re
 
-from sayso_gate.lifecycle import TRANSITIONS
+from sayso_gate.model.lifecycle import TRANSITIONS
 from tests.docs.manual import ROOT, blocks, code_spans
 
 LAYERS = ("bot/sayso_bot", "gate/sayso_gate")
@@ -11,7 +11,7 @@ PAGE = ROOT / "docs" / "architecture.md"
 
 
 def test_the_diagram_is_the_table_of_transitions():
-    [diagram] = blocks("mermaid", pages=[PAGE])
+    [diagram] = (block for block in blocks("mermaid", pages=[PAGE]) if block.text.startswith("stateDiagram"))
     drawn = []
     for arrow in diagram.text.splitlines()[1:]:
         before, after, moves = re.fullmatch(r" *(\w+) --> (\w+): (.+)", arrow).groups()
@@ -32,4 +32,4 @@ def test_each_function_on_a_way_is_defined_in_the_file_beside_it():
 
 def test_every_folder_of_the_upper_layers_is_described():
     packages = [init.parent for layer in LAYERS for init in (ROOT / layer).glob("*/__init__.py")]
-    assert {f"{package.relative_to(ROOT)}/" for package in packages} - set(code_spans(PAGE)) == set()
+    assert {f"{package.name}/" for package in packages} - set(code_spans(PAGE)) == set()

@@ -9,7 +9,7 @@ import pytest
 import tomlkit
 
 from sayso_bot.server.settings import read_config
-from sayso_gate.config.values import hash_key
+from sayso_gate.rules.config.values import hash_key
 from tests.docs.manual import ROOT, blocks
 
 SHELL_READERS = ROOT / "docs" / "shell-readers.md"  # its TOML is the table of programs
@@ -49,6 +49,6 @@ def test_a_configuration_loads(block, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("block", blocks("toml", pages=[SHELL_READERS]), ids=str)
 def test_a_quoted_shell_reader_is_in_the_table(block):
-    files = (ROOT / "gate" / "sayso_gate" / "learning" / "shell" / "table").glob("*.toml")
+    files = (ROOT / "gate" / "sayso_gate" / "rules" / "learning" / "shell" / "table").glob("*.toml")
     table = {name: entry for file in files for name, entry in tomllib.loads(file.read_text("utf-8")).items()}
     assert tomllib.loads(block.text).items() <= table.items()

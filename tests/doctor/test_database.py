@@ -1,9 +1,9 @@
 """The database, its keys, and the work that waits in it."""
 
-from sayso_bot.server.process import open_core
+from sayso_bot.server.process import open_services
 from sayso_bot.server.settings import read_config
-from sayso_gate.clock import Clock
-from tests.support.harness import PEOPLE, idle_core
+from sayso_gate.engine.clock import Clock
+from tests.support.harness import PEOPLE, idle_services
 from tests.support.postgres import connected
 
 _JOB = """INSERT INTO outbox (kind, lane, flow, payload, failure, created_at, due_at)
@@ -40,18 +40,18 @@ async def test_a_newer_database_fails(doctor, database_url):
 
 async def test_the_doctor_ties_no_key_to_a_database_and_sees_a_wrong_one(doctor, database_url):
     assert (await doctor(PEOPLE, database=database_url, key="11" * 32)).shows("ok", "keys")
-    async with idle_core(database_url, doctor.home):
+    async with idle_services(database_url, doctor.home):
         assert (await doctor.again()).shows("failed", "keys", "fits this database")
 
 
 async def test_a_seal_that_no_key_signed_fails(doctor, database_url):
-    async with idle_core(database_url, doctor.home) as core:
-        await core.database.fetch("INSERT INTO audit_seals VALUES (1, $1, $1, $2)", bytes(32), bytes(64))
+    async with idle_services(database_url, doctor.home) as services:
+        await services.database.fetch("INSERT INTO audit_seals VALUES (1, $1, $1, $2)", bytes(32), bytes(64))
     assert (await doctor(PEOPLE, database=database_url)).shows("failed", "keys", "last seal")
 
 
 async def test_a_lost_key_file_fails_and_is_not_replaced(doctor):
-    async with open_core(read_config(doctor.write(PEOPLE)), doctor.home, Clock()):
+    async with open_services(read_config(doctor.write(PEOPLE)), doctor.home, Clock()):
         assert (await doctor.again()).shows("ok", "keys", "fit")
     (doctor.home / "secret.key").unlink()
     assert (await doctor.again()).shows("failed", "keys", "is missing")
@@ -59,9 +59,9 @@ async def test_a_lost_key_file_fails_and_is_not_replaced(doctor):
 
 
 async def test_deliveries_warn_while_they_are_retried_and_fail_once_overdue(doctor, gate):
-    await gate.core.database.fetch(_JOB, "callback", "callback:agent:hook", "the receiver answered 500", "1 hour")
-    await gate.core.database.fetch(_JOB, "card", "slack:C1", "Slack answered HTTP 503", "1 second")
-    await gate.core.database.fetch(_JOB, "card", "slack:C2", None, "1 second")
+    await gate.services.database.fetch(_JOB, "callback", "callback:agent:hook", "the receiver answered 500", "1 hour")
+    await gate.services.database.fetch(_JOB, "card", "slack:C1", "Slack answered HTTP 503", "1 second")
+    await gate.services.database.fetch(_JOB, "card", "slack:C2", None, "1 second")
     report = await doctor.beside(gate, PEOPLE)
     assert report.shows("failed", "deliveries", "60 min: the receiver answered 500")
     assert report.shows("warning", "deliveries", "slack:C1")

@@ -8,7 +8,7 @@ from aiohttp.test_utils import TestServer as Server
 from click.testing import CliRunner
 
 from sayso_bot.cli import main
-from sayso_gate.config.values import hash_key
+from sayso_gate.rules.config.values import hash_key
 from tests.support.harness import PEOPLE
 
 OWNER = f'[reviewers.owner]\nkey = "{hash_key("a key")}"\n'

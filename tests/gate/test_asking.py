@@ -21,15 +21,15 @@ async def listed(gate, who, query=""):
 
 async def start_waiting(gate, request):
     """Returns once the gate has read the request as pending, so that only a wake-up can end the wait in time."""
-    read, get = asyncio.Event(), gate.core.requests.get
+    read, get = asyncio.Event(), gate.services.requests.get
 
     async def get_and_tell(request_id):
         found = await get(request_id)
         read.set()
         return found
 
-    gate.core.requests.forget(request["id"])  # a remembered copy would spare the read
-    gate.core.requests.get = get_and_tell
+    gate.services.requests.store.forget(request["id"])  # a remembered copy would spare the read
+    gate.services.requests.get = get_and_tell
     waiting = asyncio.create_task(asyncio.wait_for(gate.get(request, wait=60), 20))
     await read.wait()
     return waiting
@@ -85,7 +85,7 @@ async def test_pages_hold_each_own_request_once_and_newest_first(gate):
 
 
 async def test_a_page_of_large_requests_ends_early(gate, monkeypatch):
-    monkeypatch.setattr("sayso_storage.request_search.PAGE_BYTES", 1000)
+    monkeypatch.setattr("sayso_storage.requests.search.PAGE_BYTES", 1000)
     older, newer = [(await gate.ask(args={"text": "x" * 1000}))["id"] for _ in range(2)]
     assert await listed(gate, "agent") == ([newer], newer)
     assert await listed(gate, "agent", f"after={newer}") == ([older], None)
@@ -118,10 +118,10 @@ async def test_a_wait_that_runs_out_gives_the_pending_request(gate):
 
 
 async def test_a_notification_wakes_a_waiter_on_another_replica(open_gate, monkeypatch):
-    monkeypatch.setattr("sayso_gate.background.waiters.PULSE_SECONDS", 3600)
+    monkeypatch.setattr("sayso_gate.engine.waiters.POLL_SECONDS", 3600)
     gate, replica = await open_gate(), await open_gate()
     listening = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN%'"
-    while await gate.core.database.value(listening) < 2:  # noqa: ASYNC110
+    while await gate.services.database.value(listening) < 2:  # noqa: ASYNC110
         await asyncio.sleep(0.01)
     request = await gate.ask()
     waiting = await start_waiting(replica, request)
@@ -131,7 +131,7 @@ async def test_a_notification_wakes_a_waiter_on_another_replica(open_gate, monke
 
 async def test_a_waiter_wakes_even_if_the_notification_is_lost(open_gate, monkeypatch):
     gate, replica = await open_gate(), await open_gate()
-    monkeypatch.setattr(gate.core.listener, "announce", lambda request_id: None)
+    monkeypatch.setattr(gate.services.requests.listener, "announce", lambda request_id: None)
     request = await gate.ask()
     waiting = await start_waiting(replica, request)
     await gate.post(request, "withdraw")
@@ -141,5 +141,5 @@ async def test_a_waiter_wakes_even_if_the_notification_is_lost(open_gate, monkey
 
 async def test_a_closing_gate_sends_its_waiters_away(gate):
     waiting = await start_waiting(gate, await gate.ask())
-    gate.core.waiters.close()
+    gate.services.waiters.close()
     assert (await waiting)["status"] == "pending"

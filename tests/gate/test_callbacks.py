@@ -15,8 +15,8 @@ from aiohttp.test_utils import RawTestServer
 from standardwebhooks import Webhook
 
 from sayso_bot.server.settings import read_config
-from sayso_gate.callbacks import urls
-from sayso_gate.config import ConfigError
+from sayso_gate.rules import callbacks
+from sayso_gate.rules.config import ConfigError
 from tests.gate.test_privacy import dump
 from tests.support.harness import REVIEWERS
 
@@ -103,7 +103,7 @@ key = "other-key-for-tests"
 
 async def outbox_until(gate, condition):
     async with asyncio.timeout(10):
-        while not condition(rows := await gate.core.database.fetch("SELECT * FROM outbox")):  # noqa: ASYNC110
+        while not condition(rows := await gate.services.database.fetch("SELECT * FROM outbox")):  # noqa: ASYNC110
             await asyncio.sleep(0.01)
     return rows
 
@@ -220,7 +220,7 @@ async def test_a_url_that_is_no_longer_allowed_is_not_called(open_gate, open_rec
     gate = await open_gate(config_for(receiver))
     request = await gate.ask(callback=receiver.callback)
     gate.config_path.write_text(gate.config_path.read_text().replace("/hooks/", "/moved/"))
-    await gate.core.configure(read_config(gate.config_path))
+    await gate.services.rights.configure(read_config(gate.config_path))
     (await gate.decide(request)).expect(200)
     await emptied(gate)
     assert receiver.calls.empty()
@@ -272,7 +272,7 @@ async def test_a_requester_needs_a_prefix_but_no_secret(open_gate, open_receiver
 def test_only_a_plain_url_under_a_prefix_is_allowed(url, allowed):
     """None stands for a URL that is refused whatever the prefixes. Nothing is sent."""
     try:
-        verdict = urls.is_under(urls.parse(url), ["https://host.test/hooks", "http://[::1]:8123"])
+        verdict = callbacks.is_under(callbacks.parse(url), ["https://host.test/hooks", "http://[::1]:8123"])
     except ValueError:
         verdict = None
     assert verdict is allowed

@@ -10,7 +10,7 @@ async def test_of_fifty_racing_claims_on_two_replicas_exactly_one_wins(open_gate
     await replica.get(request)
     replies = await asyncio.gather(*(one.claim(request) for one in [gate, replica] * 25))
     assert Counter(reply.status for reply in replies) == {200: 1, 409: 49}
-    await asyncio.gather(gate.core.refusals.end_period(), replica.core.refusals.end_period())
+    await asyncio.gather(gate.services.refusals.end_period(), replica.services.refusals.end_period())
     left_out = sum(event["count"] for event in await gate.events() if event["kind"] == "refusals_left_out")
     kinds = [event["kind"] for event in await gate.events(request)]
     assert kinds == ["created", "approved", "claimed", *["refused"] * (49 - left_out)]

@@ -27,7 +27,7 @@ async def submit(gate, claim_key, action=LOOK):
 
 
 async def commits(gate):
-    return await gate.core.database.value("SELECT sum(commits) FROM requester_loads")
+    return await gate.services.database.value("SELECT sum(commits) FROM requester_loads")
 
 
 async def test_an_allowed_call_is_stored_claimed_by_one_commit_with_both_events(gate):

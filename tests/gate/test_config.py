@@ -7,8 +7,8 @@ import pytest
 
 from sayso_bot.server.process import bind
 from sayso_bot.server.settings import read_config
-from sayso_gate.config import Caller, Config, ConfigError
-from sayso_gate.config.values import hash_key
+from sayso_gate.rules.config import Caller, Config, ConfigError
+from sayso_gate.rules.config.values import hash_key
 
 SAMPLE = """\
 [telegram]

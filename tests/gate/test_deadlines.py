@@ -4,13 +4,13 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from sayso_gate import asking, deciding
-from sayso_gate.errors import Conflict
-from sayso_gate.steps.claim import Claim
-from sayso_gate.steps.create import Asked
-from sayso_gate.steps.decide import Decision
-from sayso_storage.records import Contents, Verb
-from tests.support.harness import REQUESTERS, TWO_STAGES, idle_core, running_gate
+from sayso_gate.model.action import Action
+from sayso_gate.model.errors import Conflict
+from sayso_gate.model.request import Contents, Verb
+from sayso_gate.rules.transitions.claim import Claim
+from sayso_gate.rules.transitions.create import Asked
+from sayso_gate.rules.transitions.decide import Decision
+from tests.support.harness import REQUESTERS, TWO_STAGES, idle_services, running_gate
 
 
 def lifetime(request):
@@ -67,13 +67,15 @@ async def test_timers_fire_after_a_restart(database_url, sayso_home, open_gate):
     (await gate.decide(long, who="second")).expect(200)
 
 
-async def approve(core, request):
+async def approve(services, request):
     decision = Decision(reviewer="first", verb=Verb.APPROVE, digest=request.digest, channel="api")
-    await deciding.decide(core, request.id, decision)
+    await services.decisions.decide(request.id, decision)
 
 
-async def claim(core, request):
-    await asking.claim(core, "agent", request.id, Claim(revision=1, action_digest=request.action_digest, claim_key="k"))
+async def claim(services, request):
+    await services.claims.claim(
+        "agent", request.id, Claim(revision=1, action_digest=request.action_digest, claim_key="k")
+    )
 
 
 @pytest.mark.parametrize("lagging", [False, True], ids=["true clock", "lagging clock"])
@@ -83,16 +85,16 @@ async def claim(core, request):
     ids=["decision", "claim", "repeated claim"],
 )
 async def test_a_late_step_is_refused_with_no_sweeper(database_url, sayso_home, lagging, in_time, late, status):
-    async with idle_core(database_url, sayso_home) as core:
-        request, _ = await asking.submit(
-            core, Asked(requester="agent", contents=Contents(action={"tool": "t", "args": {}}))
+    async with idle_services(database_url, sayso_home) as services:
+        request, _ = await services.submissions.submit(
+            Asked(requester="agent", contents=Contents(action=Action("t", {})))
         )
         for step in in_time:
-            await step(core, request)
-        before, day = core.clock.now(), timedelta(days=1)
-        core.clock.advance(day.total_seconds())
+            await step(services, request)
+        before, day = services.clock.now(), timedelta(days=1)
+        services.clock.advance(day.total_seconds())
         if lagging:  # the day has passed for the database alone
-            core.clock.set(before - day)
+            services.clock.set(before - day)
         with pytest.raises(Conflict) as refused:
-            await late(core, request)
-        assert refused.value.code == (await core.load(request.id)).status == status
+            await late(services, request)
+        assert refused.value.code == (await services.requests.load(request.id)).status == status

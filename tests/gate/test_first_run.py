@@ -10,13 +10,13 @@ from contextlib import asynccontextmanager
 import pytest
 
 from sayso_bot.server.state import master_keys, with_local_requester
-from sayso_gate.config import Caller, Config, ConfigError
+from sayso_gate.rules.config import Caller, Config, ConfigError
 from tests.support.harness import Api, http_session
 from tests.support.inbox import Visitor
 
 # The real command, but on a free port: a developer's own gate may hold the default one.
 SAYSO = """
-from sayso_gate.config import Config
+from sayso_gate.rules.config import Config
 Config.model_fields["listen"].default = "127.0.0.1:0"
 from sayso_bot.cli import main
 main()

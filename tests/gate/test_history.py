@@ -3,15 +3,16 @@
 import msgspec
 import pytest
 
-from sayso_gate.privacy.history import brief_of, masked_texts
-from sayso_gate.privacy.masking import MASK, Masker
-from sayso_storage.records import Brief, Contents, Texts
+from sayso_gate.model.action import Action
+from sayso_gate.model.request import Brief, Contents, Texts
+from sayso_gate.rules.masking.history import brief_of, masked_texts
+from sayso_gate.rules.masking.masker import MASK, Masker
 
 masker = Masker([], {"call": ["pin"]})
 
 
 def brief(args, *, texts=None, high_sensitivity=False, **parts):
-    contents = Contents(action={"tool": "call", "args": args, **parts}, texts=texts or Texts())
+    contents = Contents(action=msgspec.convert({"tool": "call", "args": args, **parts}, Action), texts=texts or Texts())
     return brief_of(contents, masker, high_sensitivity=high_sensitivity)
 
 

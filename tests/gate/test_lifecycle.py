@@ -4,9 +4,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from sayso_gate.errors import Conflict
-from sayso_gate.lifecycle import Move, advance
-from sayso_storage.records import Brief, Contents, Request, Status, Texts
+from sayso_gate.model.action import Action
+from sayso_gate.model.errors import Conflict
+from sayso_gate.model.lifecycle import Move, advance
+from sayso_gate.model.request import Brief, Contents, Request, Status, Texts
 
 ALLOWED = {
     ("pending", "voted"): "pending",
@@ -37,7 +38,7 @@ def request_in(status):
         requester="agent",
         status=status,
         digest="digest",
-        contents=Contents(action={"tool": "deploy", "args": {}}, texts=Texts()),
+        contents=Contents(action=Action("deploy", {}), texts=Texts()),
         brief=Brief(tool="deploy"),
         action_hash=b"",
         first_action_hash=b"",

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sayso_gate.privacy.masking import MASK, Masker
+from sayso_gate.rules.masking.masker import MASK, Masker
 
 OWN = 'gate"s own secret'
 masker = Masker([OWN, "", "rm"], {"unlock": ["code"]})

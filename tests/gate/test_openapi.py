@@ -5,7 +5,6 @@ import re
 from openapi_schema_validator import OAS31Validator
 from openapi_spec_validator import OpenAPIV31SpecValidator
 
-from sayso_gate import reading
 from sayso_gate.api.app import ENDPOINTS
 from tests.support.harness import PEOPLE
 
@@ -67,7 +66,7 @@ async def test_an_unexpected_failure_is_a_problem_without_details(gate, monkeypa
     async def fail(*_):
         raise KeyError(argument)
 
-    monkeypatch.setattr(reading, "page", fail)
+    monkeypatch.setattr(gate.services.reader, "page", fail)
     reply = await gate.call("agent", "GET", "/v1/requests")
     assert reply.refusal == (500, "internal_error")
     assert reply.headers["Content-Type"] == "application/problem+json"

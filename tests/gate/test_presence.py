@@ -6,16 +6,14 @@ import pytest
 
 from sayso_bot.demo.standins.telegram import StandInTelegram
 from sayso_bot.server.settings import read_config
-from sayso_gate import asking
-from sayso_gate.chats.reminders import queue_reminders
-from sayso_gate.config import ConfigError
-from sayso_gate.errors import Refusal
-from sayso_gate.people.presence import set_away
-from sayso_gate.privacy.erasure import erase_history
-from sayso_gate.steps.create import Asked
-from sayso_storage.records import Contents
+from sayso_gate.features.cards.reminders import Reminders
+from sayso_gate.model.action import Action
+from sayso_gate.model.errors import Refusal
+from sayso_gate.model.request import Contents
+from sayso_gate.rules.config import ConfigError
+from sayso_gate.rules.transitions.create import Asked
 from tests.support.chats import reviewer_tables, user_of
-from tests.support.harness import PEOPLE, REQUESTERS, TWO_STAGES, idle_core
+from tests.support.harness import PEOPLE, REQUESTERS, TWO_STAGES, idle_services
 
 GROUPED = """
 [groups.pair]
@@ -25,13 +23,17 @@ stages = [{ groups = ["pair"], timeout = "30m", remind_before = "10m" }, { revie
 """
 
 
-def away_until(core, reviewer):
-    return core.roster.stored.absences[reviewer] if reviewer in core.config.roster.away else None
+async def queue_reminders(services):
+    await Reminders(services.database, services.rights, services.requests, services.outbox, services.clock, {}).queue()
+
+
+def away_until(services, reviewer):
+    return services.rights.stored.absences[reviewer] if reviewer in services.rights.config.roster.away else None
 
 
 async def leave(gate, *reviewers, hours=1):
     for reviewer in reviewers:
-        await set_away(gate.core, reviewer, gate.clock.now() + timedelta(hours=hours))
+        await gate.services.presence.set_away(reviewer, gate.clock.now() + timedelta(hours=hours))
 
 
 @pytest.fixture
@@ -47,7 +49,7 @@ def open_grouped(open_gate, chat):
 
 
 async def carded(gate, request):
-    return [card.chat for card in (await gate.core.load(request["id"])).cards]
+    return [card.chat for card in (await gate.services.requests.load(request["id"])).cards]
 
 
 async def test_a_stage_that_is_away_is_passed_over_and_may_still_answer(open_gate):
@@ -66,16 +68,16 @@ async def test_a_stage_that_is_away_is_passed_over_and_may_still_answer(open_gat
 async def test_an_absence_is_audited_and_ends_by_itself_by_a_return_or_by_erasure(open_gate):
     gate = await open_gate(TWO_STAGES)
     await leave(gate, "first")
-    assert away_until(gate.core, "first") > gate.clock.now()
+    assert away_until(gate.services, "first") > gate.clock.now()
     gate.clock.advance(3600)
     assert (await gate.ask())["waiting_for"] == ["first"]
     await leave(gate, "first")
-    await set_away(gate.core, "first", None)
-    assert away_until(gate.core, "first") is None
+    await gate.services.presence.set_away("first", None)
+    assert away_until(gate.services, "first") is None
     assert [event["kind"] for event in await gate.events() if event.get("reviewer")] == ["away", "away", "back"]
     await leave(gate, "first")
-    await erase_history(gate.core, "first")
-    assert not gate.core.roster.stored.absences
+    await gate.services.eraser.erase_history("first")
+    assert not gate.services.rights.stored.absences
     assert "first" not in str([event for event in await gate.events() if event["kind"] in ("away", "back")])
 
 
@@ -83,16 +85,16 @@ async def test_an_absence_needs_a_reviewer_and_a_near_end(gate):
     for reviewer, hours in (("nobody", 1), ("first", -1), ("first", 24 * 400)):
         with pytest.raises(Refusal):
             await leave(gate, reviewer, hours=hours)
-    assert not gate.core.roster.stored.absences
+    assert not gate.services.rights.stored.absences
 
 
 async def test_an_absence_reaches_other_replicas_and_survives_a_reload(open_gate):
     one, other = await open_gate(TWO_STAGES), await open_gate(TWO_STAGES)
     await leave(one, "first")
     await other.until(await other.ask(), waiting_for=["first", "second"])
-    await other.core.waiters.pulse()
-    assert away_until(other.core, "first") == away_until(one.core, "first")
-    await one.core.configure(read_config(one.config_path))
+    await other.services.waiters.poll()
+    assert away_until(other.services, "first") == away_until(one.services, "first")
+    await one.services.rights.configure(read_config(one.config_path))
     assert (await one.ask())["waiting_for"] == ["first", "second"]
 
 
@@ -107,7 +109,7 @@ async def test_cards_spare_those_who_are_away_until_they_return_or_nobody_else_i
     await leave(gate, "first")
     request = await gate.ask()
     assert await carded(gate, request) == [second]
-    await set_away(gate.core, "first", None)
+    await gate.services.presence.set_away("first", None)
     await chat.card(request["id"], chat=first)
     await leave(gate, "first", "second", "third")
     assert await carded(gate, await gate.ask()) == [third]
@@ -119,27 +121,27 @@ async def test_one_reminder_goes_to_those_who_have_not_answered_and_changes_noth
     await chat.card(request["id"], chat=user_of(chat, "second"))
     (await gate.decide(request)).expect(200)
     (await gate.post(await gate.ask(), "withdraw")).expect(200)
-    before = await gate.core.load(request["id"])
+    before = await gate.services.requests.load(request["id"])
     gate.clock.advance(1200)
     [reminder] = await chat.until(lambda: [message for message in chat.messages if "Still waiting" in message.text])
     assert (reminder.chat, request["id"] in reminder.text) == (user_of(chat, "second"), True)
     assert "escalates in 10 min" in reminder.text
     last_job = "SELECT last_value FROM outbox_id_seq"
-    queued = await gate.core.database.value(last_job)
-    await queue_reminders(gate.core)
-    assert await gate.core.database.value(last_job) == queued
-    assert await gate.core.load(request["id"]) == before
+    queued = await gate.services.database.value(last_job)
+    await queue_reminders(gate.services)
+    assert await gate.services.database.value(last_job) == queued
+    assert await gate.services.requests.load(request["id"]) == before
     assert (await gate.decide(request, who="second")).expect(200)["status"] == "approved"
 
 
 async def test_a_stage_cut_shorter_than_its_lead_gets_no_reminder(database_url, sayso_home, chat):
-    async with idle_core(
+    async with idle_services(
         database_url, sayso_home, REQUESTERS + reviewer_tables(chat) + GROUPED + chat.config("")
-    ) as core:
-        contents = Contents(action={"tool": "deploy", "args": {}})
-        await asking.submit(core, Asked(requester="agent", contents=contents, expires_in=300))
-        await queue_reminders(core)
-        assert {row["kind"] for row in await core.database.fetch("SELECT kind FROM outbox")} == {"card"}
+    ) as services:
+        contents = Contents(action=Action("deploy", {}))
+        await services.submissions.submit(Asked(requester="agent", contents=contents, expires_in=300))
+        await queue_reminders(services)
+        assert {row["kind"] for row in await services.database.fetch("SELECT kind FROM outbox")} == {"card"}
 
 
 SLACK = '[reviewers.third]\nslack = "U3"\n[slack]\nbot_token = "xoxb-1"\napp_token = "xapp-1"\n'

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sayso_gate.config import ConfigError
+from sayso_gate.rules.config import ConfigError
 from tests.support.harness import SECRET_KEY, key_of
 
 NEW_KEY = "c3" * 32
@@ -10,14 +10,14 @@ PRIVATE = {"password": "correct-horse-battery", "content": "line\n" * 200 + "the
 
 
 async def dump(gate):
-    tables = await gate.core.database.fetch("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
-    rows = [row for (name,) in tables for row in await gate.core.database.fetch(f"SELECT t::text FROM {name} t")]
+    tables = await gate.services.database.fetch("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+    rows = [row for (name,) in tables for row in await gate.services.database.fetch(f"SELECT t::text FROM {name} t")]
     return "\n".join(text for (text,) in rows)
 
 
 async def decrypted(gate, request):
-    sealed = await gate.core.database.value("SELECT sealed FROM requests WHERE id = $1", request["id"])
-    return gate.core.keys.cipher.open(sealed, request["id"])
+    sealed = await gate.services.database.value("SELECT sealed FROM requests WHERE id = $1", request["id"])
+    return gate.services.keys.cipher.decrypt(sealed, request["id"])
 
 
 async def test_no_table_holds_a_secret_or_a_plain_digest(gate):

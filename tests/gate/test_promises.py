@@ -9,16 +9,15 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
-from sayso.digest import action_digest
 from sayso_bot.server.settings import read_config
-from sayso_gate import asking, deciding
-from sayso_gate.errors import Refusal
-from sayso_gate.steps.claim import Claim
-from sayso_gate.steps.create import Asked
-from sayso_gate.steps.decide import Decision
-from sayso_gate.steps.revise import Revision
-from sayso_storage.records import Contents, Verb
-from tests.support.harness import REQUESTERS, idle_core
+from sayso_gate.model.action import Action
+from sayso_gate.model.errors import Refusal
+from sayso_gate.model.request import Contents, Verb
+from sayso_gate.rules.transitions.claim import Claim
+from sayso_gate.rules.transitions.create import Asked
+from sayso_gate.rules.transitions.decide import Decision
+from sayso_gate.rules.transitions.revise import Revision
+from tests.support.harness import REQUESTERS, idle_services
 
 OWNER = "first"  # every request is made on this reviewer's behalf
 OPEN = ("pending", "approved", "stale")
@@ -94,7 +93,7 @@ class Expected:
 
 
 def refund(amount):
-    return {"tool": "refund", "args": {"amount": amount}}
+    return Action("refund", {"amount": amount})
 
 
 def mostly(usual, *others):
@@ -112,9 +111,9 @@ def while_status(*statuses):
 
 
 class Promises(RuleBasedStateMachine):
-    def __init__(self, run, core, configs):
+    def __init__(self, run, services, configs):
         super().__init__()
-        self.run, self.core, self.configs = run, core, configs
+        self.run, self.services, self.configs = run, services, configs
         self.now = 0
 
     @initialize(amount=AMOUNTS)
@@ -125,13 +124,13 @@ class Promises(RuleBasedStateMachine):
     @rule(policy=st.sampled_from(POLICIES))
     def reconfigure(self, policy):
         self.policy = policy
-        self.run(self.core.configure(self.configs[policy]))
+        self.run(self.services.rights.configure(self.configs[policy]))
 
     @precondition(lambda self: self.model.status not in OPEN)
     @rule(amount=AMOUNTS)
     def create(self, amount):
         asked = Asked(requester="agent", contents=Contents(action=refund(amount)), on_behalf_of=OWNER)
-        self.request, _ = self.run(asking.submit(self.core, asked))
+        self.request, _ = self.run(self.services.submissions.submit(asked))
         self.earlier_digest = "0" * 64
         self.model = Expected(amount, amount > self.policy.pair_above, asked_at=self.now, deadline=self.now + 30)
         if amount > self.policy.deny_above:
@@ -144,14 +143,14 @@ class Promises(RuleBasedStateMachine):
     def let_time_pass(self, minutes, sweep):
         """Without a sweep, the next move meets the deadline by itself."""
         self.now += minutes
-        self.core.clock.advance(minutes * 60)
+        self.services.clock.advance(minutes * 60)
         model = self.model
         if model.status in OPEN and self.now >= model.deadline:
             model.status = "expired"
         elif model.status == "pending" and not model.needs_pair and self.now >= model.asked_at + 10:
             model.escalated = True
         if sweep:
-            self.run(self.core.apply(self.request.id, lambda context, request: None))
+            self.run(self.services.requests.apply(self.request.id, lambda context, request: None))
             self.compare()
 
     @rule(reviewers=st.lists(REVIEWERS, min_size=1, max_size=4), current=CURRENT)
@@ -192,7 +191,7 @@ class Promises(RuleBasedStateMachine):
         counts = requester == "agent" and current and self.model.status != "approved"
         counts = counts and amount <= self.policy.deny_above
         revision = Revision(replaces=self.model.revision - (not current), action=refund(amount))
-        assert self.accepts(asking.revise(self.core, requester, self.request.id, revision)) == counts
+        assert self.accepts(self.services.submissions.revise(requester, self.request.id, revision)) == counts
         if counts:
             self.ask_again(amount)
         self.compare()
@@ -200,7 +199,7 @@ class Promises(RuleBasedStateMachine):
     @rule(requester=st.sampled_from(["other", "agent"]))
     def withdraw(self, requester):
         counts = requester == "agent" and self.model.status in OPEN
-        assert self.accepts(asking.withdraw(self.core, requester, self.request.id)) == counts
+        assert self.accepts(self.services.submissions.withdraw(requester, self.request.id)) == counts
         if counts:
             self.model.status = "withdrawn"
         self.compare()
@@ -210,12 +209,12 @@ class Promises(RuleBasedStateMachine):
         model = self.model
         attempt = Claim(
             revision=model.revision - (not current),
-            action_digest=action_digest(refund(model.amount + (not same_action))),
+            action_digest=refund(model.amount + (not same_action)).digest(),
             claim_key=secrets.token_hex(8),
         )
         heard = requester == "agent" and current and model.status == "approved"
         wins = heard and same_action and self.policy_still_accepts()
-        assert self.accepts(asking.claim(self.core, requester, self.request.id, attempt)) == wins
+        assert self.accepts(self.services.claims.claim(requester, self.request.id, attempt)) == wins
         if wins:
             model.status, model.winning_claim = "claimed", (attempt, self.now)
         elif heard:
@@ -234,7 +233,7 @@ class Promises(RuleBasedStateMachine):
     def repeat_claim(self, requester):
         attempt, made_at = self.model.winning_claim
         repeats = requester == "agent" and self.now == made_at
-        assert self.accepts(asking.claim(self.core, requester, self.request.id, attempt)) == repeats
+        assert self.accepts(self.services.claims.claim(requester, self.request.id, attempt)) == repeats
         self.compare()
 
     def may_answer(self, reviewer, current):
@@ -261,7 +260,7 @@ class Promises(RuleBasedStateMachine):
     def decide(self, reviewer, verb, current, args=None):
         digest = self.request.digest if current else self.earlier_digest
         decision = Decision(reviewer=reviewer, verb=verb, digest=digest, channel="api", args=args)
-        return self.accepts(deciding.decide(self.core, self.request.id, decision))
+        return self.accepts(self.services.decisions.decide(self.request.id, decision))
 
     def accepts(self, move):
         try:
@@ -272,7 +271,7 @@ class Promises(RuleBasedStateMachine):
 
     def compare(self):
         model = self.model
-        self.request = stored = self.run(self.core.load(self.request.id))
+        self.request = stored = self.run(self.services.requests.load(self.request.id))
         assert (stored.status, stored.revision) == (model.status, model.revision)
         assert stored.digest != self.earlier_digest
         if model.status in ("approved", "claimed"):
@@ -290,10 +289,10 @@ def test_no_sequence_of_moves_breaks_a_promise(database_url, sayso_home):
         configs[policy] = read_config(sayso_home / "policy.toml")
     with asyncio.Runner() as runner:
         run, stack = runner.get_loop().run_until_complete, AsyncExitStack()
-        core = run(stack.enter_async_context(idle_core(database_url, sayso_home)))
+        services = run(stack.enter_async_context(idle_services(database_url, sayso_home)))
         try:
             run_state_machine_as_test(
-                lambda: Promises(run, core, configs), settings=settings(max_examples=400, stateful_step_count=30)
+                lambda: Promises(run, services, configs), settings=settings(max_examples=400, stateful_step_count=30)
             )
         finally:
             run(stack.aclose())

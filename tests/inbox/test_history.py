@@ -2,7 +2,7 @@
 
 from urllib.parse import urlencode
 
-from sayso_gate import searching
+from sayso_gate.features import search as searching
 from tests.support.harness import TWO_STAGES
 from tests.support.inbox import Visitor
 

@@ -1,8 +1,7 @@
 """Seeing and steering what was learned, in the inbox."""
 
 from sayso_gate.api import learning
-from sayso_gate.learning import controls
-from sayso_storage.learning_records import EVERYONE
+from sayso_gate.model.learning import EVERYONE
 from tests.support.inbox import Visitor
 
 LEARNED = "/inbox/learned"
@@ -67,7 +66,7 @@ async def test_a_revoked_grant_asks_again(gate):
 
 async def test_the_operators_switches_show_and_offer_no_way_back(gate):
     for tool in (None, "deploy"):
-        await controls.set_automatic(gate.core, EVERYONE, on=False, tool=tool, by_operator=True)
+        await gate.services.controls.set_automatic(EVERYONE, on=False, tool=tool, by_operator=True)
     page = await (await Visitor.signed_in(gate)).get(LEARNED)
     assert "off for everyone" in page.text
     assert "Set by the operator" in page.text

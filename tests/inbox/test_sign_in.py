@@ -7,16 +7,15 @@ from pydantic import ValidationError
 from yarl import URL
 
 from sayso_bot.inbox.page import SIGN_IN_COOKIE
-from sayso_gate.api.limits import MAX_BODY_BYTES
-from sayso_gate.config import Config
-from sayso_gate.people.sign_in import LINK_MINUTES, SIGN_IN_LIFE, new_link
-from sayso_gate.privacy.erasure import erase_history
+from sayso_gate.api.body import MAX_BODY_BYTES
+from sayso_gate.features.people.sign_in import LINK_MINUTES, SIGN_IN_LIFE
+from sayso_gate.rules.config import Config
 from tests.support.harness import PEOPLE, REQUESTERS, key_of
 from tests.support.inbox import Visitor
 
 
 async def link_path(gate, name="first"):
-    return (await new_link(gate.core, name)).removeprefix(gate.url)
+    return (await gate.services.sign_ins.new_link(name)).removeprefix(gate.url)
 
 
 async def test_a_link_survives_previews_and_signs_in_once(gate):
@@ -34,7 +33,7 @@ async def test_a_link_survives_previews_and_signs_in_once(gate):
 async def test_links_and_cookies_are_not_stored_and_cannot_stand_in_for_each_other(gate):
     visitor, token = await Visitor.signed_in(gate), URL(await link_path(gate)).name
     cookie = visitor.cookies[SIGN_IN_COOKIE]
-    stored = str([tuple(row) for row in await gate.core.database.fetch("SELECT * FROM sign_ins")])
+    stored = str([tuple(row) for row in await gate.services.database.fetch("SELECT * FROM sign_ins")])
     assert token not in stored
     assert cookie not in stored
     assert (await Visitor(gate).post(f"/inbox/sign-in/{cookie}")).status == 401
@@ -55,7 +54,7 @@ async def test_signing_out_and_erasing_history_end_only_their_own_sign_ins(gate)
     kept = dict(leaving.cookies)
     await leaving.post("/inbox/sign-out", (await leaving.get("/inbox")).button("Sign out"))
     leaving.cookies = kept
-    await erase_history(gate.core, "second")
+    await gate.services.eraser.erase_history("second")
     assert [(await visitor.get("/inbox")).status for visitor in (leaving, staying, erasing)] == [401, 200, 401]
 
 
@@ -74,7 +73,7 @@ async def test_a_cookie_is_no_key_and_a_key_is_no_cookie(gate):
 
 async def test_behind_https_the_link_the_cookie_and_the_guards_follow_public_url(open_gate):
     gate = await open_gate('public_url = "HTTPS://Sayso.Example:443/"\n' + PEOPLE)
-    link = await new_link(gate.core, "first")
+    link = await gate.services.sign_ins.new_link("first")
     assert link.startswith("https://sayso.example/inbox/sign-in/")
     headers = {"Host": "sayso.example", "Origin": "https://sayso.example"}
     cookie = (await Visitor(gate).send("POST", URL(link).path, None, headers, follow=False)).cookies[SIGN_IN_COOKIE]

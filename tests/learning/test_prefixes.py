@@ -3,7 +3,7 @@
 import pytest
 from pydantic import ValidationError
 
-from sayso_gate.config.policy import Learning
+from sayso_gate.rules.config.policy import Learning
 
 
 @pytest.mark.parametrize("prefix", ["sudo make", "/bin/bash", "sh -c", "python3", "rm -r build", "xargs", " "])

@@ -6,9 +6,9 @@ import json
 
 from sayso.digest import action_digest
 from sayso_gate.api import learning
-from sayso_gate.audit.verify import verify
+from sayso_gate.features.audit.verify import verify
 from sayso_storage import erasure
-from sayso_storage.channel_memory import ChannelMemory
+from sayso_storage.chats import ChannelMemory
 from sayso_storage.embedded.programs import binaries
 from tests.gate.test_privacy import dump
 from tests.learning.test_controls import WORKSPACE, change, listed, passes, read, sayso, teach
@@ -82,12 +82,12 @@ async def test_an_erasure_spares_open_requests_spent_keys_and_wishes_to_be_asked
     (await gate.decide(pending)).expect(200)
     await teach(gate)
     assert not await passes(gate)
-    assert (await verify(gate.core, None)).faults == []
+    assert (await verify(gate.services.database, gate.services.keys, None)).faults == []
 
 
 async def test_an_erasure_drops_the_notes_in_the_reviewers_own_chat(open_gate):
     gate = await open_gate(PEOPLE + '[reviewers.zelda]\nkey = "zelda-key-for-tests"\ntelegram = "1001"\n')
-    memory = ChannelMemory(gate.core.database, "telegram")
+    memory = ChannelMemory(gate.services.database, "telegram")
     keys = ("prompt:1001:7", "feedback:7:1001", "prompt:1002:1001")
     for key in keys:
         await memory.set(key, "x")

@@ -4,10 +4,8 @@ import asyncio
 import json
 
 from sayso_bot.demo.standins.telegram import StandInTelegram
-from sayso_gate.audit.verify import verify
-from sayso_gate.privacy.retention import erase_old_history
-from sayso_storage.card_messages import CardMessages
-from sayso_storage.channel_memory import ChannelMemory
+from sayso_gate.features.audit.verify import verify
+from sayso_storage.chats import CardMessages, ChannelMemory
 from tests.gate.test_privacy import dump
 from tests.learning.test_controls import listed, passes, sayso, teach
 from tests.learning.test_privacy import ask_with_key, finish
@@ -32,7 +30,7 @@ async def test_the_sweep_erases_what_is_old_and_finished_and_nothing_else(open_g
     await gate.decide(await gate.ask(args={"service": "ancient"}, workflow="ancient"), "reject")
     await teach(gate)
     still_open = await gate.ask(args={"service": "patient"})
-    memory = ChannelMemory(gate.core.database, "telegram")
+    memory = ChannelMemory(gate.services.database, "telegram")
     for key in ("prompt:1:ancient", "feedback:1:ancient", "moved:1"):
         await memory.set(key, "x")
 
@@ -52,7 +50,7 @@ async def test_the_sweep_erases_what_is_old_and_finished_and_nothing_else(open_g
     assert "patient" in str(await gate.events(still_open))
     await gate.decide(still_open)
     await finish(gate, still_open)
-    report = await verify(gate.core, None)
+    report = await verify(gate.services.database, gate.services.keys, None)
     assert report.faults == []
     assert report.erased > 6
 
@@ -60,7 +58,7 @@ async def test_the_sweep_erases_what_is_old_and_finished_and_nothing_else(open_g
 async def test_without_retention_nothing_is_erased(gate):
     await gate.decide(await gate.ask(), "reject", comment="ancient remark")
     gate.clock.advance(3000 * DAY)
-    await erase_old_history(gate.core)
+    await gate.services.eraser.erase_old_history()
     assert "ancient remark" in str(await gate.events())
 
 
@@ -68,7 +66,7 @@ async def test_the_operator_erases_everything_and_every_report_still_works(open_
     async with StandInTelegram("polling") as telegram:
         gate = await open_gate(REQUESTERS + reviewer_tables(telegram), chats=[telegram])
         rejected = await gate.ask(args={"service": "ancient"})
-        cards = CardMessages(gate.core.database, "telegram")
+        cards = CardMessages(gate.services.database, "telegram")
         async with asyncio.timeout(20):
             while not await cards.of_card(rejected["id"], 0):  # noqa: ASYNC110
                 await asyncio.sleep(0.02)

@@ -8,9 +8,9 @@ from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
 
 from sayso_bot.cli import main
-from sayso_gate.burden import report as reports
-from sayso_gate.burden.relaxing import relaxable
-from sayso_storage.burden import UnrefusedTool
+from sayso_gate.features.stats import report as reports
+from sayso_gate.features.stats.relaxing import relaxable
+from sayso_storage.stats import UnrefusedTool
 from tests.support.harness import PEOPLE, TWO_STAGES
 
 TOOLS = """
@@ -91,7 +91,7 @@ async def test_deleted_decisions_drop_out_at_once(gate):
         await gate.decide(await read_file(gate), who=who)
     assert (await stats(gate))["decisions"]["total"] == 2
     for table in ("decisions", "marks"):
-        await gate.core.database.fetch(f"DELETE FROM {table} WHERE reviewer = 'second'")
+        await gate.services.database.fetch(f"DELETE FROM {table} WHERE reviewer = 'second'")
     report = await stats(gate)
     assert ([one["decisions"]["total"] for one in report["people"]], report["agreed"]) == ([1, 0], [])
 
@@ -115,7 +115,7 @@ async def test_only_a_low_risk_tool_that_was_never_refused_is_named_as_relaxable
 
 async def test_a_tool_that_has_since_become_high_risk_is_not_relaxable(open_gate):
     rule = '[[rules]]\nname = "big"\nwhen = "tool == \'search\' && args.limit > 9"\nthen = "ask"'
-    config = (await open_gate(PEOPLE + TOOLS + rule)).core.config
+    config = (await open_gate(PEOPLE + TOOLS + rule)).services.rights.config
     found = {tool: relaxable(config, UnrefusedTool(tool, 99, ["agent"])) for tool in ("search", "wipe", "label")}
     assert [tool for tool, mend in found.items() if mend] == ["label"]
 

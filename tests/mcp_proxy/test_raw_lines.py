@@ -12,7 +12,7 @@ from contextlib import suppress
 import pytest
 
 from sayso.mcp.approvals import BUILT_IN_NAMES, name_at_gate
-from sayso_gate.config.policy import BUILT_IN_TOOLS
+from sayso_gate.rules.config.policy import BUILT_IN_TOOLS
 from tests.support.harness import PEOPLE, key_of
 
 ECHO = """

@@ -14,7 +14,7 @@ import yaml
 from sayso_bot.cli.serve import serve
 from sayso_bot.server.process import DRAIN_SECONDS
 from sayso_bot.server.settings import read_config
-from sayso_gate.audit.sealer import LAST_TURN_SECONDS
+from sayso_gate.features.audit.sealer import LAST_TURN_SECONDS
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 DOCKERFILE = (DEPLOY / "Dockerfile").read_text()

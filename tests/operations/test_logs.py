@@ -11,10 +11,8 @@ import pytest
 
 from sayso_bot.server import logs
 from sayso_bot.server.settings import read_config
-from sayso_gate import reading
-from sayso_gate.config import ConfigError
-from sayso_storage import outbox
-from sayso_storage.records import Job
+from sayso_gate.model.change import Job
+from sayso_gate.rules.config import ConfigError
 from tests.support.harness import PEOPLE, Api, http_session, key_of
 
 PRIVATE = "a-private-value"
@@ -71,7 +69,7 @@ async def test_a_failed_call_names_its_request_but_nothing_else_from_its_url(gat
         raise KeyError(PRIVATE)
 
     request, written = await gate.ask(), start_logs("warning")
-    monkeypatch.setattr(reading, "read", fail)
+    monkeypatch.setattr(gate.services.reader, "read", fail)
     for name in (request["id"], PRIVATE):
         assert (await gate.call("agent", "GET", f"/v1/requests/{name}")).status == 500
     text = written()
@@ -85,9 +83,9 @@ async def test_a_failure_logged_further_up_keeps_its_request_and_loses_its_text(
 
     request, written = await gate.ask(), start_logs("warning")
     with pytest.raises(KeyError) as raised:
-        await gate.core.apply(request["id"], step)
-    logging.getLogger("sayso_gate.background.loops").error("work failed", exc_info=raised.value)
-    logging.getLogger("sayso_gate.background.loops").error("something else")
+        await gate.services.requests.apply(request["id"], step)
+    logging.getLogger("sayso_gate.engine.tasks").error("work failed", exc_info=raised.value)
+    logging.getLogger("sayso_gate.engine.tasks").error("something else")
     failure, other = parsed(text := written())
     assert (failure["request_id"], failure["error"]) == (request["id"], "KeyError")
     assert "in step" in failure["stack"]
@@ -98,12 +96,11 @@ async def test_a_failure_logged_further_up_keeps_its_request_and_loses_its_text(
 async def test_a_failed_delivery_names_its_request(gate, start_logs):
     request, written = await gate.ask(), start_logs("warning")
     job = Job(kind="unknown", lane="nowhere", flow="any", payload={"request_id": request["id"]})
-    await outbox.enqueue(gate.core.database, [job])
-    gate.core.jobs_queued.set()
+    await gate.services.outbox.enqueue([job])
     async with asyncio.timeout(20):
         while not (lines := parsed(written())):  # noqa: ASYNC110 - the log is the only signal
             await asyncio.sleep(0.01)
-    assert (lines[0]["logger"], lines[0]["request_id"]) == ("sayso_gate.background.outbox", request["id"])
+    assert (lines[0]["logger"], lines[0]["request_id"]) == ("sayso_gate.engine.outbox", request["id"])
 
 
 @pytest.mark.parametrize("name", ["asyncio", "slack_sdk.web", "sayso_bot.channels.slack.library"])
@@ -128,8 +125,8 @@ async def test_malformed_http_leaves_no_line(gate, start_logs):
 def test_a_terminal_gets_text(start_logs, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     written = start_logs("info")
-    logging.getLogger("sayso_gate.core").info("created", extra={"facts": {"status": "pending"}})
-    assert written().split()[1:] == ["INFO", "sayso_gate.core:", "created", "status=pending"]
+    logging.getLogger("sayso_gate.engine.requests").info("created", extra={"facts": {"status": "pending"}})
+    assert written().split()[1:] == ["INFO", "sayso_gate.engine.requests:", "created", "status=pending"]
 
 
 def test_an_unknown_level_is_refused_with_the_choices(tmp_path):

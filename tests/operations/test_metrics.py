@@ -9,8 +9,9 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from sayso_bot.demo.standins.telegram import StandInTelegram
-from sayso_storage import audit_chain, outbox
-from sayso_storage.records import Job
+from sayso_gate.model.change import Job
+from sayso_storage import outbox
+from sayso_storage.audit import chain as audit_chain
 from tests.support.harness import REQUESTERS
 
 ROOT = Path(__file__).parents[2]
@@ -66,7 +67,7 @@ async def test_a_claim_counts_once_its_outcome_is_overdue_and_for_a_day(gate):
 
 
 async def test_a_blocked_sealer_shows_as_lag_until_it_runs_again(gate):
-    async with audit_chain.locked_chain(gate.core.database):
+    async with audit_chain.locked_chain(gate.services.database):
         await gate.ask()
         gate.clock.advance(HOUR)
         assert (await figures(gate))["sealer_lag_seconds"] >= HOUR
@@ -74,7 +75,7 @@ async def test_a_blocked_sealer_shows_as_lag_until_it_runs_again(gate):
 
 
 async def test_a_delivery_that_keeps_failing_shows_with_its_lag(gate):
-    await outbox.enqueue(gate.core.database, [Job(kind="unknown", lane="nowhere", flow="any", payload={})])
+    await outbox.enqueue(gate.services.database, [Job(kind="unknown", lane="nowhere", flow="any", payload={})])
     gate.clock.advance(HOUR)
     found = await until(gate, outbox_jobs=1, failing_deliveries=1)
     assert found["outbox_lag_seconds"] == pytest.approx(HOUR, rel=0.5)

@@ -122,6 +122,6 @@ async def test_a_rejection_answers_the_same_action_in_the_same_workflow_for_ten_
     gate.clock.advance(9 * 60)
     repeat = await gate.ask(workflow="night")
     assert (repeat["status"], repeat["comment"], repeat["decided_by"]) == ("rejected", "Not today", ["first"])
-    assert not (await gate.core.load(repeat["id"])).cards
+    assert not (await gate.services.requests.load(repeat["id"])).cards
     gate.clock.advance(61)
     assert (await gate.ask(workflow="night"))["status"] == "pending"

@@ -28,7 +28,7 @@ async def start_waiting(gate, request, seconds=20):
     """A task that waits for the answer, once the gate has read the request and found it pending."""
 
     async def is_watched():
-        return request["id"] in gate.core.waiters._waiting
+        return request["id"] in gate.services.waiters._waiting
 
     waiting = asyncio.create_task(gate.get(request, wait=seconds))
     await eventually(is_watched)

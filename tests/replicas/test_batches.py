@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from sayso_storage.batcher import LARGEST_BATCH, LARGEST_BATCH_BYTES, Batcher
+from sayso_storage.db.batcher import LARGEST_BATCH, LARGEST_BATCH_BYTES, Batcher
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ async def test_sigterm_ends_waits_answers_work_in_flight_and_releases_leases(sta
 
 
 async def test_a_card_on_its_way_out_is_not_left_to_be_posted_again(database_url, sayso_home, monkeypatch):
-    monkeypatch.setattr("sayso_gate.background.outbox.LAST_DELIVERY_SECONDS", 20)
+    monkeypatch.setattr("sayso_gate.engine.outbox.LAST_DELIVERY_SECONDS", 20)
     async with CHATS["slack-http"]() as chat, SlowLine(chat, user_of(chat, "first")).open() as line:
         async with running_gate(database_url, sayso_home, chat_config(chat), chats=[line]) as gate:
             await gate.ask()

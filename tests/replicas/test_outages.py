@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from sayso_storage import database
-from sayso_storage.errors import DatabaseUnavailable
+from sayso_storage.db import database
+from sayso_storage.db.errors import DatabaseUnavailable
 from tests.replicas.support import start_waiting, until_ready
 
 ACTION = {"action": {"tool": "deploy", "args": {"service": "web"}}}
@@ -17,7 +17,7 @@ async def test_the_gate_answers_503_while_postgres_is_away_and_recovers(proxy, r
     gate = remote_gate
     request = await gate.ask()
     waiting = await start_waiting(gate, request)
-    await asyncio.gather(*(gate.core.database.fetch("SELECT pg_sleep(0.05)") for _ in range(database.POOL_SIZE)))
+    await asyncio.gather(*(gate.services.database.fetch("SELECT pg_sleep(0.05)") for _ in range(database.POOL_SIZE)))
     # No timeout will end a call, so the breaker has to.
     monkeypatch.setattr(database, "CONNECT_SECONDS", 3600)
     monkeypatch.setattr(database.Database.connection.__wrapped__, "__defaults__", (None,))
@@ -31,7 +31,7 @@ async def test_the_gate_answers_503_while_postgres_is_away_and_recovers(proxy, r
 
     proxy.resume()
     await until_ready(gate)
-    await asyncio.gather(*(gate.core.database.ping() for _ in range(database.POOL_SIZE)))  # none is left stale
+    await asyncio.gather(*(gate.services.database.ping() for _ in range(database.POOL_SIZE)))  # none is left stale
     assert (await gate.get(request))["status"] == "pending"
     (await gate.decide(request)).expect(200)
     assert (await waiting)["status"] == "approved"
@@ -72,13 +72,13 @@ async def test_a_commit_whose_reply_is_lost_happens_once_when_repeated(proxy, re
     await twice(lambda: gate.claim(request, claim_key="a" * 32))
 
     assert [event["kind"] for event in await gate.events(request)][1:] == ["approved", "claimed"]
-    assert await gate.core.database.value("SELECT count(*) FROM requests") == 1
+    assert await gate.services.database.value("SELECT count(*) FROM requests") == 1
     assert (await gate.claim(request)).refusal == (409, "claimed")
 
 
 @pytest.mark.parametrize("error", ["deadlock_detected", "serialization_failure"])
 async def test_a_collision_is_retried_and_then_a_503(gate, error):
-    async with gate.core.database.connection() as connection:
+    async with gate.services.database.connection() as connection:
         await connection.execute(f"""
             CREATE SEQUENCE tries;
             CREATE FUNCTION collide() RETURNS trigger LANGUAGE plpgsql AS $$
@@ -89,4 +89,4 @@ async def test_a_collision_is_retried_and_then_a_503(gate, error):
             CREATE TRIGGER collide BEFORE INSERT ON requests FOR EACH ROW EXECUTE FUNCTION collide()""")
     assert (await gate.call("agent", "POST", "/v1/requests", ACTION)).refusal == UNAVAILABLE
     await gate.ask()  # collides once more
-    assert await gate.core.database.value("SELECT count(*) FROM requests") == 1
+    assert await gate.services.database.value("SELECT count(*) FROM requests") == 1

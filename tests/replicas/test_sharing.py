@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from sayso_bot.channels.cards.wording import TRY_AGAIN
-from sayso_gate.audit.verify import verify
-from sayso_storage.listener import TOPIC
+from sayso_gate.features.audit.verify import verify
+from sayso_storage.db.listener import TOPIC
 from tests.replicas.support import chat_config, eventually, start_waiting, until_ready
 from tests.support.chats import CHATS, PLATFORMS, ChatSeat, user_of
 from tests.support.harness import TWO_STAGES, running_gate
@@ -50,7 +50,7 @@ async def test_each_timer_fires_once_and_each_event_is_sealed_once(open_gate):
         assert [event["kind"] for event in await gates[0].events(request)][1:] == ["escalated", "expired"]
 
     async def sealed():
-        report = await verify(gates[0].core, None)
+        report = await verify(gates[0].services.database, gates[0].services.keys, None)
         return None if report.unsealed else report
 
     report = await eventually(sealed)
@@ -58,11 +58,11 @@ async def test_each_timer_fires_once_and_each_event_is_sealed_once(open_gate):
 
 
 async def test_a_waiter_is_answered_while_its_listener_is_dead(open_gate, monkeypatch):
-    monkeypatch.setattr("sayso_storage.listener.PING_SECONDS", 3600)  # so that it stays dead
+    monkeypatch.setattr("sayso_storage.db.listener.PING_SECONDS", 3600)  # so that it stays dead
     gate, replica = await open_gate(), await open_gate()
     listeners = f"FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN%{TOPIC}%'"
-    await eventually(lambda: gate.core.database.value(f"SELECT count(*) = 2 {listeners}"))
-    await gate.core.database.fetch(f"SELECT pg_terminate_backend(pid) {listeners}")
+    await eventually(lambda: gate.services.database.value(f"SELECT count(*) = 2 {listeners}"))
+    await gate.services.database.fetch(f"SELECT pg_terminate_backend(pid) {listeners}")
     request = await gate.ask()
     waiting = await start_waiting(replica, request, seconds=55)
     (await gate.decide(request)).expect(200)
@@ -77,11 +77,11 @@ async def test_a_poller_that_is_cut_off_stops_and_another_takes_over(proxy, data
         await chat.until(lambda: chat.updates.polled)
         async with running_gate(database_url, sayso_home, chat_config(chat), chats=[chat]) as heir:
             poller = "SELECT holder FROM leases WHERE name NOT LIKE 'lane:%'"
-            first_poller = await heir.core.database.value(poller)
+            first_poller = await heir.services.database.value(poller)
             proxy.go_silent()
             request = await heir.ask()
             card = await chat.card(request["id"])
-            await eventually(lambda: heir.core.database.value(f"{poller} AND holder <> $1", first_poller))
+            await eventually(lambda: heir.services.database.value(f"{poller} AND holder <> $1", first_poller))
             await chat.tap(card, user_of(chat, "first"), card.button("Approve"))
             assert (await heir.answered(request))["status"] == "approved"
     assert "Conflict" not in caplog.text
@@ -92,7 +92,7 @@ async def test_a_tap_during_an_outage_is_told_to_try_again(proxy, sayso_home, pl
     async with CHATS[platform]() as chat, running_gate(proxy.url, sayso_home, chat_config(chat), chats=[chat]) as gate:
         request, user = await gate.ask(), user_of(chat, "first")
         card = await chat.card(request["id"])
-        await eventually(lambda: gate.core.database.value("SELECT count(*) = 0 FROM outbox"))
+        await eventually(lambda: gate.services.database.value("SELECT count(*) = 0 FROM outbox"))
         proxy.refuse()
         tap = asyncio.create_task(chat.tap(card, user, card.button("Approve")))
         await chat.until(lambda: TRY_AGAIN in chat.told(user))

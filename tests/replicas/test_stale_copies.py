@@ -4,8 +4,8 @@ import asyncio
 from contextlib import ExitStack
 from unittest.mock import AsyncMock
 
-from sayso_gate.background.waiters import Waiters
-from sayso_storage import request_search
+from sayso_gate.engine.waiters import Waiters
+from sayso_storage.requests import search as request_search
 from tests.support.harness import PEOPLE
 
 ALLOWING = f"""{PEOPLE}
@@ -20,48 +20,50 @@ then = "allow"
 
 async def test_a_wait_that_starts_from_an_old_copy_still_ends(open_gate, monkeypatch):
     gate, replica = await open_gate(), await open_gate()
-    monkeypatch.setattr(replica.core.listener, "announce", lambda request_id: None)  # the notification is lost
+    monkeypatch.setattr(
+        replica.services.requests.listener, "announce", lambda request_id: None
+    )  # the notification is lost
     request = await gate.ask()
     (await replica.decide(request, "reject")).expect(200)
-    await gate.core.waiters.pulse()  # from here on, no new commit makes the pulse look
+    await gate.services.waiters.poll()  # from here on, no new commit makes the poll look
 
-    assert gate.core.requests.recent(request["id"]).status == "pending"
+    assert gate.services.requests.store.recent(request["id"]).status == "pending"
     waiting = asyncio.create_task(gate.get(request, wait=60))
     assert (await asyncio.wait_for(waiting, 20))["status"] == "rejected"
 
 
-async def test_a_doubt_raised_during_a_pulse_is_kept_for_the_next(gate, monkeypatch):
+async def test_a_recheck_asked_for_during_a_poll_is_kept_for_the_next(gate, monkeypatch):
     request, other = await gate.approved(), await gate.ask()
-    waiters = Waiters(gate.core.database, AsyncMock(set=lambda now: None), AsyncMock())
-    await waiters.pulse()
+    waiters = Waiters(gate.services.database, gate.services.rights, gate.clock)
+    await waiters.poll()
     look = request_search.no_longer_pending
-    waiters.doubt(request["id"])  # by a waiter that has left since
+    waiters.recheck(request["id"])  # by a waiter that has left since
     with ExitStack() as waits:
         wakeups = []
 
         def look_as_a_wait_starts(database, ids):
             if other["id"] in ids and not wakeups:
                 wakeups.append(waits.enter_context(waiters.watch(request["id"], 60)))
-                waiters.doubt(request["id"])
+                waiters.recheck(request["id"])
             return look(database, ids)
 
         monkeypatch.setattr(request_search, "no_longer_pending", look_as_a_wait_starts)
         waits.enter_context(waiters.watch(other["id"], 60))
-        waiters.doubt(other["id"])
-        await waiters.pulse()
-        await waiters.pulse()
+        waiters.recheck(other["id"])
+        await waiters.poll()
+        await waiters.poll()
         assert wakeups[0].done()
 
 
 async def test_an_old_copy_that_passed_unasked_does_not_spare_a_later_approval_the_rewind_check(open_gate, monkeypatch):
     gate, replica = await open_gate(ALLOWING), await open_gate()
-    monkeypatch.setattr(replica.core.listener, "announce", lambda request_id: None)
+    monkeypatch.setattr(replica.services.requests.listener, "announce", lambda request_id: None)
     request = await gate.ask()
     assert (await replica.claim(request)).refusal == (409, "stale")
     revised = (await replica.post(request, "revise", {"revision": 1, "action": request["action"]})).expect(200)
     (await replica.decide(revised)).expect(200)
 
-    assert gate.core.requests.recent(request["id"]).status == "approved"
-    gate.core.rule_out_rewind = AsyncMock()
+    assert gate.services.requests.store.recent(request["id"]).status == "approved"
+    gate.services.claims.rule_out_rewind = AsyncMock()
     await gate.claim(revised)
-    gate.core.rule_out_rewind.assert_awaited_once()
+    gate.services.claims.rule_out_rewind.assert_awaited_once()

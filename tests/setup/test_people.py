@@ -4,7 +4,7 @@ import pytest
 
 from sayso_bot.server.settings import read_config
 from sayso_bot.server.state import local_requester_key, with_local_requester
-from sayso_gate.config import Caller
+from sayso_gate.rules.config import Caller
 from tests.setup.support import files_in, sayso
 
 ROUTED = """\

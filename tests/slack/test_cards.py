@@ -8,7 +8,7 @@ from sayso_bot.channels.cards.fit import fit
 from sayso_bot.channels.cards.model import Button, Card, Field, Section
 from sayso_bot.channels.slack.render import card_message, fits
 from sayso_bot.demo.standins.slack.blocks import Breach, read_message
-from sayso_storage.records import Verb
+from sayso_gate.model.request import Verb
 from tests.slack.people import DIRECT, FIRST, asked
 
 LONG = "echo fine; " * 2000 + "rm -r /data"

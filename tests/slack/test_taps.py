@@ -2,7 +2,7 @@
 
 import pytest
 
-from sayso_storage.errors import DatabaseUnavailable
+from sayso_storage.db.errors import DatabaseUnavailable
 from tests.slack.people import BYSTANDER, FIRST, SECOND, answer_to, asked
 
 both_transports = pytest.mark.parametrize("transport", ["socket", "http"])
@@ -89,7 +89,7 @@ async def test_a_tap_during_a_database_outage_asks_for_another(joined, monkeypat
     gate, slack = await joined()
     request, card = await asked(gate, slack)
     with monkeypatch.context() as patch:
-        patch.setattr(gate.core.requests, "get", unavailable)
+        patch.setattr(gate.services.requests, "get", unavailable)
         assert "try again" in await answer_to(slack, card, FIRST)
     assert (await gate.get(request))["status"] == "pending"
     assert "Approved" in await answer_to(slack, card, FIRST)

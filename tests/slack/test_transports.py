@@ -8,7 +8,7 @@ from sayso_bot.demo.standins.slack import StandInSlack
 from sayso_bot.demo.standins.slack.api import APP_TOKEN, BOT_TOKEN
 from sayso_bot.demo.standins.slack.delivery import NotAcknowledged, deliver_signed
 from sayso_bot.server.settings import read_config
-from sayso_gate.config import ConfigError
+from sayso_gate.rules.config import ConfigError
 from tests.slack.people import CONFIG, FIRST, asked
 
 

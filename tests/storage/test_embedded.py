@@ -13,10 +13,10 @@ from pathlib import Path
 import asyncpg
 import pytest
 
+from sayso_storage.db.errors import StorageError
 from sayso_storage.embedded import binaries, embedded_postgres, programs
 from sayso_storage.embedded.lock import FileLock
 from sayso_storage.embedded.server import read_postmaster
-from sayso_storage.errors import StorageError
 from tests.support.postgres import connected
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="switches accounts")

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from sayso_storage.errors import StorageError
-from sayso_storage.migrate import SHIPPED, Migration, migrate, read_migrations
+from sayso_storage.db.errors import StorageError
+from sayso_storage.db.migrate import SHIPPED, Migration, migrate, read_migrations
 from tests.support.postgres import connected
 
 FIRST = Migration(1, "0001_notes.sql", "CREATE TABLE notes (body text); INSERT INTO notes VALUES ('first');")

@@ -10,9 +10,11 @@ from dataclasses import dataclass
 import aiohttp
 import pytest
 
-from sayso_bot.server.process import local_url, open_core, run_gate
+from sayso.home import home as current_home
+from sayso_bot.server.process import head_file, local_url, open_services, run_gate
 from sayso_bot.server.settings import read_config
-from sayso_gate.clock import Clock
+from sayso_gate.engine.clock import Clock
+from sayso_gate.features.audit.sealer import Sealer
 
 SECRET_KEY = "5a" * 32
 
@@ -108,20 +110,24 @@ class Api:
 
 
 class RunningGate(Api):
-    def __init__(self, url, session, core, config_path, database_url):
+    def __init__(self, url, session, services, config_path, database_url):
         super().__init__(url, session)
-        self.core = core
-        self.clock = core.clock
+        self.services = services
+        self.clock = services.clock
         self.config_path = config_path
         self.database_url = database_url
 
     async def events(self, request=None):
         """Audit events, oldest first, each as its content with `kind` added."""
-        rows = await self.core.database.fetch(
+        rows = await self.services.database.fetch(
             "SELECT kind, content FROM audit_events WHERE $1::text IS NULL OR request_id = $1 ORDER BY id",
             request and request["id"],
         )
         return [json.loads(row["content"] or "{}") | {"kind": row["kind"]} for row in rows]
+
+
+def sealer_of(services):
+    return Sealer(services.database, services.clock, services.keys, head_file(services, current_home()))
 
 
 def http_session():
@@ -132,11 +138,11 @@ def _storage_settings(database_url, secret_keys):
     return f"database = {json.dumps(database_url)}\nsecret_keys = {json.dumps(list(secret_keys))}"
 
 
-def idle_core(database_url, home, config=PEOPLE):
+def idle_services(database_url, home, config=PEOPLE):
     """A gate's rules on its database, with no server, sweeper or other background work. Use with `async with`."""
     path = home / "idle.toml"
     path.write_text(f"{_storage_settings(database_url, [SECRET_KEY])}\n{config}")
-    return open_core(read_config(path), home, Clock())
+    return open_services(read_config(path), home, Clock())
 
 
 @asynccontextmanager
@@ -147,8 +153,8 @@ async def running_gate(database_url, home, config=PEOPLE, *, chats=(), port=0, c
         head = _storage_settings(database_url, secret_keys)
         path = home / f"gate-{listener.getsockname()[1]}.toml"
         path.write_text("\n".join([head, config, *(chat.config(url) for chat in chats)]))
-        async with run_gate(read_config(path), home, listener, clock or Clock()) as core, http_session() as session:
-            yield RunningGate(url, session, core, path, database_url)
+        async with run_gate(read_config(path), home, listener, clock or Clock()) as services, http_session() as session:
+            yield RunningGate(url, session, services, path, database_url)
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ from html.parser import HTMLParser
 from yarl import URL
 
 from sayso_bot.inbox.page import SIGN_IN_COOKIE
-from sayso_gate.people.sign_in import new_link
 
 _INLINE = {"span", "strong", "code", "time", "dt"}
 
@@ -67,7 +66,7 @@ class Visitor:
     @classmethod
     async def signed_in(cls, gate, name="first"):
         visitor = cls(gate)
-        await visitor.post(URL(await new_link(gate.core, name)).path)
+        await visitor.post(URL(await gate.services.sign_ins.new_link(name)).path)
         assert SIGN_IN_COOKIE in visitor.cookies
         return visitor
 
@@ -143,5 +142,5 @@ class InboxSeat:
         return (await (await self._visitor("first")).get(card.attribute("data-live"))).status == 200
 
     async def _visitor(self, name):
-        known = name in self.gate.core.config.reviewers
+        known = name in self.gate.services.rights.config.reviewers
         return await Visitor.signed_in(self.gate, name) if known else Visitor(self.gate)

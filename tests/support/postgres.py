@@ -13,8 +13,8 @@ from urllib.parse import urlsplit
 import asyncpg
 import pytest
 
+from sayso_storage.db.migrate import migrate
 from sayso_storage.embedded import embedded_postgres
-from sayso_storage.migrate import migrate
 
 
 @asynccontextmanager

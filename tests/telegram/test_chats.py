@@ -4,13 +4,12 @@ import asyncio
 
 import pytest
 
-from sayso_storage.card_messages import CardMessages
-from sayso_storage.records import Message
+from sayso_storage.chats import CardMessages, Message
 
 
 async def recorded(gate, card):
     """In a moved group, an answer counts only once the gate has stored its post, a moment after the card shows."""
-    messages = CardMessages(gate.core.database, "telegram")
+    messages = CardMessages(gate.services.database, "telegram")
     async with asyncio.timeout(20):
         while not await messages.find(Message(card.chat, card.id)):  # noqa: ASYNC110
             await asyncio.sleep(0.01)

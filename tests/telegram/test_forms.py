@@ -3,7 +3,7 @@
 import pytest
 
 from sayso_bot.channels.telegram.replies import Reply, parse_prompted, parse_reply
-from sayso_storage.records import Verb
+from sayso_gate.model.request import Verb
 from tests.support.chats import requester_tables, reviewer_tables, stage
 from tests.support.harness import running_gate
 

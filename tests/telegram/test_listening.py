@@ -8,9 +8,9 @@ import pytest
 
 from sayso_bot.channels.telegram.gaps import TAP_AGAIN
 from sayso_bot.demo.standins.telegram.updates import Webhook
-from sayso_gate.clock import Clock
-from sayso_gate.config import ConfigError
-from sayso_storage.channel_memory import ChannelMemory
+from sayso_gate.engine.clock import Clock
+from sayso_gate.rules.config import ConfigError
+from sayso_storage.chats import ChannelMemory
 from tests.support.postgres import connected
 
 on_both_transports = pytest.mark.parametrize("transport", ["polling", "webhook"])
@@ -104,7 +104,7 @@ async def test_after_a_long_gap_open_cards_say_to_tap_again(telegram, telegram_g
         request = await gate.ask()
         card = await telegram.card(request["id"])
         await telegram.reply(card, "1002", "the gate knows this card, and has listened")
-        assert await ChannelMemory(gate.core.database, "telegram").get("listened_at")
+        assert await ChannelMemory(gate.services.database, "telegram").get("listened_at")
     telegram.leave_tap(card, "1001", card.button("Approve"))
     telegram.skip(151)
     later = Clock()

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso_bot.channels.telegram.replies import Reply, parse_reply
-from sayso_storage.records import Verb
+from sayso_gate.model.request import Verb
 
 
 @pytest.mark.parametrize(

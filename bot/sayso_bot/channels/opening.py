@@ -13,42 +13,44 @@ from importlib import import_module
 from aiohttp import web
 
 from sayso_bot.channels.commands.menu import Commands
-from sayso_gate.background.leases import Leases
-from sayso_gate.chats.channel import Channel
-from sayso_gate.chats.desk import ChatDesk
-from sayso_gate.chats.pacer import Pacer
-from sayso_gate.clock import Clock
-from sayso_gate.core import Core
-from sayso_storage.channel_memory import ChannelMemory
+from sayso_gate.engine.clock import Clock
+from sayso_gate.engine.leases import Leases
+from sayso_gate.engine.tasks import Supervisor
+from sayso_gate.features.cards.channel import Channel, Pacer
+from sayso_gate.features.cards.interactions import Interactions
+from sayso_gate.services import Services
+from sayso_storage.chats import ChannelMemory
 
 
 @dataclass(frozen=True)
 class ChannelServices:
     """What a channel may use."""
 
-    desk: ChatDesk
+    interactions: Interactions
     commands: Commands
     pacer: Pacer
     leases: Leases
+    tasks: Supervisor
     memory: ChannelMemory
     clock: Clock
     router: web.UrlDispatcher
 
 
 @asynccontextmanager
-async def open_channels(core: Core, router: web.UrlDispatcher) -> AsyncIterator[dict[str, Channel]]:
+async def open_channels(services: Services, router: web.UrlDispatcher) -> AsyncIterator[dict[str, Channel]]:
     async with AsyncExitStack() as stack:
         channels = {}
-        for name, settings in core.config.channels.items():
-            services = ChannelServices(
-                desk=ChatDesk(core, name),
-                commands=Commands(core, name),
-                pacer=Pacer(core.database, name),
-                leases=Leases(core.database),
-                memory=ChannelMemory(core.database, name),
-                clock=core.clock,
+        for name, settings in services.rights.config.channels.items():
+            given = ChannelServices(
+                interactions=services.interactions(name),
+                commands=Commands(services, name),
+                pacer=Pacer(services.database, name),
+                leases=services.leases,
+                tasks=services.tasks,
+                memory=ChannelMemory(services.database, name),
+                clock=services.clock,
                 router=router,
             )
-            opened = import_module(f"sayso_bot.channels.{name}.channel").open_channel(settings, services)
+            opened = import_module(f"sayso_bot.channels.{name}.channel").open_channel(settings, given)
             channels[name] = await stack.enter_async_context(opened)
         yield channels

@@ -14,15 +14,15 @@ import click
 
 from sayso.home import home
 from sayso_bot.cli.backup import acknowledge
-from sayso_bot.cli.operator import config_option, with_core
+from sayso_bot.cli.operator import config_option, with_services
 from sayso_bot.cli.terminal import Failure
 
 if TYPE_CHECKING:
-    from sayso_gate.core import Core
+    from sayso_gate.services import Services
 
 
 def _moment(text: str) -> datetime:
-    from sayso_gate.config.values import parse_time
+    from sayso_gate.rules.config.values import parse_time
 
     return parse_time(text)
 
@@ -42,15 +42,17 @@ def audit() -> None:
 )
 def verify(config_path: Path | None, head_path: Path | None) -> None:
     """Check the audit trail. Exits 0 only if it is intact."""
-    from sayso_gate.audit.head import HEAD_FILE, HeadError, lost_heads, read_head
-    from sayso_gate.audit.verify import verify as verify_trail
+    from sayso_gate.features.audit.head import HEAD_FILE, HeadError, lost_heads, read_head
+    from sayso_gate.features.audit.verify import verify as verify_trail
 
     head_path = head_path or home() / HEAD_FILE
     try:
         head, lost = read_head(head_path), lost_heads(home())
     except HeadError as error:
         raise Failure(str(error)) from None
-    report = with_core(config_path, lambda core: verify_trail(core, head, lost.values()))
+    report = with_services(
+        config_path, lambda services: verify_trail(services.database, services.keys, head, lost.values())
+    )
 
     if head is None:
         click.echo(f"There is no signed head at {head_path}, so events cut from the trail's end would not be noticed.")
@@ -82,16 +84,16 @@ def verify(config_path: Path | None, head_path: Path | None) -> None:
 )
 def export(config_path: Path | None, form: str, **filters: Any) -> None:
     """Write events to standard output, oldest first."""
-    from sayso_gate.audit import formats
-    from sayso_gate.audit.export import Filter
-    from sayso_gate.audit.export import export as export_rows
+    from sayso_gate.features.audit import export
+    from sayso_gate.features.audit.export import Filter
+    from sayso_gate.features.audit.export import export as export_rows
 
-    write = formats.write_csv if form == "csv" else formats.write_jsonl
+    write = export.write_csv if form == "csv" else export.write_jsonl
 
-    async def write_rows(core: "Core") -> None:
-        async with aclosing(export_rows(core.database, Filter(**filters))) as rows:
+    async def write_rows(services: "Services") -> None:
+        async with aclosing(export_rows(services.database, Filter(**filters))) as rows:
             await write(rows, sys.stdout)
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
-    with_core(config_path, write_rows)
+    with_services(config_path, write_rows)

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 import click
 
 from sayso.home import home
-from sayso_bot.cli.operator import clean_failures, config_option, load_operator_config, with_core
+from sayso_bot.cli.operator import clean_failures, config_option, load_operator_config, with_services
 from sayso_bot.cli.terminal import Failure
 
 if TYPE_CHECKING:
-    from sayso_gate.config import Config
-    from sayso_storage.backup_file import Manifest
+    from sayso_gate.rules.config import Config
+    from sayso_storage.backup.file import Manifest
 
 
 @click.command()
@@ -26,7 +26,7 @@ def backup(file: Path, config_path: Path | None) -> None:
 
     from sayso_bot.server.process import database_url
     from sayso_bot.server.state import SECRET_KEY_FILE
-    from sayso_storage.backup import dump
+    from sayso_storage.backup.copy import dump
 
     config = load_operator_config(config_path)
 
@@ -50,21 +50,19 @@ def restore(file: Path, config_path: Path | None, replace: bool) -> None:
     """Load a backup, with every gate stopped. Open requests, sign-ins and grants end."""
     import uvloop
 
-    from sayso_bot.server.process import core_on, database_url
-    from sayso_bot.server.state import write_private
-    from sayso_gate.audit.head import HeadError
-    from sayso_gate.clock import Clock
-    from sayso_gate.restoring import Recovery
-    from sayso_storage.backup import load
-    from sayso_storage.backup_file import checked_manifest
+    from sayso_bot.server.process import database_url, recovery_of, services_on
+    from sayso_gate.engine.clock import Clock
+    from sayso_gate.features.audit.head import HeadError
+    from sayso_storage.backup.copy import load
+    from sayso_storage.backup.file import checked_manifest
 
     config = load_operator_config(config_path)
 
     async def run(manifest: "Manifest") -> int:
         async with database_url(config, home()) as url:
             await load(url, file, manifest, replace=replace)
-            async with core_on(url, config, home(), Clock()) as core:
-                recovery = Recovery(core, home(), write_private)
+            async with services_on(url, config, home(), Clock()) as services:
+                recovery = recovery_of(services, home())
                 ended = await recovery.check()
                 await recovery.accept_loss()
                 return ended
@@ -83,7 +81,7 @@ def restore(file: Path, config_path: Path | None, replace: bool) -> None:
 
 def _require_keys(config: "Config", manifest: "Manifest") -> None:
     from sayso_bot.server.state import SECRET_KEY_FILE, master_keys
-    from sayso_gate.keys import open_lookup_key
+    from sayso_gate.engine.keyring import open_lookup_key
 
     has_keys = config.secret_keys or (home() / SECRET_KEY_FILE).exists()  # `master_keys` would make a new one
     if not has_keys or open_lookup_key(manifest.sealed_lookup_key, master_keys(config, home())) is None:
@@ -98,12 +96,11 @@ def _require_keys(config: "Config", manifest: "Manifest") -> None:
 @click.option("--note", required=True, help="Why history was lost. It is kept in the audit trail.")
 def acknowledge(config_path: Path | None, note: str) -> None:
     """Accept that the database was rewound. Then `verify` can pass again."""
-    from sayso_bot.server.state import write_private
-    from sayso_gate.audit.head import HeadError
-    from sayso_gate.restoring import Recovery
+    from sayso_bot.server.process import recovery_of
+    from sayso_gate.features.audit.head import HeadError
 
     try:
-        found = with_core(config_path, lambda core: Recovery(core, home(), write_private).acknowledge(note))
+        found = with_services(config_path, lambda services: recovery_of(services, home()).acknowledge(note))
     except HeadError as error:
         raise Failure(str(error)) from None
     click.echo("The gap is acknowledged, and stays on record." if found else "There is no gap to acknowledge.")

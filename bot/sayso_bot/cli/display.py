@@ -11,8 +11,8 @@ from sayso_bot.channels.cards.build import build_card
 from sayso_bot.channels.cards.plain import plain_text
 from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.cli.terminal import Failure
-from sayso_gate.chats.channel import CardState
-from sayso_gate.views import RequestView
+from sayso_gate.features.cards.channel import CardState
+from sayso_gate.model.view import RequestView
 
 _COLUMNS = ("ID", "EXPIRES", "REQUESTER", "TOOL", "ARGUMENTS")
 

@@ -8,8 +8,8 @@ from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.cli.display import table
 from sayso_bot.cli.records import Records, records_options
 from sayso_bot.cli.terminal import Failure
-from sayso_storage.learning_records import EVERYONE
-from sayso_storage.records import Json
+from sayso_gate.model.json import Json
+from sayso_gate.model.learning import EVERYONE
 
 _COLUMNS = ("TIME (UTC)", "REQUEST", "REVIEWER", "REQUESTER", "WORKFLOW", "TOOL", "ANSWER", "REASON")
 _COUNTS = ("decisions", "requests", "events", "open_requests")

@@ -6,8 +6,8 @@ import msgspec
 from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.cli.display import table
 from sayso_bot.cli.records import Records, records_options
-from sayso_storage.learning_records import EVERYONE
-from sayso_storage.records import Json
+from sayso_gate.model.json import Json
+from sayso_gate.model.learning import EVERYONE
 
 _COLUMNS = ("ID", "REVIEWER", "REQUESTER", "WORKSPACE", "YES/NO/EDIT", "RATE", "CONFIDENCE", "LAST", "STATE", "PATTERN")
 
@@ -111,7 +111,7 @@ def _row(pattern: Json) -> tuple[str, ...]:
 
 
 def _state(listed: Json) -> str:
-    from sayso_gate.learning.listing import PatternView  # loads the server, which `sayso --help` must not
+    from sayso_gate.features.learning.listing import PatternView  # loads the server, which `sayso --help` must not
 
     pattern = msgspec.convert(listed, PatternView)
     grants = [f"granted for {grant.workflow}" if grant.workflow else "granted" for grant in pattern.grants]

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sayso_bot.cli.operator import config_option, with_core
+from sayso_bot.cli.operator import config_option, with_services
 from sayso_bot.cli.terminal import Failure
 
 if TYPE_CHECKING:
-    from sayso_gate.core import Core
+    from sayso_gate.services import Services
 
 
 @click.command()
@@ -20,13 +20,12 @@ def link(reviewer: str | None, config_path: Path | None) -> None:
 
     With only one reviewer, REVIEWER can be left out.
     """
-    from sayso_gate.people.sign_in import new_link
 
-    async def make(core: "Core") -> str:
-        names = list(core.config.reviewers)
+    async def make(services: "Services") -> str:
+        names = list(services.rights.config.reviewers)
         name = names[0] if reviewer is None and len(names) == 1 else reviewer
         if name is None or name not in names:
             raise Failure(f"Name one of the reviewers: {', '.join(names) or 'there are none yet'}.")
-        return await new_link(core, name)
+        return await services.sign_ins.new_link(name)
 
-    click.echo(with_core(config_path, make))
+    click.echo(with_services(config_path, make))

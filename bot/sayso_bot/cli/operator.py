@@ -14,8 +14,8 @@ from sayso.home import home
 from sayso_bot.cli.terminal import Failure
 
 if TYPE_CHECKING:
-    from sayso_gate.config import Config
-    from sayso_gate.core import Core
+    from sayso_gate.rules.config import Config
+    from sayso_gate.services import Services
 
 _Result = TypeVar("_Result")
 
@@ -30,8 +30,8 @@ config_option = click.option(
 @contextmanager
 def clean_failures() -> Iterator[None]:
     """End the command with a plain message when the configuration or the database cannot be used."""
-    from sayso_gate.config import ConfigError
-    from sayso_storage.errors import StorageError
+    from sayso_gate.rules.config import ConfigError
+    from sayso_storage.db.errors import StorageError
 
     try:
         yield
@@ -58,18 +58,18 @@ def load_operator_config(path: Path | None) -> "Config":
         return with_local_requester(read_config(config_file(path)), home())
 
 
-def with_core(config_path: Path | None, work: Callable[["Core"], Awaitable[_Result]]) -> _Result:
+def with_services(config_path: Path | None, work: Callable[["Services"], Awaitable[_Result]]) -> _Result:
     """Run `work` on the gate's rules and database."""
     import uvloop
 
-    from sayso_bot.server.process import open_core
-    from sayso_gate.clock import Clock
+    from sayso_bot.server.process import open_services
+    from sayso_gate.engine.clock import Clock
 
     config = load_operator_config(config_path)
 
     async def run() -> _Result:
-        async with open_core(config, home(), Clock(), beside_gate=True) as core:
-            return await work(core)
+        async with open_services(config, home(), Clock(), beside_gate=True) as services:
+            return await work(services)
 
     with clean_failures():
         return uvloop.run(run())

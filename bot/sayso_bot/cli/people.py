@@ -112,7 +112,7 @@ def add_requester(name: str, route: str | None, config_path: Path | None) -> Non
 def rotate(name: str, role: str | None, config_path: Path | None) -> None:
     """Replace NAME's key, or give a reviewer their first."""
     from sayso_bot.cli.init import console, people
-    from sayso_gate.keys import new_bearer_key
+    from sayso_gate.model.keys import new_bearer_key
 
     with _changing(config_path) as file:
         role = people.role_of(file.config, name, role)

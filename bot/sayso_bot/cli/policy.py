@@ -15,8 +15,9 @@ from sayso_bot.cli.replay import replay
 from sayso_bot.cli.terminal import Failure, json_option
 
 if TYPE_CHECKING:
-    from sayso_gate.config import Config
-    from sayso_gate.policy.assess import Assessment
+    from sayso_gate.model.action import Action
+    from sayso_gate.rules.config import Config
+    from sayso_gate.rules.policy.assess import Assessment
 
 
 @click.group()
@@ -34,8 +35,8 @@ def check(config_path: Path | None) -> None:
 
     It also warns of rules that will surprise. Only mistakes make it fail.
     """
-    from sayso_gate.config.places import with_places
-    from sayso_gate.policy.surprises import find_surprises
+    from sayso_gate.rules.config.load import with_places
+    from sayso_gate.rules.policy.surprises import find_surprises
 
     config = load_operator_config(config_path)
     path = config_file(config_path)
@@ -68,7 +69,7 @@ def explain(
 
     TOOL is a tool's name, or a whole action as JSON. A VALUE is read as JSON if it is JSON, and else as text.
     """
-    from sayso_gate.policy.assess import assess_new
+    from sayso_gate.rules.policy.assess import assess_new
 
     config = load_operator_config(config_path)
     action = _read_action(tool, pairs, target=target, workspace=workspace)
@@ -90,11 +91,11 @@ def explain(
             click.echo(f"{label:<9}{visible_line(str(value))}")
 
 
-def _prospects(config: "Config", assessment: "Assessment", action: dict[str, Any]) -> list[str]:
+def _prospects(config: "Config", assessment: "Assessment", action: "Action") -> list[str]:
     """What it would take for each of the action's patterns to stop asking, or why nothing will do."""
-    from sayso_gate.learning.classify import cover
-    from sayso_gate.learning.lesson import threshold_of
-    from sayso_gate.learning.patterns import Family, Unlearnable
+    from sayso_gate.rules.learning.classify import cover
+    from sayso_gate.rules.learning.matching import threshold_of
+    from sayso_gate.rules.learning.patterns import Family, Unlearnable
 
     try:
         patterns = cover(config, assessment, action).patterns
@@ -118,12 +119,12 @@ def _requester(config: "Config", named: str | None) -> str:
     return candidates[0]
 
 
-def _read_action(tool: str, pairs: tuple[str, ...], **options: str | None) -> dict[str, Any]:
+def _read_action(tool: str, pairs: tuple[str, ...], **options: str | None) -> "Action":
     """Held to the same limits as an action sent to the API."""
     from sayso_gate.api.body import as_model
-    from sayso_gate.api.models import Action
-    from sayso_gate.errors import Refusal
-    from sayso_gate.strict_json import parse_json
+    from sayso_gate.model.action import Action
+    from sayso_gate.model.errors import Refusal
+    from sayso_gate.model.json import parse_json
 
     is_json = tool.lstrip().startswith("{")
     if is_json and pairs:
@@ -132,10 +133,9 @@ def _read_action(tool: str, pairs: tuple[str, ...], **options: str | None) -> di
     try:
         action: dict[str, Any] = parse_json(written.encode(errors="surrogateescape"))
         action |= {name: value for name, value in options.items() if value is not None}
-        as_model(action, Action)
+        return as_model(action, Action)
     except Refusal as refusal:
         raise Failure(f"The gate would refuse this action. {refusal}") from None
-    return action
 
 
 def _read_pair(pair: str) -> tuple[str, Any]:

@@ -11,8 +11,8 @@ import click
 from sayso.address import locate
 from sayso.receipts import verify_receipt
 from sayso_bot.cli.terminal import Failure
-from sayso_gate.errors import Malformed
-from sayso_gate.strict_json import parse_json
+from sayso_gate.model.errors import Malformed
+from sayso_gate.model.json import parse_json
 
 FETCH_SECONDS = 10
 

@@ -15,15 +15,15 @@ import msgspec
 from sayso.blocking import BlockingTransport
 from sayso.link import Link
 from sayso_bot.cli.failures import NO_REVIEWER_KEY
-from sayso_bot.cli.operator import config_option, with_core
+from sayso_bot.cli.operator import config_option, with_services
 from sayso_bot.cli.review import typed_key
 from sayso_bot.cli.terminal import Failure, json_option
-from sayso_gate.errors import Refusal
-from sayso_storage.learning_records import EVERYONE
-from sayso_storage.records import Json
+from sayso_gate.model.errors import Refusal
+from sayso_gate.model.json import Json
+from sayso_gate.model.learning import EVERYONE
 
 if TYPE_CHECKING:
-    from sayso_gate.core import Core
+    from sayso_gate.services import Services
 
 _RECONNECT_SECONDS = 60
 
@@ -43,7 +43,9 @@ class Records:
         if self.reviewer is None:
             return self._through_api(operation, _Paging(fields, most))
         reviewer = self.reviewer
-        return with_core(self.config_path, lambda core: _on_database(core, reviewer, operation, _Paging(fields, most)))
+        return with_services(
+            self.config_path, lambda services: _on_database(services, reviewer, operation, _Paging(fields, most))
+        )
 
     def show(self, answer: object, text: str) -> None:
         click.echo(json.dumps(answer, indent=2) if self.as_json else text)
@@ -84,19 +86,19 @@ class _Paging:
             yield self._fields | {"after": after}
 
 
-async def _on_database(core: "Core", reviewer: str, name: str, paging: _Paging) -> list[Json]:
+async def _on_database(services: "Services", reviewer: str, name: str, paging: _Paging) -> list[Json]:
     from sayso_gate.api.body import as_model
     from sayso_gate.api.learning import OPERATIONS, Owner
-    from sayso_storage import learning_search
+    from sayso_storage import learning
 
     # Someone who has left the configuration may still have a history, or the rest of one that is half erased.
-    known = name == "erase" or reviewer == EVERYONE or reviewer in core.config.reviewers
-    if not (known or await learning_search.has_records(core.database, reviewer)):
+    known = name == "erase" or reviewer == EVERYONE or reviewer in services.rights.config.reviewers
+    if not (known or await learning.has_records(services.database, reviewer)):
         raise Failure(f"No reviewer is called {reviewer}, in the configuration or on record.")
     operation, owner = OPERATIONS[name], Owner(reviewer, by_operator=True)
     try:
         for fields in paging:
-            answer = await operation.run(core, owner, as_model(fields, operation.takes))
+            answer = await operation.run(services, owner, as_model(fields, operation.takes))
             paging.answers.append(msgspec.to_builtins(answer))
     except Refusal as refusal:
         raise Failure(str(refusal)) from None

@@ -16,7 +16,7 @@ from sayso_bot.cli.operator import clean_failures, config_file, config_option
 from sayso_bot.cli.terminal import Failure, say
 
 if TYPE_CHECKING:
-    from sayso_gate.learning.replay import Outcome, Replay
+    from sayso_gate.rules.learning.replay import Outcome, Replay
 
 _SHAPE = 'Each line must be one JSON object, such as {"tool": "execute", "args": {"command": "ls"}}.'
 
@@ -35,8 +35,8 @@ def replay(trace: TextIO, config_path: Path | None, workspace: str, requester: s
     TRACE has one {"tool", "args"} object a line. Nothing in it is run, and nothing is stored.
     """
     from sayso_bot.server.settings import read_config
-    from sayso_gate.learning.replay import Replay, Summary
-    from sayso_gate.policy.paths import usable_workspace
+    from sayso_gate.rules.learning.replay import Replay, Summary
+    from sayso_gate.rules.policy.paths import usable_workspace
 
     with clean_failures():
         config = read_config(config_file(config_path))
@@ -58,12 +58,11 @@ def replay(trace: TextIO, config_path: Path | None, workspace: str, requester: s
 
 def _play(memory: "Replay", line: str, place: str) -> "Outcome":
     """A call past the gate's limits is denied, as the gate would refuse it. A line that is no call ends the replay."""
-    from sayso_gate.api.body import as_model
-    from sayso_gate.api.limits import MAX_BODY_BYTES
-    from sayso_gate.api.models import Action
-    from sayso_gate.errors import Refusal
-    from sayso_gate.learning.replay import Outcome
-    from sayso_gate.strict_json import parse_json
+    from sayso_gate.api.body import MAX_BODY_BYTES, as_model
+    from sayso_gate.model.action import Action
+    from sayso_gate.model.errors import Refusal
+    from sayso_gate.model.json import parse_json
+    from sayso_gate.rules.learning.replay import Outcome
 
     data = line.strip().encode(errors="surrogateescape")
     if len(data) > MAX_BODY_BYTES:
@@ -72,9 +71,9 @@ def _play(memory: "Replay", line: str, place: str) -> "Outcome":
         call = parse_json(data)
         if isinstance(call, dict):
             call = {name: call[name] for name in ("tool", "args", "target") if name in call}
-        as_model(call, Action)
+        action = as_model(call, Action)
     except Refusal as refusal:
         if refusal.code in ("bad_json", "invalid"):
             raise Failure(f"{place}: {str(refusal).replace('The body', 'It')} {_SHAPE}") from None
         return Outcome("deny", str(refusal))
-    return memory.play(call)
+    return memory.play(action)

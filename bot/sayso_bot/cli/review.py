@@ -14,10 +14,11 @@ from sayso_bot.channels.cards.wording import GRANTS, acknowledgement, headline
 from sayso_bot.cli.display import in_full, listing, view_of
 from sayso_bot.cli.failures import NO_REVIEWER_KEY
 from sayso_bot.cli.terminal import Failure, json_option
-from sayso_gate.edits import read_typed
-from sayso_gate.errors import Refusal
-from sayso_gate.views import RequestView
-from sayso_storage.records import Json, Status, Verb
+from sayso_gate.model.errors import Refusal
+from sayso_gate.model.json import Json
+from sayso_gate.model.request import Status, Verb
+from sayso_gate.model.view import RequestView
+from sayso_gate.rules.edits import read_typed
 
 _GRANT_OPTIONS = {Verb.ALLOW_RUN: "--for-run", Verb.ALLOW_ALWAYS: "--always"}
 

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 import click
 
 from sayso_bot.cli.display import table
-from sayso_bot.cli.operator import config_option, with_core
+from sayso_bot.cli.operator import config_option, with_services
 from sayso_bot.cli.terminal import Failure, json_option
 
 if TYPE_CHECKING:
-    from sayso_gate.burden.model import Report
+    from sayso_gate.features.stats.model import Report
 
 
 @click.command()
@@ -25,11 +25,11 @@ def stats(config_path: Path | None, since: str | None, as_json: bool) -> None:
     """Show how much reviewers are asked, and what could ask less."""
     import msgspec
 
-    from sayso_gate.burden.report import DEFAULT_WINDOW, build_report
-    from sayso_gate.errors import Invalid
+    from sayso_gate.features.stats.report import DEFAULT_WINDOW
+    from sayso_gate.model.errors import Invalid
 
     try:
-        report = with_core(config_path, lambda core: build_report(core, since or DEFAULT_WINDOW))
+        report = with_services(config_path, lambda services: services.stats.report(since or DEFAULT_WINDOW))
     except Invalid as error:
         raise Failure(str(error)) from None
     click.echo(msgspec.json.encode(report) if as_json else "\n".join(_lines(report)))

@@ -3,13 +3,13 @@
 import re
 
 from sayso_bot.inbox.page import Visit
-from sayso_gate.deciding import decide
-from sayso_gate.edits import as_typed, read_typed
-from sayso_gate.errors import Malformed, Refusal
-from sayso_gate.people.sign_in import CHANNEL
-from sayso_gate.steps.decide import Decision, require_answerable, require_entitled
-from sayso_gate.views import RequestView
-from sayso_storage.records import Json, Request, Status, Verb
+from sayso_gate.features.people.sign_in import CHANNEL
+from sayso_gate.model.errors import Malformed, Refusal
+from sayso_gate.model.json import Json
+from sayso_gate.model.request import Request, Status, Verb
+from sayso_gate.model.view import RequestView
+from sayso_gate.rules.edits import as_typed, read_typed
+from sayso_gate.rules.transitions.decide import Decision, require_answerable, require_entitled
 
 EDIT_FIELD = "arg:"  # followed by the argument's name
 
@@ -20,7 +20,7 @@ async def answer(visit: Visit, request_id: str) -> tuple[Verb, Request]:
         verb, digest = Verb(visit.form["verb"]), visit.form["digest"]
     except (KeyError, ValueError):
         raise Malformed("bad_form", "The form must carry a verb, and the digest of what was shown.") from None
-    before = await visit.core.load(request_id)
+    before = await visit.services.requests.load(request_id)
     decision = Decision(
         reviewer=visit.reviewer,
         verb=verb,
@@ -29,7 +29,7 @@ async def answer(visit: Visit, request_id: str) -> tuple[Verb, Request]:
         comment=visit.form.get("comment"),
         args=await _edits(visit, before, digest) if verb is Verb.EDIT else None,
     )
-    decided = await decide(visit.core, request_id, decision)
+    decided = await visit.services.decisions.decide(request_id, decision)
     # After the reviewer's own approval, a grant is a harmless repeat that grants nothing.
     return Verb.APPROVE if verb.grants and before.status is not Status.PENDING else verb, decided
 
@@ -45,15 +45,15 @@ def editable_texts(view: RequestView) -> dict[str, str]:
 
 
 async def _edits(visit: Visit, request: Request, digest: str) -> Json:
-    core, view = visit.core, visit.core.masked(request)
+    services, view = visit.services, visit.services.rights.masked(request)
     offered = editable_texts(view)
     typed = {name.removeprefix(EDIT_FIELD): text for name, text in visit.form.items() if name.startswith(EDIT_FIELD)}
     changed = {name: text for name, text in typed.items() if text != offered.get(name)}
     try:
         # First, since a complaint about a value would tell something of the request.
-        require_entitled(core.context(), request, visit.reviewer)
+        require_entitled(services.rights.context(), request, visit.reviewer)
         require_answerable(request, digest)
         return read_typed(changed, view.action["args"] if view.action else {})
     except Refusal as refusal:
-        await core.audit_refusal(request.id, refusal, reviewer=visit.reviewer, verb=Verb.EDIT, channel=CHANNEL)
+        await services.refusals.record(request.id, refusal, reviewer=visit.reviewer, verb=Verb.EDIT, channel=CHANNEL)
         raise

@@ -11,19 +11,19 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from sayso_bot.inbox import guards, pages
-from sayso_bot.inbox.page import CORE, ROOT
+from sayso_bot.inbox.page import ROOT, SERVICES
 from sayso_bot.inbox.rendering import render
 from sayso_gate.api.app import preload_keyless
-from sayso_gate.core import Core
-from sayso_gate.errors import Refusal
-from sayso_storage.errors import DatabaseUnavailable
+from sayso_gate.model.errors import Refusal
+from sayso_gate.services import Services
+from sayso_storage.db.errors import DatabaseUnavailable
 
 log = logging.getLogger(__name__)
 
 
-def mount_inbox(server: web.Application, core: Core) -> None:
+def mount_inbox(server: web.Application, services: Services) -> None:
     inbox = web.Application(middlewares=[_guarded, preload_keyless])
-    inbox[CORE] = core
+    inbox[SERVICES] = services
     inbox.on_response_prepare.append(guards.add_headers)
     for module in pkgutil.iter_modules(pages.__path__):
         inbox.add_routes(import_module(f"{pages.__name__}.{module.name}").routes)
@@ -39,7 +39,7 @@ async def _to_inbox(http: web.Request) -> web.Response:
 @web.middleware
 async def _guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
-        guards.require_own_site(request, request.app[CORE].config)
+        guards.require_own_site(request, request.app[SERVICES].rights.config)
         return await handler(request)
     except Refusal as refusal:
         return _error_page(refusal.status, str(refusal))

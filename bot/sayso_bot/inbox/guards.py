@@ -5,8 +5,8 @@ from ipaddress import ip_address
 from aiohttp import web
 from yarl import URL
 
-from sayso_gate.config import Config
-from sayso_gate.errors import Forbidden
+from sayso_gate.model.errors import Forbidden
+from sayso_gate.rules.config import Config
 
 READING = ("GET", "HEAD")
 

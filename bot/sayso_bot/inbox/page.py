@@ -20,13 +20,12 @@ from aiohttp.typedefs import Handler
 
 from sayso_bot.inbox.guards import READING
 from sayso_bot.inbox.rendering import render
-from sayso_gate.config import Caller
-from sayso_gate.core import Core
-from sayso_gate.errors import Forbidden, Malformed
-from sayso_gate.people import sign_in
+from sayso_gate.model.errors import Forbidden, Malformed
+from sayso_gate.rules.config import Caller
+from sayso_gate.services import Services
 
 ROOT = "/inbox"
-CORE = web.AppKey("core", Core)
+SERVICES = web.AppKey("services", Services)
 SIGN_IN_COOKIE = "sayso_sign_in"
 
 _NOTICE_COOKIE = "sayso_notice"
@@ -36,7 +35,7 @@ _LONGEST_NOTICE = 400  # characters, so that it fits a cookie
 
 @dataclass
 class Visit:
-    core: Core
+    services: Services
     http: web.Request
     reviewer: str
     cookie: str = field(repr=False)
@@ -48,7 +47,7 @@ class Visit:
 
     @property
     def csrf(self) -> str:
-        return self.core.keys.lookup_hash("csrf", self.cookie).hex()
+        return self.services.keys.lookup_hash("csrf", self.cookie).hex()
 
     def render(self, template: str, /, *, status: int = 200, **values: object) -> web.Response:
         notice = self._notice()
@@ -61,13 +60,13 @@ class Visit:
         """`notice` is shown once, on the next page. It travels sealed, so no link can put words there."""
         response = see_other(path)
         if notice:
-            sealed = self.core.keys.cipher.seal(notice[:_LONGEST_NOTICE].encode(), self.csrf)
-            set_cookie(response, self.core, _NOTICE_COOKIE, sealed.hex(), _NOTICE_LIFE)
+            sealed = self.services.keys.cipher.encrypt(notice[:_LONGEST_NOTICE].encode(), self.csrf)
+            set_cookie(response, self.services, _NOTICE_COOKIE, sealed.hex(), _NOTICE_LIFE)
         return response
 
     def _notice(self) -> str | None:
         try:
-            opened = self.core.keys.cipher.open(bytes.fromhex(self.http.cookies[_NOTICE_COOKIE]), self.csrf)
+            opened = self.services.keys.cipher.decrypt(bytes.fromhex(self.http.cookies[_NOTICE_COOKIE]), self.csrf)
         except (KeyError, ValueError):
             return None
         return opened.decode() if opened else None
@@ -77,8 +76,8 @@ def page(handler: Callable[[Visit], Awaitable[web.Response]]) -> Handler:
     """Admits only a signed-in reviewer, and a POST only with that sign-in's CSRF token."""
 
     async def serve(http: web.Request) -> web.Response:
-        core, cookie = http.app[CORE], http.cookies.get(SIGN_IN_COOKIE, "")
-        visit = Visit(core, http, await sign_in.signed_in_as(core, cookie), cookie)
+        services, cookie = http.app[SERVICES], http.cookies.get(SIGN_IN_COOKIE, "")
+        visit = Visit(services, http, await services.sign_ins.signed_in_as(cookie), cookie)
         if http.method not in READING:
             visit.form = await _read_form(http)
             if not compare_digest(visit.form.get("csrf", "").encode(), visit.csrf.encode()):
@@ -92,9 +91,9 @@ def see_other(path: str) -> web.Response:
     return web.Response(status=303, headers={"Location": path})
 
 
-def set_cookie(response: web.Response, core: Core, name: str, value: str, life: timedelta) -> None:
+def set_cookie(response: web.Response, services: Services, name: str, value: str, life: timedelta) -> None:
     """Lax, so that a link in a chat opens signed in. The path keeps it from the API."""
-    secure = (core.config.public_url or "").startswith("https:")
+    secure = (services.rights.config.public_url or "").startswith("https:")
     seconds = int(life.total_seconds())
     response.set_cookie(name, value, max_age=seconds, path=ROOT, httponly=True, samesite="Lax", secure=secure)
 

@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from sayso_gate.core import Core
-from sayso_storage.request_trails import Happening, happenings
+from sayso_gate.services import Services
+from sayso_storage.requests.history import Happening, happenings
 
 MOST_EVENTS = 100
 
@@ -38,8 +38,8 @@ class Entry(NamedTuple):
     comment: str | None
 
 
-async def timeline(core: Core, request_id: str) -> list[Entry]:
-    return [_entry(happening) for happening in await happenings(core.database, request_id, MOST_EVENTS)]
+async def timeline(services: Services, request_id: str) -> list[Entry]:
+    return [_entry(happening) for happening in await happenings(services.database, request_id, MOST_EVENTS)]
 
 
 def _entry(happening: Happening) -> Entry:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from sayso.home import REQUESTER_KEY_FILE
 from sayso_bot.server.state import local_requester_key, write_private
-from sayso_gate.config.model import LOCAL_REQUESTER
-from sayso_gate.core import Core
-from sayso_gate.people import sign_in
+from sayso_gate.features.people import sign_in
+from sayso_gate.rules.config.model import LOCAL_REQUESTER
+from sayso_gate.services import Services
 
 OWNER = "owner"
 
@@ -31,8 +31,8 @@ def create_owner(path: Path) -> None:
     write_private(path, _CONFIG)
 
 
-async def welcome(core: Core) -> str:
-    link = await sign_in.new_link(core, OWNER)
+async def welcome(services: Services) -> str:
+    link = await services.sign_ins.new_link(OWNER)
     return (
         f"\nSign in to your inbox. This link works once, within {sign_in.LINK_MINUTES} minutes:\n\n    {link}\n\n"
         f"Then ask for something in another terminal, and approve it in the inbox:\n\n"
@@ -40,11 +40,13 @@ async def welcome(core: Core) -> str:
     )
 
 
-async def welcome_back(core: Core, config_path: Path | None) -> str:
+async def welcome_back(services: Services, config_path: Path | None) -> str:
     """Holds no link, since a service's output ends up in logs."""
-    reviewer = "" if len(core.config.reviewers) == 1 else " REVIEWER"
+    reviewer = "" if len(services.rights.config.reviewers) == 1 else " REVIEWER"
     option = f" --config {shlex.quote(str(config_path))}" if config_path else ""
-    return f"The inbox is at {await sign_in.base_url(core)}/inbox. To sign in: {_command()} link{reviewer}{option}"
+    return (
+        f"The inbox is at {await services.sign_ins.base_url()}/inbox. To sign in: {_command()} link{reviewer}{option}"
+    )
 
 
 def _command() -> str:

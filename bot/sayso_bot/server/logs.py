@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 
 from aiohttp.http import HttpProcessingError
 
-from sayso_gate.core import REQUEST_ID
-from sayso_gate.log_context import request_in_hand
+from sayso_gate.engine.log_context import request_in_hand
+from sayso_gate.model.request import REQUEST_ID
 
 _OWN_PACKAGES = ("sayso_bot", "sayso_gate", "sayso_storage")
 _LENT_TO_A_LIBRARY = ".library"  # how the name of such a logger ends

@@ -7,23 +7,30 @@ from contextlib import asynccontextmanager
 from importlib import import_module
 from pathlib import Path
 
-from sayso_bot.server.state import master_keys
-from sayso_gate.clock import Clock
-from sayso_gate.config import Config, ConfigError
-from sayso_gate.core import Core
-from sayso_gate.keys import unlock_keys
-from sayso_storage import request_search
-from sayso_storage.database import open_database
+from sayso_bot.server.state import master_keys, write_private
+from sayso_gate.engine.clock import Clock
+from sayso_gate.engine.keyring import unlock_keys
+from sayso_gate.features.audit.head import HEAD_FILE, HeadFile
+from sayso_gate.features.recovery import Recovery
+from sayso_gate.rules.config import Config, ConfigError
+from sayso_gate.services import Services
+from sayso_storage.db.database import open_database
 from sayso_storage.embedded import embedded_postgres
+from sayso_storage.requests import search as request_search
 
 DRAIN_SECONDS = 5
 
 
 @asynccontextmanager
-async def open_core(config: Config, home: Path, clock: Clock, *, beside_gate: bool = False) -> AsyncIterator[Core]:
+async def open_services(
+    config: Config, home: Path, clock: Clock, *, beside_gate: bool = False
+) -> AsyncIterator[Services]:
     """The rules on their database, with nothing running. `beside_gate` shares a running gate's embedded Postgres."""
-    async with database_url(config, home, beside_gate=beside_gate) as url, core_on(url, config, home, clock) as core:
-        yield core
+    async with (
+        database_url(config, home, beside_gate=beside_gate) as url,
+        services_on(url, config, home, clock) as services,
+    ):
+        yield services
 
 
 @asynccontextmanager
@@ -36,23 +43,32 @@ async def database_url(config: Config, home: Path, *, beside_gate: bool = False)
 
 
 @asynccontextmanager
-async def core_on(url: str, config: Config, home: Path, clock: Clock) -> AsyncIterator[Core]:
+async def services_on(url: str, config: Config, home: Path, clock: Clock) -> AsyncIterator[Services]:
     async with open_database(url) as database:
-        core = Core(database, await unlock_keys(database, master_keys(config, home)), clock)
-        clock.set((await request_search.pulse(database))[0])
-        await core.configure(config)
-        yield core
+        services = Services(database, await unlock_keys(database, master_keys(config, home)), clock)
+        clock.set((await request_search.poll(database))[0])
+        await services.rights.configure(config)
+        yield services
 
 
 @asynccontextmanager
-async def run_gate(config: Config, home: Path, listener: socket.socket, clock: Clock) -> AsyncIterator[Core]:
+async def run_gate(config: Config, home: Path, listener: socket.socket, clock: Clock) -> AsyncIterator[Services]:
     # The import takes as long as Postgres takes to start, so it is done during the first wait for the database.
-    asyncio.get_running_loop().call_soon(import_module, "sayso_bot.server.services")
-    async with open_core(config, home, clock) as core:
-        from sayso_bot.server.services import serving
+    asyncio.get_running_loop().call_soon(import_module, "sayso_bot.server.serving")
+    async with open_services(config, home, clock) as services:
+        from sayso_bot.server.serving import serving
 
-        async with serving(core, home, listener, local_url(listener), DRAIN_SECONDS):
-            yield core
+        async with serving(services, home, listener, local_url(listener), DRAIN_SECONDS):
+            yield services
+
+
+def head_file(services: Services, home: Path) -> HeadFile:
+    return HeadFile(home / HEAD_FILE, services.keys, write_private)
+
+
+def recovery_of(services: Services, home: Path) -> Recovery:
+    head = head_file(services, home)
+    return Recovery(services.database, services.rights, services.requests, services.clock, services.keys, head)
 
 
 def bind(config: Config) -> socket.socket:

@@ -6,44 +6,44 @@ from pathlib import Path
 
 from sayso_bot.server.settings import read_config
 from sayso_bot.server.state import with_local_requester
-from sayso_gate.config import Config, ConfigError
-from sayso_gate.core import Core
-from sayso_storage import audit
-from sayso_storage.errors import DatabaseUnavailable
-from sayso_storage.records import Event
+from sayso_gate.model.change import Event
+from sayso_gate.rules.config import Config, ConfigError
+from sayso_gate.services import Services
+from sayso_storage.audit import events as audit
+from sayso_storage.db.errors import DatabaseUnavailable
 
 _FIXED_AT_START = ("listen", "database", "secret_keys")
 
 log = logging.getLogger(__name__)
 
 
-async def reload_when(asked: asyncio.Event, core: Core, path: Path, home: Path) -> None:
+async def reload_when(asked: asyncio.Event, services: Services, path: Path, home: Path) -> None:
     """Wait to be asked, and reload once. A reload may take rights away, so it stays due while the database is down."""
     await asked.wait()
     asked.clear()
     try:
-        await reload(core, path, home)
+        await reload(services, path, home)
     except DatabaseUnavailable:
         log.warning("the reload of %s waits for the database", path)
         asked.set()
         raise
 
 
-async def reload(core: Core, path: Path, home: Path) -> None:
-    running = core.config
+async def reload(services: Services, path: Path, home: Path) -> None:
+    running = services.rights.config
     try:
         written = with_local_requester(read_config(path), home)
     except ConfigError as error:
-        await _audit(core, "reload_refused")
+        await _audit(services, "reload_refused")
         log.error("not reloaded; the old configuration stays in force:\n%s", error)
         return
     fixed = {name: getattr(running, name) for name in (*_FIXED_AT_START, "channels")}
-    await core.configure(written.model_copy(update=fixed))
+    await services.rights.configure(written.model_copy(update=fixed))
     waiting = _needing_restart(running, written)
-    await _audit(core, "reloaded", previous_policy=running.policy_hash, needs_restart=waiting)
+    await _audit(services, "reloaded", previous_policy=running.policy_hash, needs_restart=waiting)
     if waiting:
         log.warning("these changes need a restart, and the rest is in force: %s", ", ".join(waiting))
-    print(f"Reloaded {path}; the policy is {core.config.policy_hash}", flush=True)
+    print(f"Reloaded {path}; the policy is {services.rights.config.policy_hash}", flush=True)
 
 
 def _needing_restart(running: Config, written: Config) -> list[str]:
@@ -52,6 +52,6 @@ def _needing_restart(running: Config, written: Config) -> list[str]:
     return keys + [f"[{name}]" for name in channels if running.channels.get(name) != written.channels.get(name)]
 
 
-async def _audit(core: Core, kind: str, **facts: object) -> None:
-    event = Event(kind=kind, request_id=None, content={"policy": core.config.policy_hash, **facts})
-    await audit.append(core.database, event, core.clock.now())
+async def _audit(services: Services, kind: str, **facts: object) -> None:
+    event = Event(kind=kind, request_id=None, content={"policy": services.rights.config.policy_hash, **facts})
+    await audit.append(services.database, event, services.clock.now())

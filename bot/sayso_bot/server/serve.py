@@ -14,10 +14,8 @@ from sayso_bot.server.process import bind, local_url, run_gate
 from sayso_bot.server.reload import reload_when
 from sayso_bot.server.settings import read_config
 from sayso_bot.server.state import CONFIG_FILE, with_local_requester, write_private
-from sayso_gate.background.loops import in_background, repeat
-from sayso_gate.clock import Clock
-from sayso_gate.core import Core
-from sayso_gate.people import sign_in
+from sayso_gate.engine.clock import Clock
+from sayso_gate.services import Services
 
 MOST_OPEN_FILES = 65536
 
@@ -44,20 +42,22 @@ async def _serve(config_path: Path | None, folder: Path) -> None:
     with bind(config) as listener:
         url = local_url(listener)
         async with (
-            run_gate(config, folder, listener, Clock()) as core,
-            in_background(repeat(lambda: _reload_when(hangup, core, path, folder))),
+            run_gate(config, folder, listener, Clock()) as services,
+            services.tasks.running(reload=lambda: _reload_when(hangup, services, path, folder)),
         ):
             write_private(folder / URL_FILE, url + "\n")
-            greeting = await (first_run.welcome(core) if is_first_run else first_run.welcome_back(core, config_path))
+            greeting = await (
+                first_run.welcome(services) if is_first_run else first_run.welcome_back(services, config_path)
+            )
             print(f"Sayso is listening on {url}\n{greeting}", flush=True)
             _spare_the_collector()
             await stop.wait()
 
 
-async def _reload_when(hangup: asyncio.Event, core: Core, path: Path, folder: Path) -> None:
-    await sign_in.end_for_removed(core)  # after the last reload, and tried until it is done before the next
-    await reload_when(hangup, core, path, folder)
-    logs.set_level(core.config.log_level)
+async def _reload_when(hangup: asyncio.Event, services: Services, path: Path, folder: Path) -> None:
+    await services.sign_ins.end_for_removed()  # after the last reload, and tried until it is done before the next
+    await reload_when(hangup, services, path, folder)
+    logs.set_level(services.rights.config.log_level)
 
 
 def _spare_the_collector() -> None:

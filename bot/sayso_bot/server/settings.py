@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 
 from sayso_bot import channels
-from sayso_gate.config import ChannelSettings, Config, load_config
+from sayso_gate.rules.config import ChannelSettings, Config, load_config
 
 
 def channels_with(module: str) -> list[str]:

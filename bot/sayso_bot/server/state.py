@@ -10,10 +10,10 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from sayso.home import REQUESTER_KEY_FILE
-from sayso_gate.config import Config, ConfigError
-from sayso_gate.config.model import LOCAL_REQUESTER, Requester
-from sayso_gate.config.values import MASTER_KEY_PATTERN
-from sayso_gate.keys import new_bearer_key
+from sayso_gate.model.keys import new_bearer_key
+from sayso_gate.rules.config import Config, ConfigError
+from sayso_gate.rules.config.model import LOCAL_REQUESTER, Requester
+from sayso_gate.rules.config.values import MASTER_KEY_PATTERN
 
 CONFIG_FILE = "sayso.toml"
 SECRET_KEY_FILE = "secret.key"

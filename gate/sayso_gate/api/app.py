@@ -8,17 +8,17 @@ from http import HTTPStatus
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from sayso_gate.api import learning, limits, openapi, requests, stats
+from sayso_gate.api import body, learning, openapi, requests, stats
 from sayso_gate.api.body import preload
 from sayso_gate.api.endpoint import Endpoint, json_response
 from sayso_gate.api.metrics import Metrics
 from sayso_gate.api.models import Problem
 from sayso_gate.api.probes import PROBES, Probe
-from sayso_gate.core import Core
-from sayso_gate.errors import KeyReused, Refusal
-from sayso_gate.log_context import about
-from sayso_storage.errors import DatabaseUnavailable
-from sayso_storage.records import Json
+from sayso_gate.engine.log_context import about
+from sayso_gate.model.errors import KeyReused, Refusal
+from sayso_gate.model.json import Json
+from sayso_gate.services import Services
+from sayso_storage.db.errors import DatabaseUnavailable
 
 ENDPOINTS = requests.ENDPOINTS + learning.ENDPOINTS + stats.ENDPOINTS
 
@@ -27,19 +27,19 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 log = logging.getLogger(__name__)
 
 
-def build_app(core: Core) -> web.Application:
+def build_app(services: Services) -> web.Application:
     async def describe(http: web.Request) -> web.Response:
         return json_response(_description())
 
-    app = web.Application(middlewares=[_problems, preload_keyless], client_max_size=limits.MAX_KEYLESS_BODY_BYTES)
-    app[limits.KEYED_ROOM] = limits.Room(limits.KEYED_ROOM_BYTES)
-    app[limits.KEYLESS_ROOM] = limits.Room(limits.KEYLESS_ROOM_BYTES)
+    app = web.Application(middlewares=[_problems, preload_keyless], client_max_size=body.MAX_KEYLESS_BODY_BYTES)
+    app[body.KEYED_BUDGET] = body.MemoryBudget(body.KEYED_BUDGET_BYTES)
+    app[body.KEYLESS_BUDGET] = body.MemoryBudget(body.KEYLESS_BUDGET_BYTES)
     app.router.add_get("/openapi.json", describe)
-    app.router.add_get("/metrics", Metrics(core).serve)
+    app.router.add_get("/metrics", Metrics(services).serve)
     for probe in PROBES:
-        app.router.add_get(probe.path, partial(Probe.serve, probe, core))
+        app.router.add_get(probe.path, partial(Probe.serve, probe, services))
     for endpoint in ENDPOINTS:
-        app.router.add_route(endpoint.method, endpoint.path, partial(Endpoint.serve, endpoint, core))
+        app.router.add_route(endpoint.method, endpoint.path, partial(Endpoint.serve, endpoint, services))
     return app
 
 
@@ -84,8 +84,8 @@ async def preload_keyless(request: web.Request, handler: Handler) -> web.StreamR
     route, is_own = request.match_info.route, request.match_info.apps[-1] is request.app
     if not is_own or route.method != "POST" or getattr(route.handler, "func", None) is Endpoint.serve:
         return await handler(request)
-    with limits.Share(request.config_dict[limits.KEYLESS_ROOM]) as share:
-        await preload(request, share)
+    with body.Reservation(request.config_dict[body.KEYLESS_BUDGET]) as reservation:
+        await preload(request, reservation)
         return await handler(request)
 
 

@@ -3,14 +3,31 @@
 import asyncio
 import zlib
 from collections.abc import Awaitable
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
 
 import msgspec
 from aiohttp import web
 
-from sayso_gate.api.limits import BODY_SECONDS, MAX_BODY_BYTES, MAX_KEYLESS_BODY_BYTES, Share
-from sayso_gate.errors import Invalid, Malformed, TooLarge, TooSlow
-from sayso_gate.strict_json import parse_json
+from sayso_gate.model.errors import Busy, Invalid, Malformed, TooLarge, TooSlow
+from sayso_gate.model.json import parse_json
+
+MIB = 1024 * 1024
+
+MAX_BODY_BYTES = 4 * MIB
+
+MAX_KEYLESS_BODY_BYTES = MIB  # a tap in Slack carries its whole card
+
+SMALL_BODY_BYTES = 64 * 1024  # never refused for want of budget, so large bodies cannot hold up claims and decisions
+
+KEYED_BUDGET_BYTES = 32 * MIB
+
+KEYLESS_BUDGET_BYTES = 8 * MIB
+
+BODY_SECONDS = 30
+
+HEADER_SECONDS = 75  # it ends idle connections too, so it outlasts the 60 s for which proxies commonly reuse one
+
 
 _BYTES_PER_VALUE = 64  # once parsed; `[],[],…` grows twenty-fold
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
@@ -18,21 +35,66 @@ _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _Model = TypeVar("_Model")
 
 
-async def read_json(http: web.Request, share: Share) -> Any:
+def server_limits() -> dict[str, Any]:
+    """Options for aiohttp's server."""
+    return {
+        "keepalive_timeout": HEADER_SECONDS,  # runs until a request's headers are whole, however they trickle in
+        "max_headers": 64,
+        "read_bufsize": SMALL_BODY_BYTES,
+        "auto_decompress": False,  # or it would inflate bodies that nobody reads, for callers with no key
+    }
+
+
+@dataclass(slots=True)
+class MemoryBudget:
+    """The memory for large bodies in flight. The last one let in may overshoot it, so any lawful body fits alone."""
+
+    size: int
+    taken: int = 0
+
+
+@dataclass(slots=True)
+class Reservation:
+    """One body's part of a budget, given back at the end of a `with` block."""
+
+    budget: MemoryBudget
+    size: int = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.budget.taken -= self.size
+
+    def grow_to(self, size: int) -> None:
+        if size <= max(self.size, SMALL_BODY_BYTES):
+            return
+        if self.budget.taken - self.size >= self.budget.size:
+            raise Busy("busy", "The gate is reading too many large bodies. Repeat the call.")
+        self.budget.taken += size - self.size
+        self.size = size
+
+
+KEYED_BUDGET = web.AppKey("keyed_room", MemoryBudget)
+
+KEYLESS_BUDGET = web.AppKey("keyless_room", MemoryBudget)
+
+
+async def read_json(http: web.Request, reservation: Reservation) -> Any:
     """For a caller whose key has been checked."""
     _require_size(http.content_length or 0, MAX_BODY_BYTES)
-    data = await _in_time(http, _receive(http, share))
+    data = await _in_time(http, _receive(http, reservation))
     if http.headers.get("Content-Encoding", "identity").lower() != "identity":
         data = _inflate(data)
-    share.grow_to(len(data) + _BYTES_PER_VALUE * sum(map(data.count, b",[{")))
+    reservation.grow_to(len(data) + _BYTES_PER_VALUE * sum(map(data.count, b",[{")))
     return parse_json(data or b"{}")
 
 
-async def preload(http: web.Request, share: Share) -> None:
+async def preload(http: web.Request, reservation: Reservation) -> None:
     """For a form or a webhook, whose sender is not yet known. aiohttp keeps the bytes for the route's handler."""
     size = http.content.total_bytes if http.content.is_eof() else http.content_length or MAX_KEYLESS_BODY_BYTES
     _require_size(size, MAX_KEYLESS_BODY_BYTES)
-    share.grow_to(size)
+    reservation.grow_to(size)
     await _in_time(http, http.read())
 
 
@@ -53,13 +115,13 @@ async def _in_time(http: web.Request, reading: Awaitable[bytes]) -> bytes:
         raise TooSlow("too_slow", f"The body did not arrive within {BODY_SECONDS} seconds.") from None
 
 
-async def _receive(http: web.Request, share: Share) -> bytes:
+async def _receive(http: web.Request, reservation: Reservation) -> bytes:
     data = bytearray()
     try:
         while chunk := await http.content.readany():
             data += chunk
             _require_size(len(data), MAX_BODY_BYTES)
-            share.grow_to(len(data))
+            reservation.grow_to(len(data))
         return bytes(data)
     finally:
         data.clear()  # a refusal's traceback may keep this frame until the next garbage collection

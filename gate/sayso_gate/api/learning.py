@@ -7,14 +7,12 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from sayso_gate.api.endpoint import Call, Endpoint
+from sayso_gate.api.endpoint import ApiCall, Endpoint
 from sayso_gate.api.models import Body, Name
-from sayso_gate.core import Core
-from sayso_gate.errors import Invalid
-from sayso_gate.learning import controls, listing
-from sayso_gate.learning.listing import DecisionPage, PatternPage, Switch
-from sayso_gate.privacy import erasure
-from sayso_gate.privacy.erasure import Cursor, Erased
+from sayso_gate.features.erasure.eraser import Cursor, Erased
+from sayso_gate.features.learning.listing import DecisionPage, PatternPage, Switch
+from sayso_gate.model.errors import Invalid
+from sayso_gate.services import Services
 
 ERASING_SECONDS = 5  # of one call, well within any client's timeout
 
@@ -67,59 +65,59 @@ class Switches(Struct, frozen=True):
     switched_off: list[Switch]
 
 
-async def list_decisions(core: Core, owner: Owner, query: DecisionQuery) -> DecisionPage:
+async def list_decisions(services: Services, owner: Owner, query: DecisionQuery) -> DecisionPage:
     """List your decisions, newest first. Pass `next` as `after` for the following page."""
-    return await listing.decisions(core, owner.reviewer, query.limit, query.after)
+    return await services.records.decisions(owner.reviewer, query.limit, query.after)
 
 
-async def list_patterns(core: Core, owner: Owner, query: PatternQuery) -> PatternPage:
+async def list_patterns(services: Services, owner: Owner, query: PatternQuery) -> PatternPage:
     """List your patterns. Pass `next` as `after` for the following page."""
-    return await listing.patterns(core, owner.reviewer, query.limit, query.after)
+    return await services.records.patterns(owner.reviewer, query.limit, query.after)
 
 
-async def forget_pattern(core: Core, owner: Owner, body: PatternChoice) -> Changed:
+async def forget_pattern(services: Services, owner: Owner, body: PatternChoice) -> Changed:
     """Wipe your record and grants on a pattern."""
-    return Changed(await controls.forget(core, owner.reviewer, body.pattern, by_operator=owner.by_operator))
+    return Changed(await services.controls.forget(owner.reviewer, body.pattern, by_operator=owner.by_operator))
 
 
-async def revoke_grants(core: Core, owner: Owner, body: PatternChoice) -> Changed:
+async def revoke_grants(services: Services, owner: Owner, body: PatternChoice) -> Changed:
     """Take back your grants on a pattern."""
-    return Changed(await controls.revoke(core, owner.reviewer, body.pattern, by_operator=owner.by_operator))
+    return Changed(await services.controls.revoke(owner.reviewer, body.pattern, by_operator=owner.by_operator))
 
 
-async def keep_asking(core: Core, owner: Owner, body: KeepAsking) -> Changed:
+async def keep_asking(services: Services, owner: Owner, body: KeepAsking) -> Changed:
     """Never let a pattern pass on your record, or undo that."""
-    control = controls.undo_keep_asking if body.undo else controls.keep_asking
-    key = await controls.key_of(core, owner.reviewer, body.pattern)
-    return Changed(await control(core, owner.reviewer, key, by_operator=owner.by_operator))
+    control = services.controls.undo_keep_asking if body.undo else services.controls.keep_asking
+    key = await services.controls.key_of(owner.reviewer, body.pattern)
+    return Changed(await control(owner.reviewer, key, by_operator=owner.by_operator))
 
 
-async def set_automatic(core: Core, owner: Owner, body: Automatic) -> Switches:
+async def set_automatic(services: Services, owner: Owner, body: Automatic) -> Switches:
     """Turn automatic approval on your record off or on, altogether or for one tool."""
-    await controls.set_automatic(core, owner.reviewer, on=body.on, tool=body.tool, by_operator=owner.by_operator)
-    return Switches(await listing.switched_off(core, owner.reviewer))
+    await services.controls.set_automatic(owner.reviewer, on=body.on, tool=body.tool, by_operator=owner.by_operator)
+    return Switches(await services.records.switched_off(owner.reviewer))
 
 
-async def erase_history(core: Core, owner: Owner, body: Erasure) -> Erased:
+async def erase_history(services: Services, owner: Owner, body: Erasure) -> Erased:
     """Erase your history. While the answer has a `next`, call again with it as `after`."""
     if not body.confirm:
         raise Invalid("not_confirmed", "An erasure cannot be undone. Send `confirm: true` to go ahead.")
     seconds = None if owner.by_operator else ERASING_SECONDS
-    return await erasure.erase_history(
-        core, owner.reviewer, by_operator=owner.by_operator, after=body.after, seconds=seconds
+    return await services.eraser.erase_history(
+        owner.reviewer, by_operator=owner.by_operator, after=body.after, seconds=seconds
     )
 
 
 @dataclass(frozen=True)
 class Operation:
     method: Literal["GET", "POST"]
-    run: Callable[[Core, Owner, Any], Awaitable[object]]
+    run: Callable[[Services, Owner, Any], Awaitable[object]]
     takes: type
 
     def endpoint(self, name: str) -> Endpoint:
         @wraps(self.run)
-        async def as_caller(call: Call, given: object) -> object:
-            return await self.run(call.core, Owner(call.caller.name), given)
+        async def as_caller(call: ApiCall, given: object) -> object:
+            return await self.run(call.services, Owner(call.caller.name), given)
 
         looks_up = issubclass(self.takes, PatternChoice)
         return Endpoint(self.method, f"/v1/learning/{name}", as_caller, self.takes, "reviewer", looks_up=looks_up)

@@ -13,25 +13,24 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 
-from sayso_gate.burden.model import Report
-from sayso_gate.burden.report import build_report
-from sayso_gate.config import Config
-from sayso_gate.config.values import parse_duration
-from sayso_gate.core import Core
+from sayso_gate.features.stats.model import Report
+from sayso_gate.rules.config import Config
+from sayso_gate.rules.config.values import parse_duration
+from sayso_gate.services import Services
 from sayso_storage.health import read_health
 
 WINDOW = "24h"
 TIME_TO_REPORT = timedelta(minutes=15)  # a younger claim's action may simply still be running
 REST_FACTOR = 100  # a reading is kept this many times as long as it took, so scrapes use 1% of one connection
 
-Source = Callable[[Core], Awaitable[Iterable[Metric]]]
+Source = Callable[[Services], Awaitable[Iterable[Metric]]]
 
 
 class Metrics:
     """Answers scrapes from one reading of each source."""
 
-    def __init__(self, core: Core) -> None:
-        self._readings = [_Reading(core, source) for source in (_read_health, _read_burden)]
+    def __init__(self, services: Services) -> None:
+        self._readings = [_Reading(services, source) for source in (_read_health, _read_burden)]
 
     async def serve(self, http: web.Request) -> web.Response:
         body = b"".join([await reading.text() for reading in self._readings])
@@ -39,19 +38,19 @@ class Metrics:
 
 
 class _Reading:
-    def __init__(self, core: Core, source: Source) -> None:
-        self._core = core
+    def __init__(self, services: Services, source: Source) -> None:
+        self._services = services
         self._source = source
         self._lock = asyncio.Lock()
         self._text = b""
         self._stale_at: datetime | None = None
 
     async def text(self) -> bytes:
-        clock = self._core.clock
+        clock = self._services.clock
         async with self._lock:
             start = clock.now()
             if self._stale_at is None or start >= self._stale_at:
-                self._text = generate_latest(_Collected(await self._source(self._core)))
+                self._text = generate_latest(_Collected(await self._source(self._services)))
                 self._stale_at = start + (clock.now() - start) * REST_FACTOR
             return self._text
 
@@ -64,9 +63,11 @@ class _Collected:
         return self.metrics
 
 
-async def _read_health(core: Core) -> Iterable[Metric]:
-    now = core.clock.now()
-    health = await read_health(core.database, since=now - parse_duration(WINDOW), claimed_before=now - TIME_TO_REPORT)
+async def _read_health(services: Services) -> Iterable[Metric]:
+    now = services.clock.now()
+    health = await read_health(
+        services.database, since=now - parse_duration(WINDOW), claimed_before=now - TIME_TO_REPORT
+    )
 
     def age(moment: datetime | None) -> int:
         return max(0, int((now - moment).total_seconds())) if moment else 0
@@ -85,8 +86,8 @@ async def _read_health(core: Core) -> Iterable[Metric]:
     return [GaugeMetricFamily(f"sayso_{name}", f"{meaning}.", value) for name, meaning, value in figures]
 
 
-async def _read_burden(core: Core) -> Iterable[Metric]:
-    return _burden(await build_report(core, WINDOW), core.config)
+async def _read_burden(services: Services) -> Iterable[Metric]:
+    return _burden(await services.stats.report(WINDOW), services.rights.config)
 
 
 def _burden(report: Report, config: Config) -> Iterator[Metric]:

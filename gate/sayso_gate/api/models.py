@@ -4,8 +4,9 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from sayso_gate.views import RequestView
-from sayso_storage.records import Risk, Status, Texts, Verb
+from sayso_gate.model.action import Action
+from sayso_gate.model.request import Risk, Status, Texts, Verb
+from sayso_gate.model.view import RequestView
 
 LONGEST_WAIT_SECONDS = 60
 
@@ -18,16 +19,6 @@ Credentials = Annotated[dict[str, str], Meta(description="The values of the requ
 
 class Body(Struct, frozen=True, forbid_unknown_fields=True):
     pass
-
-
-class Action(Body, frozen=True):
-    """What is about to be done. An approval covers exactly this."""
-
-    tool: Name
-    args: dict[str, Any]
-    target: str | None = None
-    preconditions: dict[str, str] | None = None
-    workspace: str | None = None
 
 
 class Proposal(Body, frozen=True):

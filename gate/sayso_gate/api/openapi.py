@@ -11,9 +11,9 @@ import msgspec
 from sayso_gate.api.endpoint import Endpoint
 from sayso_gate.api.models import Problem, WaitQuery
 from sayso_gate.api.probes import Probe
-from sayso_gate.callbacks.jobs import CallbackBody
-from sayso_gate.lifecycle import Move
-from sayso_storage.records import Json
+from sayso_gate.model.json import Json
+from sayso_gate.model.lifecycle import Move
+from sayso_gate.rules.transitions.callbacks import CallbackBody
 
 _ID = {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}
 _IDEMPOTENCY_KEY = {

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from sayso_gate import receipts
 from sayso_gate.api.endpoint import json_response
 from sayso_gate.api.models import Health
-from sayso_gate.core import Core
+from sayso_gate.rules import receipts
+from sayso_gate.services import Services
 
 
 @dataclass(frozen=True)
@@ -16,26 +16,26 @@ class Probe:
     """A GET that tells about the gate itself, and nothing about any request."""
 
     path: str
-    handler: Callable[[Core], Awaitable[object]]
+    handler: Callable[[Services], Awaitable[object]]
 
-    async def serve(self, core: Core, http: web.Request) -> web.Response:
-        return json_response(await self.handler(core))
+    async def serve(self, services: Services, http: web.Request) -> web.Response:
+        return json_response(await self.handler(services))
 
 
-async def check_alive(core: Core) -> Health:
+async def check_alive(services: Services) -> Health:
     """Answers while the process is up."""
     return Health("ok")
 
 
-async def check_ready(core: Core) -> Health:
+async def check_ready(services: Services) -> Health:
     """Answers 200 while the database does."""
-    await core.database.ping()
+    await services.database.ping()
     return Health("ok")
 
 
-async def read_receipt_keys(core: Core) -> receipts.KeySet:
+async def read_receipt_keys(services: Services) -> receipts.KeySet:
     """The public keys that verify receipts."""
-    return receipts.key_set(core.keys)
+    return receipts.key_set(services.keys)
 
 
 PROBES = (

@@ -2,9 +2,8 @@
 
 from msgspec.structs import asdict
 
-from sayso_gate import asking, credentials, deciding, reading, receipts
 from sayso_gate.api.body import as_model
-from sayso_gate.api.endpoint import Call, Endpoint
+from sayso_gate.api.endpoint import ApiCall, Endpoint
 from sayso_gate.api.models import (
     LONGEST_WAIT_SECONDS,
     Claimed,
@@ -18,20 +17,21 @@ from sayso_gate.api.models import (
     Submitted,
     WaitQuery,
 )
-from sayso_gate.errors import Invalid
-from sayso_gate.lifecycle import Move
-from sayso_gate.steps.claim import Claim, won_at_birth
-from sayso_gate.steps.create import Asked
-from sayso_gate.steps.decide import Decision
-from sayso_gate.steps.revise import Revision
-from sayso_gate.views import RequestView
-from sayso_storage.records import Contents, Status
+from sayso_gate.model.errors import Invalid
+from sayso_gate.model.lifecycle import Move
+from sayso_gate.model.request import Contents, Status
+from sayso_gate.model.view import RequestView
+from sayso_gate.rules import receipts
+from sayso_gate.rules.transitions.claim import Claim, won_at_birth
+from sayso_gate.rules.transitions.create import Asked
+from sayso_gate.rules.transitions.decide import Decision
+from sayso_gate.rules.transitions.revise import Revision
 
 
-async def create_request(call: Call, body: NewRequest) -> Submitted:
+async def create_request(call: ApiCall, body: NewRequest) -> Submitted:
     """Ask. A repeated Idempotency-Key gives 200 and that request as it is now."""
     contents = Contents(
-        action=call.sent["action"],
+        action=body.action,
         texts=body.texts,
         attachments=body.attachments or {},
         metadata=body.metadata,
@@ -47,57 +47,55 @@ async def create_request(call: Call, body: NewRequest) -> Submitted:
         expires_in=body.expires_in,
         claim_key=body.claim_key,
     )
-    request, new = await asking.submit(call.core, asked, _idempotency_key(call))
+    request, new = await call.services.submissions.submit(asked, _idempotency_key(call))
     call.status = 201 if new else 200
-    core, view = call.core, asdict(call.view(request))
-    if body.claim_key and won_at_birth(core.context(), request, body.claim_key):
-        released = credentials.released(core.config, request)
-        return Submitted(**view, receipt=receipts.issue(core.keys, request), credentials=released)
+    services, view = call.services, asdict(call.view(request))
+    if body.claim_key and won_at_birth(services.rights.context(), request, body.claim_key):
+        released = receipts.released(services.rights.config, request)
+        return Submitted(**view, receipt=receipts.issue(services.keys, request), credentials=released)
     return Submitted(**view)
 
 
-async def read_request(call: Call, query: WaitQuery) -> RequestView:
+async def read_request(call: ApiCall, query: WaitQuery) -> RequestView:
     """Read a request, waiting up to `wait` seconds (60 at most) while it is pending."""
-    return call.view(await reading.wait(call.core, call.caller, call.id, min(query.wait, LONGEST_WAIT_SECONDS)))
+    return call.view(await call.services.reader.wait(call.caller, call.id, min(query.wait, LONGEST_WAIT_SECONDS)))
 
 
-async def list_requests(call: Call, query: ListQuery) -> Page:
+async def list_requests(call: ApiCall, query: ListQuery) -> Page:
     """List requests, newest first. Pass `next` as `after` for the following page."""
     statuses = [query.status] if query.status else list(Status)
-    requests, following = await reading.page(call.core, call.caller, statuses, query.limit, query.after)
+    requests, following = await call.services.reader.page(call.caller, statuses, query.limit, query.after)
     return Page([call.view(request) for request in requests], following)
 
 
-async def claim_request(call: Call, body: NewClaim) -> Claimed:
+async def claim_request(call: ApiCall, body: NewClaim) -> Claimed:
     """Spend an approval, first waiting up to `wait` seconds (60 at most) for it. Run the action only after a 200."""
     if wait := call.http.query.get("wait"):
         seconds = min(as_model({"wait": wait}, WaitQuery, strict=False).wait, LONGEST_WAIT_SECONDS)
-        await asking.hold_claim(call.core, call.caller, call.id, body.revision, seconds)
+        await call.services.claims.hold(call.caller, call.id, body.revision, seconds)
     attempt = Claim(revision=body.revision, action_digest=body.action_digest, claim_key=body.claim_key)
-    request = await asking.claim(call.core, call.caller.name, call.id, attempt)
-    released = credentials.released(call.core.config, request)
-    return Claimed(call.view(request), receipts.issue(call.core.keys, request), released)
+    request = await call.services.claims.claim(call.caller.name, call.id, attempt)
+    released = receipts.released(call.services.rights.config, request)
+    return Claimed(call.view(request), receipts.issue(call.services.keys, request), released)
 
 
-async def revise_request(call: Call, body: NewRevision) -> RequestView:
+async def revise_request(call: ApiCall, body: NewRevision) -> RequestView:
     """Replace a pending or stale request with its next revision. Reviewers are asked again, and shown the change."""
-    revision = Revision(
-        replaces=body.revision, action=call.sent["action"], texts=body.texts, attachments=body.attachments
-    )
-    return call.view(await asking.revise(call.core, call.caller.name, call.id, revision))
+    revision = Revision(replaces=body.revision, action=body.action, texts=body.texts, attachments=body.attachments)
+    return call.view(await call.services.submissions.revise(call.caller.name, call.id, revision))
 
 
-async def withdraw_request(call: Call) -> RequestView:
+async def withdraw_request(call: ApiCall) -> RequestView:
     """Take back an open request."""
-    return call.view(await asking.withdraw(call.core, call.caller.name, call.id))
+    return call.view(await call.services.submissions.withdraw(call.caller.name, call.id))
 
 
-async def report_outcome(call: Call, body: Outcome) -> RequestView:
+async def report_outcome(call: ApiCall, body: Outcome) -> RequestView:
     """Say how a claimed action went."""
-    return call.view(await asking.report(call.core, call.caller.name, call.id, body.ok, body.note))
+    return call.view(await call.services.claims.report(call.caller.name, call.id, body.ok, body.note))
 
 
-async def decide_request(call: Call, body: NewDecision) -> RequestView:
+async def decide_request(call: ApiCall, body: NewDecision) -> RequestView:
     """Answer as a reviewer, naming the digest of what was read."""
     decision = Decision(
         reviewer=call.caller.name,
@@ -107,10 +105,10 @@ async def decide_request(call: Call, body: NewDecision) -> RequestView:
         args=body.args,
         channel="api",
     )
-    return call.view(await deciding.decide(call.core, call.id, decision))
+    return call.view(await call.services.decisions.decide(call.id, decision))
 
 
-def _idempotency_key(call: Call) -> str | None:
+def _idempotency_key(call: ApiCall) -> str | None:
     header = call.http.headers.get("Idempotency-Key")
     if header is None:
         return None

@@ -5,7 +5,7 @@ import stat
 from importlib.metadata import distribution
 from pathlib import Path
 
-from sayso_storage.errors import StorageError
+from sayso_storage.db.errors import StorageError
 
 DATA = "data"
 _VERSION_FOR_NEW_DATA = "18"

@@ -9,10 +9,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from sayso_storage.db.errors import StorageError
 from sayso_storage.embedded.account import account_for
 from sayso_storage.embedded.lock import POLL_SECONDS, FileLock
 from sayso_storage.embedded.programs import DATA, anyone_can_run, binaries, copy_server
-from sayso_storage.errors import StorageError
 
 _USER = "sayso"
 _PORT = 5432  # only names the socket file

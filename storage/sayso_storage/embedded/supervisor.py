@@ -11,9 +11,9 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
+from sayso_storage.db.errors import DatabaseUnavailable, StorageError
 from sayso_storage.embedded.lock import POLL_SECONDS, FileLock
 from sayso_storage.embedded.server import Server, read_postmaster
-from sayso_storage.errors import DatabaseUnavailable, StorageError
 
 logger = logging.getLogger(__name__)
 

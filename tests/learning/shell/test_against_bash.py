@@ -7,10 +7,10 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from sayso_gate.learning.patterns import Unlearnable
-from sayso_gate.learning.shell import cover_line
-from sayso_gate.learning.shell.syntax import parse
-from sayso_gate.learning.shell.wrappers import unwrap
+from sayso_gate.rules.learning.patterns import Unlearnable
+from sayso_gate.rules.learning.shell import cover_line
+from sayso_gate.rules.learning.shell.syntax import parse
+from sayso_gate.rules.learning.shell.wrappers import unwrap
 
 LINES = 4000
 PREFIX = "runner"  # opted in, so that it takes words that the table of programs would refuse

@@ -4,9 +4,9 @@ import shlex
 
 import pytest
 
-from sayso_gate.learning.patterns import Family, Unlearnable
-from sayso_gate.learning.shell.programs import KINDS, Word, read_program
-from sayso_gate.learning.shell.programs_table import ALIASES, ENTRIES
+from sayso_gate.rules.learning.patterns import Family, Unlearnable
+from sayso_gate.rules.learning.shell.programs import KINDS, Word, read_program
+from sayso_gate.rules.learning.shell.programs_table import ALIASES, ENTRIES
 
 
 def read(command):

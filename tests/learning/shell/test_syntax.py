@@ -1,8 +1,8 @@
 import pytest
 
-from sayso_gate.learning.patterns import Unlearnable
-from sayso_gate.learning.shell.programs import Word
-from sayso_gate.learning.shell.syntax import LONGEST_LINE, parse
+from sayso_gate.rules.learning.patterns import Unlearnable
+from sayso_gate.rules.learning.shell.programs import Word
+from sayso_gate.rules.learning.shell.syntax import LONGEST_LINE, parse
 
 
 def outline(line):

@@ -7,9 +7,10 @@ from sayso_bot.channels.cards.model import TOOL, Button, Card, Field, Section
 from sayso_bot.channels.cards.text import visible
 from sayso_bot.channels.cards.values import shown_name, shown_value
 from sayso_bot.channels.cards.wording import GRANTS, headline, next_steps
-from sayso_gate.chats.channel import CardState
-from sayso_gate.views import RequestView
-from sayso_storage.records import BY_POLICY, Json, Status, Verb
+from sayso_gate.features.cards.channel import CardState
+from sayso_gate.model.json import Json
+from sayso_gate.model.request import Automatic, Status, Verb, automatic
+from sayso_gate.model.view import RequestView
 
 
 def build_card(state: CardState) -> Card:
@@ -50,7 +51,7 @@ def _action(view: RequestView) -> tuple[Section, ...]:
 def _context(view: RequestView) -> tuple[Section, ...]:
     who = [("Requested by", view.requester), ("On behalf of", view.on_behalf_of), ("Workflow", view.workflow)]
     words = [("Summary", view.summary), ("Evidence", view.evidence), ("Impact", view.impact)]
-    why = "Why" if view.decided_by == BY_POLICY else "Why it asks"
+    why = "Why" if automatic(view.decided_by) is Automatic.POLICY else "Why it asks"
     return (
         Section(None, _labelled([(why, ". ".join(view.reasons)), *who, ("Learning", "; ".join(view.teaches))])),
         Section("In the requester's words (not checked)", _labelled(words)),

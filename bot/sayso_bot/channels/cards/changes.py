@@ -7,9 +7,9 @@ from sayso_bot.channels.cards.model import Field, Section
 from sayso_bot.channels.cards.text import visible, visible_line
 from sayso_bot.channels.cards.values import shown_name, shown_value
 from sayso_bot.channels.cards.wording import why_void
-from sayso_gate.privacy.masking import MASK
-from sayso_gate.views import RequestView, named_parts
-from sayso_storage.records import Json
+from sayso_gate.model.json import Json
+from sayso_gate.model.view import RequestView, named_parts
+from sayso_gate.rules.masking.masker import MASK
 
 _LABELS = {"args": "{}", "preconditions": "Precondition {}", "attachments": "File {}"}
 _LONGEST_PAIR = 200

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from sayso_bot.channels.cards.build import build_card
 from sayso_bot.channels.cards.model import Card, Field, Section
 from sayso_bot.channels.cards.plain import plain_text
-from sayso_gate.chats.channel import CardState
-from sayso_storage.records import Verb
+from sayso_gate.features.cards.channel import CardState
+from sayso_gate.model.request import Verb
 
 _LONGEST_LABEL = 80
 _WORTH_MOVING = 120  # a shorter field is hardly longer than the pointer that would replace it

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from sayso_storage.records import Verb
+from sayso_gate.model.request import Verb
 
 TOOL = "Tool"  # the label of the field that names the tool
 

@@ -1,7 +1,7 @@
 """A notice's lines as every channel shows them."""
 
 from sayso_bot.channels.cards.text import visible_line
-from sayso_gate.chats.channel import Notice
+from sayso_gate.features.cards.channel import Notice
 
 _LONGEST_LINE = 220  # a full notice of such lines fits a message, whatever their characters
 

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from sayso_bot.channels.cards.text import visible_line
-from sayso_gate.views import RequestView
-from sayso_storage.records import Status, Verb
+from sayso_gate.model.request import Automatic, Status, Verb, automatic
+from sayso_gate.model.view import RequestView
 
 TRY_AGAIN = "Sayso could not reach its database, so your answer may not have counted. Please try again in a moment."
 
@@ -78,7 +78,7 @@ def headline(view: RequestView) -> str:
         return f"⌛ Expired: {cause}" if cause else "⌛ Expired"
     if view.status is Status.STALE and (cause := why_void(view)):
         return f"🔄 On hold: {cause}"
-    deciders = ("a learned rule",) if view.decided_by == ("learned",) else view.decided_by
+    deciders = ("a learned rule",) if automatic(view.decided_by) is Automatic.LEARNING else view.decided_by
     return _HEADLINES[view.status].format(by=f" by {_names(deciders, 'and')}" if deciders else "")
 
 

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from sayso_gate.core import Core
-from sayso_gate.errors import Invalid
+from sayso_gate.model.errors import Invalid
+from sayso_gate.services import Services
 
 
 @dataclass(frozen=True)
-class Call:
-    core: Core
+class Invocation:
+    services: Services
     reviewer: str
     channel: str
     user_id: str  # also the address of their direct chat

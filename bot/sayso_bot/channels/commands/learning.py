@@ -3,19 +3,18 @@
 import asyncio
 import math
 
-from sayso_bot.channels.commands.call import Call
-from sayso_gate.chats.buttons import Command, sign_notice_button
-from sayso_gate.chats.channel import NOTICE_LINES, Notice, NoticeButton
-from sayso_gate.chats.notices import pattern_line
-from sayso_gate.learning import controls, listing
-from sayso_gate.learning.listing import PatternView, Switch
-from sayso_storage.learning_records import EVERYONE
+from sayso_bot.channels.commands.call import Invocation
+from sayso_gate.features.cards.buttons import Command, sign_notice_button
+from sayso_gate.features.cards.channel import NOTICE_LINES, Notice, NoticeButton
+from sayso_gate.features.cards.notices import pattern_line
+from sayso_gate.features.learning.listing import PatternView, Switch
+from sayso_gate.model.learning import EVERYONE
 
 MOST_PATTERNS = 200
 
 
-async def learned(call: Call) -> Notice:
-    found = await listing.patterns(call.core, call.reviewer, MOST_PATTERNS)
+async def learned(call: Invocation) -> Notice:
+    found = await call.services.records.patterns(call.reviewer, MOST_PATTERNS)
     if not found.items:
         return Notice("Nothing has been learned from you")
     last_page = math.ceil(len(found.items) / NOTICE_LINES)
@@ -31,20 +30,20 @@ async def learned(call: Call) -> Notice:
         advice += f" For more: {call.prefix}learned {page + 1}"
     return Notice(
         "Learned from your decisions",
-        tuple(call.core.masker.text(f"({number}) {_described(pattern)}") for number, pattern in shown),
+        tuple(call.services.rights.masker.text(f"({number}) {_described(pattern)}") for number, pattern in shown),
         tuple(await asyncio.gather(*(_forget_button(call, number, pattern) for number, pattern in shown))),
         text=advice,
     )
 
 
-async def auto(call: Call) -> Notice:
+async def auto(call: Invocation) -> Notice:
     """Sets the reviewer's own switch, and tells what holds now: the operator has one too."""
     if call.argument in ("on", "off"):
-        await controls.set_automatic(call.core, call.reviewer, on=call.argument == "on")
+        await call.services.controls.set_automatic(call.reviewer, on=call.argument == "on")
     elif call.argument:
         raise call.misuse("auto on", "auto off")
-    switches = await listing.switched_off(call.core, call.reviewer)
-    if not call.core.config.learning.enabled or Switch(reviewer=EVERYONE, tool=None) in switches:
+    switches = await call.services.records.switched_off(call.reviewer)
+    if not call.services.rights.config.learning.enabled or Switch(reviewer=EVERYONE, tool=None) in switches:
         return Notice("Automatic approval is off for everyone", text="Only the gate's operator can turn it on.")
     if Switch(reviewer=call.reviewer, tool=None) in switches:
         effect = "Nothing passes on your record or grants. Other reviewers' still count."
@@ -52,14 +51,16 @@ async def auto(call: Call) -> Notice:
     tools = sorted({switch.tool for switch in switches if switch.tool})
     return Notice(
         "Automatic approval is on" + (", except for these tools" if tools else ""),
-        (call.core.masker.text(", ".join(tools)),) if tools else (),
+        (call.services.rights.masker.text(", ".join(tools)),) if tools else (),
         text=f"To see what passes without asking: {call.prefix}learned",
     )
 
 
-async def _forget_button(call: Call, number: int, pattern: PatternView) -> NoticeButton:
-    key = await controls.key_of(call.core, call.reviewer, pattern.id)
-    return NoticeButton(f"Forget ({number})", sign_notice_button(call.reviewer, Command.FORGET, key, call.core.keys))
+async def _forget_button(call: Invocation, number: int, pattern: PatternView) -> NoticeButton:
+    key = await call.services.controls.key_of(call.reviewer, pattern.id)
+    return NoticeButton(
+        f"Forget ({number})", sign_notice_button(call.reviewer, Command.FORGET, key, call.services.keys)
+    )
 
 
 def _passes(pattern: PatternView) -> bool:

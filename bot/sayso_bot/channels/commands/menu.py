@@ -4,20 +4,19 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from sayso_bot.channels.commands import learning, reviewing
-from sayso_bot.channels.commands.call import Call
-from sayso_gate.chats.channel import Notice
-from sayso_gate.chats.desk import ChatDesk
-from sayso_gate.core import Core
+from sayso_bot.channels.commands.call import Invocation
+from sayso_gate.features.cards.channel import Notice
+from sayso_gate.services import Services
 
 
 @dataclass(frozen=True)
 class Entry:
-    run: Callable[[Call], Awaitable[Notice]]
+    run: Callable[[Invocation], Awaitable[Notice]]
     purpose: str
     argument: str = ""  # as the help shows it; empty if the command takes none
 
 
-async def _help(call: Call) -> Notice:
+async def _help(call: Invocation) -> Notice:
     usages = (f"{call.prefix}{word} {entry.argument}".rstrip() + f": {entry.purpose}" for word, entry in MENU.items())
     return Notice("Sayso's commands", text="\n".join(usages))
 
@@ -35,16 +34,16 @@ MENU = {
 
 
 class Commands:
-    def __init__(self, core: Core, channel: str) -> None:
-        self._core = core
+    def __init__(self, services: Services, channel: str) -> None:
+        self._services = services
         self._channel = channel
-        self._desk = ChatDesk(core, channel)
+        self._interactions = services.interactions(channel)
 
     async def answer(self, user_id: str, typed: str, *, prefix: str) -> Notice:
-        """Returns once all is committed, with an answer for this user's eyes only. Raises as `ChatDesk` does."""
-        reviewer = await self._desk.identify(user_id)
+        """Returns once all is committed, with an answer for this user's eyes only. Raises as `Interactions` does."""
+        reviewer = await self._interactions.identify(user_id)
         word, _, argument = " ".join(typed.lower().split()).partition(" ")
-        call = Call(self._core, reviewer, self._channel, user_id, prefix, argument)
+        call = Invocation(self._services, reviewer, self._channel, user_id, prefix, argument)
         entry = MENU.get(word)
         if entry is None or word == "help":
             return await _help(call)

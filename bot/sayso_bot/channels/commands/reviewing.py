@@ -3,26 +3,24 @@
 import asyncio
 
 from sayso_bot.channels.cards.wording import in_utc
-from sayso_bot.channels.commands.call import Call
-from sayso_gate.chats import reposting
-from sayso_gate.chats.channel import NOTICE_LINES, Notice
-from sayso_gate.config.values import parse_duration
-from sayso_gate.learning import listing
-from sayso_gate.people import presence, sign_in
-from sayso_storage.learning_records import DecisionRecord
-from sayso_storage.records import Request
+from sayso_bot.channels.commands.call import Invocation
+from sayso_gate.features.cards.channel import NOTICE_LINES, Notice
+from sayso_gate.features.people import sign_in
+from sayso_gate.model.learning import DecisionRecord
+from sayso_gate.model.request import Request
+from sayso_gate.rules.config.values import parse_duration
 
 MOST_REPOSTED = 5  # a chat takes about one card a second, and new requests queue with these
 USUAL_ABSENCE = "24h"
 
 
-async def pending(call: Call) -> Notice:
-    found = await reposting.waiting_for(call.core, call.reviewer, MOST_REPOSTED + 1)
+async def pending(call: Invocation) -> Notice:
+    found = await call.services.reposting.waiting_for(call.reviewer, MOST_REPOSTED + 1)
     shown = found[:MOST_REPOSTED]
     if not shown:
         return Notice("Nothing is waiting for you")
     await asyncio.gather(
-        *(reposting.repost(call.core, request.id, call.reviewer, call.channel, call.user_id) for request in shown)
+        *(call.services.reposting.repost(request.id, call.reviewer, call.channel, call.user_id) for request in shown)
     )
     count, advice = str(len(shown)), "Answer on the cards in your direct chat with Sayso."
     if len(found) > len(shown):
@@ -31,35 +29,35 @@ async def pending(call: Call) -> Notice:
     return Notice(f"✋ Waiting for you: {count}", tuple(map(_request_line, shown)), text=advice)
 
 
-async def history(call: Call) -> Notice:
-    page = await listing.decisions(call.core, call.reviewer, NOTICE_LINES)
+async def history(call: Invocation) -> Notice:
+    page = await call.services.records.decisions(call.reviewer, NOTICE_LINES)
     if not page.items:
         return Notice("No decision of yours is on record")
-    lines = tuple(call.core.masker.text(_decision_line(decision)) for decision in page.items)
+    lines = tuple(call.services.rights.masker.text(_decision_line(decision)) for decision in page.items)
     return Notice("Your latest decisions", lines, text=f"For older ones: {call.prefix}inbox" if page.next else "")
 
 
-async def away(call: Call) -> Notice:
+async def away(call: Invocation) -> Notice:
     if call.argument == "off":
         return await back(call)
     try:
-        until = call.core.clock.now() + parse_duration(call.argument or USUAL_ABSENCE)
+        until = call.services.clock.now() + parse_duration(call.argument or USUAL_ABSENCE)
     except ValueError:
         raise call.misuse("away 2h", "away 3d", "away off") from None
-    await presence.set_away(call.core, call.reviewer, until)
+    await call.services.presence.set_away(call.reviewer, until)
     effect = "A stage whose reviewers are all away escalates at once."
     return Notice(
         f"You are away until {in_utc(until, with_year=True)}", text=f"{effect} To return sooner: {call.prefix}back"
     )
 
 
-async def back(call: Call) -> Notice:
-    await presence.set_away(call.core, call.reviewer, None)
+async def back(call: Invocation) -> Notice:
+    await call.services.presence.set_away(call.reviewer, None)
     return Notice("You are back", text=f"To see what is waiting: {call.prefix}pending")
 
 
-async def inbox(call: Call) -> Notice:
-    link = await sign_in.new_link(call.core, call.reviewer)
+async def inbox(call: Invocation) -> Notice:
+    link = await call.services.sign_ins.new_link(call.reviewer)
     warning = f"This link signs you in once, within {sign_in.LINK_MINUTES} minutes. Do not pass it on."
     return Notice("Your inbox", text=warning, link=link)
 

@@ -11,8 +11,8 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from sayso_bot.channels.slack.settings import Settings
-from sayso_gate.chats.channel import TryAgain, Undeliverable
-from sayso_gate.chats.pacer import Pacer
+from sayso_gate.features.cards.channel import Pacer
+from sayso_gate.model.errors import TryAgain, Undeliverable
 
 # Below this level, Slack's libraries log whole payloads.
 LIBRARY_LOG = logging.getLogger("sayso_bot.channels.slack.library")

@@ -16,8 +16,9 @@ from sayso_bot.channels.slack.membership import Membership
 from sayso_bot.channels.slack.settings import Settings
 from sayso_bot.channels.slack.signed_http import add_events_route
 from sayso_bot.channels.slack.socket_mode import SocketMode
-from sayso_gate.chats.channel import Channel, TryAgain, Undeliverable
-from sayso_gate.config import ConfigError
+from sayso_gate.features.cards.channel import Channel
+from sayso_gate.model.errors import TryAgain, Undeliverable
+from sayso_gate.rules.config import ConfigError
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ async def open_channel(settings: Settings, services: ChannelServices) -> AsyncIt
         membership = Membership(api)
         await _try_token("bot_token", membership.home())
 
-        inbound = Inbound(api, membership, services.desk, services.commands)
+        inbound = Inbound(api, membership, services.interactions, services.commands)
         stack.push_async_callback(inbound.close)
         if settings.signing_secret:
             add_events_route(services.router, inbound.app, settings.signing_secret.get_secret_value())

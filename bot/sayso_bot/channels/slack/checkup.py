@@ -12,7 +12,7 @@ from sayso_bot.channels.slack.settings import Settings
 from sayso_bot.cli.doctor.chats import CALL_SECONDS, Visit
 from sayso_bot.cli.doctor.findings import Finding, Subject
 from sayso_bot.cli.init.platform import Unpaced
-from sayso_gate.chats.channel import TryAgain, Undeliverable
+from sayso_gate.model.errors import TryAgain, Undeliverable
 
 _BOT_TOKEN, _APP_TOKEN, _SCOPES = map(Subject, ("slack.bot_token", "slack.app_token", "slack scopes"))
 _FOR_CARDS = "chat:write"

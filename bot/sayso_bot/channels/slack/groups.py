@@ -4,7 +4,7 @@ from sayso_bot.channels.slack.outbound import SlackChannel
 
 
 class SlackChannelWithGroups(SlackChannel):
-    """Also a `sayso_gate.people.groups.Directory`."""
+    """Also a `sayso_gate.features.people.groups.Directory`."""
 
     async def users_in(self, group: str) -> list[str]:
         # Without `include_disabled`, a group that has been switched off gives nobody a right.

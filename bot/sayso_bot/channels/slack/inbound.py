@@ -1,4 +1,4 @@
-"""Turns taps, modal submissions and slash commands into calls on the gate's desk.
+"""Turns taps, modal submissions and slash commands into calls on the gate.
 
 Slack never resends an interaction, so each handler commits before it acknowledges. Slack also waits only three
 seconds, so whatever is said to the reviewer follows in the background.
@@ -22,12 +22,12 @@ from sayso_bot.channels.slack.membership import Membership
 from sayso_bot.channels.slack.modals import COMMENT, modal_for
 from sayso_bot.channels.slack.payloads import CardButton, SlashCommand, Submission, Tap, User
 from sayso_bot.channels.slack.render import ADD_REASON, Json, notice_message, private_answer
-from sayso_gate.chats.buttons import is_notice_button, read_button
-from sayso_gate.chats.channel import TryAgain, Undeliverable
-from sayso_gate.chats.desk import Answered, ChatDesk
-from sayso_gate.errors import Forbidden, Invalid, Refusal
-from sayso_storage.errors import DatabaseUnavailable
-from sayso_storage.records import Message, Verb
+from sayso_gate.features.cards.buttons import is_notice_button, read_button
+from sayso_gate.features.cards.interactions import Answered, Interactions
+from sayso_gate.model.errors import Forbidden, Invalid, Refusal, TryAgain, Undeliverable
+from sayso_gate.model.request import Verb
+from sayso_storage.chats import Message
+from sayso_storage.db.errors import DatabaseUnavailable
 
 log = logging.getLogger(__name__)
 
@@ -43,10 +43,10 @@ class _NotDone(Exception):
 
 
 class Inbound:
-    def __init__(self, api: SlackApi, membership: Membership, desk: ChatDesk, commands: Commands) -> None:
+    def __init__(self, api: SlackApi, membership: Membership, interactions: Interactions, commands: Commands) -> None:
         self._api = api
         self._membership = membership
-        self._desk = desk
+        self._interactions = interactions
         self._commands = commands
         self._answers: set[asyncio.Task[None]] = set()
         self.app = AsyncApp(
@@ -73,7 +73,7 @@ class Inbound:
         tap = msgspec.convert(body, Tap)
         button = read_button(tap.value)
         if button and button.verb in (Verb.EDIT, Verb.REPLAN):
-            self._afterwards(self._open_modal(tap, CardButton(tap.message, tap.value).pack(), self._desk.begin))
+            self._afterwards(self._open_modal(tap, CardButton(tap.message, tap.value).pack(), self._interactions.begin))
         elif is_notice_button(tap.value):
             await self._press_notice(tap)
         else:
@@ -83,7 +83,7 @@ class Inbound:
     async def _press(self, tap: Tap) -> None:
         try:
             async with self._acting_as(tap.user):
-                answered = await self._desk.press(tap.user.id, tap.message, tap.value)
+                answered = await self._interactions.press(tap.user.id, tap.message, tap.value)
         except _NotDone as cause:
             answer = private_answer(str(cause))
         else:
@@ -97,7 +97,7 @@ class Inbound:
     async def _press_notice(self, tap: Tap) -> None:
         try:
             async with self._acting_as(tap.user):
-                answer = await self._desk.press_notice(tap.user.id, tap.value)
+                answer = await self._interactions.press_notice(tap.user.id, tap.value)
         except _NotDone as cause:
             answer = str(cause)
         self._afterwards(self._tell(tap, private_answer(answer)))
@@ -116,7 +116,7 @@ class Inbound:
 
     async def _on_add_reason(self, body: Json, ack: AsyncAck) -> None:
         tap = msgspec.convert(body, Tap)
-        self._afterwards(self._open_modal(tap, tap.value, self._desk.inspect))
+        self._afterwards(self._open_modal(tap, tap.value, self._interactions.inspect))
         await ack()
 
     async def _open_modal(self, tap: Tap, packed: str, check: _Check) -> None:
@@ -151,9 +151,9 @@ class Inbound:
         button = read_button(pressed.token)
         filled = {name: text for name, text in typed.items() if text.strip()}
         if button and button.verb is Verb.EDIT:
-            await self._desk.press(user.id, pressed.message, pressed.token, edits=filled)
+            await self._interactions.press(user.id, pressed.message, pressed.token, edits=filled)
         elif COMMENT in filled:
-            await self._desk.press(user.id, pressed.message, pressed.token, comment=filled[COMMENT])
+            await self._interactions.press(user.id, pressed.message, pressed.token, comment=filled[COMMENT])
         else:
             raise Invalid("no_comment", "Write a few words first.")
 
@@ -163,7 +163,7 @@ class Inbound:
         try:
             if not await self._membership.includes(user.id, user.team_id):
                 refusal = Forbidden("foreign_workspace", f"{_OUTSIDER} Your id here is {user.id}.")
-                await self._desk.refuse(user.id, refusal)
+                await self._interactions.refuse(user.id, refusal)
                 raise refusal
             yield
         except Refusal as refusal:

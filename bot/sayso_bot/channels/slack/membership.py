@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from sayso_bot.channels.slack.api import SlackApi, translated_failures
-from sayso_gate.chats.channel import Undeliverable
+from sayso_gate.model.errors import Undeliverable
 
 
 class Home(NamedTuple):

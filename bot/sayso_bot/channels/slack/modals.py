@@ -4,9 +4,9 @@ from typing import Any
 
 from sayso_bot.channels.cards.text import GUTTER, utf16_length, visible, visible_line
 from sayso_bot.channels.slack.render import Json, plain
-from sayso_gate.edits import as_typed
-from sayso_gate.views import RequestView
-from sayso_storage.records import Verb
+from sayso_gate.model.request import Verb
+from sayso_gate.model.view import RequestView
+from sayso_gate.rules.edits import as_typed
 
 COMMENT = "comment"
 

@@ -6,8 +6,9 @@ from sayso_bot.channels.cards.build import build_card
 from sayso_bot.channels.cards.fit import Attachment, fit, redrawn, without_approval
 from sayso_bot.channels.slack.api import SlackApi
 from sayso_bot.channels.slack.render import Json, card_message, fits, notice_message
-from sayso_gate.chats.channel import CardState, Notice, Posted, TryAgain, Undeliverable
-from sayso_storage.records import Message
+from sayso_gate.features.cards.channel import CardState, Notice, Posted
+from sayso_gate.model.errors import TryAgain, Undeliverable
+from sayso_storage.chats import Message
 
 log = logging.getLogger(__name__)
 

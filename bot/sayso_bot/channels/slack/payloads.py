@@ -5,8 +5,8 @@ from typing import Annotated, Self
 import msgspec
 from msgspec import Meta, Struct
 
-from sayso_gate.errors import Malformed
-from sayso_storage.records import Message
+from sayso_gate.model.errors import Malformed
+from sayso_storage.chats import Message
 
 
 class User(Struct):

@@ -12,7 +12,7 @@ from typing import Any
 from sayso_bot.channels.cards.model import TOOL, Button, Card, Field, Section
 from sayso_bot.channels.cards.notice import shown_lines
 from sayso_bot.channels.cards.text import utf16_length
-from sayso_gate.chats.channel import Notice
+from sayso_gate.features.cards.channel import Notice
 
 Json = dict[str, Any]
 

@@ -4,7 +4,7 @@ from typing import ClassVar, Self
 
 from pydantic import SecretStr, field_validator, model_validator
 
-from sayso_gate.config import ChannelSettings, Secret, ServiceUrl
+from sayso_gate.rules.config import ChannelSettings, Secret, ServiceUrl
 
 
 class Settings(ChannelSettings):

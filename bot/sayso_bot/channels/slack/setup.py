@@ -14,7 +14,7 @@ from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.channels.slack.api import SlackApi, translated_failures
 from sayso_bot.channels.slack.settings import Settings
 from sayso_bot.cli.init.platform import Account, Platform, SetupError, Unpaced
-from sayso_gate.chats.channel import Undeliverable
+from sayso_gate.model.errors import Undeliverable
 
 _CALL_TIMEOUT = aiohttp.ClientTimeout(total=15)
 _INSTRUCTIONS = """\

@@ -11,7 +11,7 @@ from slack_bolt.async_app import AsyncApp
 from slack_sdk.signature import SignatureVerifier
 
 from sayso_bot.channels.slack.payloads import SlashCommand, Submission, Tap
-from sayso_gate.errors import Malformed, Unauthenticated
+from sayso_gate.model.errors import Malformed, Unauthenticated
 
 log = logging.getLogger(__name__)
 

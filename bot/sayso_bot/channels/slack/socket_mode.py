@@ -18,7 +18,7 @@ from slack_bolt.async_app import AsyncApp
 from slack_bolt.request.async_request import AsyncBoltRequest
 
 from sayso_bot.channels.slack.api import SlackApi, translated_failures
-from sayso_gate.chats.channel import TryAgain, Undeliverable
+from sayso_gate.model.errors import TryAgain, Undeliverable
 
 log = logging.getLogger(__name__)
 

@@ -31,7 +31,7 @@ class Address:
 class Migrations:
     def __init__(self, services: ChannelServices) -> None:
         self._memory = services.memory
-        self._desk = services.desk
+        self._interactions = services.interactions
 
     async def current(self, address: Address) -> Address:
         moved = await self._memory.get(f"moved:{address.chat}") if address.chat < 0 else None
@@ -39,4 +39,4 @@ class Migrations:
 
     async def record(self, old: int, new: int) -> None:
         await self._memory.set(f"moved:{old}", str(new))
-        await self._desk.chat_moved(str(old))
+        await self._interactions.chat_moved(str(old))

@@ -11,8 +11,8 @@ from telegram.constants import CallbackQueryLimit
 
 from sayso_bot.channels.telegram.addresses import Address
 from sayso_bot.channels.telegram.api import NO_PREVIEW, Api
-from sayso_gate.chats.channel import TryAgain, Undeliverable
-from sayso_storage.errors import DatabaseUnavailable
+from sayso_gate.model.errors import TryAgain, Undeliverable
+from sayso_storage.db.errors import DatabaseUnavailable
 
 log = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ from telegram.request import HTTPXRequest
 from telegram.warnings import PTBDeprecationWarning
 
 from sayso_bot.channels.telegram.settings import Settings
-from sayso_gate.chats.channel import TryAgain, Undeliverable
-from sayso_gate.chats.pacer import Pacer
+from sayso_gate.features.cards.channel import Pacer
+from sayso_gate.model.errors import TryAgain, Undeliverable
 
 _Result = TypeVar("_Result")
 RawUpdate = dict[str, Any]

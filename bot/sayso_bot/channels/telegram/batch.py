@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from sayso_bot.channels.telegram.api import RawUpdate
-from sayso_gate.chats.buttons import read_button
+from sayso_gate.features.cards.buttons import read_button
 
 
 @dataclass(frozen=True)

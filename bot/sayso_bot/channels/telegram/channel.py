@@ -15,9 +15,10 @@ from sayso_bot.channels.telegram.outbound import TelegramChannel
 from sayso_bot.channels.telegram.polling import Polling
 from sayso_bot.channels.telegram.settings import Settings
 from sayso_bot.channels.telegram.webhook import Webhook
-from sayso_gate.background.loops import in_background
-from sayso_gate.chats.channel import Channel, TryAgain, Undeliverable
-from sayso_gate.config import ConfigError
+from sayso_gate.engine.tasks import in_background
+from sayso_gate.features.cards.channel import Channel
+from sayso_gate.model.errors import TryAgain, Undeliverable
+from sayso_gate.rules.config import ConfigError
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ _START_WITHIN = 3
 async def open_channel(settings: Settings, services: ChannelServices) -> AsyncIterator[Channel]:
     async with open_api(settings, services.pacer) as api, aclosing(Answers(api)) as answers:
         migrations = Migrations(services)
-        inbound = Inbound(api, services.desk, answers, migrations, BotCommands(api, services.commands, answers))
+        inbound = Inbound(api, services.interactions, answers, migrations, BotCommands(api, services.commands, answers))
         transport = (
             Webhook(api, inbound, services, settings.webhook_url, settings.token.get_secret_value())
             if settings.webhook_url
@@ -36,7 +37,7 @@ async def open_channel(settings: Settings, services: ChannelServices) -> AsyncIt
         )
         await _prepare(transport)
         async with (
-            in_background(services.leases.lead("telegram:listen", transport.listen)),
+            services.tasks.running(telegram=lambda: services.leases.lead("telegram:listen", transport.listen)),
             in_background(publish_menu(api)),
         ):
             yield TelegramChannel(api, migrations)

@@ -13,7 +13,7 @@ from sayso_bot.channels.telegram.settings import Settings
 from sayso_bot.cli.doctor.chats import CALL_SECONDS, Visit, cause_of
 from sayso_bot.cli.doctor.findings import Finding, Level, Subject
 from sayso_bot.cli.init.platform import Unpaced
-from sayso_gate.chats.channel import TryAgain, Undeliverable
+from sayso_gate.model.errors import TryAgain, Undeliverable
 
 _TOKEN, _WEBHOOK = Subject("telegram.token"), Subject("telegram webhook")
 

@@ -10,8 +10,8 @@ from sayso_bot.channels.telegram.addresses import Address
 from sayso_bot.channels.telegram.answers import Answers
 from sayso_bot.channels.telegram.api import NO_PREVIEW, Api
 from sayso_bot.channels.telegram.render import notice_keyboard, notice_text
-from sayso_gate.chats.channel import Notice, TryAgain, Undeliverable
-from sayso_gate.errors import Refusal
+from sayso_gate.features.cards.channel import Notice
+from sayso_gate.model.errors import Refusal, TryAgain, Undeliverable
 
 log = logging.getLogger(__name__)
 

@@ -13,9 +13,10 @@ from sayso_bot.channels.telegram.addresses import Address
 from sayso_bot.channels.telegram.answers import Answers
 from sayso_bot.channels.telegram.api import NO_PREVIEW
 from sayso_bot.channels.telegram.render import Text
-from sayso_gate.chats.desk import ChatDesk
-from sayso_gate.views import RequestView
-from sayso_storage.records import Message, Verb
+from sayso_gate.features.cards.interactions import Interactions
+from sayso_gate.model.request import Verb
+from sayso_gate.model.view import RequestView
+from sayso_storage.chats import Message
 
 OFFER = "feedback:"  # starts the data of an offer's button; no token holds a colon
 
@@ -37,8 +38,8 @@ class Form(msgspec.Struct, frozen=True):
 
 
 class Forms:
-    def __init__(self, desk: ChatDesk, answers: Answers) -> None:
-        self._desk = desk
+    def __init__(self, interactions: Interactions, answers: Answers) -> None:
+        self._interactions = interactions
         self._answers = answers
         self._prompting: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
@@ -79,10 +80,10 @@ class Forms:
         return self._prompting.setdefault(chat, asyncio.Lock())
 
     async def _keep(self, key: str, form: Form) -> None:
-        await self._desk.keep(key, msgspec.json.encode(form))
+        await self._interactions.keep(key, msgspec.json.encode(form))
 
     async def _recall(self, key: str) -> Form | None:
-        kept = await self._desk.recall(key)
+        kept = await self._interactions.recall(key)
         return msgspec.json.decode(kept, type=Form) if kept else None
 
 

@@ -26,7 +26,7 @@ class GapWatch:
         elif (silence := time.time() - self._noted_at) < _NOTE_EVERY:
             return
         if silence > _TAP_MEMORY:
-            await self._services.desk.refresh_open_cards(TAP_AGAIN)
+            await self._services.interactions.refresh_open_cards(TAP_AGAIN)
         await self._services.memory.set(_KEY, self._services.clock.now().isoformat())
         self._noted_at = time.time()
 

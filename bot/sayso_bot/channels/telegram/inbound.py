@@ -13,12 +13,12 @@ from sayso_bot.channels.telegram.api import Api, RawUpdate
 from sayso_bot.channels.telegram.commands import BotCommands
 from sayso_bot.channels.telegram.forms import OFFER, Form, Forms
 from sayso_bot.channels.telegram.replies import Reply, parse_prompted, parse_reply
-from sayso_gate.chats.buttons import is_notice_button, read_button
-from sayso_gate.chats.channel import TryAgain
-from sayso_gate.chats.desk import ChatDesk
-from sayso_gate.errors import Forbidden, Refusal
-from sayso_storage.errors import DatabaseUnavailable
-from sayso_storage.records import Message, Verb
+from sayso_gate.features.cards.buttons import is_notice_button, read_button
+from sayso_gate.features.cards.interactions import Interactions
+from sayso_gate.model.errors import Forbidden, Refusal, TryAgain
+from sayso_gate.model.request import Verb
+from sayso_storage.chats import Message
+from sayso_storage.db.errors import DatabaseUnavailable
 
 log = logging.getLogger(__name__)
 
@@ -30,14 +30,14 @@ _ANONYMOUS = "An anonymous reply cannot decide. Reply from your own account."
 
 class Inbound:
     def __init__(
-        self, api: Api, desk: ChatDesk, answers: Answers, migrations: Migrations, commands: BotCommands
+        self, api: Api, interactions: Interactions, answers: Answers, migrations: Migrations, commands: BotCommands
     ) -> None:
         self._api = api
-        self._desk = desk
+        self._interactions = interactions
         self._answers = answers
         self._migrations = migrations
         self._commands = commands
-        self._forms = Forms(desk, answers)
+        self._forms = Forms(interactions, answers)
 
     async def receive(self, raw: RawUpdate) -> None:
         """Returns once all is committed. After one of `NOT_HANDLED`, have it sent again: a repeat does no harm."""
@@ -72,7 +72,7 @@ class Inbound:
             await self._require_owner(user, offer)
             return await self._press(user, offer.card, offer.token, comment=offer.feedback)
         if is_notice_button(data):
-            return await self._desk.press_notice(user, data)
+            return await self._interactions.press_notice(user, data)
         button = read_button(data)
         if button and Reply(button.verb).needs_more:
             await self._prompt(Address.of(message), Form(user, _identify(message), button.verb, data))
@@ -95,7 +95,7 @@ class Inbound:
                 self._answers.to_message(message, answer)
 
     async def _buttons(self, card: telegram.Message) -> Mapping[Verb, str]:
-        if (known := await self._desk.buttons_of(_identify(card))) is not None:
+        if (known := await self._interactions.buttons_of(_identify(card))) is not None:
             return known
         # The answer to its posting may have been lost. But another bot could put copies of the buttons under any text.
         if not card.reply_markup or not card.from_user or card.from_user.id != (await self._api.me()).id:
@@ -112,11 +112,11 @@ class Inbound:
         if not buttons:
             return None
         reply = parse_reply(message.text or "")
-        # From an Approve token the desk learns that a message that it did not know shows the whole action.
+        # From an Approve token the gate learns that a message that it did not know shows the whole action.
         any_token = buttons.get(Verb.APPROVE) or next(iter(buttons.values()))
         if reply is None:
             try:
-                await self._desk.begin(user, card, any_token)
+                await self._interactions.begin(user, card, any_token)
             except Forbidden:
                 return None  # people may talk about a card; only someone who could have decided gets an answer
             if message.text and Verb.REPLAN in buttons:
@@ -126,7 +126,7 @@ class Inbound:
         if message.sender_chat:
             await self._refuse(user, Forbidden("anonymous", _ANONYMOUS), any_token)
         if reply.verb not in buttons:
-            await self._desk.begin(user, card, any_token)
+            await self._interactions.begin(user, card, any_token)
             cause = f"This card cannot {reply.verb}, so a reply to it cannot either."
             await self._refuse(user, Forbidden("no_such_button", cause), any_token)
         return await self._complete(message, Form(user, card, reply.verb, buttons[reply.verb]), reply)
@@ -138,13 +138,13 @@ class Inbound:
         return await self._press(form.user, form.card, form.token, comment=reply.comment, edits=reply.edits)
 
     async def _prompt(self, address: Address, form: Form) -> None:
-        begun = await self._desk.begin(form.user, form.card, form.token)
+        begun = await self._interactions.begin(form.user, form.card, form.token)
         self._forms.prompt(address, form, begun.request)
 
     async def _press(
         self, user: str, card: Message, token: str, *, comment: str | None = None, edits: dict[str, str] | None = None
     ) -> str:
-        answered = await self._desk.press(user, card, token, comment=comment, edits=edits)
+        answered = await self._interactions.press(user, card, token, comment=comment, edits=edits)
         return acknowledgement(answered.request, answered.verb)
 
     async def _require_owner(self, user: str, form: Form) -> None:
@@ -153,7 +153,7 @@ class Inbound:
 
     async def _refuse(self, user: str, refusal: Refusal, token: str) -> NoReturn:
         button = read_button(token)
-        await self._desk.refuse(user, refusal, button.request_id if button else None)
+        await self._interactions.refuse(user, refusal, button.request_id if button else None)
         raise refusal
 
 

@@ -9,8 +9,9 @@ from sayso_bot.channels.cards.fit import Attachment, Fitted, fit, redrawn, witho
 from sayso_bot.channels.telegram.addresses import Address, Migrations
 from sayso_bot.channels.telegram.api import NO_PREVIEW, Api, ChatMoved
 from sayso_bot.channels.telegram.render import Text, card_text, fits, keyboard, notice_keyboard, notice_text
-from sayso_gate.chats.channel import CardState, Notice, Posted, TryAgain, Undeliverable
-from sayso_storage.records import Message
+from sayso_gate.features.cards.channel import CardState, Notice, Posted
+from sayso_gate.model.errors import TryAgain, Undeliverable
+from sayso_storage.chats import Message
 
 log = logging.getLogger(__name__)
 

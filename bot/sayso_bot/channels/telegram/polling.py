@@ -9,7 +9,7 @@ from sayso_bot.channels.telegram.batch import handle_batch
 from sayso_bot.channels.telegram.gaps import GapWatch
 from sayso_bot.channels.telegram.inbound import Inbound
 from sayso_bot.channels.telegram.retry import Retry
-from sayso_gate.chats.channel import TryAgain
+from sayso_gate.model.errors import TryAgain
 
 log = logging.getLogger(__name__)
 

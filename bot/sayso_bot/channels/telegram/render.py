@@ -9,7 +9,7 @@ from telegram.constants import MessageLimit
 from sayso_bot.channels.cards.model import Card, Field
 from sayso_bot.channels.cards.notice import shown_lines
 from sayso_bot.channels.cards.text import utf16_length
-from sayso_gate.chats.channel import Notice
+from sayso_gate.features.cards.channel import Notice
 
 _STYLES = {"primary": "success", "danger": "danger", "plain": None}
 _BUTTONS_IN_A_ROW = 2

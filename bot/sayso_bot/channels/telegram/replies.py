@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from sayso_storage.records import Verb
+from sayso_gate.model.request import Verb
 
 _WORDS = {
     **dict.fromkeys(("yes", "approve", "ok", "👍"), Verb.APPROVE),

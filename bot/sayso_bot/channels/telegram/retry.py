@@ -5,8 +5,8 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from sayso_gate.chats.channel import TryAgain, Undeliverable
-from sayso_storage.errors import DatabaseUnavailable
+from sayso_gate.model.errors import TryAgain, Undeliverable
+from sayso_storage.db.errors import DatabaseUnavailable
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, SecretStr
 
-from sayso_gate.config import ChannelSettings, Secret, ServiceUrl
+from sayso_gate.rules.config import ChannelSettings, Secret, ServiceUrl
 
 
 def _check_token(token: SecretStr) -> SecretStr:

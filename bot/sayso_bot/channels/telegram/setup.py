@@ -8,7 +8,7 @@ from sayso_bot.channels.telegram.api import Api, RawUpdate, TokenRejected, open_
 from sayso_bot.channels.telegram.settings import Settings
 from sayso_bot.cli.init import console
 from sayso_bot.cli.init.platform import Account, Platform, SetupError, Unpaced
-from sayso_gate.chats.channel import TryAgain
+from sayso_gate.model.errors import TryAgain
 
 _LONG_POLL = 25
 _USE_AN_ID = "have the person send /start to the bot while the gate runs, and give the id that it answers with"

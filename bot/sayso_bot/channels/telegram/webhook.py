@@ -11,8 +11,8 @@ from sayso_bot.channels.telegram.api import ALLOWED_UPDATES, Api, TokenRejected
 from sayso_bot.channels.telegram.gaps import GapWatch
 from sayso_bot.channels.telegram.inbound import NOT_HANDLED, Inbound
 from sayso_bot.channels.telegram.retry import Retry
-from sayso_gate.chats.channel import Undeliverable
-from sayso_gate.config import ConfigError
+from sayso_gate.model.errors import Undeliverable
+from sayso_gate.rules.config import ConfigError
 
 _SECRET_HEADER = "X-Telegram-Bot-Api-Secret-Token"
 _HEARTBEAT = 20

@@ -10,9 +10,9 @@ from importlib import import_module
 
 from sayso_bot.cli.doctor.findings import Finding, Level, Subject
 from sayso_bot.server.settings import channels_with
-from sayso_gate.chats.channel import TryAgain
-from sayso_gate.config import Config
-from sayso_storage.records import CardSlot, Trouble
+from sayso_gate.model.errors import TryAgain
+from sayso_gate.model.request import CardSlot, Trouble
+from sayso_gate.rules.config import Config
 
 CALL_SECONDS = 5
 _CALLS_AT_ONCE = 8

@@ -7,10 +7,10 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from sayso_bot.cli.doctor.findings import Finding, Subject
-from sayso_gate.config import Config
-from sayso_gate.config.model import DEFAULT_ROUTE, LOCAL_REQUESTER, Requester
-from sayso_gate.config.places import with_places
-from sayso_gate.policy.surprises import find_surprises
+from sayso_gate.rules.config import Config
+from sayso_gate.rules.config.load import with_places
+from sayso_gate.rules.config.model import DEFAULT_ROUTE, LOCAL_REQUESTER, Requester
+from sayso_gate.rules.policy.surprises import find_surprises
 
 CONFIGURATION = Subject("configuration")
 

@@ -6,14 +6,15 @@ from pathlib import Path
 
 from sayso_bot.cli.doctor.findings import Finding, Subject
 from sayso_bot.server.state import SECRET_KEY_FILE, master_keys
-from sayso_gate.audit.chain import Signer
-from sayso_gate.callbacks.jobs import CALLBACK_JOB
-from sayso_gate.config import Config, ConfigError
-from sayso_gate.keys import Keys, open_lookup_key
+from sayso_gate.engine.keyring import open_lookup_key
+from sayso_gate.features.audit.chain import Signer
+from sayso_gate.model.keys import Keys
+from sayso_gate.rules.config import Config, ConfigError
+from sayso_gate.rules.transitions.callbacks import CALLBACK_JOB
 from sayso_storage.checkup import Backlog, Vitals, read_vitals
+from sayso_storage.db.errors import StorageError
 from sayso_storage.embedded import embedded_postgres
 from sayso_storage.embedded.programs import DATA
-from sayso_storage.errors import StorageError
 
 OVERDUE = timedelta(minutes=2)
 

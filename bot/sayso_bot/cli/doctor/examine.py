@@ -12,7 +12,7 @@ from sayso_bot.cli.doctor.findings import Finding, Level, Subject
 from sayso_bot.cli.doctor.running import check_gate
 from sayso_bot.cli.doctor.secret_files import check_secret_files
 from sayso_bot.server.settings import read_config
-from sayso_gate.config import Config, ConfigError
+from sayso_gate.rules.config import Config, ConfigError
 from sayso_storage.checkup import Vitals
 
 

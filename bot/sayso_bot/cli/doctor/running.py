@@ -7,7 +7,7 @@ import aiohttp
 from sayso.home import URL_FILE
 from sayso_bot.cli.doctor.findings import Finding, Subject
 from sayso_bot.server.process import url_from_here
-from sayso_gate.config import Config
+from sayso_gate.rules.config import Config
 
 _GATE = Subject("gate")
 ANSWER_SECONDS = 3

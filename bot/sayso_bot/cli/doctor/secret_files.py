@@ -10,7 +10,7 @@ from typing import Any
 from sayso.home import REQUESTER_KEY_FILE
 from sayso_bot.cli.doctor.findings import Finding, Subject
 from sayso_bot.server.state import SECRET_KEY_FILE
-from sayso_gate.config import Config
+from sayso_gate.rules.config import Config
 
 _SECRETS = Subject("secrets")
 

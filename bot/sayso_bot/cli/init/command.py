@@ -88,7 +88,7 @@ def init(
 
     CHAT is the platform's name. On a terminal, whatever the flags leave out is asked for.
     """
-    from sayso_bot.cli.init.init import Wishes, run
+    from sayso_bot.cli.init.init import Options, run
     from sayso_bot.cli.init.platform import platforms
 
     given = {flag: token for flag, token in tokens.items() if token is not None}
@@ -96,7 +96,7 @@ def init(
     if len(chats) > 1 or not chats <= platforms().keys():
         raise click.UsageError(f"Set up one chat at a time: {' or '.join(platforms())}.")
     table = {flag.partition("_")[2]: token for flag, token in given.items()}
-    wishes = Wishes(
+    options = Options(
         platform=next(iter(chats), None),
         table=table | ({"api_url": api_url} if api_url else {}),
         reviewers=[who.strip() for who in reviewers],
@@ -106,4 +106,4 @@ def init(
         test=not no_test,
     )
     with editing(config_path) as file:
-        run(file, wishes)
+        run(file, options)

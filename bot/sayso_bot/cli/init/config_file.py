@@ -14,7 +14,7 @@ from sayso.home import home
 from sayso_bot.cli.init.platform import SetupError
 from sayso_bot.server.settings import read_config
 from sayso_bot.server.state import CONFIG_FILE, write_private
-from sayso_gate.config import Config, ConfigError
+from sayso_gate.rules.config import Config, ConfigError
 
 _BOM = "\ufeff"
 _NEW_FILE = """\

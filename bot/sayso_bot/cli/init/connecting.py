@@ -10,8 +10,8 @@ from sayso_bot.cli.init import console
 from sayso_bot.cli.init.config_file import ConfigFile
 from sayso_bot.cli.init.platform import Platform, SetupError
 from sayso_bot.server.settings import channel_settings
-from sayso_gate.chats.channel import TryAgain, Undeliverable
-from sayso_gate.config import ChannelSettings
+from sayso_gate.model.errors import TryAgain, Undeliverable
+from sayso_gate.rules.config import ChannelSettings
 
 _Result = TypeVar("_Result")
 AnyPlatform = Platform[ChannelSettings]

@@ -17,7 +17,7 @@ _TRY_IT = "`sayso run -- echo hello`"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wishes:
+class Options:
     """What the flags said."""
 
     platform: str | None
@@ -29,19 +29,19 @@ class Wishes:
     test: bool
 
 
-def run(file: ConfigFile, wishes: Wishes) -> None:
-    people.check_route(file, wishes.route)
-    kind = platforms()[wishes.platform or _choose_platform(file)]
+def run(file: ConfigFile, options: Options) -> None:
+    people.check_route(file, options.route)
+    kind = platforms()[options.platform or _choose_platform(file)]
     before, gate_runs = file.config, running.gate_is_running()
     gate_listens = gate_runs and kind.name in before.channels
 
-    platform = connect(file, kind, wishes.table)
+    platform = connect(file, kind, options.table)
     accounts = [
-        call(platform.find(who, seconds=wishes.seconds, gate_listens=gate_listens))
-        for who in wishes.reviewers or _ask_whom(file, platform, wishes)
+        call(platform.find(who, seconds=options.seconds, gate_listens=gate_listens))
+        for who in options.reviewers or _ask_whom(file, platform, options)
     ]
     names = {
-        _enrol(file, platform, account, wishes, is_first=account == accounts[0]): account
+        _enrol(file, platform, account, options, is_first=account == accounts[0]): account
         for account in dict.fromkeys(accounts)
     }
     file.save()
@@ -52,10 +52,10 @@ def run(file: ConfigFile, wishes: Wishes) -> None:
         console.tell(people.word_on_routes(file.config, name))
 
     # Two listeners would take each other's taps.
-    if wishes.test and not gate_listens and not platform.needs_public_url:
+    if options.test and not gate_listens and not platform.needs_public_url:
         ids = {name: account.id for name, account in names.items()} or _ids_in(file, platform)
-        _test(platform, ids, wishes.seconds)
-    elif wishes.test:
+        _test(platform, ids, options.seconds)
+    elif options.test:
         console.tell(f"No test card was sent, since taps in {kind.name.title()} go to your own gate.")
 
     console.tell()
@@ -84,27 +84,27 @@ def _ids_in(file: ConfigFile, platform: AnyPlatform) -> dict[str, str]:
     return {name: person.chat_ids[platform.name] for name, person in reviewers if platform.name in person.chat_ids}
 
 
-def _ask_whom(file: ConfigFile, platform: AnyPlatform, wishes: Wishes) -> list[str]:
+def _ask_whom(file: ConfigFile, platform: AnyPlatform, options: Options) -> list[str]:
     """Nobody, when the command is only repeated or brings a new token."""
-    if _ids_in(file, platform) and not wishes.name:
+    if _ids_in(file, platform) and not options.name:
         return []
     if platform.who_prompt is None:
         return [""]
     if not console.is_interactive():
         raise SetupError(f"There is no terminal to ask on. Give --reviewer with {platform.who_help}.")
-    return console.ask(platform.who_prompt).replace(",", " ").split() or _ask_whom(file, platform, wishes)
+    return console.ask(platform.who_prompt).replace(",", " ").split() or _ask_whom(file, platform, options)
 
 
-def _enrol(file: ConfigFile, platform: AnyPlatform, account: Account, wishes: Wishes, *, is_first: bool) -> str:
+def _enrol(file: ConfigFile, platform: AnyPlatform, account: Account, options: Options, *, is_first: bool) -> str:
     """The first account is taken to be that of whoever runs the command."""
     name = (
-        (is_first and wishes.name)
+        (is_first and options.name)
         or file.config.reviewer_in_chat(platform.name, account.id)
         or (is_first and people.unclaimed_owner(file.config))
         or _new_name(file, platform, account)
     )
     people.link_account(file, name, platform.name, account)
-    people.join_route(file, name, wishes.route)
+    people.join_route(file, name, options.route)
     return name
 
 

@@ -8,10 +8,10 @@ from sayso_bot.cli.init.config_file import ConfigFile
 from sayso_bot.cli.init.platform import Account, SetupError
 from sayso_bot.server.first_run import OWNER
 from sayso_bot.server.state import local_requester_key
-from sayso_gate.config import Config
-from sayso_gate.config.model import LOCAL_REQUESTER
-from sayso_gate.config.values import hash_key
-from sayso_gate.keys import new_bearer_key
+from sayso_gate.model.keys import new_bearer_key
+from sayso_gate.rules.config import Config
+from sayso_gate.rules.config.model import LOCAL_REQUESTER
+from sayso_gate.rules.config.values import hash_key
 
 _LONGEST_SUGGESTION = 32
 _COMMENTS = {"reviewer": "may decide", "requester": "may ask, and never decide"}

@@ -13,10 +13,10 @@ from pathlib import Path
 from sayso import AsyncGate, NotApproved, Request
 from sayso_bot.cli.init.console import tell
 from sayso_bot.server.process import bind, local_url, run_gate
-from sayso_gate.clock import Clock
-from sayso_gate.config import ChannelSettings, Config
-from sayso_gate.core import Core
-from sayso_gate.keys import new_bearer_key
+from sayso_gate.engine.clock import Clock
+from sayso_gate.model.keys import new_bearer_key
+from sayso_gate.rules.config import ChannelSettings, Config
+from sayso_gate.services import Services
 from sayso_storage import outbox
 
 _REDRAW_SECONDS = 5
@@ -35,13 +35,13 @@ async def send_test_card(channel: str, settings: ChannelSettings, ids: Mapping[s
     )
     with tempfile.TemporaryDirectory(prefix="sayso-") as folder, bind(config) as listener:
         async with (
-            run_gate(config, Path(folder), listener, Clock()) as core,
+            run_gate(config, Path(folder), listener, Clock()) as services,
             AsyncGate(local_url(listener), key) as gate,
         ):
             try:
                 return await _ask(gate, channel, seconds)
             finally:
-                await _cards_redrawn(core)
+                await _cards_redrawn(services)
 
 
 async def _ask(gate: AsyncGate, channel: str, seconds: float) -> Request:
@@ -61,9 +61,9 @@ async def _ask(gate: AsyncGate, channel: str, seconds: float) -> Request:
     return claim.request
 
 
-async def _cards_redrawn(core: Core) -> None:
+async def _cards_redrawn(services: Services) -> None:
     """A card must not keep buttons that nobody will answer."""
     with suppress(TimeoutError):
         async with asyncio.timeout(_REDRAW_SECONDS):
-            while await outbox.due_lanes(core.database, core.clock.now()):  # noqa: ASYNC110 (it has no signal)
+            while await outbox.due_lanes(services.database, services.clock.now()):  # noqa: ASYNC110 (it has no signal)
                 await asyncio.sleep(0.05)

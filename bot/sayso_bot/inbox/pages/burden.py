@@ -6,10 +6,8 @@ from aiohttp import web
 
 from sayso_bot.inbox.charts import stacked
 from sayso_bot.inbox.page import Visit, page
-from sayso_gate.api.endpoint import Call
-from sayso_gate.api.stats import StatsQuery, read_stats
-from sayso_gate.burden.model import Day
-from sayso_gate.errors import Invalid
+from sayso_gate.features.stats.model import Day
+from sayso_gate.model.errors import Invalid
 
 routes = web.RouteTableDef()
 
@@ -22,8 +20,8 @@ async def burden(visit: Visit) -> web.Response:
     period = visit.http.query.get("days", _PERIODS[0])
     if period not in _PERIODS:
         raise Invalid("bad_days", f"The number of days is one of: {', '.join(_PERIODS)}.")
-    first_day = visit.core.clock.now().date() - timedelta(days=int(period) - 1)  # so that no past day is cut short
-    report = await read_stats(Call(visit.core, visit.caller, visit.http), StatsQuery(first_day.isoformat()))
+    first_day = visit.services.clock.now().date() - timedelta(days=int(period) - 1)  # so that no past day is cut short
+    report = await visit.services.stats.report_for(visit.reviewer, first_day.isoformat())
     chart = stacked([(f"{day.day.day} {day.day:%b}", _how_settled(day)) for day in report.days])
     return visit.render("burden.html", report=report, chart=chart, period=period, periods=_PERIODS)
 

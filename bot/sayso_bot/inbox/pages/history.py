@@ -3,9 +3,9 @@
 from aiohttp import web
 
 from sayso_bot.inbox.page import Visit, page
-from sayso_gate import searching
-from sayso_gate.errors import Invalid
-from sayso_storage.records import Status
+from sayso_gate.features import search as searching
+from sayso_gate.model.errors import Invalid
+from sayso_gate.model.request import Status
 
 routes = web.RouteTableDef()
 
@@ -14,7 +14,9 @@ routes = web.RouteTableDef()
 @page
 async def history(visit: Visit) -> web.Response:
     text, status, after = (visit.http.query.get(name, "").strip() for name in ("q", "status", "after"))
-    found = await searching.search(visit.core, visit.reviewer, text, _statuses(status), after=after or None)
+    found = await searching.search(
+        visit.services.database, visit.services.rights, visit.reviewer, text, _statuses(status), after=after or None
+    )
     return visit.render(
         "history.html",
         found=found,

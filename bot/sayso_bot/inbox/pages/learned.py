@@ -9,9 +9,9 @@ from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.inbox.page import ROOT, Visit, page
 from sayso_bot.inbox.rendering import render
 from sayso_gate.api.learning import Automatic, DecisionQuery, Erasure, Owner, PatternQuery, erase_history
-from sayso_gate.errors import Invalid
-from sayso_gate.learning import controls, listing
-from sayso_storage.learning_records import EVERYONE
+from sayso_gate.features.learning import controls
+from sayso_gate.model.errors import Invalid
+from sayso_gate.model.learning import EVERYONE
 
 routes = web.RouteTableDef()
 
@@ -23,14 +23,14 @@ _Fields = TypeVar("_Fields", bound=msgspec.Struct)
 @page
 async def patterns(visit: Visit) -> web.Response:
     query = _read(visit, PatternQuery)
-    found = await listing.patterns(visit.core, visit.reviewer, query.limit, query.after)
+    found = await visit.services.records.patterns(visit.reviewer, query.limit, query.after)
     return visit.render(
         "learned.html",
         patterns=sorted(found.items, key=lambda one: (not one.unlocked, -one.approved, one.name)),
         next=found.next,
         own_switches=[switch.tool for switch in found.switched_off if switch.reviewer != EVERYONE],
         operator_switches=[switch.tool for switch in found.switched_off if switch.reviewer == EVERYONE],
-        enabled=visit.core.config.learning.enabled,
+        enabled=visit.services.rights.config.learning.enabled,
         longest=controls.LONGEST_TOOL_NAME,
     )
 
@@ -38,28 +38,28 @@ async def patterns(visit: Visit) -> web.Response:
 @routes.post("/learned/forget")
 @page
 async def forget(visit: Visit) -> web.Response:
-    name = await controls.forget(visit.core, visit.reviewer, visit.form.get("pattern", ""))
+    name = await visit.services.controls.forget(visit.reviewer, visit.form.get("pattern", ""))
     return _done(visit, f"Forgotten: {name}.")
 
 
 @routes.post("/learned/revoke")
 @page
 async def revoke(visit: Visit) -> web.Response:
-    name = await controls.revoke(visit.core, visit.reviewer, visit.form.get("pattern", ""))
+    name = await visit.services.controls.revoke(visit.reviewer, visit.form.get("pattern", ""))
     return _done(visit, f"Your grants are revoked: {name}.")
 
 
 @routes.post("/learned/keep-asking")
 @page
 async def keep_asking(visit: Visit) -> web.Response:
-    name = await controls.keep_asking(visit.core, visit.reviewer, await _chosen_key(visit))
+    name = await visit.services.controls.keep_asking(visit.reviewer, await _chosen_key(visit))
     return _done(visit, f"Your record will never unlock this: {name}.")
 
 
 @routes.post("/learned/undo-keep-asking")
 @page
 async def undo_keep_asking(visit: Visit) -> web.Response:
-    name = await controls.undo_keep_asking(visit.core, visit.reviewer, await _chosen_key(visit))
+    name = await visit.services.controls.undo_keep_asking(visit.reviewer, await _chosen_key(visit))
     return _done(visit, f"Your wish to be asked is withdrawn: {name}.")
 
 
@@ -67,7 +67,7 @@ async def undo_keep_asking(visit: Visit) -> web.Response:
 @page
 async def automatic(visit: Visit) -> web.Response:
     choice = _read(visit, Automatic)
-    await controls.set_automatic(visit.core, visit.reviewer, on=choice.on, tool=choice.tool)
+    await visit.services.controls.set_automatic(visit.reviewer, on=choice.on, tool=choice.tool)
     which = f" for {choice.tool.strip()}" if choice.tool else ""
     return _done(visit, f"You turned automatic approval {'on' if choice.on else 'off'}{which}.")
 
@@ -76,7 +76,7 @@ async def automatic(visit: Visit) -> web.Response:
 @page
 async def decisions(visit: Visit) -> web.Response:
     query = _read(visit, DecisionQuery)
-    found = await listing.decisions(visit.core, visit.reviewer, query.limit, query.after)
+    found = await visit.services.records.decisions(visit.reviewer, query.limit, query.after)
     return visit.render("decisions.html", found=found)
 
 
@@ -89,7 +89,7 @@ async def confirm_erasure(visit: Visit) -> web.Response:
 @routes.post("/learned/erase")
 @page
 async def erase(visit: Visit) -> web.Response:
-    erased = await erase_history(visit.core, Owner(visit.reviewer), _read(visit, Erasure))
+    erased = await erase_history(visit.services, Owner(visit.reviewer), _read(visit, Erasure))
     left_open = erased.open_requests or "left_open" in visit.form  # in this step, or an earlier one
     if erased.next:
         return visit.render("erase.html", after=erased.next, left_open=left_open)
@@ -108,7 +108,7 @@ def _read(visit: Visit, kind: type[_Fields]) -> _Fields:
 
 
 async def _chosen_key(visit: Visit) -> bytes:
-    return await controls.key_of(visit.core, visit.reviewer, visit.form.get("pattern", ""))
+    return await visit.services.controls.key_of(visit.reviewer, visit.form.get("pattern", ""))
 
 
 def _done(visit: Visit, notice: str) -> web.Response:

@@ -4,11 +4,9 @@ from aiohttp import web
 
 from sayso_bot.inbox.page import Visit, page
 from sayso_bot.inbox.rendering import render
-from sayso_gate import reading
-from sayso_gate.core import REQUEST_ID
-from sayso_gate.errors import Malformed
-from sayso_storage import request_search
-from sayso_storage.records import Status
+from sayso_gate.model.errors import Malformed
+from sayso_gate.model.request import REQUEST_ID, Status
+from sayso_storage.requests import search as request_search
 
 PAGE_SIZE = 50
 
@@ -34,15 +32,15 @@ async def live(visit: Visit) -> web.Response:
 
 async def _mark(visit: Visit) -> str:
     """Changes with any request on any replica, with the policy, and each minute, as the list tells the time left."""
-    core = visit.core
-    now, *changes = await request_search.pulse(core.database)
-    return core.keys.lookup_hash("live", changes, core.config.policy_hash, now.timestamp() // 60).hex()
+    services = visit.services
+    now, *changes = await request_search.poll(services.database)
+    return services.keys.lookup_hash("live", changes, services.rights.config.policy_hash, now.timestamp() // 60).hex()
 
 
 async def _listing(visit: Visit, mark: str) -> dict[str, object]:
     after = visit.http.query.get("after") or None
     if after and not REQUEST_ID.fullmatch(after):
         raise Malformed("bad_cursor", "This address does not name a page of the list.")
-    requests, older = await reading.page(visit.core, visit.caller, [Status.PENDING], PAGE_SIZE, after)
-    views = [visit.core.masked(request) for request in requests]
-    return {"views": views, "after": after, "older": older, "mark": mark, "now": visit.core.clock.now()}
+    requests, older = await visit.services.reader.page(visit.caller, [Status.PENDING], PAGE_SIZE, after)
+    views = [visit.services.rights.masked(request) for request in requests]
+    return {"views": views, "after": after, "older": older, "mark": mark, "now": visit.services.clock.now()}

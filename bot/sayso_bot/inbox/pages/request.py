@@ -11,12 +11,11 @@ from sayso_bot.channels.cards.wording import GRANTS, acknowledgement
 from sayso_bot.inbox.answers import EDIT_FIELD, answer, editable_texts
 from sayso_bot.inbox.page import ROOT, Visit, page
 from sayso_bot.inbox.timeline import MOST_EVENTS, timeline
-from sayso_gate.chats.channel import CardState
-from sayso_gate.core import no_such_request
-from sayso_gate.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
-from sayso_gate.steps.decide import require_answerable, require_entitled
-from sayso_storage import request_trails
-from sayso_storage.records import Request, Status, Verb
+from sayso_gate.features.cards.channel import CardState
+from sayso_gate.model.errors import Conflict, Forbidden, Invalid, NotFound, Refusal, no_such_request
+from sayso_gate.model.request import Request, Status, Verb
+from sayso_gate.rules.transitions.decide import require_answerable, require_entitled
+from sayso_storage.requests import history as request_history
 
 WORKFLOW_REACH = 20
 
@@ -39,7 +38,7 @@ async def respond(visit: Visit) -> web.Response:
             return await _request_page(visit, await _read(visit), refusal)
         except NotFound:
             raise refusal from None
-    view = visit.core.masked(decided)
+    view = visit.services.rights.masked(decided)
     if verb is Verb.EDIT and view.status is Status.PENDING:
         notice = "Edited. The changed action still needs approval."
     else:
@@ -59,23 +58,23 @@ async def live(visit: Visit) -> web.Response:
 @routes.get("/requests/{id}/workflow")
 @page
 async def workflow(visit: Visit) -> web.Response:
-    core, request = visit.core, await _read(visit)
+    services, request = visit.services, await _read(visit)
     if request.workflow is None:
         raise NotFound("not_found", "This request is part of no workflow.")
-    ids = await request_trails.steps_around(core.database, request, WORKFLOW_REACH)
+    ids = await request_history.steps_around(services.database, request, WORKFLOW_REACH)
     place = ids.index(request.id)
-    found = await asyncio.gather(*map(core.requests.get, ids))
+    found = await asyncio.gather(*map(services.requests.get, ids))
     return visit.render(
         "workflow.html",
-        request=core.masked(request),
-        steps=[core.masked(step) for step in found if step and _in_sight(visit, step)],
+        request=services.rights.masked(request),
+        steps=[services.rights.masked(step) for step in found if step and _in_sight(visit, step)],
         earlier=place == WORKFLOW_REACH,
         later=len(ids) - place > WORKFLOW_REACH,
     )
 
 
 async def _read(visit: Visit) -> Request:
-    request = await visit.core.load(visit.http.match_info["id"])
+    request = await visit.services.requests.load(visit.http.match_info["id"])
     if not _in_sight(visit, request):
         raise no_such_request()
     return request
@@ -83,14 +82,14 @@ async def _read(visit: Visit) -> Request:
 
 def _in_sight(visit: Visit, request: Request) -> bool:
     """The rule of the lists: a reviewer sees a request once it has reached their stage."""
-    first_stage = visit.core.config.route(request.route).first_stage_of(visit.reviewer)
+    first_stage = visit.services.rights.config.route(request.route).first_stage_of(visit.reviewer)
     return first_stage is not None and first_stage <= request.stage
 
 
 async def _request_page(visit: Visit, request: Request, refusal: Refusal | None = None) -> web.Response:
-    core, view = visit.core, visit.core.masked(request)
+    services, view = visit.services, visit.services.rights.masked(request)
     # Only the records and grants of first-stage reviewers let anything through.
-    if core.config.route(request.route).first_stage_of(visit.reviewer) != 0:
+    if services.rights.config.route(request.route).first_stage_of(visit.reviewer) != 0:
         view = replace(view, teaches=(), offers=())
     # What was typed survives a refusal, unless it was typed about another revision.
     typed: Mapping[str, str] = visit.form if visit.form.get("digest") == view.digest else {}
@@ -106,7 +105,7 @@ async def _request_page(visit: Visit, request: Request, refusal: Refusal | None 
         editable=editable_texts(view),
         edit_field=EDIT_FIELD,
         typed=typed,
-        timeline=await timeline(core, request.id),
+        timeline=await timeline(services, request.id),
         most_events=MOST_EVENTS,
     )
 
@@ -114,7 +113,7 @@ async def _request_page(visit: Visit, request: Request, refusal: Refusal | None 
 def _hindrance(visit: Visit, request: Request) -> str | None:
     """Why an answer from this reviewer would be refused: nobody should fill in a form in vain."""
     try:
-        require_entitled(visit.core.context(), request, visit.reviewer)
+        require_entitled(visit.services.rights.context(), request, visit.reviewer)
         require_answerable(request, request.digest)
     except Refusal as refusal:
         return str(refusal)

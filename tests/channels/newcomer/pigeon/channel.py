@@ -9,14 +9,14 @@ from aiohttp import web
 from sayso_bot.channels.cards.build import build_card
 from sayso_bot.channels.cards.plain import plain_text
 from sayso_bot.channels.cards.wording import acknowledgement
-from sayso_gate.chats.channel import Posted
-from sayso_gate.errors import Refusal
-from sayso_storage.records import Message
+from sayso_gate.features.cards.channel import Posted
+from sayso_gate.model.errors import Refusal
+from sayso_storage.chats import Message
 
 
 class Pigeon:
-    def __init__(self, desk):
-        self._desk = desk
+    def __init__(self, interactions):
+        self._interactions = interactions
         self._sent = asyncio.Queue()
         self._ids = map(str, count())
 
@@ -38,7 +38,7 @@ class Pigeon:
     async def press(self, http):
         tap = await http.json()
         try:
-            answered = await self._desk.press(tap["user"], Message(tap["chat"], tap["id"]), tap["token"])
+            answered = await self._interactions.press(tap["user"], Message(tap["chat"], tap["id"]), tap["token"])
         except Refusal as refusal:
             return web.json_response(str(refusal))
         return web.json_response(acknowledgement(answered.request, answered.verb))
@@ -46,7 +46,7 @@ class Pigeon:
 
 @asynccontextmanager
 async def open_channel(settings, services):
-    pigeon = Pigeon(services.desk)
+    pigeon = Pigeon(services.interactions)
     services.router.add_get(settings.path, pigeon.take)
     services.router.add_post(settings.path, pigeon.press)
     yield pigeon

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from sayso_gate.config import ChannelSettings
+from sayso_gate.rules.config import ChannelSettings
 
 
 class Settings(ChannelSettings):

@@ -1,0 +1,77 @@
+"""What runs around the rules in a gate: channels, background work and the HTTP server."""
+
+import socket
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from aiohttp import web
+
+from sayso_bot.channels.opening import open_channels
+from sayso_bot.inbox.app import mount_inbox
+from sayso_bot.server.process import head_file, recovery_of
+from sayso_gate.api.app import build_app
+from sayso_gate.api.body import server_limits
+from sayso_gate.engine.outbox import Deliver
+from sayso_gate.features.audit.sealer import Sealer
+from sayso_gate.features.callbacks import CallbackDelivery
+from sayso_gate.features.cards.delivery import CardDelivery
+from sayso_gate.features.cards.notices import UnlockDelivery
+from sayso_gate.features.cards.reminders import REMINDER_JOB, Reminders
+from sayso_gate.features.people.groups import GroupRefresher
+from sayso_gate.rules.transitions.callbacks import CALLBACK_JOB
+from sayso_gate.rules.transitions.context import CARD_JOB
+from sayso_gate.rules.transitions.decide import UNLOCK_JOB
+from sayso_gate.services import Services
+
+
+@asynccontextmanager
+async def serving(
+    services: Services, home: Path, listener: socket.socket, url: str, drain_seconds: float
+) -> AsyncIterator[None]:
+    database, keys, clock = services.database, services.keys, services.clock
+    rights, requests, tasks = services.rights, services.requests, services.tasks
+    async with AsyncExitStack() as stack:
+        recovery = recovery_of(services, home)
+        await recovery.check()
+        services.claims.rule_out_rewind = recovery.check_soon
+        # Entered first, so that it ends after all that writes events.
+        await stack.enter_async_context(Sealer(database, clock, keys, head_file(services, home)).sealing(tasks))
+        await stack.enter_async_context(services.refusals.summarising(tasks))
+        await services.sign_ins.end_for_removed()
+        await services.sign_ins.note_address(url)
+        app = build_app(services)
+        mount_inbox(app, services)
+        channels = await stack.enter_async_context(open_channels(services, app.router))
+        groups = GroupRefresher(database, rights, services.leases, clock, channels)
+        await groups.catch_up()
+        reminders = Reminders(database, rights, requests, services.outbox, clock, channels)
+        handlers: dict[str, Deliver] = {
+            CARD_JOB: CardDelivery(database, rights, requests, channels),
+            CALLBACK_JOB: CallbackDelivery(rights, keys, clock),
+            REMINDER_JOB: reminders.deliver,
+            UNLOCK_JOB: UnlockDelivery(rights, services.entries, keys, channels),
+        }
+        await stack.enter_async_context(services.outbox.delivering(handlers, tasks))
+        await stack.enter_async_context(
+            tasks.running(
+                timers=requests.fire_timers,
+                retention=services.eraser.sweep_history,
+                reminders=reminders.sweep,
+                recovery=recovery.watch,
+                restaffing=services.presence.restaff,
+                groups=groups.keep_fresh,
+                waiters=services.waiters.keep_polling,
+                listener=requests.listener.listen,
+                notifier=requests.listener.send,
+            )
+        )
+        # No access log: a URL may hold a sign-in token. Cancellation frees the waits of clients that have left.
+        runner = web.AppRunner(
+            app, access_log=None, handler_cancellation=True, shutdown_timeout=drain_seconds, **server_limits()
+        )
+        await runner.setup()
+        stack.push_async_callback(runner.cleanup)
+        stack.callback(services.waiters.close)
+        await web.SockSite(runner, listener, backlog=socket.SOMAXCONN).start()
+        yield

@@ -1,1 +1,0 @@
-"""Work that goes on between calls, and how replicas share it."""

@@ -1,1 +1,0 @@
-"""Callbacks, which wake an automation that holds no connection."""

@@ -1,0 +1,27 @@
+"""Opens the lookup key, which the database keeps encrypted under the operator's `secret_keys`."""
+
+import secrets
+from collections.abc import Sequence
+
+from sayso_gate.model.keys import Cipher, Keys
+from sayso_gate.rules.config import ConfigError
+from sayso_storage import keyring
+from sayso_storage.db.database import Database
+
+_CONTEXT = "keyring"
+
+
+def open_lookup_key(encrypted: bytes, masters: Sequence[bytes]) -> bytes | None:
+    """None if none of these keys fits the database that it came from."""
+    return Cipher(masters).decrypt(encrypted, _CONTEXT)
+
+
+async def unlock_keys(database: Database, masters: Sequence[bytes]) -> Keys:
+    cipher = Cipher(masters)
+    encrypted = await keyring.lookup_key(database, if_absent=cipher.encrypt(secrets.token_bytes(32), _CONTEXT))
+    lookup_key = open_lookup_key(encrypted, masters)
+    if lookup_key is None:
+        raise ConfigError("secret_keys: none of these keys fits this database; add the key that it was last used with")
+    if open_lookup_key(encrypted, masters[:1]) is None:
+        await keyring.replace_lookup_key(database, cipher.encrypt(lookup_key, _CONTEXT))
+    return Keys(masters, lookup_key)

@@ -1,0 +1,110 @@
+"""Delivers the outbox at least once. Each lane has a task of its own, so one slow chat never holds up another."""
+
+import asyncio
+import logging
+import random
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from contextlib import asynccontextmanager
+from datetime import timedelta
+
+from sayso_gate.engine.clock import Clock
+from sayso_gate.engine.leases import Leases
+from sayso_gate.engine.log_context import about
+from sayso_gate.engine.tasks import Supervisor
+from sayso_gate.model.change import Job
+from sayso_gate.model.errors import TryAgain, Undeliverable
+from sayso_storage import outbox
+from sayso_storage.db.database import Database
+from sayso_storage.db.errors import DatabaseUnavailable
+
+POLL_SECONDS = 1
+LAST_DELIVERY_SECONDS = 1
+LONGEST_BACKOFF_SECONDS = 60
+MOST_ATTEMPTS = 1500  # about a day
+
+Deliver = Callable[[Job], Awaitable[None]]
+
+log = logging.getLogger(__name__)
+
+
+class Outbox:
+    def __init__(self, database: Database, leases: Leases, clock: Clock) -> None:
+        self._database = database
+        self._leases = leases
+        self._clock = clock
+        self._handlers: Mapping[str, Deliver] = {}
+        self._queued = asyncio.Event()
+        self._busy: dict[str, asyncio.Task[None]] = {}
+        self._closing = False
+
+    def wake(self) -> None:
+        """Say that jobs have been queued."""
+        self._queued.set()
+
+    async def enqueue(self, jobs: Iterable[Job]) -> None:
+        """For jobs that belong to no transition."""
+        await outbox.enqueue(self._database, jobs)
+        self.wake()
+
+    @asynccontextmanager
+    async def delivering(self, handlers: Mapping[str, Deliver], tasks: Supervisor) -> AsyncIterator[None]:
+        """At its end, deliveries under way get a moment to finish: one that is cut off has to be sent again."""
+        self._handlers = handlers
+        try:
+            async with tasks.running(outbox=self._start_due_lanes):
+                yield
+        finally:
+            self._closing = True
+            if self._busy:
+                _, late = await asyncio.wait(self._busy.values(), timeout=LAST_DELIVERY_SECONDS)
+                for task in late:
+                    task.cancel()
+                await asyncio.gather(*late, return_exceptions=True)
+
+    async def _start_due_lanes(self) -> None:
+        async with self._clock.then_sleep(POLL_SECONDS, self._queued):
+            for lane in await outbox.due_lanes(self._database, self._clock.now()):
+                if lane not in self._busy:
+                    self._busy[lane] = asyncio.create_task(self._serve(lane))
+
+    async def _serve(self, lane: str) -> None:
+        try:
+            if await self._leases.run(f"lane:{lane}", lambda: self._drain(lane)):
+                self.wake()  # a job may have come in while the lease was being released
+        except DatabaseUnavailable as error:
+            log.debug("deliveries to %s wait: %s", lane, error)
+        except Exception:
+            log.exception("deliveries to %s failed", lane)
+        finally:
+            del self._busy[lane]
+
+    async def _drain(self, lane: str) -> None:
+        flow = ""
+        while not self._closing and (job := await outbox.next_job(self._database, lane, flow, self._clock.now())):
+            flow = job.flow
+            with about(job.payload.get("request_id")):
+                await self._deliver(job)
+
+    async def _deliver(self, job: Job) -> None:
+        try:
+            await self._handlers[job.kind](job)
+        except DatabaseUnavailable:
+            raise
+        except Undeliverable as error:
+            log.warning("cannot deliver to %s: %s", job.lane, error)
+        except TryAgain as error:
+            log.info("will try %s again: %s", job.lane, error)
+            return await self._retry(job, str(error), error.after)
+        except Exception as error:
+            log.exception("delivery to %s failed unexpectedly", job.lane)
+            return await self._retry(job, type(error).__name__, None)
+        return await outbox.finish(self._database, job)
+
+    async def _retry(self, job: Job, failure: str, after: float | None) -> None:
+        if job.attempts >= MOST_ATTEMPTS:
+            log.warning("giving up on a delivery to %s: %s", job.lane, failure)
+            return await outbox.finish(self._database, job)
+        backoff = min(2**job.attempts, LONGEST_BACKOFF_SECONDS) * random.uniform(0.5, 1)
+        until = self._clock.now() + timedelta(seconds=after or backoff)
+        attempts = job.attempts + (after is None)  # being told to slow down is no failure
+        return await outbox.postpone(self._database, job, until=until, attempts=attempts, failure=failure)

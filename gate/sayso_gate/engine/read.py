@@ -1,0 +1,68 @@
+"""Reading, listing and waiting, each within what the caller may see. Nothing here changes a request."""
+
+import asyncio
+from collections.abc import Collection
+
+from sayso_gate.engine.requests import Requests
+from sayso_gate.engine.rights import Rights
+from sayso_gate.engine.waiters import Waiters
+from sayso_gate.model.errors import no_such_request
+from sayso_gate.model.request import Request, Status
+from sayso_gate.model.view import RequestView
+from sayso_gate.rules.config import Caller
+from sayso_gate.rules.views import requester_view
+from sayso_storage.db.database import Database
+from sayso_storage.requests import search as request_search
+
+
+class Reader:
+    def __init__(self, database: Database, rights: Rights, requests: Requests, waiters: Waiters) -> None:
+        self._database = database
+        self._rights = rights
+        self._requests = requests
+        self._waiters = waiters
+
+    def view_for(self, caller: Caller, request: Request) -> RequestView:
+        return (
+            requester_view(request, self._rights.config) if caller.role == "requester" else self._rights.masked(request)
+        )
+
+    async def read(self, caller: Caller, request_id: str) -> Request:
+        request = await self._requests.load(request_id)
+        if caller.role == "requester":
+            visible = request.requester == caller.name
+        else:
+            visible = request.route in self._rights.config.first_stages(caller.name)
+        if not visible:
+            raise no_such_request()
+        return request
+
+    async def wait(self, caller: Caller, request_id: str, seconds: float) -> Request:
+        """The request, as soon as it is not pending or the time is up."""
+        # Watching starts before the read, so that an answer between the two is not missed.
+        with self._waiters.watch(request_id, seconds) as wakeup:
+            request = self._requests.store.recent(request_id)
+            is_own = request and caller.role == "requester" and caller.name == request.requester
+            if request and is_own and request.status is Status.PENDING and seconds and not self._waiters.closing:
+                self._waiters.recheck(request_id)  # saves a read: if this copy is old, the next poll ends the wait
+            else:
+                request = await self.read(caller, request_id)
+                if request.status is not Status.PENDING or not seconds or self._waiters.closing:
+                    return request
+            del request  # it may be megabytes, and the wait is long
+            return await wakeup or await self.read(caller, request_id)
+
+    async def page(
+        self, caller: Caller, statuses: Collection[Status], limit: int, after: str | None = None
+    ) -> tuple[list[Request], str | None]:
+        """The newest requests, and where the next page starts. A reviewer gets those that have reached their stage."""
+        ids, more = await request_search.newest(
+            self._database,
+            statuses=statuses,
+            limit=limit,
+            after=after,
+            requester=caller.name if caller.role == "requester" else None,
+            from_stage=self._rights.config.first_stages(caller.name) if caller.role == "reviewer" else None,
+        )
+        found = await asyncio.gather(*map(self._requests.get, ids))
+        return [request for request in found if request and request.status in statuses], ids[-1] if more else None

@@ -1,0 +1,82 @@
+"""The rights in force on this replica: the configuration, joined to who is away and who is in which group."""
+
+import asyncio
+from datetime import datetime, timedelta
+
+from sayso_gate.engine.clock import Clock
+from sayso_gate.model.keys import Keys
+from sayso_gate.model.request import Request
+from sayso_gate.model.view import RequestView
+from sayso_gate.rules.config import Config, Roster
+from sayso_gate.rules.masking.masker import Masker
+from sayso_gate.rules.transitions.context import Context
+from sayso_gate.rules.views import reviewer_view
+from sayso_storage.db.database import Database
+from sayso_storage.people import roster
+from sayso_storage.people.roster import StoredRoster
+from sayso_storage.requests.store import enrol
+
+MEMBERS_TRUSTED_FOR = timedelta(minutes=15)  # a group that has gone unchecked for longer counts as empty
+
+
+class Rights:
+    masker: Masker
+    _config: Config
+
+    def __init__(self, database: Database, keys: Keys, clock: Clock) -> None:
+        self._database = database
+        self._keys = keys
+        self._clock = clock
+        self._next_lapse: datetime | None = None
+        self.stored = StoredRoster()
+        self.changed = asyncio.Event()  # set when a stage may have other people to ask
+
+    @property
+    def config(self) -> Config:
+        """The configuration as it applies at this moment."""
+        self._apply_lapses()
+        return self._config
+
+    def context(self) -> Context:
+        return Context(self.config, self._keys, self.masker, self._clock.now())
+
+    def masked(self, request: Request) -> RequestView:
+        return reviewer_view(request, self.config, self.masker)
+
+    async def configure(self, config: Config) -> None:
+        await enrol(self._database, config.requesters)
+        self._keep(await roster.read(self._database))
+        self._config = config.with_roster(self._current())
+        self.masker = Masker(config.secret_values(), {name: tool.secret_args for name, tool in config.tools.items()})
+        self.changed.set()
+
+    async def refresh(self) -> None:
+        self._keep(await roster.read(self._database))
+        self._apply()
+
+    async def follow(self, version: int) -> None:
+        """Catch up with the database's version, and with the time."""
+        if version != self.stored.version:
+            await self.refresh()
+        self._apply_lapses()
+
+    def _keep(self, stored: StoredRoster) -> None:
+        if stored.version > self.stored.version:  # reads can overtake each other
+            self.stored = stored
+
+    def _apply_lapses(self) -> None:
+        if self._next_lapse and self._next_lapse <= self._clock.now():
+            self._apply()
+
+    def _apply(self) -> None:
+        if (current := self._current()) != self._config.roster:
+            self._config = self._config.with_roster(current)
+            self.changed.set()
+
+    def _current(self) -> Roster:
+        """What still holds of the stored roster. Also notes when that will next change by itself."""
+        now, groups = self._clock.now(), self.stored.groups
+        away = {name: end for name, end in self.stored.absences.items() if end > now}
+        trusted = {key: end for key, group in groups.items() if (end := group.checked_at + MEMBERS_TRUSTED_FOR) > now}
+        self._next_lapse = min([*away.values(), *trusted.values()], default=None)
+        return Roster(frozenset(away), {address: groups[address].users for address in trusted})

@@ -1,0 +1,65 @@
+"""The one supervisor of background work. No task dies unseen: a failure is logged, reported, and tried again."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import Any, NoReturn
+
+from sayso_storage.db.errors import DatabaseUnavailable
+
+RETRY_SECONDS = 1
+RECOVERY_SECONDS = 5  # a turn that has run this long without failing counts as healthy, since some never end
+
+Work = Callable[[], Awaitable[object]]
+
+log = logging.getLogger(__name__)
+
+
+class Supervisor:
+    def __init__(self) -> None:
+        self.failing: set[str] = set()  # the names of the tasks whose last turn raised
+
+    def running(self, **turns: Work) -> AbstractAsyncContextManager[None]:
+        """During the block, run each turn again and again. A turn does its own waiting."""
+        return in_background(*(self._repeat(name, turn) for name, turn in turns.items()))
+
+    async def _repeat(self, name: str, turn: Work) -> NoReturn:
+        while True:
+            recovery = asyncio.get_running_loop().call_later(RECOVERY_SECONDS, self.failing.discard, name)
+            try:
+                await turn()
+                self.failing.discard(name)
+                continue
+            except DatabaseUnavailable as error:  # no fault of the task's, and a restart of the gate would not help
+                log.debug("the task %s waits: %s", name, error)
+            except Exception:
+                log.exception("the task %s failed, and will be restarted", name)
+                self.failing.add(name)
+            finally:
+                recovery.cancel()
+            await asyncio.sleep(RETRY_SECONDS)
+
+
+@asynccontextmanager
+async def in_background(*work: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
+    """Run each once, and cancel what has not finished at the end of the block."""
+    tasks = [spawn(coroutine) for coroutine in work]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def spawn(work: Coroutine[Any, Any, object]) -> asyncio.Task[object]:
+    """A task whose failure is logged, even if nobody awaits it."""
+    task = asyncio.create_task(work)
+    task.add_done_callback(_log_failure)
+    return task
+
+
+def _log_failure(task: asyncio.Task[object]) -> None:
+    if not task.cancelled() and task.exception():
+        log.error("background work failed", exc_info=task.exception())

@@ -1,0 +1,1 @@
+"""What is built on the engine. Each feature is handed the few parts that it uses."""

@@ -1,0 +1,63 @@
+"""How seals are made and checked.
+
+A seal's hash covers its events and the whole seal before it, and a sealer builds only on a signature that it has
+checked. So the last signature vouches for the whole trail, even for seals whose key has since been dropped.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from hashlib import sha256
+
+import msgspec
+from nacl.exceptions import BadSignatureError
+from nacl.signing import SigningKey
+
+from sayso_gate.model.keys import Keys
+from sayso_storage.audit.chain import Link, Seal
+
+START = Seal(position=0, events_hash=b"", chain_hash=b"", signature=b"")
+
+_framed = msgspec.msgpack.encode
+
+
+class EventsHash:
+    def __init__(self, links: Iterable[Link] = ()) -> None:
+        self._hash = sha256()
+        for link in links:
+            self.add(link)
+
+    def add(self, link: Link) -> None:
+        self._hash.update(_framed(link))
+
+    def digest(self) -> bytes:
+        return self._hash.digest()
+
+
+def follows(seal: Seal, previous: Seal) -> bool:
+    return seal.chain_hash == _chain_hash(previous, seal.position, seal.events_hash)
+
+
+class Signer:
+    def __init__(self, keys: Keys) -> None:
+        self._keys = [SigningKey(seed) for seed in keys.derive("audit")]
+
+    def seal(self, previous: Seal, links: list[Link]) -> Seal:
+        position, events_hash = previous.position + len(links), EventsHash(links).digest()
+        chain_hash = _chain_hash(previous, position, events_hash)
+        signature = self._keys[0].sign(_framed((position, events_hash, chain_hash))).signature
+        return Seal(position, events_hash, chain_hash, signature)
+
+    def key_of(self, seal: Seal) -> int | None:
+        """The place in `secret_keys` of the key that signed a seal."""
+        for place, key in enumerate(self._keys):
+            with suppress(BadSignatureError, ValueError):  # ValueError: a signature of the wrong length
+                key.verify_key.verify(_framed((seal.position, seal.events_hash, seal.chain_hash)), seal.signature)
+                return place
+        return None
+
+    def trusts(self, seal: Seal) -> bool:
+        return seal is START or self.key_of(seal) is not None
+
+
+def _chain_hash(previous: Seal, position: int, events_hash: bytes) -> bytes:
+    return sha256(_framed((msgspec.structs.astuple(previous), position, events_hash))).digest()

@@ -1,0 +1,103 @@
+"""The trail as flat rows, each of which can be read without the others, written as JSON Lines or CSV."""
+
+import csv
+from collections.abc import AsyncGenerator, AsyncIterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, TextIO
+
+import msgspec
+
+from sayso_gate.model.json import Json, to_json
+from sayso_storage.audit.snapshot import snapshot
+from sayso_storage.db.database import Database
+from sayso_storage.db.errors import StorageError
+
+_PEOPLE = ("reviewer", "platform_id", "on_behalf_of", "requester")
+_decode = msgspec.json.Decoder(Json).decode
+
+
+_WHEN = ("id", "position", "at", "kind", "request_id", "revision", "status")
+
+_WHO = ("reviewer", "platform_id", "channel", "decided_by", "requester", "on_behalf_of", "workflow")
+
+_WHAT = ("tool", "target", "args", "summary", "evidence", "impact")
+
+_WHY = ("comment", "reason", "cause", "rule", "policy", "digest")
+
+COLUMNS = (*_WHEN, *_WHO, *_WHAT, *_WHY)
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filter:
+    """`since` is included and `until` is not. Names match in any letter case."""
+
+    since: datetime | None = None
+    until: datetime | None = None
+    tool: str | None = None
+    person: str | None = None
+    workflow: str | None = None
+
+    def admits(self, row: Json) -> bool:
+        return (
+            _among(self.tool, row.get("tool"))
+            and _among(self.workflow, row.get("workflow"))
+            and _among(self.person, *map(row.get, _PEOPLE), *row.get("decided_by", ()))
+        )
+
+
+async def export(database: Database, wanted: Filter) -> AsyncGenerator[Json, None]:
+    """Oldest first."""
+    async with snapshot(database) as trail:
+        async for event in trail.events(wanted.since, wanted.until):
+            try:
+                row = _row(dict(event))
+            except msgspec.DecodeError:
+                raise StorageError(f"Event {event['id']} cannot be read. Run `sayso audit verify`.") from None
+            if wanted.admits(row):
+                yield row
+
+
+def _row(event: Mapping[str, Any]) -> Json:
+    row = {name: event[name] for name in ("id", "position", "at", "kind", "request_id")}
+    if event["content"] is None:
+        return row | {"erased": True}
+    content = _decode(event["content"])
+    content.pop("brief", None)
+    row |= content | row
+    if on_behalf_of := _decode(event["first_revision"] or "{}").get("on_behalf_of"):
+        row["on_behalf_of"] = on_behalf_of
+    revision = _decode(event["latest_revision"] or "{}")
+    if "brief" in revision and revision.get("digest") == content.get("digest"):
+        brief = revision["brief"]
+        texts = brief.pop("texts", {})
+        row |= brief | texts
+    return row
+
+
+def _among(wanted: str | None, *names: str | None) -> bool:
+    return wanted is None or wanted.strip().casefold() in (name.casefold() for name in names if name)
+
+
+async def write_jsonl(rows: AsyncIterable[Json], out: TextIO) -> None:
+    async for row in rows:
+        out.write(to_json(row) + "\n")
+
+
+async def write_csv(rows: AsyncIterable[Json], out: TextIO) -> None:
+    """Fields that have no column of their own go into the last one, as JSON."""
+    writer = csv.writer(out, quoting=csv.QUOTE_ALL)
+    writer.writerow((*COLUMNS, "other"))
+    async for row in rows:
+        cells = [_cell(row.pop(column, None)) for column in COLUMNS]
+        writer.writerow((*cells, _cell(row or None)))
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str):  # after an apostrophe, a spreadsheet takes a formula for text
+        return f"'{value}" if value.lstrip().startswith(_FORMULA_STARTS) else value
+    return value.isoformat() if isinstance(value, datetime) else to_json(value)

@@ -1,0 +1,75 @@
+"""Chains and signs events in batches, after their transitions have committed. Replicas take turns."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from sayso_gate.engine.clock import Clock
+from sayso_gate.engine.tasks import Supervisor
+from sayso_gate.features.audit.chain import START, Signer
+from sayso_gate.features.audit.head import HeadFile, HeadKeeper
+from sayso_gate.model.change import Event
+from sayso_gate.model.keys import Keys
+from sayso_storage.audit import chain as audit_chain
+from sayso_storage.audit import events as audit
+from sayso_storage.db.database import Database
+from sayso_storage.db.errors import DatabaseUnavailable
+
+POLL_SECONDS = 0.5
+EVENTS_AT_ONCE = 1000
+LAST_TURN_SECONDS = 3
+
+log = logging.getLogger(__name__)
+
+
+class Sealer:
+    def __init__(self, database: Database, clock: Clock, keys: Keys, head: HeadFile) -> None:
+        self._database = database
+        self._clock = clock
+        self.signer = Signer(keys)
+        self._keeper = HeadKeeper(database, self.signer, head)
+        self._distrusted: audit_chain.Seal | None = None
+
+    @asynccontextmanager
+    async def sealing(self, tasks: Supervisor) -> AsyncIterator[None]:
+        """Seal during the block, and once more at its end."""
+        await self._hand_over()
+        async with tasks.running(sealer=self._keep_sealing):
+            yield
+        with suppress(DatabaseUnavailable, TimeoutError):  # the next gate to run seals what is left
+            async with asyncio.timeout(LAST_TURN_SECONDS):
+                await self.catch_up()
+
+    async def catch_up(self) -> None:
+        """Seal what waits, and bring the head file up to date."""
+        position, waiting = await audit_chain.progress(self._database)
+        await self._keeper.catch_up(position)
+        while waiting:
+            waiting = await self.seal_batch()
+            position, _ = await audit_chain.progress(self._database)
+            await self._keeper.catch_up(position)
+
+    async def seal_batch(self) -> bool:
+        """True if the batch was full, so that more may be waiting."""
+        async with audit_chain.locked_chain(self._database) as chain:
+            previous = await chain.last_seal() or START
+            if not self.signer.trusts(previous):  # to build on it would vouch for a trail that anyone could have made
+                if previous != self._distrusted:
+                    log.error("Audit events stay unsealed: the last seal is signed by none of secret_keys.")
+                self._distrusted = previous
+                return False
+            if links := await chain.number_events(previous.position, EVENTS_AT_ONCE):
+                await chain.add_seal(self.signer.seal(previous, links))
+        return len(links) == EVENTS_AT_ONCE
+
+    async def _keep_sealing(self) -> None:
+        async with self._clock.then_sleep(POLL_SECONDS):
+            await self.catch_up()
+
+    async def _hand_over(self) -> None:
+        """After a rotation, have the new key vouch for the trail at once, so that the old one can be dropped."""
+        last = await audit_chain.last_seal(self._database)
+        if last and self.signer.key_of(last) not in (0, None):
+            await audit.append(self._database, Event("key_rotated", None, {}), self._clock.now())
+            await self.seal_batch()

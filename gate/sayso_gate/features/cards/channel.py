@@ -1,0 +1,85 @@
+"""All that the gate knows of a chat platform: it posts and updates cards, sends notices, and has rate limits."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from sayso_gate.model.request import Verb
+from sayso_gate.model.view import RequestView
+from sayso_storage.chats import Message
+from sayso_storage.db import turns
+from sayso_storage.db.database import Database
+
+NOTICE_LINES = 8  # and as many buttons: what fits one message on every platform
+
+
+@dataclass(frozen=True)
+class CardState:
+    """What a card should show now."""
+
+    request: RequestView  # masked
+    buttons: Mapping[Verb, str]  # a signed token of at most 40 ASCII characters for each button; none once it is over
+    replaced: bool = False  # a later revision has its own card; `request` describes that one, so show none of it
+    notice: str | None = None
+
+
+@dataclass(frozen=True)
+class Posted:
+    message: Message
+    complete: bool = True  # False: the attachment failed, and the card went out without its Approve button
+
+
+@dataclass(frozen=True)
+class NoticeButton:
+    label: str  # the gate's own words
+    token: str  # signed, of at most 64 ASCII characters
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A message that decides no request and is never redrawn."""
+
+    title: str  # one short line, in the gate's own words
+    lines: tuple[str, ...] = ()  # at most `NOTICE_LINES`; masked, but may hold a requester's text
+    buttons: tuple[NoticeButton, ...] = ()
+    text: str = ""  # follows the lines; a few sentences in the gate's own words
+    link: str | None = None  # the gate's own, to be opened and never previewed
+
+
+class Channel(Protocol):
+    """The gate calls one method at a time for each chat, and retries by itself."""
+
+    async def post(self, chat: str, card: CardState) -> Posted:
+        """Post to `chat`: a reviewer's user id, or a `notify` address without its `channel:` prefix."""
+
+    async def update(self, message: Message, card: CardState) -> None:
+        """Redraw a message. Its attachment, if it had one, is already there."""
+
+    async def notify(self, chat: str, notice: Notice) -> None:
+        """Send a notice to `chat`, which is written as for `post`."""
+
+
+class Pacer:
+    """Keeps all replicas together inside a platform's rate limits."""
+
+    def __init__(self, database: Database, channel: str) -> None:
+        self._database = database
+        self._channel = channel
+
+    async def turn(self, key: str, *, every: float, burst: int = 1) -> None:
+        """Wait until a call fits a limit of one `every` so many seconds, with up to `burst` at once."""
+        while True:
+            booked_until = await turns.book_time(self._database, f"{self._channel}:{key}", every)
+            await asyncio.sleep(booked_until - every * burst)
+            pause = await turns.time_blocked(self._database, self._pause_key(key))
+            if pause <= 0:
+                return
+            await asyncio.sleep(pause)  # and book anew, or all who waited would call at the same moment
+
+    async def hold(self, key: str, seconds: float) -> None:
+        """The platform has asked for a pause. It binds bursts too, and calls that have already booked their turn."""
+        await turns.block_time(self._database, self._pause_key(key), seconds)
+
+    def _pause_key(self, key: str) -> str:
+        return f"{self._channel}:pause:{key}"

@@ -1,0 +1,38 @@
+"""What a card shows, and which buttons it has."""
+
+from msgspec.structs import replace
+
+from sayso_gate.features.cards.buttons import sign_button
+from sayso_gate.features.cards.channel import CardState
+from sayso_gate.model.request import Request, Status, Verb
+from sayso_gate.rules.transitions.context import Context
+from sayso_gate.rules.views import editable_args, reviewer_view
+
+
+def card_state(
+    context: Context, request: Request, slot: int, *, complete: bool, notice: str | None = None
+) -> CardState:
+    live = is_live(request, slot)
+    view = reviewer_view(request, context.config, context.masker)
+    return CardState(
+        request=view if _can_teach(request, slot) else replace(view, teaches=(), offers=()),
+        buttons=buttons_for(context, request, slot, complete) if live else {},
+        replaced=request.cards[slot].revision != request.revision,
+        notice=notice if live else None,
+    )
+
+
+def is_live(request: Request, slot: int) -> bool:
+    return request.status is Status.PENDING and request.cards[slot].revision == request.revision
+
+
+def buttons_for(context: Context, request: Request, slot: int, complete: bool) -> dict[Verb, str]:
+    editable = bool(editable_args(request, context.config))
+    offered = {Verb.APPROVE: complete, Verb.REJECT: True, Verb.EDIT: editable, Verb.REPLAN: True}
+    offered |= dict.fromkeys(request.offers, complete and _can_teach(request, slot))
+    return {verb: sign_button(request, slot, verb, context.keys) for verb, wanted in offered.items() if wanted}
+
+
+def _can_teach(request: Request, slot: int) -> bool:
+    """Only the records and grants of first-stage reviewers let anything through."""
+    return request.cards[slot].stage == 0

@@ -1,0 +1,218 @@
+"""Where a chat channel hands in what people press.
+
+A channel proves who spoke; all the rest is checked here and in `decide`:
+
+1. The token's tag is ours, for this card, verb and digest. That stops a forged button.
+2. The speaker's platform id belongs to a reviewer.
+3. The message is one that shows this card. That stops a button moved to another card or chat.
+4. Only a message that showed the whole action can approve.
+"""
+
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from sayso_gate.engine.decide import Decisions
+from sayso_gate.engine.outbox import Outbox
+from sayso_gate.engine.refusals import Refusals
+from sayso_gate.engine.requests import Requests
+from sayso_gate.engine.rights import Rights
+from sayso_gate.features.cards.buttons import Button, Command, is_genuine, open_notice_button, read_button
+from sayso_gate.features.cards.drawing import buttons_for
+from sayso_gate.features.learning.controls import PatternControls, id_of
+from sayso_gate.model.errors import Forbidden, Invalid, Refusal
+from sayso_gate.model.json import Json
+from sayso_gate.model.keys import Keys
+from sayso_gate.model.request import Request, Verb
+from sayso_gate.model.view import RequestView
+from sayso_gate.rules.edits import as_typed, read_typed
+from sayso_gate.rules.transitions.context import card_job
+from sayso_gate.rules.transitions.decide import Decision, require_answerable, require_entitled
+from sayso_storage.chats import CardMessage, CardMessages, ChannelMemory, Message
+from sayso_storage.db.database import Database
+
+_CARD_MARKS = re.compile("[⟨⟦]|\n│")  # a card's escapes, masks and continued lines
+
+
+@dataclass(frozen=True)
+class Answered:
+    verb: Verb
+    request: RequestView
+
+
+class Interactions:
+    """Its methods raise `Refusal`, whose text is the private answer, or `DatabaseUnavailable`."""
+
+    def __init__(
+        self,
+        database: Database,
+        rights: Rights,
+        requests: Requests,
+        decisions: Decisions,
+        refusals: Refusals,
+        controls: PatternControls,
+        outbox: Outbox,
+        keys: Keys,
+        channel: str,
+    ) -> None:
+        self._rights = rights
+        self._requests = requests
+        self._decisions = decisions
+        self._refusals = refusals
+        self._controls = controls
+        self._outbox = outbox
+        self._keys = keys
+        self._channel = channel
+        self._messages = CardMessages(database, channel)
+        self._memory = ChannelMemory(database, channel)
+
+    async def press(
+        self,
+        user_id: str,
+        message: Message,
+        token: str,
+        *,
+        comment: str | None = None,
+        edits: Mapping[str, str] | None = None,
+    ) -> Answered:
+        """Returns once the decision is committed. `edits` go with the Edit button: values by name, as typed."""
+        button, request, reviewer = await self._verify(user_id, message, token)
+        decision = Decision(
+            reviewer=reviewer,
+            verb=button.verb,
+            digest=request.cards[button.slot].digest,
+            comment=comment,
+            args=await self._read_edits(user_id, request, edits) if edits else None,
+            channel=self._channel,
+            platform_id=user_id,
+        )
+        decided = await self._decisions.decide(request.id, decision)
+        return Answered(button.verb, self._rights.masked(decided))
+
+    async def press_notice(self, user_id: str, token: str) -> str:
+        """Do what a notice's button says, and return the private answer."""
+        async with self._auditing(user_id, None):
+            reviewer = self._reviewer(user_id)
+            button = open_notice_button(token, reviewer, self._keys)
+            if button is None:
+                raise Forbidden("bad_button", "This button is not valid, or is meant for another reviewer.")
+            command, key = button
+            if command is Command.FORGET:
+                await self._controls.forget(reviewer, id_of(key))
+                return "Forgotten: your record and grants on this pattern are gone."
+            await self._controls.keep_asking(reviewer, key)
+            return "Sayso will keep asking: your approvals no longer let this pass by itself."
+
+    async def identify(self, user_id: str) -> str:
+        """The reviewer who has this id."""
+        async with self._auditing(user_id, None):
+            return self._reviewer(user_id)
+
+    async def inspect(self, user_id: str, message: Message, token: str) -> Answered:
+        """Check a button and its presser without deciding."""
+        button, request, _ = await self._verify(user_id, message, token)
+        return Answered(button.verb, self._rights.masked(request))
+
+    async def begin(self, user_id: str, message: Message, token: str) -> Answered:
+        """Like `inspect`, but the card must still be answerable: nobody should fill in a form in vain."""
+        button, request, _ = await self._verify(user_id, message, token)
+        digest = request.cards[button.slot].digest
+        async with self._auditing(user_id, request):
+            request = await self._requests.apply(request.id, lambda _, current: require_answerable(current, digest))
+            view = self._rights.masked(request)
+            if button.verb is Verb.EDIT and not view.editable:
+                raise Invalid("not_editable", "Policy no longer allows edits to this request.")
+        return Answered(button.verb, view)
+
+    async def keep(self, key: str, note: bytes) -> None:
+        """Store a note for `recall`. It is encrypted, as it may hold what someone typed."""
+        await self._memory.set(key, self._keys.cipher.encrypt(note, key).hex())
+
+    async def recall(self, key: str) -> bytes | None:
+        sealed = await self._memory.get(key)
+        return self._keys.cipher.decrypt(bytes.fromhex(sealed), key) if sealed else None
+
+    async def buttons_of(self, message: Message) -> Mapping[Verb, str] | None:
+        """The buttons that a message was posted with, so that a reply can press one. None if it is no card."""
+        shown = await self._messages.find(message)
+        if shown is None:
+            return None
+        return buttons_for(
+            self._rights.context(), await self._requests.load(shown.request_id), shown.slot, shown.complete
+        )
+
+    async def refuse(self, user_id: str, refusal: Refusal, request_id: str | None = None) -> None:
+        """Audit a refusal."""
+        reviewer = self._rights.config.reviewer_in_chat(self._channel, user_id)
+        await self._refusals.record(request_id, refusal, reviewer=reviewer, channel=self._channel, platform_id=user_id)
+
+    async def refresh_open_cards(self, notice: str) -> None:
+        jobs = [
+            card_job(await self._requests.load(shown.request_id), shown.slot, notice=notice)
+            for shown in await self._messages.awaiting_answer()
+        ]
+        await self._outbox.enqueue(jobs)
+
+    async def chat_moved(self, old: str) -> None:
+        """A chat's messages are out of reach for good, so its open cards are posted again."""
+        stranded = [shown for shown in await self._messages.awaiting_answer() if shown.message.chat == old]
+        # A job that runs before the messages are forgotten tries to show the notice, fails, and so leads back here.
+        notice = "This chat has moved."
+        jobs = [card_job(await self._requests.load(s.request_id), s.slot, new=True, notice=notice) for s in stranded]
+        await self._outbox.enqueue(jobs)
+        await self._messages.forget_chat(old)
+
+    async def _verify(self, user_id: str, message: Message, token: str) -> tuple[Button, Request, str]:
+        button = read_button(token)
+        request = await self._requests.get(button.request_id) if button else None
+        async with self._auditing(user_id, request):
+            if not (button and request and is_genuine(token, button, request, self._keys)):
+                raise Forbidden("bad_button", "This button is not valid.")
+            reviewer = self._reviewer(user_id)
+            require_entitled(self._rights.context(), request, reviewer)
+            shown = await self._messages.find(message) or await self._adopt(user_id, message, button, request)
+            if shown is None or (shown.request_id, shown.slot) != (request.id, button.slot):
+                raise Forbidden("wrong_card", "This button belongs to another card.")
+            if button.verb.approves and not shown.complete:
+                raise Forbidden("incomplete_card", "This card could not show the whole action, so it cannot approve.")
+        return button, request, reviewer
+
+    def _reviewer(self, user_id: str) -> str:
+        reviewer = self._rights.config.reviewer_in_chat(self._channel, user_id)
+        if reviewer is None:
+            raise Forbidden("not_reviewer", f"You are not a reviewer. Your id here is {user_id}.")
+        return reviewer
+
+    async def _read_edits(self, user_id: str, request: Request, typed: Mapping[str, str]) -> Json:
+        shown = self._rights.masked(request).action
+        async with self._auditing(user_id, request):
+            changes = read_typed(typed, shown["args"]) if shown else {}
+            for name, value in changes.items():
+                if _CARD_MARKS.search(as_typed(value)):
+                    cause = f"The new {name[:80]} holds a mask or an escape from the card. Type the value itself."
+                    raise Invalid("masked_value", cause)
+        return changes
+
+    @asynccontextmanager
+    async def _auditing(self, user_id: str, request: Request | None) -> AsyncIterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            await self.refuse(user_id, refusal, request.id if request else None)
+            raise
+
+    async def _adopt(self, user_id: str, message: Message, button: Button, request: Request) -> CardMessage | None:
+        """Learn of a message whose post was never confirmed, so that it works and is updated like any other."""
+        card = request.cards[button.slot]
+        siblings = await self._messages.of_card(request.id, button.slot)
+        chats = {card.chat.partition("/")[0], *(sibling.message.chat for sibling in siblings)}
+        if card.channel != self._channel or not (message.chat in chats or user_id == card.chat):
+            return None
+        # A token that approves is only ever put on a message that shows the whole action.
+        complete = button.verb.approves or any(sibling.complete for sibling in siblings)
+        await self._messages.confirm(CardMessage(request.id, button.slot, message, complete, shown_version=0))
+        adopted = await self._messages.find(message)
+        if adopted:
+            await self._outbox.enqueue([card_job(request, button.slot)])
+        return adopted

@@ -1,0 +1,1 @@
+"""Erases history, when asked or when it is old."""

@@ -1,0 +1,134 @@
+"""Erases history in batches. An erasure that was cut short is completed by running it again."""
+
+from time import monotonic
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from sayso_gate.engine.clock import Clock
+from sayso_gate.engine.leases import Leases
+from sayso_gate.engine.rights import Rights
+from sayso_gate.features.audit.erasure import erase as erase_events
+from sayso_gate.features.erasure.scopes import HISTORY_ERASED, Before, Person, Scope
+from sayso_gate.model.change import Event
+from sayso_gate.model.keys import Keys
+from sayso_gate.model.learning import EVERYONE
+from sayso_storage import chats, erasure
+from sayso_storage.audit import events as audit
+from sayso_storage.audit.chain import locked_chain
+from sayso_storage.db.database import Database
+from sayso_storage.erasure import Table, Window
+from sayso_storage.people import roster, sign_ins
+
+SWEEP_SECONDS = 3600
+
+
+# Entries go first, so that nothing learned applies while the rest is being erased.
+_TABLES: tuple[Table, ...] = ("marks", "decisions", "requests", "audit_events")
+_START = "0:"
+
+Cursor = Annotated[str, Meta(pattern=r"^(?:[013]:[0-9]{0,18}|2:[0-9a-f]{0,20})$")]  # a table's number and an id in it
+
+
+class Erased(Struct):
+    """How much was erased."""
+
+    decisions: int = 0
+    requests: int = 0
+    events: int = 0
+    open_requests: Annotated[int, Meta(description="Left as they are. Erase again once they have finished.")] = 0
+    next: Annotated[str | None, Meta(description="If set, there is more to do: pass it as `after`.")] = None
+
+
+class Eraser:
+    def __init__(self, database: Database, rights: Rights, leases: Leases, keys: Keys, clock: Clock) -> None:
+        self._database = database
+        self._rights = rights
+        self._leases = leases
+        self._keys = keys
+        self._clock = clock
+
+    async def erase_history(
+        self, reviewer: str, *, by_operator: bool = False, after: str | None = None, seconds: float | None = None
+    ) -> Erased:
+        """One reviewer's, or with `EVERYONE` all of it. With `seconds`, it may stop early and set `next`."""
+        now = self._clock.now()
+        if after is None:
+            facts = {"reviewer": reviewer, "by_operator": by_operator}
+            await audit.append(self._database, Event(kind=HISTORY_ERASED, request_id=None, content=facts), now)
+        known = self._rights.config.reviewers.get(reviewer)
+        scope = Before(now) if reviewer == EVERYONE else Person(reviewer, known.chat_ids if known else {})
+        erased = await self._erase(scope, why="asked", after=after, seconds=seconds)
+        if erased.next is None:  # not earlier, or the reviewer could not go on from the inbox
+            await sign_ins.drop_of(self._database, None if reviewer == EVERYONE else reviewer)
+        return erased
+
+    async def sweep_history(self) -> None:
+        async with self._clock.then_sleep(SWEEP_SECONDS):
+            await self.erase_old_history()
+
+    async def erase_old_history(self) -> None:
+        """Does nothing while another replica is at it."""
+        if retention := self._rights.config.retention:
+            old = Before(self._clock.now() - retention)
+            await self._leases.run("retention", lambda: self._erase(old, why="retention"))
+
+    async def _erase(self, scope: Scope, *, why: str, after: str | None = None, seconds: float | None = None) -> Erased:
+        erased, started = Erased(next=after or _START), monotonic()
+        while erased.next:
+            number, _, position = erased.next.partition(":")
+            table = _TABLES[int(number)]
+            window = await erasure.window_after(self._database, table, position)
+            await self._erase_window(scope, table, window, why, erased)
+            if not window.final:
+                erased.next = f"{number}:{window.last}"
+            else:
+                erased.next = None if table == _TABLES[-1] else f"{int(number) + 1}:"
+            if erased.next and seconds is not None and monotonic() - started >= seconds:
+                return erased
+        await self._drop_notes(scope)
+        await self._drop_absences(scope)
+        return erased
+
+    async def _erase_window(self, scope: Scope, table: Table, window: Window, why: str, erased: Erased) -> None:
+        database, selection = self._database, scope.selection
+        match table:
+            case "marks":
+                await erasure.drop_entries(database, window, selection)
+            case "decisions":
+                erased.decisions += await erasure.drop_decisions(database, window, selection)
+            case "requests":
+                await self._erase_requests(scope, window, erased)
+            case "audit_events":
+                events = await erasure.events_in(database, window, selection)
+                if covered := [event_id for event_id, event in events.items() if scope.covers(event)]:
+                    async with locked_chain(database) as chain:
+                        erased.events += await erase_events(chain, covered, self._keys, self._clock.now(), why=why)
+
+    async def _erase_requests(self, scope: Scope, window: Window, erased: Erased) -> None:
+        """A request with a timer is open, or its claim may yet be repeated, so it is left alone."""
+        while True:
+            found = await erasure.requests_in(self._database, window, scope.selection)
+            touched = [(request, remains) for request in found if (remains := scope.remains(request))]
+            finished = [remains for request, remains in touched if request.due_at is None]
+            landed = (
+                await erasure.rewrite(self._database, finished, emptied=isinstance(scope, Before)) if finished else 0
+            )
+            erased.requests += landed
+            if landed == len(finished):  # otherwise an outcome or a reason came in between
+                erased.open_requests += len(touched) - len(finished)
+                return
+
+    async def _drop_absences(self, scope: Scope) -> None:
+        if isinstance(scope, Before):
+            await roster.drop_absences_before(self._database, scope.moment)
+        else:
+            await roster.drop_absence(self._database, scope.name)
+        await self._rights.refresh()
+
+    async def _drop_notes(self, scope: Scope) -> None:
+        if isinstance(scope, Before):
+            await chats.drop_notes_before(self._database, scope.moment)
+        else:
+            for channel, chat in scope.chat_ids.items():
+                await chats.drop_notes_in(self._database, channel, chat)

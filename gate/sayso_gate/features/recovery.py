@@ -1,0 +1,128 @@
+"""Recovery from a database that has gone back in time.
+
+What was spent, withdrawn or revoked in the lost history looks valid again, and nothing says which. So all of it ends.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Mapping
+
+from sayso_gate.engine.clock import Clock
+from sayso_gate.engine.requests import Requests
+from sayso_gate.engine.rights import Rights
+from sayso_gate.features.audit.head import HeadFile
+from sayso_gate.features.audit.sealer import Sealer
+from sayso_gate.model.change import Change, Event
+from sayso_gate.model.keys import Keys
+from sayso_gate.model.lifecycle import Move, advance, amend
+from sayso_gate.model.request import OPEN, Request, Status
+from sayso_gate.rules.transitions.context import Context, record
+from sayso_storage.audit import events as audit
+from sayso_storage.backup import recovery as backup_recovery
+from sayso_storage.backup.recovery import ACKNOWLEDGED, RESTORED, REWOUND
+from sayso_storage.db.batcher import Batcher
+from sayso_storage.db.database import Database
+from sayso_storage.people import sign_ins
+
+POLL_SECONDS = 0.5
+REQUESTS_AT_ONCE = 50
+
+log = logging.getLogger(__name__)
+
+
+def void(context: Context, request: Request) -> Change | None:
+    """Expired rather than stale, since a stale request can be revised, and this one may have run already."""
+    if request.status in OPEN:
+        return record(context, request, advance(request, Move.EXPIRE, reason=RESTORED), Move.EXPIRE)
+    if request.status is Status.CLAIMED and request.due_at:
+        return record(context, request, amend(request, contents=None, due_at=None), "no_outcome_yet", cause=RESTORED)
+    return None
+
+
+class Recovery:
+    def __init__(
+        self, database: Database, rights: Rights, requests: Requests, clock: Clock, keys: Keys, head: HeadFile
+    ) -> None:
+        self._database = database
+        self._rights = rights
+        self._requests = requests
+        self._clock = clock
+        self._head = head
+        self._keys = keys
+        self._recovering = asyncio.Lock()
+        self._checks: Batcher[None, int] = Batcher(self._check_for_all)
+
+    def check_soon(self) -> Awaitable[object]:
+        """A check that starts after this call, shared with all who ask before it does."""
+        return self._checks.submit(None)
+
+    async def _check_for_all(self, callers: list[None]) -> list[int]:
+        return [await self.check()] * len(callers)
+
+    async def check(self) -> int:
+        """Recover if the database is behind the signed head, or has just been restored. Returns the requests ended."""
+        database = self._database
+        if not any(await backup_recovery.standing(database, self._head.read_own())):
+            return 0
+        async with self._recovering:
+            head = self._head.read_own()
+            lost, taken_at = await backup_recovery.standing(database, head)
+            if not lost and not taken_at:
+                return 0
+            if not taken_at:
+                log.error("The audit trail does not continue the head in %s. Ending open requests.", self._head.path)
+            facts = await self._end_everything()
+            facts |= {"backup_taken_at": taken_at, "lost_head": head.position if head and lost else None}
+            await self._record(RESTORED if taken_at else REWOUND, facts)
+            # Last, so that a gate that dies on the way starts again from the top.
+            if head and lost:
+                await asyncio.to_thread(self._head.set_aside, head)
+            await backup_recovery.settle(database)
+            await self._seal()
+            return int(facts["requests_ended"] or 0)
+
+    async def watch(self) -> None:
+        async with self._clock.then_sleep(POLL_SECONDS):
+            await self.check()
+
+    async def accept_loss(self) -> list[int]:
+        """Stop holding the trail to the heads that it lacks. Returns their positions."""
+        head = self._head.read()
+        if head and (await backup_recovery.standing(self._database, head))[0]:  # another database's
+            await asyncio.to_thread(self._head.set_aside, head)
+        accepted = await asyncio.to_thread(self._head.accept_lost)
+        await self._seal()
+        return accepted
+
+    async def acknowledge(self, note: str) -> bool:
+        """The operator's word that history was lost for a reason that they know. False if none was."""
+        await self.check()
+        gaps = await backup_recovery.gaps(self._database)
+        positions = await self.accept_loss()
+        if not positions and (not gaps or gaps[-1][0] != REWOUND):
+            return False
+        await self._record(ACKNOWLEDGED, {"comment": self._rights.masker.text(note), "lost_heads": positions})
+        await self._seal()
+        return True
+
+    async def _end_everything(self) -> dict[str, int | str | None]:
+        database = self._database
+        await sign_ins.drop_of(database, None)
+        grants = await backup_recovery.drop_grants(database)
+        ids = await backup_recovery.live_requests(database)
+        ended = 0
+        for start in range(0, len(ids), REQUESTS_AT_ONCE):
+            ended += sum(await asyncio.gather(*map(self._end, ids[start : start + REQUESTS_AT_ONCE])))
+        return {"requests_ended": ended, "grants_ended": grants}
+
+    async def _end(self, request_id: str) -> bool:
+        await backup_recovery.skip_lost_versions(self._database, request_id)
+        return (await self._requests.apply(request_id, void)).status is Status.EXPIRED
+
+    async def _record(self, kind: str, facts: Mapping[str, object]) -> None:
+        content = {name: fact for name, fact in facts.items() if fact is not None}
+        await audit.append(self._database, Event(kind, None, content), self._clock.now())
+
+    async def _seal(self) -> None:
+        """At once, so that a second rewind would be noticed too."""
+        await Sealer(self._database, self._clock, self._keys, self._head).catch_up()

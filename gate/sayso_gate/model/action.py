@@ -1,0 +1,44 @@
+"""An action: what a requester is about to do."""
+
+from typing import Annotated
+
+from msgspec import UNSET, Meta, Struct, UnsetType, field
+from msgspec.structs import astuple
+
+from sayso.digest import action_digest
+from sayso_gate.model.json import Json
+
+
+class Action(Struct, frozen=True, forbid_unknown_fields=True):
+    """What is about to be done. An approval covers exactly this."""
+
+    tool: Annotated[str, Meta(min_length=1, max_length=256)]
+    args: Json
+    # The digest tells a null from a field that was left out, so these three are kept as they were sent.
+    sent_target: str | UnsetType | None = field(name="target", default=UNSET)
+    sent_preconditions: dict[str, str] | UnsetType | None = field(name="preconditions", default=UNSET)
+    sent_workspace: str | UnsetType | None = field(name="workspace", default=UNSET)
+
+    @property
+    def target(self) -> str | None:
+        return None if self.sent_target is UNSET else self.sent_target
+
+    @property
+    def preconditions(self) -> dict[str, str]:
+        return self.sent_preconditions or {}
+
+    @property
+    def workspace(self) -> str | None:
+        return None if self.sent_workspace is UNSET else self.sent_workspace
+
+    def as_json(self) -> Json:
+        """As it was sent. The arguments are shared, not copied."""
+        parts = zip(self.__struct_encode_fields__, astuple(self), strict=True)
+        return {name: part for name, part in parts if part is not UNSET}
+
+    def digest(self) -> str:
+        return action_digest(self.as_json())
+
+    def call_digest(self) -> str:
+        """Without the target and the preconditions, which may drift between two tries of the same call."""
+        return Action(self.tool, self.args, sent_workspace=self.sent_workspace).digest()

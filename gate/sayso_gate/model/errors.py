@@ -1,0 +1,78 @@
+"""Refusals. The text is for people; each edge turns the kind into its own status or wording."""
+
+from typing import ClassVar
+
+
+class Refusal(Exception):
+    """The gate said no and changed nothing."""
+
+    status: ClassVar[int]
+
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(detail)
+        self.code = code
+
+
+class Malformed(Refusal):
+    status = 400
+
+
+class Unauthenticated(Refusal):
+    status = 401
+
+
+class Forbidden(Refusal):
+    status = 403
+
+
+class NotFound(Refusal):
+    status = 404
+
+
+class TooSlow(Refusal):
+    status = 408
+
+
+class Conflict(Refusal):
+    """The request has moved on, or is not what the caller took it for."""
+
+    status = 409
+
+
+class TooLarge(Refusal):
+    status = 413
+
+
+class Invalid(Refusal):
+    status = 422
+
+
+class KeyReused(Invalid):
+    def __init__(self, earlier: str | None) -> None:
+        super().__init__("key_reused", "This Idempotency-Key was used for another action. Use a new key.")
+        self.earlier = earlier  # the key's request, if only the target or preconditions differ
+
+
+class TooMany(Refusal):
+    status = 429
+
+
+class Busy(Refusal):
+    status = 503
+
+
+class Undeliverable(Exception):
+    """The platform refused for good. The text names the cause and holds no secret."""
+
+
+class TryAgain(Exception):
+    """A passing failure. The text names the cause and holds no secret."""
+
+    def __init__(self, cause: str, *, after: float | None = None, in_doubt: bool = False) -> None:
+        super().__init__(cause)
+        self.after = after  # seconds that a rate limit asked for
+        self.in_doubt = in_doubt  # the card may have been posted all the same
+
+
+def no_such_request() -> NotFound:
+    return NotFound("not_found", "There is no such request.")

@@ -1,0 +1,54 @@
+"""Every key that the gate uses, derived from `secret_keys`. The first writes and all read, which is how they rotate."""
+
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from hashlib import blake2b
+
+import msgspec
+from nacl.bindings import crypto_aead_xchacha20poly1305_ietf_decrypt as aead_decrypt
+from nacl.bindings import crypto_aead_xchacha20poly1305_ietf_encrypt as aead_encrypt
+from nacl.exceptions import CryptoError
+
+NONCE_BYTES = 24
+
+
+def new_bearer_key() -> str:
+    return "sayso_" + secrets.token_urlsafe(32)
+
+
+def keyed_hash(key: bytes, purpose: str, *parts: object) -> bytes:
+    """The parts are framed, so no two different lists of them hash alike."""
+    return blake2b(msgspec.msgpack.encode((purpose, parts)), key=key, digest_size=32).digest()
+
+
+class Cipher:
+    """Authenticated encryption. The context binds a ciphertext to its row."""
+
+    def __init__(self, masters: Sequence[bytes]) -> None:
+        self._keys = [keyed_hash(master, "encryption") for master in masters]
+
+    def encrypt(self, plain: bytes, context: str) -> bytes:
+        nonce = secrets.token_bytes(NONCE_BYTES)
+        return nonce + aead_encrypt(plain, context.encode(), nonce, self._keys[0])
+
+    def decrypt(self, encrypted: bytes, context: str) -> bytes | None:
+        for key in self._keys:
+            with suppress(CryptoError):
+                return aead_decrypt(encrypted[NONCE_BYTES:], context.encode(), encrypted[:NONCE_BYTES], key)
+        return None
+
+
+class Keys:
+    def __init__(self, masters: Sequence[bytes], lookup_key: bytes) -> None:
+        self._masters = masters
+        self._lookup_key = lookup_key
+        self.cipher = Cipher(masters)
+        self.button_keys = self.derive("buttons")
+
+    def derive(self, purpose: str) -> list[bytes]:
+        return [keyed_hash(master, purpose) for master in self._masters]
+
+    def lookup_hash(self, purpose: str, *parts: object) -> bytes:
+        """A keyed hash that stays the same when `secret_keys` rotate, so that it can be stored and searched for."""
+        return keyed_hash(self._lookup_key, purpose, *parts)

@@ -1,0 +1,59 @@
+"""The records that learning rests on. Their fields stand in the order of `decision_write` and `mark_write`."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from enum import StrEnum
+
+from msgspec import Struct
+
+EVERYONE = "*"  # in place of a reviewer, on what the operator has chosen for all
+
+
+RECENT_DECISIONS = 50  # of a pattern; older ones no longer count
+
+NOBODY = ""  # in place of a reviewer, on a refusal that is off their record but still locks its pattern
+
+
+class DecisionRecord(Struct, frozen=True, kw_only=True):
+    """One answer of one person."""
+
+    at: datetime
+    request_id: str
+    reviewer: str
+    requester: str
+    workflow: str | None
+    tool: str
+    verb: str
+    comment: str | None
+    seconds: float
+    high_risk: bool
+
+
+class EntryKind(StrEnum):
+    APPROVED = "approved"
+    REJECTED = "rejected"  # a replan too
+    EDITED = "edited"
+    GRANTED = "granted"
+    KEEP_ASKING = "keep_asking"
+
+
+class PatternEntry(Struct, frozen=True, kw_only=True):
+    """What one person has said about one pattern."""
+
+    key: bytes
+    kind: EntryKind
+    at: datetime
+    reviewer: str
+    name: str
+    family: str | None = None
+    tool: str | None = None
+    requester: str | None = None
+    workspace: str | None = None
+    request_id: str | None = None
+    amount: float | None = None
+    workflow: str | None = None  # of a grant for one run
+    until: datetime | None = None
+    signature: bytes | None = None  # of a grant
+
+
+Entries = Mapping[bytes, Sequence[PatternEntry]]  # by key, oldest first

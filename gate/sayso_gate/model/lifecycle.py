@@ -1,0 +1,106 @@
+"""The lifecycle of a request: one table of transitions, with no I/O."""
+
+from enum import StrEnum
+from typing import Any
+
+from msgspec.structs import replace
+
+from sayso_gate.model.errors import Conflict
+from sayso_gate.model.request import OPEN, Contents, Request, Status
+
+
+class Move(StrEnum):
+    """Named as in the audit trail."""
+
+    VOTE = "voted"  # an approval that does not yet make the quorum
+    APPROVE = "approved"
+    REJECT = "rejected"
+    REPLAN = "replanned"
+    EDIT = "edited"
+    REVISE = "revised"
+    ESCALATE = "escalated"
+    EXPIRE = "expired"
+    WITHDRAW = "withdrawn"
+    CLAIM = "claimed"
+    VOID = "voided"
+    SUCCEED = "succeeded"
+    FAIL = "failed"
+
+
+TRANSITIONS: dict[Status, dict[Move, Status]] = {
+    Status.PENDING: {
+        Move.VOTE: Status.PENDING,
+        Move.ESCALATE: Status.PENDING,
+        Move.EDIT: Status.PENDING,
+        Move.REVISE: Status.PENDING,
+        Move.APPROVE: Status.APPROVED,
+        Move.REJECT: Status.REJECTED,
+        Move.REPLAN: Status.REPLAN,
+        Move.EXPIRE: Status.EXPIRED,
+        Move.WITHDRAW: Status.WITHDRAWN,
+    },
+    Status.APPROVED: {
+        Move.CLAIM: Status.CLAIMED,
+        Move.VOID: Status.STALE,
+        Move.EXPIRE: Status.EXPIRED,
+        Move.WITHDRAW: Status.WITHDRAWN,
+    },
+    Status.STALE: {
+        Move.REVISE: Status.PENDING,
+        Move.EXPIRE: Status.EXPIRED,
+        Move.WITHDRAW: Status.WITHDRAWN,
+    },
+    Status.CLAIMED: {
+        Move.SUCCEED: Status.SUCCEEDED,
+        Move.FAIL: Status.FAILED,
+    },
+}
+
+_STANDING = {
+    Status.PENDING: "This request is still waiting for a decision.",
+    Status.APPROVED: "This request has already been approved.",
+    Status.STALE: "This request changed after it was decided, and must be revised.",
+    Status.CLAIMED: "This request has already been claimed.",
+    Status.SUCCEEDED: "This request has already run.",
+    Status.FAILED: "This request has already run, and failed.",
+    Status.DENIED: "Policy denied this request.",
+    Status.REJECTED: "This request has already been rejected.",
+    Status.REPLAN: "This request has already been sent back for a new plan.",
+    Status.EXPIRED: "Expired: this request is past its deadline.",
+    Status.WITHDRAWN: "This request was withdrawn.",
+}
+
+
+def require(request: Request, move: Move) -> Status:
+    """The status that `move` leads to. Raises if the request cannot make it."""
+    status = TRANSITIONS.get(request.status, {}).get(move)
+    if status is None:
+        raise Conflict(request.status.value, _STANDING[request.status])
+    return status
+
+
+def advance(request: Request, move: Move, **fields: Any) -> Request:
+    return amend(request, **fields | _entering(require(request, move)))
+
+
+def born(request: Request, status: Status, **fields: Any) -> Request:
+    """A new request that is settled without asking anyone."""
+    return replace(request, **fields | _entering(status))
+
+
+def amend(request: Request, **fields: Any) -> Request:
+    """The next version of a request."""
+    return replace(request, version=request.version + 1, **fields)
+
+
+def readable_contents(request: Request) -> Contents:
+    """The contents of an open request."""
+    if request.contents is None:
+        raise Conflict("unreadable", "This request was stored under a key that has been retired. It must be sent anew.")
+    return request.contents
+
+
+def _entering(status: Status) -> dict[str, Any]:
+    if status in OPEN or status is Status.CLAIMED:  # a claim keeps its action a little longer, for a repeat
+        return {"status": status}
+    return {"status": status, "contents": None, "due_at": None}

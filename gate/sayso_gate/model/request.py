@@ -1,0 +1,187 @@
+"""A request and its parts, as they are stored. They are immutable: a transition makes a new one."""
+
+import re
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from sayso_gate.model.action import Action
+from sayso_gate.model.json import Json
+
+REQUEST_ID = re.compile(r"[0-9a-f]{20}")
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    APPROVED = "approved"
+    STALE = "stale"
+    CLAIMED = "claimed"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    DENIED = "denied"
+    REJECTED = "rejected"
+    REPLAN = "replan"
+    EXPIRED = "expired"
+    WITHDRAWN = "withdrawn"
+
+
+OPEN = frozenset({Status.PENDING, Status.APPROVED, Status.STALE})
+
+
+class Verb(StrEnum):
+    APPROVE = "approve"
+    REJECT = "reject"
+    EDIT = "edit"
+    REPLAN = "replan"
+    ALLOW_RUN = "allow_run"  # approve, and allow its pattern for an hour of this workflow
+    ALLOW_ALWAYS = "allow_always"  # approve, and allow exactly this until it is revoked
+
+    @property
+    def grants(self) -> bool:
+        return self in (Verb.ALLOW_RUN, Verb.ALLOW_ALWAYS)
+
+    @property
+    def approves(self) -> bool:
+        return self is Verb.APPROVE or self.grants
+
+
+class Automatic(StrEnum):
+    """What settles a request in place of people. In `decided_by` it stands alone, so no reviewer may have its name."""
+
+    POLICY = "policy"
+    LEARNING = "learned"
+
+
+def automatic(decided_by: tuple[str, ...]) -> Automatic | None:
+    """None if people decided, or nobody has yet."""
+    return _AUTOMATIC.get(decided_by)
+
+
+_AUTOMATIC: dict[tuple[str, ...], Automatic] = {(decider.value,): decider for decider in Automatic}
+
+
+class Trouble(StrEnum):
+    """Why a card is not doing its job."""
+
+    RETRYING = "retrying"
+    STALLED = "stalled"  # still worth trying, but the next stage should not wait for it
+    ABANDONED = "abandoned"
+
+
+class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Stored by field name, so a field with a default can be added without a migration."""
+
+
+class Texts(Record, frozen=True):
+    """The requester's own words."""
+
+    summary: str | None = None
+    evidence: str | None = None
+    impact: str | None = None
+
+
+class Risk(Record, frozen=True, forbid_unknown_fields=True):
+    """The requester's own view of its risk, which counts only where it is the graver one."""
+
+    sensitivity: Literal["low", "normal", "high"] | None = None
+    reversible: bool | None = None
+    read_only: bool = False  # the exception: it counts if the operator trusts this requester's annotations
+
+
+class Contents(Record, frozen=True):
+    """What is stored only encrypted, and only until the request is over."""
+
+    action: Action
+    texts: Texts = Texts()
+    attachments: dict[str, str] = {}  # files to show, by name: a plan, a diff
+    metadata: Any = None
+    callback_url: str | None = None
+    previous_action: Action | None = None  # of the revision before
+    previous_attachments: dict[str, str] = {}
+    unedited: Json = {}  # the requester's own value of each argument that a reviewer has edited
+    relied_on_paths: tuple[str, ...] = ()  # what a learned approval judged by its text alone
+    relied_on_globs: tuple[str, ...] = ()
+
+
+class Brief(Record, frozen=True):
+    """What history keeps of the contents: short and masked."""
+
+    tool: str
+    target: str | None = None
+    args: Json = {}
+    texts: Texts = Texts()
+    conceals: bool = False  # whether anything of the action was left out
+
+
+class Vote(Record, frozen=True):
+    reviewer: str
+    verb: Verb
+    grant: Verb | None = None  # that came with an approval
+
+
+class Justification(Record, frozen=True):
+    """Why one pattern of an action passed without a question."""
+
+    pattern: str
+    reviewer: str
+    rate: float
+    decisions: int
+    grant: str | None = None  # "run" or "always"
+
+
+class CardSlot(Record, frozen=True):
+    """One card: one revision of a request, in one chat. Its number is its place in `Request.cards`."""
+
+    revision: int
+    digest: str
+    stage: int
+    channel: str
+    chat: str
+    trouble: Trouble | None = None
+    cause: str | None = None
+
+
+class Request(Record, frozen=True, kw_only=True):
+    id: str
+    requester: str
+    status: Status
+    reason: str | None = None
+    version: int = 1  # rises with every write; a write names the version that it replaces
+    revision: int = 1
+    digest: str
+    action_digest: str | None = None  # encrypted at rest: a short action could be guessed from it
+    contents: Contents | None = None
+    brief: Brief
+    action_hash: bytes  # keyed, so that equal actions can be found
+    first_action_hash: bytes  # a repeated Idempotency-Key must come with this one
+    first_call_hash: bytes = b""  # the same, without the target and preconditions, which drift
+    workflow: str | None = None
+    on_behalf_of: str | None = None
+    risk: Risk | None = None
+    rule: str | None = None
+    reasons: tuple[str, ...] = ()
+    release: tuple[str, ...] = ()  # the names of the credentials that a claim releases
+    edited_by: str | None = None  # who made this revision, unless the requester did
+    teaches: tuple[str, ...] = ()  # what an approval would do for learning
+    offers: tuple[Verb, ...] = ()  # the grants that a reviewer may give
+    grounds: tuple[Justification, ...] = ()  # of a learned approval
+    route: str
+    quorum: int = 1
+    stage: int = 0
+    votes: tuple[Vote, ...] = ()
+    decided_by: tuple[str, ...] = ()
+    comment: str | None = None
+    claim_hash: bytes | None = None
+    cards: tuple[CardSlot, ...] = ()
+    created_at: datetime
+    revised_at: datetime | None = None
+    escalated_at: datetime | None = None
+    expires_in: float | None = None  # the requester's limit, in seconds
+    expires_at: datetime
+    due_at: datetime | None = None  # when the next timer fires
+
+    @property
+    def automatic(self) -> Automatic | None:
+        return automatic(self.decided_by)

@@ -1,0 +1,65 @@
+"""A request as callers and cards see it."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from sayso_gate.model.json import Json
+from sayso_gate.model.request import Justification, Status, Verb
+
+
+class RequestView(Struct, frozen=True, kw_only=True):
+    id: str
+    status: Status
+    reason: str | None
+    revision: int
+    action: Json | None  # None once erased
+    action_digest: str | None
+    digest: str
+    tool: str
+    target: str | None
+    args: Json  # short and masked; outlives the action
+    requester: str
+    workflow: str | None
+    on_behalf_of: str | None
+    summary: str | None
+    evidence: str | None
+    impact: str | None
+    attachments: dict[str, str]
+    metadata: Any
+    previous_action: Json | None  # of the revision before
+    previous_attachments: dict[str, str]
+    edited_by: str | None  # who made this revision, unless the requester did
+    editable: dict[str, str]  # the arguments that a reviewer may change, each with its bound
+    release: tuple[str, ...]  # the names of the credentials that a claim releases
+    rule: str | None
+    reasons: tuple[str, ...]  # why policy asks
+    route: str
+    quorum: int
+    approvals: list[str]  # who has approved this revision
+    waiting_for: list[str]  # who may answer now
+    escalates_to: list[str]  # who is asked at `due_at`; if nobody, the request expires then
+    decided_by: tuple[str, ...]
+    comment: str | None
+    created_at: datetime
+    due_at: datetime | None
+    expires_at: datetime
+    hidden_changes: tuple[tuple[str, str], ...] = ()  # the part and name of each changed value that masks make alike
+    teaches: tuple[str, ...] = ()  # what an approval would do for learning
+    offers: tuple[Verb, ...] = ()  # the grants that a reviewer may give in place of a plain approval
+    grounds: tuple[Justification, ...] = ()  # of a learned approval
+    relied_on_paths: tuple[str, ...] = ()  # judged by their text alone: the requester checks where they really lead
+    relied_on_globs: tuple[str, ...] = ()
+
+
+def named_parts(action: Json, attachments: dict[str, str]) -> dict[str, Json]:
+    """All that a revision can change in what it asks for, as values by name."""
+    return {
+        "action": {name: action[name] for name in ("target", "workspace") if action.get(name) is not None},
+        "args": action["args"],
+        "preconditions": action.get("preconditions") or {},
+        "attachments": attachments,
+    }

@@ -1,1 +1,0 @@
-"""Keeps secrets out of sight and history short, and erases history when asked or when it is old."""

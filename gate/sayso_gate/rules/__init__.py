@@ -1,0 +1,1 @@
+"""What the gate decides, as pure functions of the configuration, a request and the time."""

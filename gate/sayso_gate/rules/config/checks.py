@@ -1,0 +1,112 @@
+"""Mistakes that show only across tables. Each is reported with its key and its mend."""
+
+import re
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+
+from sayso_gate.model.request import Automatic
+from sayso_gate.rules.config.model import LOCAL_REQUESTER, ChannelSettings, Config, Group, Route
+
+Mistake = tuple[str, str]
+KnownChannels = Mapping[str, type[ChannelSettings]]
+
+_NAME = re.compile(r"\w[\w.@-]{0,63}")
+
+
+def find_mistakes(config: Config, known: KnownChannels) -> Iterator[Mistake]:
+    if config.database and not config.secret_keys:
+        yield "secret_keys", "required with `database`; make one with `openssl rand -hex 32`"
+    yield from _names(config)
+    yield from _repeats("key", ((key, f"{who.role}s.{who.name}.key") for key, who in config.bearer_keys()))
+    yield from _chat_ids(config, known)
+    for name, requester in config.requesters.items():
+        if requester.route not in config.all_routes:
+            yield f"requesters.{name}.route", f"there is no [routes.{requester.route}]; add it or name another"
+    for name, group in config.groups.items():
+        yield from _group(f"groups.{name}", group, config)
+    for name, route in config.routes.items():
+        yield from _route(f"routes.{name}", route, config)
+    yield from _policy(config)
+
+
+def _names(config: Config) -> Iterator[Mistake]:
+    for table in ("requesters", "reviewers", "groups", "routes", "credentials"):
+        for name in getattr(config, table):
+            if not _NAME.fullmatch(name):
+                yield f"{table}.{name}", "a name is up to 64 letters, digits and `_.@-`; rename it"
+    for name in config.reviewers.keys() & set(Automatic):
+        yield f"reviewers.{name}", "this name is reserved for automatic decisions; rename the reviewer"
+
+
+def _repeats(kind: str, values: Iterable[tuple[Hashable, str]]) -> Iterator[Mistake]:
+    first_place: dict[Hashable, str] = {}
+    for value, place in values:
+        if first_place.setdefault(value, place) != place:
+            yield place, f"the same {kind} is used at {first_place[value]}; give each its own"
+
+
+def _chat_ids(config: Config, known: KnownChannels) -> Iterator[Mistake]:
+    ids = [
+        ((channel, user), f"reviewers.{name}.{channel}")
+        for name, reviewer in config.reviewers.items()
+        for channel, user in reviewer.chat_ids.items()
+    ]
+    for (channel, user), place in ids:
+        if not re.fullmatch(known[channel].user_pattern, user):
+            yield place, known[channel].user_hint
+    yield from _repeats("chat id", ids)
+
+
+def _group(place: str, group: Group, config: Config) -> Iterator[Mistake]:
+    if len(group.chat_ids) + ("reviewers" in group.model_fields_set) != 1:
+        yield place, "give either `reviewers`, or the id of one chat platform's group"
+    yield from _unknown_reviewers(place, group.reviewers, config)
+    for channel, group_id in group.chat_ids.items():
+        settings = config.channels.get(channel)
+        if settings is None:
+            yield f"{place}.{channel}", f"there is no [{channel}] to ask for the members; add it"
+        elif not (settings.group_pattern and re.fullmatch(settings.group_pattern, group_id)):
+            yield f"{place}.{channel}", settings.group_hint
+
+
+def _unknown_reviewers(place: str, names: Iterable[str], config: Config) -> Iterator[Mistake]:
+    for name in names:
+        if name not in config.reviewers:
+            mend = "a stage names a group under `groups`" if name in config.groups else "add it or mend the name"
+            yield f"{place}.reviewers", f"there is no [reviewers.{name}]; {mend}"
+
+
+def _route(place: str, route: Route, config: Config) -> Iterator[Mistake]:
+    people = len(config.possible_reviewers(route))
+    if route.quorum > people:
+        yield f"{place}.quorum", f"{route.quorum} cannot be reached by {people} reviewer(s); lower it or add reviewers"
+    for number, stage in enumerate(route.stages):
+        yield from _unknown_reviewers(f"{place}.stages[{number}]", stage.reviewers, config)
+        for name in stage.groups:
+            if name not in config.groups:
+                yield f"{place}.stages[{number}].groups", f"there is no [groups.{name}]; add it or mend the name"
+        if stage.remind_before and stage.remind_before >= stage.timeout:
+            yield f"{place}.stages[{number}].remind_before", "it must be shorter than the stage's timeout"
+        for address in stage.notify:
+            channel, _, chat = address.partition(":")
+            settings = config.channels.get(channel)
+            if settings is None:
+                yield f"{place}.stages[{number}].notify", f'"{address}" must be "CHANNEL:ID" for a configured channel'
+            elif not re.fullmatch(settings.chat_pattern, chat):
+                yield f"{place}.stages[{number}].notify", settings.chat_hint
+
+
+def _policy(config: Config) -> Iterator[Mistake]:
+    yield from _repeats("name", ((rule.name, f"rules[{number}].name") for number, rule in enumerate(config.rules)))
+    for number, rule in enumerate(config.rules):
+        if rule.route and rule.then != "ask":
+            yield f"rules[{number}].route", 'only a rule with then = "ask" takes a route; remove it'
+        elif rule.route and rule.route not in config.all_routes:
+            yield f"rules[{number}].route", f"there is no [routes.{rule.route}]; add it or name another"
+    for name, tool in config.tools.items():
+        for credential in tool.release:
+            if credential not in config.credentials:
+                yield f"tools.{name}.release", f"there is no [credentials.{credential}]; add it or mend the name"
+    for name, held in config.credentials.items():
+        for requester in held.requesters:
+            if requester not in (config.requesters or [LOCAL_REQUESTER]):
+                yield f"credentials.{name}.requesters", f"there is no [requesters.{requester}]; add it or mend the name"

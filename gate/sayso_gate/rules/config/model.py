@@ -1,0 +1,294 @@
+"""The tables of the configuration, and the questions that the gate asks of them."""
+
+import hashlib
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal
+
+import pydantic_core
+from pydantic import AfterValidator, BaseModel, Field, InstanceOf, SecretStr
+
+from sayso_gate.rules.callbacks import check_prefix, check_secret, parse
+from sayso_gate.rules.config.policy import UNDECLARED, Credential, Learning, Rule, Tool, with_built_ins
+from sayso_gate.rules.config.values import BearerKey, Duration, MasterKey, Secret, Section, hash_key
+
+DEFAULT_ROUTE = "default"
+LOCAL_REQUESTER = "local"  # implied where the configuration names no requester
+DEFAULT_TIMEOUT = timedelta(hours=8)
+
+
+class ChannelSettings(Section):
+    """A chat channel's table. The patterns say what its ids look like, and the hints how to find them."""
+
+    user_pattern: ClassVar[str]
+    user_hint: ClassVar[str]
+    chat_pattern: ClassVar[str]
+    chat_hint: ClassVar[str]
+    group_pattern: ClassVar[str | None] = None  # None: the platform has no groups of users
+    group_hint: ClassVar[str] = "this platform has no groups of users; list the `reviewers` instead"
+
+
+class Requester(Section):
+    key: BearerKey
+    max_open: int = Field(default=1000, ge=1, le=10**9, strict=True)
+    route: str = DEFAULT_ROUTE
+    trust_annotations: bool = False
+    callback_urls: tuple[Annotated[str, AfterValidator(check_prefix)], ...] = ()
+    callback_secret: Annotated[Secret, AfterValidator(check_secret)] | None = None
+
+
+class Reviewer(Section):
+    key: BearerKey | None = None
+    chat_ids: dict[str, str] = {}  # by channel; written as `slack = …` and `telegram = …`
+
+
+class Group(Section):
+    reviewers: tuple[str, ...] = ()
+    chat_ids: dict[str, str] = {}  # of a platform's own group, by channel; written as `slack = …`
+
+    @property
+    def address(self) -> str | None:
+        return next((f"{channel}:{group}" for channel, group in self.chat_ids.items()), None)
+
+
+class Stage(Section):
+    reviewers: tuple[str, ...] = ()  # in `Config.all_routes`, with the members of `groups`
+    groups: tuple[str, ...] = ()
+    notify: tuple[str, ...] = ()
+    timeout: Duration = DEFAULT_TIMEOUT
+    remind_before: Duration | None = None
+
+
+class Route(Section):
+    quorum: int = Field(default=1, ge=1, strict=True)
+    self_approval: bool = True
+    claim_within: Duration = timedelta(hours=1)
+    stages: tuple[Stage, ...] = Field(min_length=1)
+
+    def reviewers(self, stage: int) -> list[str]:
+        """Who may answer once `stage` has opened."""
+        return list(dict.fromkeys(name for opened in self.stages[: stage + 1] for name in opened.reviewers))
+
+    def first_stage_of(self, reviewer: str) -> int | None:
+        return next((number for number, stage in enumerate(self.stages) if reviewer in stage.reviewers), None)
+
+    def voters(self, stage: int, on_behalf_of: str | None) -> list[str]:
+        """The reviewers, less the person for whom the request is made if they may not approve their own."""
+        return [name for name in self.reviewers(stage) if self.self_approval or name != on_behalf_of]
+
+    def voters_of(self, stage: int, on_behalf_of: str | None) -> list[str]:
+        """The voters whom this very stage asks."""
+        return [name for name in self.voters(stage, on_behalf_of) if name in self.stages[stage].reviewers]
+
+    def can_exclude(self, on_behalf_of: str | None, reviewers: Container[str]) -> bool:
+        """Without self-approval, there must be a known person to keep from voting."""
+        return self.self_approval or on_behalf_of in reviewers
+
+    def is_laxer_than(self, other: "Route") -> bool:
+        """Routes are ordered by quorum, and then by whether people may approve their own requests."""
+        return (self.quorum, not self.self_approval) < (other.quorum, not other.self_approval)
+
+    def time_allowed(self, from_stage: int, expires_in: float | None) -> timedelta:
+        """The stages' timeouts together, which `expires_in` can only shorten."""
+        seconds = sum(stage.timeout.total_seconds() for stage in self.stages[from_stage:])
+        return timedelta(seconds=min(seconds, expires_in or seconds))
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Whom a bearer key belongs to."""
+
+    role: Literal["requester", "reviewer"]
+    name: str
+
+
+@dataclass(frozen=True)
+class Roster:
+    """What changes without a reload. It only picks among the configuration's reviewers, and can never add one."""
+
+    away: frozenset[str] = frozenset()
+    users: Mapping[str, frozenset[str]] = field(default_factory=dict)  # of a platform's group, by `CHANNEL:ID`
+
+
+def _check_listen(address: str) -> str:
+    host, _, port = address.rpartition(":")
+    if not host or not port.isdecimal() or int(port) > 65535:
+        raise ValueError('write a host and a port, like "127.0.0.1:8470"')
+    return address
+
+
+def _as_origin(text: str) -> str:
+    """As a browser writes it in an Origin header."""
+    url = parse(text.strip().lower())
+    if url.raw_path_qs != "/":
+        raise ValueError('write only a scheme and a host, like "https://sayso.example.com"')
+    return f"{url.scheme}://{url.host_port_subcomponent}"
+
+
+def _check_log_level(level: str) -> str:
+    if level.lower() not in ("debug", "info", "warning", "error"):
+        raise ValueError('write "debug", "info", "warning" or "error"')
+    return level.lower()
+
+
+class Config(Section):
+    listen: Annotated[str, AfterValidator(_check_listen)] = "127.0.0.1:8470"
+    public_url: Annotated[str, AfterValidator(_as_origin)] | None = None
+    database: Secret | None = None
+    secret_keys: tuple[MasterKey, ...] = ()
+    retention: Duration | None = None
+    log_level: Annotated[str, AfterValidator(_check_log_level)] = "warning"
+    channels: dict[str, ChannelSettings] = {}  # written as `[slack]` and `[telegram]`
+    requesters: dict[str, Requester] = {}
+    reviewers: dict[str, Reviewer] = {}
+    groups: dict[str, Group] = {}
+    routes: dict[str, Route] = {}
+    tools: dict[str, Tool] = {}
+    rules: tuple[Rule, ...] = ()
+    credentials: dict[str, Credential] = {}
+    learning: Learning = Field(default_factory=Learning)
+    roster: InstanceOf[Roster] = Roster()  # never written in the file
+
+    def with_roster(self, roster: Roster) -> "Config":
+        # `model_copy` would carry the cached properties along.
+        fields: dict[str, Any] = {name: getattr(self, name) for name in Config.model_fields} | {"roster": roster}
+        return Config.model_construct(self.model_fields_set, **fields)
+
+    @property
+    def bind(self) -> tuple[str, int]:
+        host, _, port = self.listen.rpartition(":")
+        return host.strip("[]"), int(port)
+
+    @cached_property
+    def all_routes(self) -> dict[str, Route]:
+        """The routes, with each group's present members among the reviewers of the stages that name it."""
+        return {
+            name: route.model_copy(update={"stages": tuple(map(self._with_members, route.stages))})
+            for name, route in self._written_routes.items()
+        }
+
+    def members(self, group_name: str) -> tuple[str, ...]:
+        group = self.groups[group_name]
+        if group.address is None:
+            return group.reviewers
+        return self.reviewers_among(group.address, self.roster.users.get(group.address, ()))
+
+    def reviewers_among(self, address: str, users: Container[str]) -> tuple[str, ...]:
+        """Of the users in a platform's group, only those count whom the configuration names."""
+        channel = address.partition(":")[0]
+        return tuple(name for name, person in self.reviewers.items() if person.chat_ids.get(channel, "") in users)
+
+    def possible_reviewers(self, route: Route) -> set[str]:
+        """All who could ever answer on a route, whoever is put in a platform's group."""
+        groups = [self.groups[name] for stage in route.stages for name in stage.groups if name in self.groups]
+        channels = {channel for group in groups for channel in group.chat_ids}
+        could_join = [name for name, person in self.reviewers.items() if channels & person.chat_ids.keys()]
+        return set(could_join).union(route.reviewers(len(route.stages)), *(group.reviewers for group in groups))
+
+    def first_stages(self, reviewer: str) -> dict[str, int]:
+        """The routes that a reviewer is on, each with the first stage that asks them."""
+        stages = {name: route.first_stage_of(reviewer) for name, route in self.all_routes.items()}
+        return {name: stage for name, stage in stages.items() if stage is not None}
+
+    def route(self, name: str) -> Route:
+        """A route that has been removed still has open requests; nobody may answer them."""
+        return self.all_routes.get(name) or Route(stages=(Stage(),))
+
+    @cached_property
+    def all_tools(self) -> dict[str, Tool]:
+        return with_built_ins(self.tools)
+
+    def tool(self, name: str) -> Tool:
+        return self.all_tools.get(name, UNDECLARED)
+
+    @cached_property
+    def policy_hash(self) -> str:
+        """Tells an auditor which policy was in force. It covers no secret."""
+        policy = {
+            "tools": self.all_tools,
+            "rules": self.rules,
+            "learning": self.learning,
+            "routes": self._written_routes,
+            "groups": self.groups,
+            "requesters": {name: (one.route, one.trust_annotations) for name, one in self.requesters.items()},
+            "credentials": {name: credential.requesters for name, credential in self.credentials.items()},
+        }
+        return hashlib.sha256(pydantic_core.to_json(policy)).hexdigest()[:32]
+
+    def bearer_keys(self) -> Iterator[tuple[str, Caller]]:
+        """The hash of each key, with its owner."""
+        for name, requester in self.requesters.items():
+            yield _stored_hash(requester.key), Caller("requester", name)
+        for name, reviewer in self.reviewers.items():
+            if reviewer.key:
+                yield _stored_hash(reviewer.key), Caller("reviewer", name)
+
+    def caller(self, key: str) -> Caller | None:
+        return self._callers.get(hash_key(key))
+
+    def reviewer_in_chat(self, channel: str, user: str) -> str | None:
+        return next((name for name, person in self.reviewers.items() if person.chat_ids.get(channel) == user), None)
+
+    def staffed_from(self, route: Route, number: int, on_behalf_of: str | None) -> int:
+        """The first stage from this one on that is worth waiting for. The last that has any voter always is."""
+        for later in range(number + 1, len(route.stages)):
+            stage = route.stages[number]
+            names_people = stage.reviewers or stage.groups
+            if not (names_people and self.roster.away.issuperset(route.voters_of(number, on_behalf_of))):
+                break
+            if any(route.voters_of(rest, on_behalf_of) for rest in range(later, len(route.stages))):
+                number = later
+        return number
+
+    def stage_asked(self, route: Route, number: int, on_behalf_of: str | None) -> Stage:
+        """A stage without its reviewers who are away, unless that would leave nobody who can answer."""
+        stage, away = route.stages[number], self.roster.away
+        if not away or away.issuperset(route.voters_of(number, on_behalf_of)):
+            return stage
+        return stage.model_copy(update={"reviewers": tuple(name for name in stage.reviewers if name not in away)})
+
+    def chats(self, stage: Stage) -> list[tuple[str, str]]:
+        """The channel and chat of each card that a stage sends."""
+        if notify := dict.fromkeys(stage.notify):
+            return [(channel, chat) for channel, _, chat in (address.partition(":") for address in notify)]
+        return [chat for name in stage.reviewers for chat in self._direct_chats(name)]
+
+    def reached_without_cards(self, stage: Stage) -> bool:
+        """A reviewer with no chat id looks at the command line, so no failed card can cut them off."""
+        return any(not self._direct_chats(name) for name in stage.reviewers)
+
+    def secret_values(self) -> list[str]:
+        return list(_secrets_in(self))
+
+    @cached_property
+    def _callers(self) -> dict[str, Caller]:
+        return dict(self.bearer_keys())
+
+    @cached_property
+    def _written_routes(self) -> dict[str, Route]:
+        """`default` asks every reviewer unless it is written out."""
+        return {DEFAULT_ROUTE: Route(stages=(Stage(reviewers=tuple(self.reviewers)),))} | self.routes
+
+    def _with_members(self, stage: Stage) -> Stage:
+        members = (name for group in stage.groups if group in self.groups for name in self.members(group))
+        return stage.model_copy(update={"reviewers": tuple(dict.fromkeys((*stage.reviewers, *members)))})
+
+    def _direct_chats(self, reviewer: str) -> list[tuple[str, str]]:
+        return [chat for chat in self.reviewers[reviewer].chat_ids.items() if chat[0] in self.channels]
+
+
+def _stored_hash(key: SecretStr) -> str:
+    text = key.get_secret_value()
+    return text.lower() if text.lower().startswith("sha256:") else hash_key(text)
+
+
+def _secrets_in(value: object) -> Iterator[str]:
+    if isinstance(value, SecretStr):
+        yield value.get_secret_value()
+    elif isinstance(value, BaseModel):
+        yield from _secrets_in([getattr(value, name) for name in type(value).model_fields])
+    elif isinstance(value, dict | tuple | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _secrets_in(item)

@@ -1,0 +1,91 @@
+"""The tables that make up policy: tools, rules and credentials."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from sayso_gate.rules.config.conditions import EditBound, RuleCondition
+from sayso_gate.rules.config.values import Secret, Section
+
+_ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
+
+_NEVER_A_PREFIX = re.compile(
+    r"sudo|doas|su|env|xargs|eval|exec|command|nohup|watch|ssh|scp|rsync|curl|wget|nc|rm|shred|dd"
+)
+_INTERPRETER = re.compile(r"(?:ba|da|z|k|fi)?sh|python[\d.]*|node|perl|ruby|php")
+_RUNS_ANYTHING = {"-c", "-e", "-m", "-"}
+
+Effect = Literal["read", "write", "execute", "external", "delete", "purchase", "security"]
+Sensitivity = Literal["low", "normal", "high"]
+Verdict = Literal["allow", "ask", "deny"]
+
+
+class Tool(Section):
+    effect: Annotated[Effect, _ANY_CASE] | None = None
+    reversible: bool | None = None
+    sensitivity: Annotated[Sensitivity, _ANY_CASE] = "normal"
+    amount_arg: str | None = None
+    path_arg: str | None = None
+    command_arg: str | None = None
+    secret_args: tuple[str, ...] = ()
+    editable: dict[str, EditBound] = {}
+    release: tuple[str, ...] = ()
+    learn: bool = True
+    learn_by: tuple[str, ...] = ()
+    learn_after: int | None = Field(default=None, ge=1, le=50, strict=True)  # only 50 decisions of a pattern count
+    learn_rate: float | None = Field(default=None, gt=0.5, le=1)
+
+    @property
+    def is_reversible(self) -> bool:
+        """Unless the operator says so, only a read can be taken back."""
+        return self.effect == "read" if self.reversible is None else self.reversible
+
+
+class Rule(Section):
+    name: str = Field(min_length=1, max_length=200)
+    when: RuleCondition
+    then: Annotated[Verdict, _ANY_CASE]
+    route: str | None = None
+
+
+class Credential(Section):
+    value: Secret
+    requesters: tuple[str, ...] = ()
+
+
+def _check_prefix(prefix: str) -> str:
+    program, *rest = prefix.split() or [""]
+    name = program.rpartition("/")[2]
+    if not name or _NEVER_A_PREFIX.fullmatch(name) or (_INTERPRETER.fullmatch(name) and set(rest) <= _RUNS_ANYTHING):
+        raise ValueError('this would let any code, deletion or network call be learned; name a task, like "pytest"')
+    return prefix
+
+
+class Learning(Section):
+    enabled: bool = True
+    # Commands that run code, which the operator lets be learned all the same.
+    prefixes: tuple[Annotated[str, AfterValidator(_check_prefix)], ...] = ()
+
+
+UNDECLARED = Tool()
+# Never learned: a read's pattern is its tool's name alone, which another server may use for something else.
+ANNOTATED_READ = Tool(effect="read", learn=False)
+
+BUILT_IN_TOOLS = {
+    "read_file": Tool(effect="read", path_arg="path"),
+    "write_file": Tool(effect="write", reversible=True, path_arg="path"),
+    "edit_file": Tool(effect="write", reversible=True, path_arg="path"),
+    "execute": Tool(effect="execute", command_arg="command"),
+    "call_service": Tool(effect="external"),
+}
+
+
+def with_built_ins(declared: dict[str, Tool]) -> dict[str, Tool]:
+    """A table for a built-in tool changes only the keys that it gives."""
+    return BUILT_IN_TOOLS | {
+        name: BUILT_IN_TOOLS.get(name, UNDECLARED).model_copy(
+            update={key: getattr(tool, key) for key in tool.model_fields_set}
+        )
+        for name, tool in declared.items()
+    }

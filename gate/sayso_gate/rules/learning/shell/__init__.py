@@ -1,0 +1,83 @@
+"""Reads a shell line, by allow-lists of syntax, programs and flags."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from sayso_gate.rules.learning.patterns import Coverage, Family, Pattern, Unlearnable
+from sayso_gate.rules.learning.shell.folders import Whereabouts, target_of_cd
+from sayso_gate.rules.learning.shell.prefixes import read_prefix
+from sayso_gate.rules.learning.shell.programs import Use, Word, read_program
+from sayso_gate.rules.learning.shell.reach import Reach
+from sayso_gate.rules.learning.shell.syntax import Command, parse
+from sayso_gate.rules.learning.shell.wrappers import unwrap
+from sayso_gate.rules.policy.paths import path_risk, resolve
+
+_ONLY_CD = Pattern(Family.SHELL_READER, "cd")
+_NOTHING = Word("/dev/null", False)
+
+
+def cover_line(line: str, *, workspace: str, cwd: str, prefixes: Sequence[str] = ()) -> Coverage:
+    """Raises `Unlearnable` unless every part of the line is covered. `workspace` and `cwd` are absolute and normal."""
+    commands = parse(line)
+    try:
+        return _cover_commands(commands, workspace, cwd, prefixes)
+    except Unlearnable as why:
+        why.readers = tuple(_readers_among(commands, workspace, cwd))
+        raise
+
+
+def _readers_among(commands: Sequence[Command], workspace: str, cwd: str) -> Iterator[Pattern]:
+    """Only for teaching: nothing passes on their account, so it is enough to judge each as if it stood alone."""
+    reach = Reach(workspace)
+    for command in commands:
+        with suppress(Unlearnable):
+            if command.words[0].text == "cd":
+                if path_risk(target_of_cd(command.words[1:]).text, workspace, cwd):
+                    return
+            elif (pattern := _cover_command(command, [cwd], reach, ())).family is Family.SHELL_READER:
+                yield pattern
+
+
+def _cover_commands(commands: Sequence[Command], workspace: str, cwd: str, prefixes: Sequence[str]) -> Coverage:
+    reach, shell = Reach(workspace), Whereabouts(frozenset({cwd}))
+    patterns: dict[Pattern, None] = {}
+    for command, following in zip(commands, [*(command.after for command in commands[1:]), ";"], strict=True):
+        folders = shell.begin(command.after)
+        for source in command.inputs:
+            if source != _NOTHING:
+                reach.add(source, folders)
+        if command.words[0].text != "cd":
+            patterns[_cover_command(command, folders, reach, prefixes)] = None
+            shell.stay()
+        elif command.settings or "|" in (command.after, following):  # shells differ on whether a piped `cd` lasts
+            raise Unlearnable("it changes folder in a way that cannot be followed")
+        else:
+            target = target_of_cd(command.words[1:])
+            reach.add(target, folders)
+            for folder in folders:
+                reach.paths[resolve(target.text, folder)] = None
+            shell.move(target.text)
+    return Coverage(tuple(patterns) or (_ONLY_CD,), tuple(reach.paths), tuple(reach.globs))
+
+
+def _cover_command(command: Command, folders: Sequence[str], reach: Reach, prefixes: Sequence[str]) -> Pattern:
+    words = unwrap(command)
+    opted_in = read_prefix(words, prefixes)
+    use = opted_in or read_program(words)
+    if use.family is not Family.SHELL_READER and (command.after == "|" or set(command.inputs) - {_NOTHING}):
+        raise Unlearnable("it feeds input to more than a reader")
+    _check_paths(words, use, folders, reach)
+    if opted_in or use.family is not Family.SHELL_WRITE:
+        return Pattern(use.family, use.name)
+    places = sorted({resolve(folder, None) for folder in folders})
+    return Pattern(use.family, use.name, json.dumps([[[word.text, word.is_glob] for word in words], places]))
+
+
+def _check_paths(words: Sequence[Word], use: Use, folders: Sequence[str], reach: Reach) -> None:
+    globs = [word for word in words if word.is_glob]  # the shell expands them, whatever the program takes them for
+    for word in (*globs, *use.reads, *use.writes):
+        if word != _NOTHING or word in use.writes:
+            reach.add(word, folders)
+    for word in use.searches:
+        reach.add(word, folders, searched=True)

@@ -1,0 +1,77 @@
+"""Loads the table of known programs from the TOML files in `table/`. docs/shell-readers.md explains the keys."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
+
+from sayso_gate.rules.learning.patterns import Family
+
+_FILES = {
+    "files": Family.SHELL_READER,
+    "git": Family.SHELL_READER,
+    "system": Family.SHELL_READER,
+    "writes": Family.SHELL_WRITE,
+    "test_runners": Family.TEST_RUNNER,
+}
+_WORD_LISTS = ("flags", "recursive")
+_OPTIONS_BY_KIND = ("takes", "attached")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """All that one program or subcommand may be given."""
+
+    family: Family | None = None  # none where a subcommand must follow
+    flags: frozenset[str] = frozenset()
+    takes: Mapping[str, str] = field(default_factory=dict)  # option -> the kind of its value
+    attached: Mapping[str, str] = field(default_factory=dict)
+    operands: str = ""
+    operands_with: Mapping[str, str] = field(default_factory=dict)  # option -> the operands once it is given
+    recursive: frozenset[str] = frozenset()
+    options_anywhere: bool = False
+    whole_words: bool = False
+    no_options: bool = False
+    bare_globs: bool = False
+    needs_subcommand: bool = False
+
+
+def _read(name: str) -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("table", f"{name}.toml").read_text("utf-8-sig"))
+
+
+def _names(heading: str) -> list[str]:
+    return [name.strip() for name in heading.split(",")]
+
+
+def _entry(family: Family, keys: dict[str, Any], earlier: Mapping[str, Entry]) -> Entry:
+    base = earlier[keys.pop("options_of")] if "options_of" in keys else Entry()
+    for key in _WORD_LISTS:
+        keys[key] = getattr(base, key) | frozenset(keys.get(key, "").split())
+    for key in _OPTIONS_BY_KIND:
+        own = {option: kind for kind, options in keys.get(key, {}).items() for option in options.split()}
+        keys[key] = getattr(base, key) | own
+    keys["operands_with"] = {
+        option: operands for options, operands in keys.get("operands_with", {}).items() for option in options.split()
+    }
+    return Entry(None if keys.get("needs_subcommand") else family, **keys)
+
+
+def _load_entries() -> dict[str, Entry]:
+    entries: dict[str, Entry] = {}
+    for file, family in _FILES.items():
+        for heading, keys in _read(file).items():
+            entries |= dict.fromkeys(_names(heading), _entry(family, keys, entries))
+    for name in [*entries, *ALIASES]:
+        while name := name.rpartition(" ")[0]:  # "pip list" makes "pip" a way to it, and no more
+            entries.setdefault(name, Entry())
+    return entries
+
+
+_VOCABULARY = _read("vocabulary")
+ALIASES: dict[str, str] = {alias: name for name, text in _VOCABULARY["aliases"].items() for alias in _names(text)}
+SHAPES = {kind: re.compile(shape, re.ASCII | re.DOTALL) for kind, shape in _VOCABULARY["shapes"].items()}
+REASONS: dict[str, str] = {name: why for why, text in _VOCABULARY["reasons"].items() for name in _names(text)}
+ENTRIES = _load_entries()

@@ -1,0 +1,125 @@
+r"""Splits a shell line into commands, and refuses all syntax but the little that is listed here.
+
+A general parser recovers from what it does not understand, and may miss a command that bash runs. This one takes a
+character only as part of a token that it knows, so whatever it has not heard of ends in a question.
+
+A possessive group ends in `|(?!)`, which matches nothing: without it, Python before 3.11.5 can end the match in the
+wrong place.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from sayso_gate.rules.learning.patterns import Unlearnable
+from sayso_gate.rules.learning.shell.programs import Word
+
+LONGEST_LINE = 4096
+
+_UNKNOWN_SYNTAX = "it uses shell syntax that is not understood"
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_WORD_END = r"(?=[ \t\n;&|<>]|\Z)"
+_PIECE = r"""
+    (?P<plain> (?: [\w@%+=:,./^\#-]
+                 | (?<=[\w^}])~             # HEAD~1; anywhere else a tilde may be a home folder
+                 | (?<=[@^])\{\w+\}         # stash@{0}; other braces may multiply the word
+                 | !(?![^ =])               # elsewhere it may recall history
+               |(?!))++ )
+  | (?P<wildcard> [*?] | \[[A-Za-z0-9_][A-Za-z0-9_-]*+\] )
+  | \\(?P<escaped> [ -~] )
+  | '(?P<single> [^']*+ )'
+  | "(?P<double> (?: [^"\\$`!] | \\[^\n] | \$(?=["\\|)/ ]) | !(?=["= ]) |(?!))*+ )"
+"""
+_PIECES = re.compile(_PIECE, re.X)
+_WORD = rf"(?![\#]|=\w)(?:{re.sub(r'[?]P<[a-z]+>', '?:', _PIECE)}|(?!))++{_WORD_END}"  # to zsh, =ls is a path
+_TOKEN = re.compile(
+    rf"""
+    (?P<blank> [ \t]++(?:\\\n)? | \#[^\n]*+ )
+  | (?P<discard> (?: [12]?>>?[ ]*/dev/null | [12]?>&[12] ){_WORD_END}
+               | &>[ ]*/dev/null(?=[ ]*(?:[;\n]|\Z)) )  # to sh, whatever followed this would be a new command
+  | (?P<operator> && | \|\| | \|&? | [;\n] )
+  | <[ ]*(?P<input> {_WORD} )
+  | (?![0-9]+[<>])(?P<word> {_WORD} )
+    """,
+    re.X,
+)
+_ASSIGNMENT = re.compile(r"[A-Za-z_][A-Za-z0-9_]*=")
+_ESCAPE_IN_DOUBLE_QUOTES = re.compile(r'\\([$`"\\])')
+_GLOB_CHARACTER = re.compile(r"[*?\[\]\\]")
+
+
+@dataclass(slots=True)
+class Command:
+    after: str  # what joins it to the command before: `;`, `&&`, `||` or `|`
+    settings: list[str] = field(default_factory=list)  # NAME=value, before the program
+    words: list[Word] = field(default_factory=list)
+    inputs: list[Word] = field(default_factory=list)  # files after `<`
+
+
+def parse(line: str) -> list[Command]:
+    """At least one command, each with at least one word."""
+    if len(line) > LONGEST_LINE:
+        raise Unlearnable("it is too long to judge")
+    if _CONTROL_CHARACTER.search(line):
+        raise Unlearnable("it holds a control character")
+    commands, command, begun = [], Command(";"), False
+    for kind, text in _tokens(line):
+        if kind != "operator":
+            _add(command, kind, text)
+            begun = True
+        elif command.words:
+            commands.append(command)
+            command, begun = Command({"\n": ";", "|&": "|"}.get(text, text)), False
+        elif begun or text != "\n":
+            raise Unlearnable(_UNKNOWN_SYNTAX)
+    if command.words:
+        commands.append(command)
+    elif begun or command.after != ";" or not commands:
+        raise Unlearnable(_UNKNOWN_SYNTAX)
+    return commands
+
+
+def _tokens(line: str) -> Iterator[tuple[str, str]]:
+    position = 0
+    while position < len(line):
+        token = _TOKEN.match(line, position)
+        if token is None or token.lastgroup is None:
+            raise Unlearnable(_why_not(line[position:]))
+        if token.lastgroup != "blank":
+            yield token.lastgroup, token[token.lastgroup]
+        position = token.end()
+
+
+def _why_not(rest: str) -> str:
+    """Only words the refusal; it decides nothing."""
+    if re.match(r"[0-9&]?>", rest):
+        return "it redirects output to a file"
+    if rest.startswith("<<"):
+        return "it holds a here-document"
+    if re.match(r'(?:"[^"]*?|\S*?)[$`]', rest):
+        return "it uses a variable or a substitution"
+    return _UNKNOWN_SYNTAX
+
+
+def _add(command: Command, kind: str, text: str) -> None:
+    if kind == "input":
+        command.inputs.append(_unquote(text))
+    elif kind == "word" and not command.words and _ASSIGNMENT.match(text):
+        command.settings.append(_unquote(text).text)
+    elif kind == "word":
+        command.words.append(_unquote(text))
+
+
+def _unquote(word: str) -> Word:
+    text, is_glob, quotes_a_wildcard = "", False, False
+    for piece in _PIECES.finditer(word):
+        kind = piece.lastgroup or ""
+        part = _ESCAPE_IN_DOUBLE_QUOTES.sub(r"\1", piece[kind]) if kind == "double" else piece[kind]
+        if kind == "wildcard":
+            is_glob = True
+        elif kind != "plain" and _GLOB_CHARACTER.search(part):
+            quotes_a_wildcard = True
+        text += part
+    if is_glob and quotes_a_wildcard:  # without its quotes, the text would match other names
+        raise Unlearnable(_UNKNOWN_SYNTAX)
+    return Word(text, is_glob)

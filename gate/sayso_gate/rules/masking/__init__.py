@@ -1,0 +1,1 @@
+"""Keeps secrets off cards, and out of history."""

@@ -1,0 +1,174 @@
+"""What is kept of a request for ever, in the clear: enough for an auditor, and no secret, content or hash.
+
+Nobody approves from history, so the rule is the reverse of a card's: when in doubt, the text is left out.
+
+A possessive group ends in `|(?!)`, which matches nothing: without it, Python before 3.11.5 can end the match in the
+wrong place.
+"""
+
+import re
+from itertools import islice
+from typing import Any
+
+from sayso_gate.model.json import Json
+from sayso_gate.model.request import Brief, Contents, Texts
+from sayso_gate.rules.masking.masker import MASK, SECRET_LEAD, Masker, names_a_secret
+
+_MAX_ARGS = 24
+_MAX_ITEMS = 10  # of a list or object inside an argument
+_MAX_NAME = 80
+_MAX_VALUE = 200
+_MAX_COMMAND = 600
+_MAX_TEXT = 2000
+_NOT_KEPT = "(not kept)"
+
+_COMMAND_NAMES = frozenset({"command", "cmd", "sql", "query", "url"})
+_CONTENT_NAME = re.compile(
+    r"(?:contents?|body|(?<!con)text|(?:old|new)_?(?:str|string|source)|patch|diff|data|payload|response|results?"
+    r"|output|stdout|stderr|stdin|html|base64|bytes|lines|\Acode|\Ascript|replacement|hash|digest|checksum|md5|sha\d+)\Z"
+)
+_HASH = re.compile(r"(?<![0-9a-fA-F])[0-9a-fA-F]{64,}+")
+_HEREDOC = re.compile(r"""<<(?:<|-?[ \t]*+["'\\]?\w++["']?[^\n]*+(?=\n))""")
+_DATA = re.compile(r"""[{\[]\s*+["'{\[]|<[?!]|</\w""")  # a piece of JSON, XML or HTML
+_WORD = r"""(?:\\".*?\\"|\\.|"(?:\\.|[^"\\]|(?!))*+"|'[^']*+'|[^\s;&|<>\\]|(?!))++"""
+_REDIRECT = rf"\d?+&?+>[>&|]?+\s*+{_WORD}"
+_PRINTED = re.compile(rf"\b(echo|printf)((?:\s*+{_REDIRECT}|(?!))*+)((?:\s++(?!{_REDIRECT}){_WORD}|(?!))++)")
+# The script of an edit in place, and code given on the line: either may spell out what a file will hold.
+_SCRIPT = re.compile(rf"\b((?:sed|perl|ruby|node|python[\d.]*+)\s++)((?:-[\w.-]*+\s++|(?!))*+)((?:{_WORD}\s*+|(?!))++)")
+_SCRIPT_FLAG = re.compile(r"(?<!\S)(?:-[a-zA-Z]*[ice]|--in-place|--eval)")
+# What a card had to show although it stands where a secret would: a phrase, or a password that looks like a host.
+_DOUBTFUL = re.compile(
+    rf"""({SECRET_LEAD})(?!["']?(?:[$`]|(?:[\w-]{{1,40}}[ =])?⟦))(?:"[^"\n]*+"?|'[^'\n]*+'?|(?:bearer )?[^\s"';&|]++)"""
+    r"""|(://[^\s/:@]*+:)(?!⟦masked⟧@)[^\s/@]++(?=@)""",
+    re.I,
+)
+
+
+def masked_texts(texts: Texts, masker: Masker) -> Texts:
+    summary, evidence, impact = (text and masker.text(text) for text in (texts.summary, texts.evidence, texts.impact))
+    return Texts(summary=summary, evidence=evidence, impact=impact)
+
+
+def brief_of(contents: Contents, masker: Masker, *, high_sensitivity: bool = False) -> Brief:
+    action = contents.action.as_json()
+    masked = masker.action(action)
+    shortener = _Shortener(_masked_values(action, masked), suspect=masked is not action)
+    tool = _clipped(masked["tool"], _MAX_VALUE)
+    args = shortener.args(masked.get("args", {}), keep_values=not high_sensitivity)
+    if high_sensitivity:
+        target, texts = None, Texts()
+    else:
+        target = masked.get("target") and shortener.string(masked["target"], _MAX_COMMAND)
+        texts = shortener.texts(contents.texts, masker)
+    kept = {"tool": tool, "target": target, "args": args}
+    conceals = any(kept.get(part) != value for part, value in action.items())
+    return Brief(tool=tool, target=target, args=args, texts=texts, conceals=conceals)
+
+
+def kept_note(note: str, masker: Masker) -> str:
+    """Of an outcome's note, only a short remark: anything else may be what the action read or got back."""
+    return _note(note) if _DATA.search(note) else _Shortener([], suspect=True).string(masker.text(note), _MAX_VALUE)
+
+
+def _without_file_contents(line: str) -> str:
+    if ">" in line or "|" in line:
+        line = _PRINTED.sub(lambda match: f"{match[1]}{match[2]} {_note(match[3].strip())}", line)
+    return _SCRIPT.sub(_without_script, line)
+
+
+def _without_script(match: re.Match[str]) -> str:
+    program, flags, operands = match.groups()
+    if not _SCRIPT_FLAG.search(flags + operands if program.startswith("sed") else flags):
+        return match[0]
+    script = operands.rstrip()
+    return f"{program}{flags}{_note(script)}{operands[len(script) :]}"
+
+
+def _masked_values(action: Json, masked: Json) -> list[str]:
+    """The arguments that were masked whole, which the requester may have repeated elsewhere."""
+    if masked is action:
+        return []
+    pairs = zip(action.get("args", {}).values(), masked.get("args", {}).values(), strict=True)
+    secrets = (value for value, shown in pairs if shown == MASK and isinstance(value, str) and len(value) >= 6)
+    return [secret for secret in islice(secrets, _MAX_ARGS) if "⟦" not in secret and secret not in MASK]
+
+
+class _Shortener:
+    """Shortens the parts of one action, which is already masked."""
+
+    def __init__(self, secrets: list[str], *, suspect: bool) -> None:
+        self._secrets = secrets
+        self._suspect = suspect  # whether anything in the action hints at a secret
+
+    def args(self, args: Json, *, keep_values: bool) -> Json:
+        kept = {
+            _clipped(name, _MAX_NAME): self._value(name, value, depth=0) if keep_values else _NOT_KEPT
+            for name, value in islice(args.items(), _MAX_ARGS)
+        }
+        if len(kept) < len(args):
+            kept["…"] = f"({len(args) - len(kept):,} more)"
+        return kept
+
+    def texts(self, texts: Texts, masker: Masker) -> Texts:
+        def shortened(text: str | None) -> str | None:
+            if text and (self._secrets or masker.suspects(text)):
+                text = self._scrubbed(masker.text(text))
+            return text and _clipped(text, _MAX_TEXT)
+
+        return Texts(
+            summary=shortened(texts.summary), evidence=shortened(texts.evidence), impact=shortened(texts.impact)
+        )
+
+    def string(self, text: str, limit: int) -> str:
+        heredoc = _HEREDOC.search(text, 0, limit) if "<<" in text else None
+        line = text[: heredoc.end()] if heredoc else text
+        if len(line) > limit or "\n" in line or "\r" in line:
+            return _note(text)
+        body = f" {_note(text[len(line) :])}" if heredoc else ""
+        line = _without_file_contents(line)
+        if len(line) >= 64:
+            line = _HASH.sub(lambda match: _note(match[0]), line)
+        return (self._scrubbed(line) if self._suspect else line) + body
+
+    def _value(self, name: str, value: Any, depth: int) -> Any:
+        if value is None or isinstance(value, bool) or value == MASK:
+            return value
+        if self._suspect and names_a_secret(name):
+            return _NOT_KEPT
+        if isinstance(value, int | float):
+            return value
+        lowered = name[-_MAX_NAME:].lower()
+        if _CONTENT_NAME.search(lowered):
+            return _note(value)
+        if isinstance(value, str):
+            if lowered in _COMMAND_NAMES:
+                return self.string(value, _MAX_COMMAND)
+            return _note(value) if _DATA.search(value, 0, _MAX_VALUE) else self.string(value, _MAX_VALUE)
+        return _note(value) if depth == 2 or len(value) > _MAX_ITEMS else self._nested(value, depth + 1)
+
+    def _nested(self, value: Json | list[Any], depth: int) -> Any:
+        kept: Json | list[Any]
+        if isinstance(value, dict):
+            label = str(value.get("name"))  # {"name": "DB_PASSWORD", "value": ...}
+            kept = {
+                _clipped(name, _MAX_NAME): self._value(label if name == "value" else name, item, depth)
+                for name, item in value.items()
+            }
+        else:
+            flags = [item if isinstance(item, str) and item.startswith("-") else "" for item in value]
+            kept = [self._value(flag, item, depth) for flag, item in zip(["", *flags], value, strict=False)]
+        return kept if len(repr(kept)) <= _MAX_VALUE else _note(value)
+
+    def _scrubbed(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, MASK)
+        return _DOUBTFUL.sub(lambda match: (match[1] or match[2]) + MASK, text)
+
+
+def _note(value: str | Json | list[Any]) -> str:
+    unit = "character" if isinstance(value, str) else "item"
+    return f"({len(value):,} {unit}{'' if len(value) == 1 else 's'})"
+
+
+def _clipped(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}… ({len(text) - limit:,} more)"

@@ -1,0 +1,154 @@
+"""Judges one action by the operator's tools and rules.
+
+The strictest matching rule wins: deny, ask, allow. Doubt counts against the action: a deny or ask rule matches if it
+holds or fails on any reading of the action, and an allow rule only if it holds on all of them.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, get_args
+
+from sayso_gate.model.action import Action
+from sayso_gate.model.json import Json
+from sayso_gate.model.request import Risk
+from sayso_gate.rules.config import Config
+from sayso_gate.rules.config.model import DEFAULT_ROUTE
+from sayso_gate.rules.config.policy import ANNOTATED_READ, Rule, Sensitivity, Tool, Verdict
+from sayso_gate.rules.policy.targets import target_of, target_risk
+
+_WHY_BY_EFFECT = {
+    None: "The operator has not declared what this tool does",
+    "read": "It reads data",
+    "write": "It changes data",
+    "execute": "It runs a command",
+    "external": "It reaches outside people or services",
+    "delete": "It deletes data",
+    "purchase": "It moves money",
+    "security": "It changes security or access",
+}
+_SENSITIVITIES = get_args(Sensitivity)
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    verdict: Verdict
+    tool: Tool  # as declared, or as the requester raised it
+    route: str
+    reasons: tuple[str, ...]  # in the gate's and the operator's words, never the requester's
+    rule: str | None = None
+    cause: str | None = None  # the `reason` of a denial
+
+
+def assess(
+    config: Config, requester: str, action: Action, on_behalf_of: str | None = None, risk: Risk | None = None
+) -> Assessment:
+    declared = _declared(config, requester, action.tool, risk)
+    tool = _raised(declared, risk) if risk else declared
+    if requester not in config.requesters:  # a reload has removed it, and its requests are still open
+        return Assessment("deny", tool, DEFAULT_ROUTE, (f"{requester} is no longer a requester",), cause="no_requester")
+    route = config.requesters[requester].route
+    for name in tool.release:
+        if requester not in config.credentials[name].requesters:
+            reason = f"{requester} may not receive the credential {name}"
+            return Assessment("deny", tool, route, (reason,), cause="credential_not_allowed")
+
+    readings = _readings(requester, action, on_behalf_of, declared, tool) if config.rules else []
+    matches = [(rule, why) for rule in config.rules if (why := _match(rule, readings))]
+    if not matches:
+        reasons = _risks(tool, action)
+        return Assessment("ask" if reasons else "allow", tool, route, reasons or ("It is a low-risk read",))
+
+    def strictness(match: tuple[Rule, str]) -> tuple[int, int]:
+        rule = match[0]
+        return get_args(Verdict).index(rule.then), config.route(rule.route or route).quorum if rule.then == "ask" else 0
+
+    rule, why = max(matches, key=strictness)  # among equals, the first in the file
+    reasons = (why, *_risks(tool, action)) if rule.then == "ask" else (why,)
+    # A rule that matches only out of doubt must not be a way around the requester's own, stricter route.
+    if rule.route and (not config.route(rule.route).is_laxer_than(config.route(route)) or _is_sure(rule, readings)):
+        route = rule.route
+    return Assessment(rule.then, tool, route, reasons, rule.name, "rule" if rule.then == "deny" else None)
+
+
+def assess_new(
+    config: Config, requester: str, action: Action, on_behalf_of: str | None = None, risk: Risk | None = None
+) -> Assessment:
+    """For a new request, which takes policy's route as it is, and so must meet that route's terms."""
+    assessment = assess(config, requester, action, on_behalf_of, risk)
+    if assessment.verdict != "ask" or config.route(assessment.route).can_exclude(on_behalf_of, config.reviewers):
+        return assessment
+    why = f"On the route {assessment.route}, on_behalf_of must name a reviewer, who then cannot vote"
+    return replace(assessment, verdict="deny", reasons=(why,), cause="unknown_on_behalf_of")
+
+
+def amount_of(tool: Tool, args: Json) -> int | float | None:
+    amount = args.get(tool.amount_arg) if tool.amount_arg else None
+    return amount if isinstance(amount, int | float) and not isinstance(amount, bool) else None
+
+
+def _declared(config: Config, requester: str, name: str, risk: Risk | None) -> Tool:
+    """A trusted requester's word that a tool only reads counts where the operator has said nothing of that tool."""
+    is_trusted = requester in config.requesters and config.requesters[requester].trust_annotations
+    if is_trusted and risk and risk.read_only and name not in config.all_tools:
+        return ANNOTATED_READ
+    return config.tool(name)
+
+
+def _raised(tool: Tool, risk: Risk) -> Tool:
+    return tool.model_copy(
+        update={
+            "sensitivity": max(tool.sensitivity, risk.sensitivity or "low", key=_SENSITIVITIES.index),
+            "reversible": False if risk.reversible is False else tool.reversible,
+        }
+    )
+
+
+def _readings(requester: str, action: Action, on_behalf_of: str | None, declared: Tool, raised: Tool) -> list[Json]:
+    """The facts that rules see. What the requester adds gives further readings, and never replaces the operator's."""
+    facts: dict[str, Any] = {
+        "tool": action.tool,
+        "args": action.args,
+        "requester": requester,
+        "on_behalf_of": on_behalf_of or "",
+        "effect": declared.effect or "unknown",
+    }
+    if (amount := amount_of(declared, action.args)) is not None:
+        facts["amount"] = amount
+    # None stands for a path that cannot be read, which the requester's `target` cannot make up for.
+    targets = {target_of(declared, action), *filter(None, [action.target])}
+    risks = {(tool.is_reversible, tool.sensitivity) for tool in (declared, raised)}
+    return [
+        facts | {"reversible": reversible, "sensitivity": sensitivity} | ({} if target is None else {"target": target})
+        for target in targets
+        for reversible, sensitivity in risks
+    ]
+
+
+def _match(rule: Rule, readings: list[Json]) -> str | None:
+    """Why the rule matches, if it does."""
+    if rule.then == "allow":
+        # A missing target is left unknown here, or `target != "prod"` would allow whoever does not say.
+        known = ({name: fact for name, fact in facts.items() if name != "target" or fact} for facts in readings)
+        return f"Rule: {rule.name}" if _is_sure(rule, known) else None
+    results = {rule.when.holds(facts) for facts in readings}
+    if True in results:
+        return f"Rule: {rule.name}"
+    return f"Rule: {rule.name} (it could not be evaluated, which counts as a match)" if None in results else None
+
+
+def _is_sure(rule: Rule, readings: Iterable[Json]) -> bool:
+    return all(rule.when.holds(facts) for facts in readings)
+
+
+def _risks(tool: Tool, action: Action) -> tuple[str, ...]:
+    """Why an action asks when no rule speaks. Empty only for a low-risk read."""
+    harmless = tool.effect == "read" and tool.sensitivity == "low"
+    risks = (
+        not harmless and _WHY_BY_EFFECT[tool.effect],
+        tool.reversible is False and "It cannot be undone",
+        tool.sensitivity == "high" and "Its data is highly sensitive",
+        tool.amount_arg and amount_of(tool, action.args) is None and "Its amount is missing or not a number",
+        (harmless or tool.path_arg) and target_risk(tool, action),
+        tool.release and "It releases a credential",
+    )
+    return tuple(risk for risk in risks if isinstance(risk, str) and risk)

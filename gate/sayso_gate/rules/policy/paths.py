@@ -1,0 +1,52 @@
+"""Paths, judged by their text alone: the gate cannot see the requester's disk."""
+
+import posixpath
+import re
+
+from sayso.secret_paths import is_secret, is_within, names_gate_files
+
+_NEVER_A_WORKSPACE = re.compile(
+    r"""/(?:
+        (?:bin|boot|dev|etc|lib\w*|proc|root/\.[^/]*|run|sbin|sys|System|Library|private/etc)(?:/.*)?
+      | usr(?!/src/.)(?:/.*)? | var/(?:lib|log|run|spool|mail|backups|cache)(?:/.*)?
+      | (?:var/|mnt/\w/)?(?:home|Users)(?:/[^/]+(?:/\.[^/]*)?)?
+      | root | var | opt | srv | mnt(?:/\w)? | media | tmp | var/tmp | private(?:/var|/tmp)? | Volumes | Applications
+    )?""",
+    re.X | re.I,
+)
+_NOT_LITERAL = re.compile(r"\A(?:~|[A-Za-z][A-Za-z0-9+.-]*:[/\\]|file:)|\A\s|\s\Z|[\\$\x00-\x1f]|%2[EeFf]")
+
+
+def resolve(path: str, folder: str | None) -> str:
+    """Without its `.` and `..` steps, and absolute if `folder` is."""
+    joined = path if path.startswith("~") else posixpath.join(folder or "", path)
+    return posixpath.normpath(re.sub(r"\A/+", "/", joined))
+
+
+def usable_workspace(workspace: str | None) -> str | None:
+    """The workspace in its normal form, unless it is so wide that being inside it says nothing."""
+    if not workspace or not workspace.startswith("/") or _NOT_LITERAL.search(workspace):
+        return None
+    folder = resolve(workspace, None)
+    too_wide = _NEVER_A_WORKSPACE.fullmatch(folder) or is_secret(folder, dot_names=False) or names_gate_files(folder)
+    return None if too_wide else folder
+
+
+def braces_may_leave(text: str) -> bool:
+    """Whether a glob's braces could expand to a path that climbs or starts afresh, as `{../..,x}/*` does."""
+    return "{" in text and (".." in text or re.search(r"[{,][/~]", text) is not None)
+
+
+def path_risk(path: str, workspace: str | None, cwd: str | None = None) -> str | None:
+    """Why a path needs a person. None if it is an ordinary one inside the workspace."""
+    root = usable_workspace(workspace)
+    if root is None:
+        return "Its path is in no workspace"
+    if _NOT_LITERAL.search(path) or braces_may_leave(path):
+        return "Its path may lead outside the workspace"
+    resolved = resolve(path, cwd or root)
+    if not is_within(resolved, root):
+        return "Its path is outside the workspace"
+    if is_secret(resolved[len(root) :]) or names_gate_files(resolved):
+        return "Its path is hidden or may hold secrets"
+    return None

@@ -1,0 +1,76 @@
+"""Policy that is valid, and unlikely to do what its author meant."""
+
+import re
+from collections.abc import Container, Iterator
+from typing import get_args
+
+from sayso_gate.rules.config import Config
+from sayso_gate.rules.config.checks import Mistake
+from sayso_gate.rules.config.conditions import Condition
+from sayso_gate.rules.config.policy import Effect, Rule, Sensitivity
+
+_STRING = r"""r?(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+_PATTERN = re.compile(rf"\.matches\(\s*({_STRING})\s*\)")
+_COMPARISON = re.compile(rf"(?<![\w.])(tool|requester|effect|sensitivity)\s*(?:[=!]=\s*({_STRING})|in\s*(\[[^\]]*\]))")
+_AMOUNT = re.compile(r"(?<![\w.])amount\b")
+_UNRELATED_ACTION = {
+    "tool": "an unrelated tool",
+    "args": {},
+    "target": "an unrelated target",
+    "on_behalf_of": "",
+    "effect": "unknown",
+    "reversible": False,
+    "sensitivity": "normal",
+}
+
+
+def find_surprises(config: Config) -> Iterator[Mistake]:
+    if not config.reviewers:
+        yield "reviewers", "there are none, so whatever policy asks about will expire; add a [reviewers.NAME]"
+    for number, rule in enumerate(config.rules):
+        for surprise in (*_bad_patterns(rule.when), *_unknown_words(config, rule), *_too_wide(config, rule)):
+            yield f"rules[{number}].when", surprise
+    for name, tool in config.tools.items():
+        for argument, bound in tool.editable.items():
+            for surprise in _bad_patterns(bound):
+                yield f"tools.{name}.editable.{argument}", surprise
+    for name, route in config.routes.items():
+        if not route.self_approval and route.quorum == len(config.possible_reviewers(route)):
+            yield f"routes.{name}.quorum", "it cannot be reached on behalf of one of these reviewers; add another"
+    for name, credential in config.credentials.items():
+        if not credential.requesters:
+            yield f"credentials.{name}.requesters", "there are none, so every tool that releases it is denied"
+
+
+def _bad_patterns(condition: Condition) -> Iterator[str]:
+    for pattern in _PATTERN.findall(condition.source):
+        if Condition(f'"".matches({pattern})', ()).holds({}) is None:
+            yield f"{pattern} is not a regular expression in RE2 syntax, so it can never be evaluated"
+
+
+def _unknown_words(config: Config, rule: Rule) -> Iterator[str]:
+    known: dict[str, Container[str]] = {
+        "tool": config.all_tools,
+        "requester": config.requesters,
+        "effect": (*get_args(Effect), "unknown"),
+        "sensitivity": get_args(Sensitivity),
+    }
+    uses_amount = _AMOUNT.search(re.sub(_STRING, "", rule.when.source))
+    for variable, one, several in _COMPARISON.findall(rule.when.source):
+        for literal in re.findall(_STRING, one or several):
+            word = literal.removeprefix("r")[1:-1]
+            if word not in known[variable]:
+                yield f"no {variable} is declared as {literal}; check its spelling and letter case"
+            elif variable == "tool" and uses_amount and not config.tool(word).amount_arg:
+                yield f"{word} has no amount_arg, so `amount` can never be evaluated for it; add one to [tools.{word}]"
+
+
+def _too_wide(config: Config, rule: Rule) -> Iterator[str]:
+    results = {rule.when.holds(_UNRELATED_ACTION | {"requester": name}) for name in config.requesters}
+    if rule.then == "allow" and True in results:
+        yield "it allows even tools that are not declared; name the tools or effects that it is for"
+    elif rule.then != "allow" and None in results:
+        yield (
+            f"it cannot be evaluated for unrelated tools, so it will {rule.then} for them too; "
+            'begin it with `tool == "NAME" &&`, or guard an argument with `has(args.NAME) &&`'
+        )

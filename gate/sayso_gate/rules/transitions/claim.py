@@ -1,0 +1,115 @@
+"""What a requester does after asking: claim, withdraw, report.
+
+A claim wins only if:
+
+1. The request is approved; `claim_within` is compared by the commit, as is the version, which makes it single-use.
+2. It names the approved revision.
+3. It names the approved action's digest, preconditions and all.
+4. Today's policy still accepts this action with these approvers; or, if it was learned, it still is.
+
+Failing 3 or 4 voids the approval. Any other refusal changes nothing.
+"""
+
+import hmac
+from dataclasses import dataclass
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from sayso_gate.model.change import Change
+from sayso_gate.model.errors import Conflict
+from sayso_gate.model.learning import Entries
+from sayso_gate.model.lifecycle import Move, advance, require
+from sayso_gate.model.request import Automatic, Request, Status
+from sayso_gate.rules.masking.history import kept_note
+from sayso_gate.rules.policy.routing import quorum_on, route_now
+from sayso_gate.rules.transitions.context import Context, record
+from sayso_gate.rules.transitions.learning import assess_again, judge_of, patterns_in
+
+REPEAT_WINDOW = timedelta(seconds=60)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    revision: int
+    action_digest: str
+    claim_key: str
+
+
+def claim(context: Context, request: Request, attempt: Claim, entries: Entries) -> Change | None:
+    """Spend the approval, or void it. None: this very attempt has already won."""
+    claim_hash = _hash_of(context, attempt)
+    if _may_repeat(request) and hmac.compare_digest(request.claim_hash or b"", claim_hash):
+        return None
+    require(request, Move.CLAIM)
+    if attempt.revision != request.revision:
+        raise Conflict("wrong_revision", f"The approval is for revision {request.revision}.")
+    cause = "action_changed" if attempt.action_digest != request.action_digest else None
+    cause = cause or _policy_objects(context, request, entries)
+    if cause:
+        return record(context, request, advance(request, Move.VOID, reason=cause), Move.VOID)
+    after = advance(request, Move.CLAIM, claim_hash=claim_hash, due_at=context.now + REPEAT_WINDOW)
+    return record(context, request, after, Move.CLAIM, decided_by=request.decided_by, released=request.release or None)
+
+
+def claim_at_birth(context: Context, creation: Change, claim_key: str, entries: Entries) -> Change:
+    """The creation of an approved request and its claim, as one change. The row is new, so it is at version 1."""
+    spent = claim(context, creation.after, _as_asked(creation.after, claim_key), entries)
+    assert spent is not None  # nothing has won before
+    return replace(creation, after=replace(spent.after, version=1), events=creation.events + spent.events)
+
+
+def won_at_birth(context: Context, request: Request, claim_key: str) -> bool:
+    """Whether this key claimed the request as it was made, and may still be told so."""
+    return (
+        request.version == 1
+        and request.due_at is not None
+        and context.now < request.due_at
+        and hmac.compare_digest(request.claim_hash or b"", _hash_of(context, _as_asked(request, claim_key)))
+    )
+
+
+def withdraw(context: Context, request: Request) -> Change:
+    return record(context, request, advance(request, Move.WITHDRAW, reason=None), Move.WITHDRAW)
+
+
+def report(context: Context, request: Request, ok: bool, note: str | None) -> Change:
+    move = Move.SUCCEED if ok else Move.FAIL
+    sensitivities = context.config.tool(request.brief.tool).sensitivity, request.risk and request.risk.sensitivity
+    kept = (
+        kept_note(note, context.masker) if note and "high" not in sensitivities else None
+    )  # a note may quote the values
+    return record(context, request, advance(request, move), move, note=kept)
+
+
+def _as_asked(request: Request, claim_key: str) -> Claim:
+    return Claim(revision=1, action_digest=request.action_digest or "", claim_key=claim_key)
+
+
+def _hash_of(context: Context, attempt: Claim) -> bytes:
+    return context.keys.lookup_hash("claim", attempt.claim_key, attempt.revision, attempt.action_digest)
+
+
+def _may_repeat(request: Request) -> bool:
+    return request.status is Status.CLAIMED and request.due_at is not None
+
+
+def _policy_objects(context: Context, request: Request, entries: Entries) -> str | None:
+    config, assessment = context.config, assess_again(context, request)
+    if assessment.verdict == "deny" or set(assessment.tool.release) != set(request.release):
+        return "policy_changed"
+    if request.automatic is Automatic.POLICY:
+        return None if assessment.verdict == "allow" else "policy_changed"
+    if request.automatic is Automatic.LEARNING:
+        matched = patterns_in(context, request, assessment) if assessment.route == request.route else None
+        return (
+            None if matched and judge_of(context, request, matched, entries).justifications() else "no_longer_learned"
+        )
+    name = route_now(config, request, assessment)
+    route = config.route(name)
+    voters = route.voters(len(route.stages), request.on_behalf_of)
+    approvals = sum(approver in voters for approver in request.decided_by)
+    if approvals < quorum_on(config, request, name) or not route.can_exclude(request.on_behalf_of, config.reviewers):
+        lost_a_right = name == request.route and approvals < len(request.decided_by)
+        return "approvers_changed" if lost_a_right else "policy_changed"
+    return None

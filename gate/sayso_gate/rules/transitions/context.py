@@ -1,0 +1,79 @@
+"""What a step may consult, and how its result is put together."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sayso_gate.model.change import Change, Event, Job
+from sayso_gate.model.keys import Keys
+from sayso_gate.model.lifecycle import Move
+from sayso_gate.model.request import Request, Status
+from sayso_gate.rules.config import Config
+from sayso_gate.rules.masking.masker import Masker
+from sayso_gate.rules.transitions.callbacks import callback_jobs
+
+CARD_JOB = "card"
+NOBODY_AVAILABLE = "nobody_available"  # why a stage ended, or was passed over, without waiting
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    config: Config
+    keys: Keys
+    masker: Masker
+    now: datetime
+
+
+def record(context: Context, before: Request | None, after: Request, kind: str, **facts: object) -> Change:
+    """A change with its audit event, a job for each card that it affects, and the callback if it ends the wait."""
+    jobs = _card_jobs(before, after)
+    if before and before.status is Status.PENDING:
+        jobs += callback_jobs(context.keys, context.now, after, before.contents)
+    events = [event(context, after, kind, **facts)]
+    if kind != Move.ESCALATE and after.stage > (before.stage if before and before.route == after.route else 0):
+        events.append(event(context, after, Move.ESCALATE, reason=NOBODY_AVAILABLE, stage=after.stage))
+    return Change(before=before, after=after, events=tuple(events), jobs=jobs)
+
+
+def event(context: Context, request: Request, kind: str, **facts: object) -> Event:
+    content = {
+        "requester": request.requester,
+        "workflow": request.workflow,
+        "tool": request.brief.tool,
+        "digest": request.digest,
+        "revision": request.revision,
+        "status": request.status,
+        "reason": request.reason,
+        "rule": request.rule,
+        "policy": context.config.policy_hash,
+        **facts,
+    }
+    return Event(kind=kind, request_id=request.id, content={k: v for k, v in content.items() if v is not None})
+
+
+def card_job(request: Request, slot: int, *, new: bool = False, notice: str | None = None) -> Job:
+    card = request.cards[slot]
+    return Job(
+        kind=CARD_JOB,
+        lane=f"{card.channel}:{card.chat}",
+        # Flows take turns, so one requester's flood holds up neither the others' cards nor their updates.
+        flow=f"{'post' if new else 'update'}:{request.requester}",
+        payload={"request_id": request.id, "slot": slot, "new": new, "notice": notice},
+    )
+
+
+def _card_jobs(before: Request | None, after: Request) -> tuple[Job, ...]:
+    if not after.cards:
+        return ()
+    known = len(before.cards) if before else 0
+    redraw = before.revision if before and _appearance(before) != _appearance(after) else None
+    return tuple(
+        card_job(after, slot, new=slot >= known)
+        for slot, card in enumerate(after.cards)
+        if slot >= known or card.revision == redraw
+    )
+
+
+def _appearance(request: Request) -> tuple[object, ...]:
+    # Updates are rationed, and an outcome usually follows a claim at once: a fresh claim still reads as approved.
+    status = Status.APPROVED if request.status is Status.CLAIMED and request.due_at else request.status
+    return status, request.revision, request.stage, request.votes, request.comment

@@ -1,0 +1,96 @@
+"""A new request, which policy lets through, denies, or puts to people."""
+
+import secrets
+from dataclasses import dataclass
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from sayso_gate.model.change import Change
+from sayso_gate.model.errors import Unauthenticated
+from sayso_gate.model.lifecycle import born
+from sayso_gate.model.request import Automatic, Contents, Request, Risk, Status
+from sayso_gate.rules.policy.assess import Assessment, assess_new
+from sayso_gate.rules.transitions.context import Context, record
+from sayso_gate.rules.transitions.revise import describe, put_to_people, signed
+
+REJECTION_MEMORY = timedelta(minutes=10)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Asked:
+    """What a requester sent."""
+
+    requester: str
+    contents: Contents
+    workflow: str | None = None
+    on_behalf_of: str | None = None
+    risk: Risk | None = None
+    rejoin: bool = False
+    expires_in: float | None = None
+    claim_key: str | None = None
+
+
+def assess_asked(context: Context, asked: Asked) -> Assessment:
+    if asked.requester not in context.config.requesters:  # a reload came while the body was being read
+        raise Unauthenticated("bad_key", "The key has just been removed from the configuration.")
+    return assess_new(context.config, asked.requester, asked.contents.action, asked.on_behalf_of, asked.risk)
+
+
+def draft(context: Context, asked: Asked, assessment: Assessment) -> Request:
+    """The request as policy would have it. It is `pending` if people must be asked, though none has been yet."""
+    route = context.config.route(assessment.route)
+    described = describe(context, asked.contents, assessment)
+    request = Request(
+        id=f"{int(context.now.timestamp() * 1e6):013x}{secrets.randbits(28):07x}",
+        requester=asked.requester,
+        status=Status.PENDING,
+        digest="",
+        first_action_hash=described["action_hash"],
+        first_call_hash=context.keys.lookup_hash("call", asked.contents.action.call_digest()),
+        workflow=asked.workflow and context.masker.text(asked.workflow),
+        on_behalf_of=asked.on_behalf_of and context.masker.text(asked.on_behalf_of),
+        risk=asked.risk,
+        route=assessment.route,
+        quorum=route.quorum,
+        created_at=context.now,
+        expires_in=asked.expires_in,
+        expires_at=context.now + route.time_allowed(0, asked.expires_in),
+        **described,
+    )
+    request = signed(context, request)
+    if assessment.verdict == "allow":
+        return born(
+            request, Status.APPROVED, decided_by=(Automatic.POLICY.value,), due_at=context.now + route.claim_within
+        )
+    if assessment.verdict == "deny":
+        return born(
+            request,
+            Status.DENIED,
+            decided_by=(Automatic.POLICY.value,),
+            reason=assessment.cause,
+            comment=request.reasons[0],
+        )
+    return request
+
+
+def repeat_rejection(request: Request, earlier: Request) -> Request:
+    """An agent that repeats what was just rejected gets the same answer, and nobody is asked again."""
+    return born(request, Status.REJECTED, reason="repeated", decided_by=earlier.decided_by, comment=earlier.comment)
+
+
+def create(context: Context, request: Request) -> Change:
+    if request.status is Status.PENDING:
+        request = put_to_people(context, request, up_to_stage=0)
+    change = record(
+        context,
+        None,
+        request,
+        "created",
+        on_behalf_of=request.on_behalf_of,
+        decided_by=request.decided_by or None,
+        grounds=request.grounds or None,
+        route=request.route,
+        brief=request.brief,
+    )
+    return replace(change, max_open=context.config.requesters[request.requester].max_open)

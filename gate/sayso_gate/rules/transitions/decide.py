@@ -1,0 +1,168 @@
+"""A reviewer's decision. Every channel ends here, so these checks are the only ones.
+
+1. The reviewer is entitled by today's configuration, their stage has opened, and the request is not their own.
+2. The request is still pending; its deadline is compared again by the commit.
+3. The decision names the digest of the current revision.
+"""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from sayso_gate.model.change import Change, Job
+from sayso_gate.model.errors import Conflict, Forbidden, Invalid
+from sayso_gate.model.json import Json
+from sayso_gate.model.learning import EntryKind
+from sayso_gate.model.lifecycle import Move, advance, amend, readable_contents, require
+from sayso_gate.model.request import Request, Status, Verb, Vote
+from sayso_gate.rules.config import Config
+from sayso_gate.rules.edits import apply_edit
+from sayso_gate.rules.learning.patterns import ONLY_BY_GRANT
+from sayso_gate.rules.policy.routing import quorum_on
+from sayso_gate.rules.transitions.context import Context, record
+from sayso_gate.rules.transitions.learning import learn_from
+from sayso_gate.rules.transitions.revise import next_revision
+
+UNLOCK_JOB = "unlock"
+
+
+_ENDINGS = {Verb.REJECT: Move.REJECT, Verb.REPLAN: Move.REPLAN}
+_STANDS_WHILE = {
+    Verb.APPROVE: {Status.PENDING, Status.APPROVED, Status.CLAIMED, Status.SUCCEEDED, Status.FAILED},
+    Verb.REJECT: {Status.REJECTED},
+    Verb.REPLAN: {Status.REPLAN},
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    reviewer: str
+    verb: Verb
+    digest: str
+    channel: str
+    platform_id: str | None = None
+    comment: str | None = None
+    args: Json | None = None  # of an edit: the changed ones
+
+    def facts(self) -> Json:
+        return {"reviewer": self.reviewer, "verb": self.verb, "channel": self.channel, "platform_id": self.platform_id}
+
+    def vote(self) -> Vote:
+        if self.verb.grants:
+            return Vote(reviewer=self.reviewer, verb=Verb.APPROVE, grant=self.verb)
+        return Vote(reviewer=self.reviewer, verb=self.verb)
+
+
+def decide(context: Context, request: Request, decision: Decision) -> Change | None:
+    require_entitled(context, request, decision.reviewer)
+    comment = context.masker.text((decision.comment or "").replace("\0", "").strip()) or None
+    vote = decision.vote()
+    if _repeats(request, vote, decision.digest) and not decision.args:
+        if vote.grant and vote not in request.votes:
+            raise Conflict(
+                "grant_too_late",
+                "You have already approved this request, so nothing was allowed for the future. "
+                "Allow it on the next request instead.",
+            )
+        return _add_reason(context, request, decision, comment)
+    require_answerable(request, decision.digest)
+    change = _answer(context, request, decision, vote, comment)
+    change = learn_from(context, change, request, decision.reviewer, decision.verb, comment)
+    return replace(change, jobs=change.jobs + _unlock_jobs(context.config, change, decision))
+
+
+def _answer(context: Context, request: Request, decision: Decision, vote: Vote, comment: str | None) -> Change:
+    if decision.verb is Verb.EDIT:
+        return _edit(context, request, decision, comment)
+    if decision.args:
+        raise Invalid("args_without_edit", f"Only an edit takes args; with {decision.verb} they would be ignored.")
+    votes = (*request.votes, vote)
+    if decision.verb.approves:
+        move, after = _approve(context, request, votes, comment)
+    else:
+        move = _ENDINGS[decision.verb]
+        after = advance(request, move, votes=votes, decided_by=(vote.reviewer,), comment=comment)
+    return record(context, request, after, move, comment=comment, **decision.facts())
+
+
+def require_entitled(context: Context, request: Request, reviewer: str) -> None:
+    route = context.config.route(request.route)
+    first_stage = route.first_stage_of(reviewer)
+    if first_stage is None:
+        raise Forbidden("not_entitled", "You are not a reviewer of this request.")
+    if first_stage > request.stage:
+        raise Forbidden("stage_not_open", "You can answer this request only once it has escalated to you.")
+    if reviewer not in route.voters(first_stage, request.on_behalf_of):
+        raise Forbidden("own_request", "This request is made on your behalf, so someone else must answer it.")
+
+
+def require_answerable(request: Request, digest: str) -> None:
+    require(request, Move.APPROVE)
+    if digest != request.digest:
+        raise Conflict("wrong_digest", "This request is not the one that you saw. Read its newest card first.")
+    readable_contents(request)
+
+
+def _repeats(request: Request, vote: Vote, digest: str) -> bool:
+    """Whether this vote has been counted, with or without a grant, and still stands."""
+    counted = any((cast.reviewer, cast.verb) == (vote.reviewer, vote.verb) for cast in request.votes)
+    return counted and digest == request.digest and request.status in _STANDS_WHILE[vote.verb]
+
+
+def _add_reason(context: Context, request: Request, decision: Decision, comment: str | None) -> Change | None:
+    """One tap rejects, so the reason may come afterwards."""
+    if decision.verb is not Verb.REJECT or comment in (None, request.comment):
+        return None
+    return record(context, request, amend(request, comment=comment), "commented", comment=comment, **decision.facts())
+
+
+def _approve(context: Context, request: Request, votes: tuple[Vote, ...], comment: str | None) -> tuple[Move, Request]:
+    route = context.config.route(request.route)
+    entitled = route.voters(request.stage, request.on_behalf_of)
+    approvers = tuple(vote.reviewer for vote in votes if vote.reviewer in entitled)
+    comment = comment or request.comment
+    if len(approvers) < quorum_on(context.config, request, request.route):
+        return Move.VOTE, advance(request, Move.VOTE, votes=votes, comment=comment)
+    due_at = context.now + route.claim_within
+    return Move.APPROVE, advance(
+        request, Move.APPROVE, votes=votes, decided_by=approvers, comment=comment, due_at=due_at, reason=None
+    )
+
+
+def _edit(context: Context, request: Request, decision: Decision, comment: str | None) -> Change:
+    """Casts no vote: the edited action is a new revision, which needs its own approval."""
+    before = readable_contents(request)
+    args = before.action.args
+    edited = apply_edit(context.config.tool(before.action.tool), args, before.unedited, decision.args or {})
+    contents = replace(
+        before,
+        action=replace(before.action, args=edited),
+        previous_action=before.action,
+        previous_attachments=before.attachments,
+        unedited={name: args[name] for name in args if edited[name] is not args[name]} | before.unedited,
+    )
+    after = next_revision(
+        context, request, Move.EDIT, contents, edited_by=decision.reviewer, comment=comment, reason=None
+    )
+    facts = decision.facts() | {"replaces": request.digest, "route": after.route, "brief": after.brief}
+    return record(context, request, after, Move.EDIT, comment=comment, **facts)
+
+
+def _unlock_jobs(config: Config, change: Change, decision: Decision) -> tuple[Job, ...]:
+    """A job for the reviewer's direct chat, if their decision counts towards unlocking anything."""
+    counted = [
+        entry for entry in change.entries if entry.kind is EntryKind.APPROVED and entry.family not in ONLY_BY_GRANT
+    ]
+    if not counted or config.route(change.after.route).first_stage_of(decision.reviewer) != 0:
+        return ()
+    chats = config.reviewers[decision.reviewer].chat_ids
+    if not chats:
+        return ()
+    channel = decision.channel if decision.channel in chats else next(iter(chats))
+    payload = {
+        "request_id": change.after.id,
+        "reviewer": decision.reviewer,
+        "tool": counted[0].tool,
+        "keys": [entry.key.hex() for entry in counted],
+    }
+    return (Job(kind=UNLOCK_JOB, lane=f"{channel}:{chats[channel]}", flow=UNLOCK_JOB, payload=payload),)

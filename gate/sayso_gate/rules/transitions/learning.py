@@ -1,0 +1,107 @@
+"""Where learning meets the lifecycle: what lets a request pass, and what a decision leaves behind."""
+
+from msgspec.structs import replace
+
+from sayso_gate.model.action import Action
+from sayso_gate.model.change import Change
+from sayso_gate.model.errors import Forbidden, Invalid
+from sayso_gate.model.learning import DecisionRecord, Entries, EntryKind, PatternEntry
+from sayso_gate.model.lifecycle import born, readable_contents
+from sayso_gate.model.request import Automatic, Request, Status, Verb
+from sayso_gate.rules.learning.classify import high_risk
+from sayso_gate.rules.learning.judge import Judge
+from sayso_gate.rules.learning.matching import PatternMatch, match_patterns
+from sayso_gate.rules.learning.patterns import Unlearnable
+from sayso_gate.rules.masking.masker import MASK
+from sayso_gate.rules.policy.assess import Assessment, assess
+from sayso_gate.rules.transitions.context import Context
+
+_ENTRY_FOR = {Verb.REJECT: EntryKind.REJECTED, Verb.REPLAN: EntryKind.REJECTED, Verb.EDIT: EntryKind.EDITED}
+
+
+def assess_again(context: Context, request: Request) -> Assessment:
+    """By today's policy."""
+    action = readable_contents(request).action
+    return assess(context.config, request.requester, action, request.on_behalf_of, request.risk)
+
+
+def patterns_in(context: Context, request: Request, assessment: Assessment) -> PatternMatch | None:
+    return _patterns(context, request, assessment, readable_contents(request).action)
+
+
+def _patterns(context: Context, request: Request, assessment: Assessment, action: Action) -> PatternMatch | None:
+    try:
+        return match_patterns(context.config, context.keys, request.requester, assessment, action)
+    except Unlearnable:
+        return None
+
+
+def judge_of(context: Context, request: Request, matched: PatternMatch, entries: Entries) -> Judge:
+    voters = context.config.route(request.route).voters(0, request.on_behalf_of)
+    # Two workflows could look alike once masked, and a grant must not cover both.
+    workflow = None if MASK in (request.workflow or "") else request.workflow
+    return Judge(matched, entries, voters, workflow, context.keys, context.now)
+
+
+def with_learning(context: Context, request: Request, judge: Judge) -> Request:
+    """A new request: approved if it has been learned, and otherwise saying what an approval would teach."""
+    grounds = judge.justifications()
+    if grounds is None:
+        return replace(request, teaches=judge.teaches(), offers=judge.offers())
+    coverage = judge.matched.coverage
+    contents = replace(readable_contents(request), relied_on_paths=coverage.paths, relied_on_globs=coverage.globs)
+    due_at = context.now + context.config.route(request.route).claim_within
+    return born(
+        request,
+        Status.APPROVED,
+        decided_by=(Automatic.LEARNING.value,),
+        grounds=grounds,
+        contents=contents,
+        due_at=due_at,
+    )
+
+
+def learn_from(
+    context: Context, change: Change, request: Request, reviewer: str, verb: Verb, comment: str | None
+) -> Change:
+    """`change`, with the record of the decision on `request` and the entries that it leaves."""
+    assessment = assess_again(context, request)
+    matched = patterns_in(context, request, assessment) if verb.approves else _at_its_plainest(context, request)
+    decision = DecisionRecord(
+        at=context.now,
+        request_id=request.id,
+        reviewer=reviewer,
+        requester=request.requester,
+        workflow=request.workflow,
+        tool=request.brief.tool,
+        verb=verb.value,
+        comment=comment,
+        seconds=(context.now - (request.revised_at or request.created_at)).total_seconds(),
+        high_risk=high_risk(context.config, assessment) is not None,
+    )
+    entries: list[PatternEntry] = []
+    if verb.grants:
+        entries += _grants(context, request, matched, reviewer, verb)
+    # Only a first revision's approval counts: that is once a request, and never for an edited action.
+    if matched and (not verb.approves or (request.revision == 1 and change.after.status is Status.APPROVED)):
+        entries += matched.entries(_ENTRY_FOR.get(verb, EntryKind.APPROVED), reviewer, request.id, context.now)
+    return replace(change, decision=decision, entries=tuple(entries))
+
+
+def _at_its_plainest(context: Context, request: Request) -> PatternMatch | None:
+    """A refusal must lock the pattern even if the action asked only for a rule, a declared risk or a doubt on disk."""
+    requester = context.config.requesters.get(request.requester)
+    route = requester.route if requester else request.route
+    assessment = Assessment("ask", context.config.tool(request.brief.tool), route, ())
+    return _patterns(context, request, assessment, replace(readable_contents(request).action, sent_preconditions=None))
+
+
+def _grants(
+    context: Context, request: Request, matched: PatternMatch | None, reviewer: str, verb: Verb
+) -> list[PatternEntry]:
+    if matched is None or verb not in request.offers:
+        raise Invalid("not_offered", "This request can be approved, but not allowed for the future.")
+    if context.config.route(request.route).first_stage_of(reviewer) != 0:
+        raise Forbidden("not_first_stage", "Only a first-stage reviewer can allow this. Approve it instead.")
+    workflow = request.workflow if verb is Verb.ALLOW_RUN else None
+    return matched.grants(context.keys, reviewer, request.id, context.now, workflow)

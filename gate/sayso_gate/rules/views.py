@@ -1,0 +1,137 @@
+"""Builds the view of a request for its requester, and the masked one for reviewers."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from sayso_gate.model.json import Json
+from sayso_gate.model.request import Request, Status, Verb
+from sayso_gate.model.view import RequestView, named_parts
+from sayso_gate.rules.masking.history import masked_texts
+from sayso_gate.rules.masking.masker import Masker
+
+if TYPE_CHECKING:  # the review commands import this module, and pydantic would double their start
+    from sayso_gate.rules.config import Config
+
+
+def requester_view(request: Request, config: Config) -> RequestView:
+    contents, brief = request.contents, request.brief
+    texts = contents.texts if contents else brief.texts
+    route = config.route(request.route)
+    approvals = [vote.reviewer for vote in request.votes if vote.verb is Verb.APPROVE]
+    pending = request.status is Status.PENDING
+    escalates = pending and request.due_at != request.expires_at and request.stage + 1 < len(route.stages)
+    entitled = route.voters(request.stage, request.on_behalf_of)
+    return RequestView(
+        id=request.id,
+        status=request.status,
+        reason=request.reason,
+        revision=request.revision,
+        action=contents.action.as_json() if contents else None,
+        action_digest=request.action_digest,
+        digest=request.digest,
+        tool=brief.tool,
+        target=brief.target,
+        args=brief.args,
+        requester=request.requester,
+        workflow=request.workflow,
+        on_behalf_of=request.on_behalf_of,
+        summary=texts.summary,
+        evidence=texts.evidence,
+        impact=texts.impact,
+        attachments=contents.attachments if contents else {},
+        metadata=contents.metadata if contents else None,
+        previous_action=contents.previous_action.as_json() if contents and contents.previous_action else None,
+        previous_attachments=contents.previous_attachments if contents else {},
+        edited_by=request.edited_by,
+        editable=editable_args(request, config),
+        release=request.release,
+        rule=request.rule,
+        reasons=request.reasons,
+        route=request.route,
+        quorum=request.quorum,
+        approvals=approvals,
+        waiting_for=[name for name in entitled if name not in approvals] if pending else [],
+        escalates_to=_next_asked(request, config) if escalates else [],
+        decided_by=request.decided_by,
+        comment=request.comment,
+        created_at=request.created_at,
+        due_at=request.due_at,
+        expires_at=request.expires_at,
+        teaches=request.teaches if pending else (),
+        offers=request.offers if pending else (),
+        grounds=request.grounds,
+        relied_on_paths=contents.relied_on_paths if contents else (),
+        relied_on_globs=contents.relied_on_globs if contents else (),
+    )
+
+
+def reviewer_view(request: Request, config: Config, masker: Masker) -> RequestView:
+    """The whole action, secrets aside."""
+    view = requester_view(request, config)
+    if request.contents is None or view.action is None:
+        return replace(view, action_digest=None) if request.brief.conceals else view
+    action = masker.action(view.action)
+    texts = masked_texts(request.contents.texts, masker)
+    masked = replace(
+        view,
+        action=action,
+        # With the rest of the action in view, its plain hash would let a masked secret be guessed offline.
+        action_digest=view.action_digest if action == view.action else None,
+        summary=texts.summary,
+        evidence=texts.evidence,
+        impact=texts.impact,
+        attachments=_masked_files(view.attachments, masker),
+        metadata=None,
+        relied_on_paths=(),
+        relied_on_globs=(),
+        previous_action=view.previous_action and masker.action(view.previous_action),
+        previous_attachments=_masked_files(view.previous_attachments, masker),
+    )
+    return replace(masked, hidden_changes=_hidden_changes(view, masked))
+
+
+def editable_args(request: Request, config: Config) -> dict[str, str]:
+    if request.contents is None:
+        return {}
+    action = request.contents.action
+    return {name: bound.source for name, bound in config.tool(action.tool).editable.items() if name in action.args}
+
+
+def _next_asked(request: Request, config: Config) -> list[str]:
+    route, person = config.route(request.route), request.on_behalf_of
+    return list(config.stage_asked(route, config.staffed_from(route, request.stage + 1, person), person).reviewers)
+
+
+def _masked_files(files: dict[str, str], masker: Masker) -> dict[str, str]:
+    masked: dict[str, str] = {}
+    for name, text in files.items():
+        shown = masker.text(name)
+        masked[f"{shown}⟦{len(masked) + 1}⟧" if shown in masked else shown] = masker.text(text)
+    return masked
+
+
+def _hidden_changes(real: RequestView, masked: RequestView) -> tuple[tuple[str, str], ...]:
+    if not (real.action and real.previous_action and masked.action and masked.previous_action):
+        return ()
+    before = _behind_masks(
+        named_parts(real.previous_action, real.previous_attachments),
+        named_parts(masked.previous_action, masked.previous_attachments),
+    )
+    after = _behind_masks(named_parts(real.action, real.attachments), named_parts(masked.action, masked.attachments))
+    return tuple(
+        place
+        for place, (shown, entry) in after.items()
+        if place in before and before[place][0] == shown and before[place][1] != entry
+    )
+
+
+def _behind_masks(real: dict[str, Json], masked: dict[str, Json]) -> dict[tuple[str, str], tuple[Any, Any]]:
+    """Each masked value with the real name and value. Masking can change a name, but keeps the order."""
+    return {
+        (part, name): (shown, entry)
+        for part in real
+        for (name, shown), entry in zip(masked[part].items(), real[part].items(), strict=True)
+    }

@@ -1,0 +1,67 @@
+"""Builds each part of the gate once, and hands it the parts that it uses.
+
+Only the edges hold all of them together: the API, the inbox, the chat commands and the command line.
+"""
+
+from sayso_gate.engine.claim import Claims
+from sayso_gate.engine.clock import Clock
+from sayso_gate.engine.decide import Decisions
+from sayso_gate.engine.leases import Leases
+from sayso_gate.engine.outbox import Outbox
+from sayso_gate.engine.read import Reader
+from sayso_gate.engine.refusals import Refusals
+from sayso_gate.engine.requests import Requests
+from sayso_gate.engine.rights import Rights
+from sayso_gate.engine.submit import Submissions
+from sayso_gate.engine.tasks import Supervisor
+from sayso_gate.engine.waiters import Waiters
+from sayso_gate.features.cards.interactions import Interactions
+from sayso_gate.features.cards.reposting import Reposting
+from sayso_gate.features.erasure.eraser import Eraser
+from sayso_gate.features.learning.controls import PatternControls
+from sayso_gate.features.learning.listing import LearningRecords
+from sayso_gate.features.people.presence import Presence
+from sayso_gate.features.people.sign_in import SignIns
+from sayso_gate.features.stats.report import Stats
+from sayso_gate.model.keys import Keys
+from sayso_storage.db.database import Database
+from sayso_storage.learning import EntryStore
+
+
+class Services:
+    def __init__(self, database: Database, keys: Keys, clock: Clock) -> None:
+        self.database, self.keys, self.clock = database, keys, clock
+
+        self.tasks = Supervisor()
+        self.rights = rights = Rights(database, keys, clock)
+        self.leases = leases = Leases(database)
+        self.outbox = Outbox(database, leases, clock)
+        self.waiters = Waiters(database, rights, clock)
+        self.entries = entries = EntryStore(database)
+        self.requests = requests = Requests(database, rights, self.waiters, self.outbox, keys, clock)
+        self.refusals = Refusals(database, rights, requests, clock)
+        self.reader = Reader(database, rights, requests, self.waiters)
+        self.submissions = Submissions(database, rights, requests, entries, keys)
+        self.decisions = Decisions(requests, self.refusals)
+        self.claims = Claims(rights, requests, self.reader, entries, self.refusals)
+
+        self.controls = PatternControls(database, entries, keys, clock)
+        self.records = LearningRecords(database, rights, requests, entries, keys, clock)
+        self.eraser = Eraser(database, rights, leases, keys, clock)
+        self.presence = Presence(database, rights, requests, clock)
+        self.reposting = Reposting(rights, requests, self.reader)
+        self.sign_ins = SignIns(database, rights, keys, clock)
+        self.stats = Stats(database, rights, clock)
+
+    def interactions(self, channel: str) -> Interactions:
+        return Interactions(
+            self.database,
+            self.rights,
+            self.requests,
+            self.decisions,
+            self.refusals,
+            self.controls,
+            self.outbox,
+            self.keys,
+            channel,
+        )

@@ -1,0 +1,71 @@
+"""The SQL that makes a restored or rewound database safe to serve from."""
+
+from datetime import datetime
+
+import asyncpg
+from msgspec.structs import replace
+
+from sayso_gate.model.json import to_json
+from sayso_gate.model.request import OPEN
+from sayso_storage.audit.chain import Seal
+from sayso_storage.db.database import Database
+from sayso_storage.requests.store import decode_detail
+
+# Kinds of audit event. A kind and its time outlast any erasure, so verification rests on nothing else.
+RESTORED = "restored"
+REWOUND = "rewound"
+ACKNOWLEDGED = "gap_acknowledged"
+
+VERSION_LEAP = 1_000_000
+
+_OWED = "channel = 'restore' AND key = 'taken_at'"
+
+
+async def owe(connection: asyncpg.Connection, taken_at: datetime) -> None:
+    """Leave a note, so that a gate finishes the work if the restore is interrupted after its commit."""
+    await connection.execute(f"DELETE FROM channel_memory WHERE {_OWED}")
+    await connection.execute("INSERT INTO channel_memory VALUES ('restore', 'taken_at', $1)", taken_at.isoformat())
+
+
+async def standing(database: Database, head: Seal | None) -> tuple[bool, str | None]:
+    """Whether the trail lacks this head; and, if a restore is unfinished, when its backup was taken."""
+    [(chain_hash, taken_at)] = await database.fetch(
+        f"""SELECT (SELECT chain_hash FROM audit_seals WHERE position = $1),
+                   (SELECT value FROM channel_memory WHERE {_OWED})""",
+        head.position if head else 0,
+    )
+    return head is not None and chain_hash != head.chain_hash, taken_at
+
+
+async def settle(database: Database) -> None:
+    await database.fetch(f"DELETE FROM channel_memory WHERE {_OWED}")
+
+
+async def live_requests(database: Database) -> list[str]:
+    """Those that are open, or whose claim can still be repeated."""
+    sql = "SELECT id FROM requests WHERE due_at IS NOT NULL AND (status = 'claimed' OR status = ANY ($1))"
+    return [row["id"] for row in await database.fetch(sql, [status.value for status in OPEN])]
+
+
+async def skip_lost_versions(database: Database, request_id: str) -> None:
+    """A replica may remember a version from the lost history. Its number must never come up again."""
+    while True:
+        request = decode_detail(await database.value("SELECT detail FROM requests WHERE id = $1", request_id))
+        leapt = replace(request, version=request.version + VERSION_LEAP)
+        sql = "UPDATE requests SET version = $3, detail = $4 WHERE id = $1 AND version = $2 RETURNING id"
+        if await database.fetch(sql, request_id, request.version, leapt.version, to_json(leapt)):
+            return
+
+
+async def drop_grants(database: Database) -> int:
+    count: int = await database.value(
+        "WITH dropped AS (DELETE FROM marks WHERE kind = 'granted' RETURNING 1) SELECT count(*) FROM dropped"
+    )
+    return count
+
+
+async def gaps(database: Database) -> list[tuple[str, datetime]]:
+    """The kinds and times of the events about lost history, oldest first."""
+    sql = "SELECT kind, at FROM audit_events WHERE kind = ANY ($1) AND isfinite(at) ORDER BY id"
+    async with database.connection(seconds=None) as connection:
+        return [(kind, at) for kind, at in await connection.fetch(sql, [RESTORED, REWOUND, ACKNOWLEDGED])]

@@ -1,0 +1,201 @@
+"""The connection pool. Every way of losing Postgres leaves here as one error.
+
+It is not asyncpg's pool, which closes, cancels and rolls back politely, and so waits for ever on a silent connection.
+"""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any
+
+import asyncpg
+
+from sayso_storage.db.breaker import Breaker
+from sayso_storage.db.errors import DatabaseUnavailable, StorageError
+from sayso_storage.db.migrate import migrate
+
+POOL_SIZE = 10
+CONNECT_SECONDS = 5
+STATEMENT_SECONDS = 10
+IDLE_SECONDS = 120  # a firewall may forget a quiet connection without telling either end
+COLLISION_RETRIES = 2
+
+CONNECTION_LOST = (
+    OSError,  # includes TimeoutError
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.IdleInTransactionSessionTimeoutError,
+    asyncpg.ReadOnlySQLTransactionError,  # a failover left us on a standby
+    asyncpg.InternalClientError,
+    asyncpg.InterfaceError,
+)
+_COLLISIONS = (asyncpg.DeadlockDetectedError, asyncpg.SerializationError, asyncpg.LockNotAvailableError)
+
+
+class _Connection(asyncpg.Connection):
+    def _get_unique_id(self, prefix: str) -> str:
+        """A cursor's statement is always named. Behind a pooler, other processes' names share its server session."""
+        return f"sayso_{prefix}_{secrets.token_hex(8)}"
+
+
+@dataclass(slots=True, eq=False)
+class _Checkout:
+    started: float
+    interrupt: asyncio.Timeout
+    connection: "asyncpg.Connection[Any] | None" = None
+
+    def abort(self) -> None:
+        if self.connection:
+            self.connection.terminate()  # first, or the rollback of an interrupted transaction would wait on it
+        if not self.interrupt.expired():
+            self.interrupt.reschedule(0)
+
+
+class Database:
+    def __init__(self, url: str, *, behind_pooler: bool) -> None:
+        self.url = url
+        self.behind_pooler = behind_pooler  # then nothing outlives a transaction: no prepared statement, no LISTEN
+        self.breaker = Breaker(self._probe, self._oldest_call, self.drop_connections)
+        self._free = asyncio.Semaphore(POOL_SIZE)
+        self._idle: list[tuple[asyncpg.Connection[Any], float]] = []  # each with the start of its last use
+        self._calls: dict[_Checkout, None] = {}  # oldest first
+
+    @asynccontextmanager
+    async def connection(self, seconds: float | None = STATEMENT_SECONDS) -> AsyncIterator["asyncpg.Connection[Any]"]:
+        """A connection for at most `seconds`, the wait for it included."""
+        if self.breaker.tripped:
+            raise DatabaseUnavailable("the database is not answering")
+        try:
+            async with asyncio.timeout(None) as interrupt:
+                call = _Checkout(monotonic(), interrupt)
+                timer = asyncio.get_running_loop().call_later(seconds, call.abort) if seconds else None
+                self._calls[call] = None
+                try:
+                    async with self._free:
+                        call.connection = connection = self._take_idle() or await self._connect()
+                        yield connection
+                        if not connection.is_closed() and not connection.is_in_transaction():
+                            self._idle.append((connection, call.started))
+                            call.connection = None
+                        self.breaker.answers += 1
+                finally:
+                    del self._calls[call]
+                    if timer:
+                        timer.cancel()
+                    if call.connection:  # whatever state it was left in, nobody inherits it
+                        call.connection.terminate()
+        except _COLLISIONS as error:
+            raise _Collision(f"the database is busy ({type(error).__name__})") from error
+        except CONNECTION_LOST as error:
+            if isinstance(error, ValueError):  # asyncpg files a bad argument under InterfaceError too
+                raise
+            self.breaker.last_call_failed = True
+            self._drop_idle()  # they have probably met the same fate
+            raise DatabaseUnavailable(f"the database is not answering ({type(error).__name__})") from error
+
+    async def fetch(self, sql: str, *args: object) -> list[asyncpg.Record]:
+        retries = COLLISION_RETRIES
+        while True:
+            try:
+                async with self.connection() as connection:
+                    return await connection.fetch(sql, *args)
+            except _Collision:
+                if not retries:
+                    raise
+                retries -= 1
+
+    async def value(self, sql: str, *args: object) -> Any:
+        """The first column of the first row, if there is one."""
+        rows = await self.fetch(sql, *args)
+        return rows[0][0] if rows else None
+
+    async def ping(self) -> None:
+        await self.fetch("SELECT")
+
+    def drop_connections(self) -> None:
+        """Hang up, and fail the calls that are under way."""
+        self._drop_idle()
+        for call in self._calls:
+            call.abort()
+
+    def _drop_idle(self) -> None:
+        while self._idle:
+            self._idle.pop()[0].terminate()
+
+    def _take_idle(self) -> "asyncpg.Connection[Any] | None":
+        while self._idle:
+            connection, last_used = self._idle.pop()
+            if monotonic() - last_used < IDLE_SECONDS and not connection.is_closed():
+                return connection
+            connection.terminate()
+        return None
+
+    async def _connect(self) -> "asyncpg.Connection[Any]":
+        try:
+            return await _connect(self.url, prepare=not self.behind_pooler)
+        except asyncpg.PostgresError as error:  # such as a changed password, or a database that is being restored
+            raise ConnectionRefusedError(type(error).__name__) from error
+
+    def _oldest_call(self) -> float:
+        return next((monotonic() - call.started for call in self._calls), 0)
+
+    async def _probe(self) -> bool:
+        try:
+            await _is_pooler(self.url)
+        except asyncpg.TooManyConnectionsError:  # it is there, and the connections that we have still work
+            return True
+        except (asyncpg.PostgresError, *CONNECTION_LOST):
+            return False
+        return True
+
+
+class _Collision(DatabaseUnavailable):
+    """Postgres rolled the work back in favour of a rival."""
+
+
+@contextmanager
+def first_connection() -> Iterator[None]:
+    """Turns a failure to connect into a message for whoever wrote the URL."""
+    try:
+        yield
+    except ValueError:  # its text may quote the password
+        raise StorageError("database: write a URL like postgresql://USER:PASSWORD@HOST:5432/NAME") from None
+    except (asyncpg.PostgresError, *CONNECTION_LOST) as error:
+        raise StorageError(f"database: cannot connect: {str(error) or type(error).__name__}") from None
+
+
+@asynccontextmanager
+async def open_database(url: str) -> AsyncIterator[Database]:
+    """Connect, and bring the schema up to date."""
+    with first_connection():
+        database = Database(url, behind_pooler=await _is_pooler(url))
+    watching = asyncio.create_task(database.breaker.watch())
+    try:
+        async with database.connection(seconds=None) as connection:
+            await migrate(connection)
+        yield database
+    finally:
+        watching.cancel()
+        database.breaker.tripped = True
+        database.drop_connections()
+        await asyncio.wait([watching])
+
+
+async def _connect(url: str, *, prepare: bool) -> "asyncpg.Connection[Any]":
+    return await asyncpg.connect(
+        url, timeout=CONNECT_SECONDS, statement_cache_size=100 if prepare else 0, connection_class=_Connection
+    )
+
+
+async def _is_pooler(url: str) -> bool:
+    """Asks over a new connection. A pooler greets its clients with a process id of its own invention."""
+    connection = await _connect(url, prepare=False)
+    try:
+        process_id: int = await connection.fetchval("SELECT pg_backend_pid()", timeout=CONNECT_SECONDS)
+        return process_id != connection.get_server_pid()
+    finally:
+        connection.terminate()

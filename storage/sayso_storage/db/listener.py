@@ -1,0 +1,62 @@
+"""Tells other replicas which requests have been answered. It is only a hint: notifications get lost."""
+
+import asyncio
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+
+import asyncpg
+
+from sayso_storage.db.database import CONNECT_SECONDS, CONNECTION_LOST, Database
+from sayso_storage.db.errors import DatabaseUnavailable
+
+TOPIC = "sayso_answered"
+IDS_PER_NOTIFICATION = 300  # a payload must stay under 8,000 bytes
+GATHER_SECONDS = 0.02  # this replica's own waiters go first, and one notification serves many answers
+PING_SECONDS = 5
+RECONNECT_SECONDS = 1
+
+
+class Listener:
+    def __init__(self, database: Database, on_answered: Callable[[str], None]) -> None:
+        self._database = database
+        self._on_answered = on_answered
+        self._origin = secrets.token_hex(4)
+        self._unsent: asyncio.Queue[str] = asyncio.Queue()
+
+    def announce(self, request_id: str) -> None:
+        if not self._database.behind_pooler:
+            self._unsent.put_nowait(request_id)
+
+    async def send(self) -> None:
+        """Apart from the transition: a NOTIFY inside a commit takes a lock that the whole server shares."""
+        ids = [await self._unsent.get()]
+        if self._unsent.qsize() < IDS_PER_NOTIFICATION:
+            await asyncio.sleep(GATHER_SECONDS)
+        ids += [self._unsent.get_nowait() for _ in range(min(self._unsent.qsize(), IDS_PER_NOTIFICATION))]
+        with suppress(DatabaseUnavailable):
+            await self._database.fetch("SELECT pg_notify($1, $2)", TOPIC, " ".join([self._origin, *ids]))
+
+    async def listen(self) -> None:
+        """Until the connection is lost."""
+        if self._database.behind_pooler:  # LISTEN would stay behind on a server session that others share
+            await asyncio.Future()
+        with suppress(asyncpg.PostgresError, *CONNECTION_LOST):
+            await self._listen()
+        await asyncio.sleep(RECONNECT_SECONDS)
+
+    async def _listen(self) -> None:
+        connection = await asyncpg.connect(self._database.url, timeout=CONNECT_SECONDS, command_timeout=CONNECT_SECONDS)
+        try:
+            await connection.add_listener(TOPIC, self._receive)
+            while True:
+                await asyncio.sleep(PING_SECONDS)
+                await connection.execute("SELECT")
+        finally:
+            connection.terminate()
+
+    def _receive(self, connection: object, pid: int, topic: str, payload: object) -> None:
+        origin, *ids = str(payload).split(" ")
+        if origin != self._origin:
+            for request_id in ids:
+                self._on_answered(request_id)

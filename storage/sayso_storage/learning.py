@@ -1,0 +1,129 @@
+"""Decisions, and the entries on patterns, whose table is named `marks`. `EVERYONE` stands for all reviewers.
+
+What a person changes by hand is committed together with its audit event.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import datetime
+
+import asyncpg
+from msgspec.structs import astuple
+
+from sayso_gate.model.change import Event
+from sayso_gate.model.learning import (
+    EVERYONE,
+    NOBODY,
+    RECENT_DECISIONS,
+    DecisionRecord,
+    Entries,
+    EntryKind,
+    PatternEntry,
+)
+from sayso_storage.audit import events as audit
+from sayso_storage.db.batcher import Batcher
+from sayso_storage.db.database import Database
+
+ENTRY_COLUMNS = ", ".join(PatternEntry.__struct_fields__)
+
+_LOOK_UP = f"""
+SELECT {ENTRY_COLUMNS} FROM (
+    SELECT found.* FROM unnest($1::bytea[]) wanted (key), (VALUES (false), (true)) sort (standing),
+    LATERAL (SELECT * FROM marks m WHERE m.key = wanted.key AND m.standing = sort.standing
+             ORDER BY m.key DESC, m.standing DESC, m.id DESC
+             LIMIT CASE WHEN NOT sort.standing THEN {RECENT_DECISIONS} END) found
+) recent ORDER BY id
+"""
+
+
+_THEIRS = f"$2 IN (reviewer, '{EVERYONE}')"
+
+_ADD_OPT_OUT = f"""
+INSERT INTO marks ({ENTRY_COLUMNS}) SELECT * FROM unnest($1::mark_write[]) opt_out
+WHERE NOT EXISTS (SELECT FROM marks
+                  WHERE key = opt_out.key AND standing AND kind = opt_out.kind AND reviewer = opt_out.reviewer)
+"""
+
+_FORGET = f"""
+WITH dropped AS (DELETE FROM marks WHERE key = ANY ($1) AND {_THEIRS} AND kind IN ('approved', 'granted'))
+UPDATE marks SET reviewer = '{NOBODY}' WHERE key = ANY ($1) AND {_THEIRS} AND kind IN ('rejected', 'edited')
+"""
+
+_LAST_ID = 2**63 - 1
+
+
+class EntryStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._reads = Batcher(self._look_up_all)
+
+    async def look_up(self, keys: Collection[bytes]) -> Entries:
+        """The entries on these keys, and perhaps on others."""
+        return await self._reads.submit(keys) if keys else {}
+
+    async def _look_up_all(self, wanted: list[Collection[bytes]]) -> list[Entries]:
+        entries: dict[bytes, list[PatternEntry]] = defaultdict(list)
+        for row in await self._database.fetch(_LOOK_UP, list({key for keys in wanted for key in keys})):
+            entries[row["key"]].append(entry_from_row(row))
+        return [entries] * len(wanted)
+
+
+def entry_from_row(row: asyncpg.Record) -> PatternEntry:
+    return PatternEntry(**{**row, "kind": EntryKind(row["kind"])})
+
+
+async def add_opt_out(database: Database, opt_out: PatternEntry, event: Event) -> None:
+    await _change(database, event, opt_out.at, _ADD_OPT_OUT, [astuple(opt_out)])
+
+
+async def drop_opt_out(database: Database, key: bytes, reviewer: str, event: Event, at: datetime) -> None:
+    """Only the opt-out under that very name: the operator's and a reviewer's own do not undo each other."""
+    sql = "DELETE FROM marks WHERE key = $1 AND standing AND kind = 'keep_asking' AND reviewer = $2"
+    await _change(database, event, at, sql, key, reviewer)
+
+
+async def drop_grants(database: Database, key: bytes, reviewer: str, event: Event, at: datetime) -> None:
+    sql = f"DELETE FROM marks WHERE key = $1 AND standing AND kind = 'granted' AND {_THEIRS}"
+    await _change(database, event, at, sql, key, reviewer)
+
+
+async def forget(database: Database, keys: list[bytes], reviewer: str, event: Event, at: datetime) -> None:
+    await _change(database, event, at, _FORGET, keys, reviewer)
+
+
+async def _change(database: Database, event: Event, at: datetime, sql: str, *args: object) -> None:
+    async with database.connection() as connection, connection.transaction():
+        await connection.execute(sql, *args)
+        await audit.append(connection, event, at)
+
+
+def of_reviewer(reviewer: str) -> str:
+    """A condition on $1. Each case has its own text, so that each gets its own plan."""
+    return f"$1 = '{EVERYONE}' AND reviewer <> '{NOBODY}'" if reviewer == EVERYONE else "reviewer = $1"
+
+
+async def decisions(database: Database, reviewer: str, before: int | None, most: int) -> dict[int, DecisionRecord]:
+    """By id, newest first."""
+    sql = f"""SELECT id, {", ".join(DecisionRecord.__struct_fields__)} FROM decisions
+              WHERE {of_reviewer(reviewer)} AND id < $2 ORDER BY id DESC LIMIT $3"""
+    rows = await database.fetch(sql, reviewer, before or _LAST_ID, most)
+    return {row["id"]: DecisionRecord(**{name: row[name] for name in DecisionRecord.__struct_fields__}) for row in rows}
+
+
+async def pattern_keys(database: Database, reviewer: str, start: bytes, most: int) -> list[bytes]:
+    """The keys of the patterns that bear an entry of theirs, in order from `start` on."""
+    sql = f"""SELECT DISTINCT key FROM marks WHERE {of_reviewer(reviewer)} AND key >= $2 AND family IS NOT NULL
+              ORDER BY key LIMIT $3"""
+    return [row["key"] for row in await database.fetch(sql, reviewer, start, most)]
+
+
+async def switches(database: Database, reviewer: str) -> list[PatternEntry]:
+    """The opt-outs to be asked about a tool, or about everything, that bind this reviewer."""
+    sql = f"""SELECT {ENTRY_COLUMNS} FROM marks WHERE kind = 'keep_asking' AND family IS NULL
+              AND ($1 = '{EVERYONE}' OR reviewer IN ($1, '{EVERYONE}')) ORDER BY id"""
+    return [entry_from_row(row) for row in await database.fetch(sql, reviewer)]
+
+
+async def has_records(database: Database, reviewer: str) -> bool:
+    sql = "SELECT EXISTS (SELECT FROM decisions WHERE reviewer = $1) OR EXISTS (SELECT FROM marks WHERE reviewer = $1)"
+    return bool(await database.value(sql, reviewer))

@@ -1,0 +1,1 @@
+"""Absences, group members and sign-ins."""

@@ -1,0 +1,120 @@
+"""Finds the ids of requests: for listings, for timers, and for waiters whose notification was lost."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime
+
+from sayso_gate.model.request import Request, Status
+from sayso_storage.db.database import Database
+
+PAGE_BYTES = 8 * 1024 * 1024
+
+# Hops along the index from queue to queue, starting before the first, and takes one short walk down each that the
+# caller may see. So a page costs the same on any size of table, even for a reviewer whom few requests reach. With `=`
+# for BETWEEN, the planner could walk the primary key instead, through every other queue's rows. Parameters hide in
+# subqueries, or Postgres would plan anew for each call, which takes longer than running it.
+_NEWEST = """
+WITH RECURSIVE queues (status, requester, route, stage) AS (
+    SELECT status COLLATE "C", coalesce($4::text, '') COLLATE "C", '', -1
+    FROM unnest((SELECT $1::text[])) wanted (status)
+    UNION ALL
+    SELECT q.status, hop.requester, hop.route, hop.stage
+    FROM queues q,
+    LATERAL (SELECT r.requester, r.route, r.stage FROM requests r
+             WHERE r.status = q.status AND (r.requester, r.route, r.stage) > (q.requester, q.route, q.stage)
+             ORDER BY r.requester, r.route, r.stage LIMIT 1) hop
+    WHERE hop.requester = coalesce((SELECT $4), hop.requester)
+), page AS (
+    SELECT found.id
+    FROM queues q,
+    LATERAL (SELECT r.id FROM requests r
+             WHERE r.status = q.status AND r.requester = q.requester AND r.route = q.route
+               AND r.stage BETWEEN q.stage AND q.stage AND r.id < (SELECT $2::text)
+             ORDER BY r.stage DESC, r.id DESC LIMIT (SELECT $3::integer)) found
+    WHERE q.stage >= CASE WHEN (SELECT $5::text[]) IS NULL THEN 0 ELSE ($6::integer[])[array_position($5, q.route)] END
+    ORDER BY found.id DESC LIMIT (SELECT $3)
+)
+SELECT id, (SELECT octet_length(sealed) FROM requests r WHERE r.id = page.id) AS size FROM page ORDER BY id DESC
+"""
+
+
+async def newest(
+    database: Database,
+    *,
+    statuses: Collection[Status],
+    limit: int,
+    after: str | None = None,
+    requester: str | None = None,
+    from_stage: Mapping[str, int] | None = None,
+) -> tuple[list[str], bool]:
+    """A page of ids, and whether more follow. `from_stage` keeps the named routes, each from a stage onwards."""
+    rows = await database.fetch(
+        _NEWEST,
+        [status.value for status in statuses],
+        after or "~",  # sorts after every id
+        limit + 1,
+        requester,
+        None if from_stage is None else list(from_stage),
+        None if from_stage is None else list(from_stage.values()),
+    )
+    page: list[str] = []
+    size = 0
+    for row in rows[:limit]:
+        page.append(row["id"])
+        if (size := size + row["size"]) > PAGE_BYTES:
+            break
+    return page, len(page) < len(rows)
+
+
+async def rejected_since(database: Database, like: Request, since: datetime) -> str | None:
+    """The latest request for the same action and workflow that a person rejected. Repeats are born so, at version 1."""
+    found: str | None = await database.value(
+        """SELECT id FROM requests
+           WHERE status = 'rejected' AND version > 1 AND action_hash = $1 AND workflow = $2 AND changed_at > $3
+             AND requester || '' = $4  -- spelled so that the index of rejections is the only one that fits
+           ORDER BY changed_at DESC LIMIT 1""",
+        like.action_hash,
+        like.workflow,
+        since,
+        like.requester,
+    )
+    return found
+
+
+async def to_rejoin(database: Database, rejoin_hash: bytes, answered_since: datetime) -> str | None:
+    """The latest request for a call, if it is still open or has just been sent back with feedback.
+
+    One that was approved at birth, at version 1, kept nobody waiting: its own caller is about to claim it.
+    """
+    found: str | None = await database.value(
+        """SELECT id FROM (SELECT * FROM requests WHERE rejoin_hash = $1
+                           ORDER BY rejoin_hash DESC, id DESC LIMIT 1) latest
+           WHERE status IN ('pending', 'stale') OR (status = 'approved' AND version > 1)
+              OR (status IN ('replan', 'rejected') AND changed_at > $2)""",
+        rejoin_hash,
+        answered_since,
+    )
+    return found
+
+
+async def next_timers(database: Database, limit: int) -> list[tuple[str, datetime]]:
+    rows = await database.fetch(
+        "SELECT id, due_at FROM requests WHERE due_at IS NOT NULL ORDER BY due_at LIMIT $1", limit
+    )
+    return [(row["id"], row["due_at"]) for row in rows]
+
+
+async def no_longer_pending(database: Database, ids: Collection[str]) -> list[str]:
+    rows = await database.fetch(
+        """SELECT waited.id FROM unnest($1::text[]) waited (id)
+           WHERE (SELECT status FROM requests r WHERE r.id = waited.id) IS DISTINCT FROM 'pending'""",
+        list(ids),
+    )
+    return [row["id"] for row in rows]
+
+
+async def poll(database: Database) -> tuple[datetime, int, int]:
+    """The database's time, a number that rises whenever any replica changes a request, and the roster's version."""
+    [(now, commits, roster_version)] = await database.fetch(
+        "SELECT clock_timestamp(), coalesce(sum(commits), 0), (SELECT version FROM roster_version) FROM requester_loads"
+    )
+    return now, int(commits), roster_version

@@ -1,0 +1,209 @@
+"""Reads and writes requests, in batches.
+
+Postgres holds the truth. The requests that were seen lately are also kept here, which saves a read before most writes.
+That is safe because a write names the version that it replaces, and a read always asks whether its copy is current.
+"""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Protocol
+
+import asyncpg
+import msgspec
+from msgspec.structs import astuple, replace
+
+from sayso_gate.model.change import Change
+from sayso_gate.model.json import to_json
+from sayso_gate.model.keys import Cipher
+from sayso_gate.model.learning import DecisionRecord
+from sayso_gate.model.request import OPEN, Contents, Request
+from sayso_storage.db.batcher import Batcher
+from sayso_storage.db.database import Database
+from sayso_storage.learning import ENTRY_COLUMNS
+
+RECENT_REQUESTS = 4096
+LARGE_BYTES = 32 * 1024
+
+_DECISION_COLUMNS = ", ".join(DecisionRecord.__struct_fields__)
+_COMMIT = f"""
+WITH result AS (SELECT * FROM commit_changes($1, $2, $3, $4)),
+decided AS (INSERT INTO decisions ({_DECISION_COLUMNS})
+            SELECT d.* FROM result, unnest($5::decision_write[]) d WHERE d.request_id = ANY (result.landed)),
+marked AS (INSERT INTO marks ({ENTRY_COLUMNS})
+           SELECT m.* FROM result, unnest($6::mark_write[]) m WHERE m.request_id = ANY (result.landed))
+SELECT landed, database_time FROM result
+"""
+
+_READ = """
+SELECT known.id, found.detail, found.sealed, clock_timestamp() AS database_time
+FROM unnest($1::text[], $2::integer[]) known (id, version),
+LATERAL (SELECT CASE WHEN r.version <> known.version THEN r.detail END AS detail,
+                CASE WHEN r.version <> known.version THEN r.sealed END AS sealed
+         FROM requests r WHERE r.id = known.id LIMIT 1) found
+"""
+
+
+decode_detail = msgspec.json.Decoder(Request).decode
+
+_decode_encrypted = msgspec.msgpack.Decoder(tuple[str | None, Contents | None]).decode
+
+
+class DatabaseClock(Protocol):
+    ahead: timedelta
+
+    def set(self, database_time: datetime) -> None: ...
+
+
+@dataclass(slots=True)
+class _Write:
+    change: Change
+    large: bool
+    request: tuple[object, ...]
+    events: list[tuple[str, ...]]
+    jobs: list[tuple[str, ...]]
+
+
+class RequestStore:
+    def __init__(
+        self, database: Database, cipher: Cipher, clock: DatabaseClock, on_commit: Callable[[Change], None]
+    ) -> None:
+        self._database = database
+        self._cipher = cipher
+        self._clock = clock
+        self._on_commit = on_commit
+        self._recent: OrderedDict[str, Request] = OrderedDict()
+        self._reads = Batcher(self._read_all)
+        self._writes = Batcher(self._write_all)
+        self._large_writes = Batcher(self._write_all)  # apart, so that small ones do not wait while megabytes travel
+
+    def recent(self, request_id: str) -> Request | None:
+        """A copy that may be out of date: good as the base of a write or of a wait, never of an answer."""
+        return self._recent.get(request_id)
+
+    def forget(self, request_id: str) -> None:
+        self._recent.pop(request_id, None)
+
+    async def get(self, request_id: str) -> Request | None:
+        return await self._reads.submit(request_id)
+
+    async def by_idempotency(self, idempotency_hash: bytes) -> Request | None:
+        found = await self._database.value(
+            """SELECT id FROM requests WHERE idempotency_hash = $1
+               UNION ALL SELECT request_id FROM rejoined_keys WHERE idempotency_hash = $1""",
+            idempotency_hash,
+        )
+        return await self.get(found) if found else None
+
+    async def add_key(self, request_id: str, idempotency_hash: bytes) -> None:
+        await self._database.fetch(
+            "INSERT INTO rejoined_keys VALUES ($1, $2) ON CONFLICT DO NOTHING", idempotency_hash, request_id
+        )
+
+    async def count_open(self, requester: str) -> int:
+        count: int = await self._database.value("SELECT open FROM requester_loads WHERE requester = $1", requester)
+        return count
+
+    async def commit(self, change: Change) -> bool:
+        """False if the request has changed, its deadline has passed, or a new one is a repeat or one too many."""
+        # Encoded before it joins a batch, so that a faulty value fails only its own caller.
+        request_id = change.after.id
+        encrypted = _encrypted(change, self._cipher)
+        write = _Write(
+            change,
+            large=len(encrypted) > LARGE_BYTES if encrypted else request_id not in self._recent,
+            request=_to_write(change, encrypted),
+            events=[(request_id, event.kind, to_json(event.content)) for event in change.events],
+            jobs=[(request_id, job.kind, job.lane, job.flow, to_json(job.payload)) for job in change.jobs],
+        )
+        size = len(encrypted or b"") + sum(len(row[-1]) for row in write.events + write.jobs)
+        return await (self._large_writes if size > LARGE_BYTES else self._writes).submit(write, size)
+
+    async def _write_all(self, writes: list[_Write]) -> list[bool]:
+        # Of rival writes to one request the first is tried; the others start again from its result.
+        tried = {write.change.after.id: write for write in reversed(writes)}
+        [(landed, database_time)] = await self._database.fetch(
+            _COMMIT,
+            [write.request for write in tried.values()],
+            [event for write in tried.values() for event in write.events],
+            [job for write in tried.values() for job in write.jobs],
+            self._clock.ahead,
+            [astuple(write.change.decision) for write in tried.values() if write.change.decision],
+            [astuple(entry) for write in tried.values() for entry in write.change.entries],
+        )
+        self._clock.set(database_time)
+        winners = {request_id: tried[request_id] for request_id in landed}
+        for write in winners.values():
+            self._remember(write.change.after, write.large)
+            self._on_commit(write.change)
+        return [winners.get(write.change.after.id) is write for write in writes]
+
+    async def _read_all(self, ids: list[str]) -> list[Request | None]:
+        known = {request_id: self._recent.get(request_id) for request_id in ids}
+        versions = [request.version if request else 0 for request in known.values()]
+        current: dict[str, Request | None] = {}
+        for row in await self._database.fetch(_READ, list(known), versions):
+            # An answer that needs no write, such as a repeated claim's, must also rest on the database's time.
+            self._clock.set(row["database_time"])
+            if row["detail"] is None:
+                current[row["id"]] = known[row["id"]]
+            else:
+                current[row["id"]] = request = _from_row(row, self._cipher)
+                self._remember(request, len(row["sealed"]) > LARGE_BYTES)
+        return [current.get(request_id) for request_id in ids]
+
+    def _remember(self, request: Request, large: bool) -> None:
+        self.forget(request.id)
+        if request.due_at and not large:  # without a timer, a request is unlikely to change again
+            self._recent[request.id] = request
+            if len(self._recent) > RECENT_REQUESTS:
+                self._recent.popitem(last=False)
+
+
+def _from_row(row: asyncpg.Record, cipher: Cipher) -> Request:
+    request = decode_detail(row["detail"])
+    plain = cipher.decrypt(row["sealed"], request.id)
+    if plain is None:  # its key has been retired: the request reads as erased, and can be neither approved nor claimed
+        return request
+    action_digest, contents = _decode_encrypted(plain)
+    return replace(request, action_digest=action_digest, contents=contents)
+
+
+def _encrypted(change: Change, cipher: Cipher) -> bytes | None:
+    """None if the stored ciphertext still holds."""
+    after = change.after
+    if change.before and after.contents and after.contents is change.before.contents:
+        return None
+    return cipher.encrypt(msgspec.msgpack.encode((after.action_digest, after.contents)), after.id)
+
+
+def _to_write(change: Change, encrypted: bytes | None) -> tuple[object, ...]:
+    """A `request_write`."""
+    before, after = change.before, change.after
+    return (
+        after.id,
+        after.requester,
+        after.version,
+        after.status.value,
+        after.route,
+        after.stage,
+        after.workflow,
+        after.action_hash,
+        change.idempotency_hash,
+        change.rejoin_hash,
+        after.due_at,
+        to_json(replace(after, action_digest=None, contents=None)),
+        encrypted,
+        change.on_timer,
+        (after.status in OPEN) - (before is not None and before.status in OPEN),
+        change.max_open,
+    )
+
+
+async def enrol(database: Database, requesters: Iterable[str]) -> None:
+    """A requester must be enrolled before its first request."""
+    await database.fetch(
+        "INSERT INTO requester_loads (requester) SELECT unnest($1::text[]) ON CONFLICT DO NOTHING",
+        sorted(requesters),
+    )
