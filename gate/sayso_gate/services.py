@@ -6,12 +6,14 @@ Only the edges hold all of them together: the API, the inbox, the chat commands 
 from sayso_gate.engine.claim import Claims
 from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.decide import Decisions
+from sayso_gate.engine.epochs import Epochs
 from sayso_gate.engine.leases import Leases
 from sayso_gate.engine.outbox import Outbox
 from sayso_gate.engine.read import Reader
 from sayso_gate.engine.refusals import Refusals
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
+from sayso_gate.engine.roll_call import RollCall
 from sayso_gate.engine.submit import Submissions
 from sayso_gate.engine.tasks import Supervisor
 from sayso_gate.engine.waiters import Waiters
@@ -34,14 +36,16 @@ class Services:
 
         self.tasks = Supervisor()
         self.rights = rights = Rights(database, keys, clock)
+        self.epochs = epochs = Epochs(database, rights, self.tasks, keys, clock)
+        self.roll_call = RollCall(database)
         self.leases = leases = Leases(database)
-        self.outbox = Outbox(database, leases, clock)
+        self.outbox = Outbox(database, leases, self.tasks, clock)
         self.waiters = Waiters(database, rights, clock)
         self.entries = entries = EntryStore(database)
-        self.requests = requests = Requests(database, rights, self.waiters, self.outbox, keys, clock)
+        self.requests = requests = Requests(database, rights, epochs, self.waiters, self.outbox, keys, clock)
         self.refusals = Refusals(database, rights, requests, clock)
         self.reader = Reader(database, rights, requests, self.waiters)
-        self.submissions = Submissions(database, rights, requests, entries, keys)
+        self.submissions = Submissions(database, rights, epochs, requests, entries, keys)
         self.decisions = Decisions(requests, self.refusals)
         self.claims = Claims(rights, requests, self.reader, entries, self.refusals)
 
@@ -57,6 +61,7 @@ class Services:
         return Interactions(
             self.database,
             self.rights,
+            self.epochs,
             self.requests,
             self.decisions,
             self.refusals,

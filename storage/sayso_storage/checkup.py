@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 import asyncpg
-import msgspec
 
 from sayso_gate.model.request import CardSlot
 from sayso_storage.audit.chain import LAST_SEAL, Seal
 from sayso_storage.db.database import CONNECT_SECONDS, CONNECTION_LOST, STATEMENT_SECONDS, first_connection
 from sayso_storage.db.errors import StorageError
 from sayso_storage.db.migrate import missing_migrations, read_migrations
+from sayso_storage.requests.store import decode_detail
 
 RECENT_REQUESTS = 1000
 RECENT = timedelta(days=7)
@@ -46,10 +46,6 @@ class Vitals:
     last_cards: dict[tuple[str, str], CardSlot] = field(default_factory=dict)  # by channel and chat
 
 
-class _Cards(msgspec.Struct):
-    cards: tuple[CardSlot, ...] = ()
-
-
 async def read_vitals(url: str) -> Vitals:
     with first_connection():
         connection = await asyncpg.connect(url, timeout=CONNECT_SECONDS, command_timeout=STATEMENT_SECONDS)
@@ -67,7 +63,7 @@ async def _read(connection: asyncpg.Connection) -> Vitals:
         return Vitals(len(missing))
     seal = await connection.fetchrow(LAST_SEAL)
     requests = await connection.fetch(_RECENT_REQUESTS, RECENT_REQUESTS, RECENT)
-    cards = (card for row in requests for card in msgspec.json.decode(row["detail"], type=_Cards).cards)
+    cards = (card for row in requests if (request := decode_detail(row["detail"])) for card in request.cards)
     return Vitals(
         missing_migrations=0,
         sealed_lookup_key=await connection.fetchval("SELECT sealed_lookup_key FROM keyring"),

@@ -14,6 +14,7 @@ from sayso_gate.model.learning import NOBODY
 from sayso_gate.model.request import Request
 from sayso_storage.audit.chain import ERASURE
 from sayso_storage.db.database import Database
+from sayso_storage.requests.store import decode_detail
 
 ROWS_AT_ONCE = 1000
 
@@ -104,10 +105,10 @@ async def drop_decisions(database: Database, window: Window, selection: Selectio
     return count
 
 
-async def requests_in(database: Database, window: Window, selection: Selection) -> list[Request]:
-    """Without their encrypted parts. Those that have been emptied already are left out."""
+async def requests_in(database: Database, window: Window, selection: Selection) -> list[Request | None]:
+    """Without their encrypted parts, and None for a newer release's. Those emptied already are left out."""
     rows = await database.fetch(_REQUESTS, window.after, window.last, selection.before, _quoted(selection))
-    return [msgspec.json.decode(row["detail"], type=Request) for row in rows]
+    return [decode_detail(row["detail"]) for row in rows]
 
 
 async def events_in(database: Database, window: Window, selection: Selection) -> dict[int, Json]:

@@ -69,7 +69,10 @@ class EntryStore:
 
 
 def entry_from_row(row: asyncpg.Record) -> PatternEntry:
-    return PatternEntry(**{**row, "kind": EntryKind(row["kind"])})
+    try:
+        return PatternEntry(**{**row, "kind": EntryKind(row["kind"])})
+    except ValueError:  # a newer release's kind, which may be a refusal
+        return PatternEntry(**{**row, "kind": EntryKind.KEEP_ASKING, "reviewer": EVERYONE})
 
 
 async def add_opt_out(database: Database, opt_out: PatternEntry, event: Event) -> None:

@@ -47,7 +47,7 @@ async def test_a_restore_revives_nothing_and_the_trail_tells_of_it(database_url,
         assert (await gate.get(spent))["reason"] == "restored"
         assert (await gate.claim(claimed, claim_key=CLAIM_KEY)).refusal == (409, "claimed")
         (await gate.post(claimed, "outcome", {"ok": True})).expect(200)
-        assert await gate.services.requests.store.count_open("agent") == 0
+        assert await gate.services.database.value("SELECT sum(open) FROM requester_loads") == 0
         assert (await gate.ask("look", workflow="w"))["status"] == "pending"
         with pytest.raises(Unauthenticated):
             await gate.services.sign_ins.signed_in_as(cookie)

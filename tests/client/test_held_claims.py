@@ -87,7 +87,7 @@ async def test_a_caller_that_has_hung_up_claims_nothing(gate):
 
 async def reload(gate, agent_key):
     gate.config_path.write_text(gate.config_path.read_text().replace(key_of("agent"), agent_key))
-    await gate.services.rights.configure(read_config(gate.config_path))
+    await gate.services.epochs.put_in_force(read_config(gate.config_path))
 
 
 async def test_a_key_that_is_revoked_during_the_wait_claims_nothing(gate, agent):

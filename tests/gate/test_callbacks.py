@@ -220,7 +220,7 @@ async def test_a_url_that_is_no_longer_allowed_is_not_called(open_gate, open_rec
     gate = await open_gate(config_for(receiver))
     request = await gate.ask(callback=receiver.callback)
     gate.config_path.write_text(gate.config_path.read_text().replace("/hooks/", "/moved/"))
-    await gate.services.rights.configure(read_config(gate.config_path))
+    await gate.services.epochs.put_in_force(read_config(gate.config_path))
     (await gate.decide(request)).expect(200)
     await emptied(gate)
     assert receiver.calls.empty()

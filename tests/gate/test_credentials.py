@@ -28,7 +28,7 @@ async def gate(open_gate):
 
 async def take_the_right_away(gate):
     gate.config_path.write_text(gate.config_path.read_text().replace('["agent"]', '["other"]'))
-    await gate.services.rights.configure(read_config(gate.config_path))
+    await gate.services.epochs.put_in_force(read_config(gate.config_path))
 
 
 async def test_a_winning_claim_and_its_repeat_get_the_named_credentials(gate):

@@ -1,6 +1,7 @@
 """Stages and deadlines: with the sweeper, after a restart, and with only the database's own check."""
 
 from datetime import datetime, timedelta
+from time import time
 
 import pytest
 
@@ -10,7 +11,7 @@ from sayso_gate.model.request import Contents, Verb
 from sayso_gate.rules.transitions.claim import Claim
 from sayso_gate.rules.transitions.create import Asked
 from sayso_gate.rules.transitions.decide import Decision
-from tests.support.harness import REQUESTERS, TWO_STAGES, idle_services, running_gate
+from tests.support.harness import AGENT, REQUESTERS, TWO_STAGES, idle_services, running_gate
 
 
 def lifetime(request):
@@ -74,7 +75,7 @@ async def approve(services, request):
 
 async def claim(services, request):
     await services.claims.claim(
-        "agent", request.id, Claim(revision=1, action_digest=request.action_digest, claim_key="k")
+        AGENT, request.id, Claim(revision=1, action_digest=request.action_digest, claim_key="k")
     )
 
 
@@ -86,15 +87,13 @@ async def claim(services, request):
 )
 async def test_a_late_step_is_refused_with_no_sweeper(database_url, sayso_home, lagging, in_time, late, status):
     async with idle_services(database_url, sayso_home) as services:
-        request, _ = await services.submissions.submit(
-            Asked(requester="agent", contents=Contents(action=Action("t", {})))
-        )
+        request, _ = await services.submissions.submit(Asked(caller=AGENT, contents=Contents(action=Action("t", {}))))
         for step in in_time:
             await step(services, request)
         before, day = services.clock.now(), timedelta(days=1)
         services.clock.advance(day.total_seconds())
         if lagging:  # the day has passed for the database alone
-            services.clock.set(before - day)
+            services.clock.set(before - day, time())
         with pytest.raises(Conflict) as refused:
             await late(services, request)
         assert refused.value.code == (await services.requests.load(request.id)).status == status

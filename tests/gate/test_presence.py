@@ -13,7 +13,7 @@ from sayso_gate.model.request import Contents
 from sayso_gate.rules.config import ConfigError
 from sayso_gate.rules.transitions.create import Asked
 from tests.support.chats import reviewer_tables, user_of
-from tests.support.harness import PEOPLE, REQUESTERS, TWO_STAGES, idle_services
+from tests.support.harness import AGENT, PEOPLE, REQUESTERS, TWO_STAGES, idle_services
 
 GROUPED = """
 [groups.pair]
@@ -94,7 +94,7 @@ async def test_an_absence_reaches_other_replicas_and_survives_a_reload(open_gate
     await other.until(await other.ask(), waiting_for=["first", "second"])
     await other.services.waiters.poll()
     assert away_until(other.services, "first") == away_until(one.services, "first")
-    await one.services.rights.configure(read_config(one.config_path))
+    await one.services.epochs.put_in_force(read_config(one.config_path))
     assert (await one.ask())["waiting_for"] == ["first", "second"]
 
 
@@ -139,7 +139,7 @@ async def test_a_stage_cut_shorter_than_its_lead_gets_no_reminder(database_url, 
         database_url, sayso_home, REQUESTERS + reviewer_tables(chat) + GROUPED + chat.config("")
     ) as services:
         contents = Contents(action=Action("deploy", {}))
-        await services.submissions.submit(Asked(requester="agent", contents=contents, expires_in=300))
+        await services.submissions.submit(Asked(caller=AGENT, contents=contents, expires_in=300))
         await queue_reminders(services)
         assert {row["kind"] for row in await services.database.fetch("SELECT kind FROM outbox")} == {"card"}
 

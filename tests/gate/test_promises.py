@@ -13,11 +13,12 @@ from sayso_bot.server.settings import read_config
 from sayso_gate.model.action import Action
 from sayso_gate.model.errors import Refusal
 from sayso_gate.model.request import Contents, Verb
+from sayso_gate.rules.config import Caller
 from sayso_gate.rules.transitions.claim import Claim
 from sayso_gate.rules.transitions.create import Asked
 from sayso_gate.rules.transitions.decide import Decision
 from sayso_gate.rules.transitions.revise import Revision
-from tests.support.harness import REQUESTERS, idle_services
+from tests.support.harness import AGENT, REQUESTERS, idle_services
 
 OWNER = "first"  # every request is made on this reviewer's behalf
 OPEN = ("pending", "approved", "stale")
@@ -124,12 +125,12 @@ class Promises(RuleBasedStateMachine):
     @rule(policy=st.sampled_from(POLICIES))
     def reconfigure(self, policy):
         self.policy = policy
-        self.run(self.services.rights.configure(self.configs[policy]))
+        self.run(self.services.epochs.put_in_force(self.configs[policy]))
 
     @precondition(lambda self: self.model.status not in OPEN)
     @rule(amount=AMOUNTS)
     def create(self, amount):
-        asked = Asked(requester="agent", contents=Contents(action=refund(amount)), on_behalf_of=OWNER)
+        asked = Asked(caller=AGENT, contents=Contents(action=refund(amount)), on_behalf_of=OWNER)
         self.request, _ = self.run(self.services.submissions.submit(asked))
         self.earlier_digest = "0" * 64
         self.model = Expected(amount, amount > self.policy.pair_above, asked_at=self.now, deadline=self.now + 30)
@@ -191,7 +192,10 @@ class Promises(RuleBasedStateMachine):
         counts = requester == "agent" and current and self.model.status != "approved"
         counts = counts and amount <= self.policy.deny_above
         revision = Revision(replaces=self.model.revision - (not current), action=refund(amount))
-        assert self.accepts(self.services.submissions.revise(requester, self.request.id, revision)) == counts
+        assert (
+            self.accepts(self.services.submissions.revise(Caller("requester", requester), self.request.id, revision))
+            == counts
+        )
         if counts:
             self.ask_again(amount)
         self.compare()
@@ -199,7 +203,9 @@ class Promises(RuleBasedStateMachine):
     @rule(requester=st.sampled_from(["other", "agent"]))
     def withdraw(self, requester):
         counts = requester == "agent" and self.model.status in OPEN
-        assert self.accepts(self.services.submissions.withdraw(requester, self.request.id)) == counts
+        assert (
+            self.accepts(self.services.submissions.withdraw(Caller("requester", requester), self.request.id)) == counts
+        )
         if counts:
             self.model.status = "withdrawn"
         self.compare()
@@ -214,7 +220,9 @@ class Promises(RuleBasedStateMachine):
         )
         heard = requester == "agent" and current and model.status == "approved"
         wins = heard and same_action and self.policy_still_accepts()
-        assert self.accepts(self.services.claims.claim(requester, self.request.id, attempt)) == wins
+        assert (
+            self.accepts(self.services.claims.claim(Caller("requester", requester), self.request.id, attempt)) == wins
+        )
         if wins:
             model.status, model.winning_claim = "claimed", (attempt, self.now)
         elif heard:
@@ -233,7 +241,10 @@ class Promises(RuleBasedStateMachine):
     def repeat_claim(self, requester):
         attempt, made_at = self.model.winning_claim
         repeats = requester == "agent" and self.now == made_at
-        assert self.accepts(self.services.claims.claim(requester, self.request.id, attempt)) == repeats
+        assert (
+            self.accepts(self.services.claims.claim(Caller("requester", requester), self.request.id, attempt))
+            == repeats
+        )
         self.compare()
 
     def may_answer(self, reviewer, current):

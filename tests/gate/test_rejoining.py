@@ -1,5 +1,7 @@
 """A caller whose repeats share no key can still find its way back to its request."""
 
+import asyncio
+
 CALL = {"action": {"tool": "deploy", "args": {"service": "web"}}, "workflow": "run-1", "rejoin": True}
 
 
@@ -61,3 +63,12 @@ async def test_replaying_a_call_that_rejoined_makes_no_second_request(gate):
     (await gate.claim(first)).expect(200)
     replay = (await gate.call("agent", "POST", "/v1/requests", CALL, **second_call)).expect(200)
     assert (replay["id"], replay["status"]) == (first["id"], "claimed")
+
+
+async def test_equal_calls_at_once_make_one_request_even_across_replicas(open_gate):
+    gates = [await open_gate(), await open_gate()]
+    for run in range(10):
+        body = {"action": {"tool": "deploy", "args": {}}, "workflow": f"run {run}", "rejoin": True}
+        replies = await asyncio.gather(*(gate.call("agent", "POST", "/v1/requests", body) for gate in gates * 3))
+        assert sorted(reply.status for reply in replies) == [200] * 5 + [201]
+        assert len({reply.json["id"] for reply in replies}) == 1

@@ -104,10 +104,10 @@ def project(shared_gate):
 async def change_policy(shared_gate, tmp_path):
     async def change(old, new):
         (tmp_path / "changed.toml").write_text(shared_gate.config_path.read_text().replace(old, new, 1))
-        await shared_gate.services.rights.configure(read_config(tmp_path / "changed.toml"))
+        await shared_gate.services.epochs.put_in_force(read_config(tmp_path / "changed.toml"))
 
     yield change
-    await shared_gate.services.rights.configure(read_config(shared_gate.config_path))
+    await shared_gate.services.epochs.put_in_force(read_config(shared_gate.config_path))
 
 
 async def test_a_read_stops_asking_after_three_approvals_and_is_claimed_like_any_other(project):

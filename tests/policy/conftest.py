@@ -107,7 +107,7 @@ async def shared_gate(new_database, tmp_path_factory):
 @pytest_asyncio.fixture(loop_scope="module")
 async def gate(shared_gate):
     yield shared_gate
-    await shared_gate.services.rights.configure(read_config(shared_gate.config_path))
+    await shared_gate.services.epochs.put_in_force(read_config(shared_gate.config_path))
 
 
 @pytest.fixture
@@ -118,6 +118,6 @@ def change_policy(gate, tmp_path):
         text = gate.config_path.read_text()
         assert old in text
         (tmp_path / "changed.toml").write_text(text.replace(old, new))
-        await gate.services.rights.configure(read_config(tmp_path / "changed.toml"))
+        await gate.services.epochs.put_in_force(read_config(tmp_path / "changed.toml"))
 
     return change

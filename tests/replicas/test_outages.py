@@ -31,7 +31,9 @@ async def test_the_gate_answers_503_while_postgres_is_away_and_recovers(proxy, r
 
     proxy.resume()
     await until_ready(gate)
-    await asyncio.gather(*(gate.services.database.ping() for _ in range(database.POOL_SIZE)))  # none is left stale
+    await asyncio.gather(
+        *(gate.services.database.fetch("SELECT") for _ in range(database.POOL_SIZE))
+    )  # none is left stale
     assert (await gate.get(request))["status"] == "pending"
     (await gate.decide(request)).expect(200)
     assert (await waiting)["status"] == "approved"

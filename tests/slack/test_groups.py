@@ -52,7 +52,7 @@ async def test_a_handover_moves_the_right_and_the_cards_on_every_replica(open_ga
     assert (await replica.decide(waiting)).refusal == (403, "not_entitled")
     assert (await replica.claim(approved)).refusal == (409, "stale")
     assert (await gate.get(approved))["reason"] == "approvers_changed"
-    await gate.services.rights.configure(read_config(gate.config_path))
+    await gate.services.epochs.put_in_force(read_config(gate.config_path))
     assert (await gate.decide(waiting, who="second")).expect(200)["status"] == "approved"
     assert await changes(gate, 3) == [("joined_group", "first"), ("left_group", "first"), ("joined_group", "second")]
 

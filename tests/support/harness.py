@@ -15,6 +15,7 @@ from sayso_bot.server.process import head_file, local_url, open_services, run_ga
 from sayso_bot.server.settings import read_config
 from sayso_gate.engine.clock import Clock
 from sayso_gate.features.audit.sealer import Sealer
+from sayso_gate.rules.config import Caller
 
 SECRET_KEY = "5a" * 32
 
@@ -39,6 +40,9 @@ key = "outsider-key-for-tests"
 claim_within = "5m"
 stages = [{{ reviewers = ["first"], timeout = "10m" }}, {{ reviewers = ["second"], timeout = "20m" }}]
 """
+
+
+AGENT = Caller("requester", "agent")
 
 
 def key_of(name):
@@ -138,11 +142,14 @@ def _storage_settings(database_url, secret_keys):
     return f"database = {json.dumps(database_url)}\nsecret_keys = {json.dumps(list(secret_keys))}"
 
 
-def idle_services(database_url, home, config=PEOPLE):
-    """A gate's rules on its database, with no server, sweeper or other background work. Use with `async with`."""
+@asynccontextmanager
+async def idle_services(database_url, home, config=PEOPLE):
+    """A gate's rules on its database, with no server, sweeper or other background work."""
     path = home / "idle.toml"
     path.write_text(f"{_storage_settings(database_url, [SECRET_KEY])}\n{config}")
-    return open_services(read_config(path), home, Clock())
+    async with open_services(read_config(path), home, Clock()) as services:
+        await services.epochs.put_in_force(services.rights.config)
+        yield services
 
 
 @asynccontextmanager
@@ -153,7 +160,10 @@ async def running_gate(database_url, home, config=PEOPLE, *, chats=(), port=0, c
         head = _storage_settings(database_url, secret_keys)
         path = home / f"gate-{listener.getsockname()[1]}.toml"
         path.write_text("\n".join([head, config, *(chat.config(url) for chat in chats)]))
-        async with run_gate(read_config(path), home, listener, clock or Clock()) as services, http_session() as session:
+        async with (
+            run_gate(read_config(path), home, listener, clock or Clock(), path=path) as services,
+            http_session() as session,
+        ):
             yield RunningGate(url, session, services, path, database_url)
 
 

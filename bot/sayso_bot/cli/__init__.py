@@ -13,6 +13,7 @@ SECTIONS = {
     "Set up": {
         "demo": "demo",
         "serve": "serve",
+        "reload": "reload",
         "link": "link",
         "init": "init.command",
         "reviewer": "people",

@@ -68,7 +68,7 @@ def with_services(config_path: Path | None, work: Callable[["Services"], Awaitab
     config = load_operator_config(config_path)
 
     async def run() -> _Result:
-        async with open_services(config, home(), Clock(), beside_gate=True) as services:
+        async with open_services(config, home(), Clock()) as services:
             return await work(services)
 
     with clean_failures():

@@ -8,13 +8,22 @@ import click
 from sayso_bot.cli.operator import clean_failures, config_file
 
 
+def _address(text: str) -> str:
+    from sayso_gate.rules.config.model import check_listen
+
+    return check_listen(text.strip())
+
+
 @click.command()
 @click.option(
     "--config",
     type=click.Path(dir_okay=False, path_type=Path),
     help="The gate's TOML configuration. The default is sayso.toml in SAYSO_HOME, made on the first run.",
 )
-def serve(config: Path | None) -> None:
+@click.option(
+    "--listen", type=_address, metavar="HOST:PORT", help="In place of the file's, so that replicas can share it."
+)
+def serve(config: Path | None, listen: str | None) -> None:
     """Run the gate until it is stopped."""
     gc.disable()  # imports make next to no garbage, and looking for it takes a seventh of their time
     # Imported here, so that `sayso --help` does not load the whole server.
@@ -23,4 +32,4 @@ def serve(config: Path | None) -> None:
     gc.freeze()
     gc.enable()
     with clean_failures():
-        run_gate(config and config_file(config))
+        run_gate(config and config_file(config), listen)

@@ -39,6 +39,7 @@ async def _to_inbox(http: web.Request) -> web.Response:
 @web.middleware
 async def _guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
+        await request.app[SERVICES].epochs.confirm()
         guards.require_own_site(request, request.app[SERVICES].rights.config)
         return await handler(request)
     except Refusal as refusal:

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from importlib import import_module
 from pathlib import Path
 
+from sayso_bot.server.reload import Reloader
 from sayso_bot.server.state import master_keys, write_private
 from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.keyring import unlock_keys
@@ -15,21 +16,16 @@ from sayso_gate.features.recovery import Recovery
 from sayso_gate.rules.config import Config, ConfigError
 from sayso_gate.services import Services
 from sayso_storage.db.database import open_database
+from sayso_storage.db.errors import DatabaseUnused
 from sayso_storage.embedded import embedded_postgres
-from sayso_storage.requests import search as request_search
 
 DRAIN_SECONDS = 5
 
 
 @asynccontextmanager
-async def open_services(
-    config: Config, home: Path, clock: Clock, *, beside_gate: bool = False
-) -> AsyncIterator[Services]:
-    """The rules on their database, with nothing running. `beside_gate` shares a running gate's embedded Postgres."""
-    async with (
-        database_url(config, home, beside_gate=beside_gate) as url,
-        services_on(url, config, home, clock) as services,
-    ):
+async def open_services(config: Config, home: Path, clock: Clock) -> AsyncIterator[Services]:
+    """For an operator's command, beside a running gate or with none. Nothing runs, and nothing is migrated."""
+    async with database_url(config, home, beside_gate=True) as url, services_on(url, config, home, clock) as services:
         yield services
 
 
@@ -37,28 +33,49 @@ async def open_services(
 async def database_url(config: Config, home: Path, *, beside_gate: bool = False) -> AsyncIterator[str]:
     if config.database:
         yield config.database.get_secret_value()
+    elif beside_gate and not (home / "postgres").exists():
+        raise DatabaseUnused
     else:
         async with embedded_postgres(home / "postgres", share=beside_gate) as url:
             yield url
 
 
 @asynccontextmanager
-async def services_on(url: str, config: Config, home: Path, clock: Clock) -> AsyncIterator[Services]:
-    async with open_database(url) as database:
+async def services_on(
+    url: str, config: Config, home: Path, clock: Clock, *, upgrade: bool = False
+) -> AsyncIterator[Services]:
+    async with open_database(url, upgrade=upgrade) as database:
         services = Services(database, await unlock_keys(database, master_keys(config, home)), clock)
-        clock.set((await request_search.poll(database))[0])
-        await services.rights.configure(config)
+        services.rights.configure(config, epoch=None)
+        await services.waiters.poll()  # sets the clock, and reads the roster
         yield services
 
 
 @asynccontextmanager
-async def run_gate(config: Config, home: Path, listener: socket.socket, clock: Clock) -> AsyncIterator[Services]:
+async def run_gate(
+    config: Config,
+    home: Path,
+    listener: socket.socket,
+    clock: Clock,
+    *,
+    path: Path | None = None,
+    hangup: asyncio.Event | None = None,
+    listen: str | None = None,
+) -> AsyncIterator[Services]:
+    """`path` is where `config` was read, `hangup` asks for a reload, and `listen` stands in for the file's."""
     # The import takes as long as Postgres takes to start, so it is done during the first wait for the database.
     asyncio.get_running_loop().call_soon(import_module, "sayso_bot.server.serving")
-    async with open_services(config, home, clock) as services:
+    running, own_url = config.model_copy(update={"listen": listen or config.listen}), local_url(listener)
+    async with (
+        database_url(config, home) as url,
+        services_on(url, running, home, clock, upgrade=True) as services,
+        Reloader(services, config, path, home, own_url).running(hangup or asyncio.Event()),
+    ):
         from sayso_bot.server.serving import serving
 
-        async with serving(services, home, listener, local_url(listener), DRAIN_SECONDS):
+        for written in {config.listen, running.listen}:  # a command beside the gate knows only the file's
+            await services.sign_ins.note_address(written, own_url)
+        async with serving(services, home, listener, DRAIN_SECONDS):
             yield services
 
 

@@ -11,22 +11,20 @@ import uvloop
 from sayso.home import URL_FILE, home
 from sayso_bot.server import first_run, logs
 from sayso_bot.server.process import bind, local_url, run_gate
-from sayso_bot.server.reload import reload_when
 from sayso_bot.server.settings import read_config
 from sayso_bot.server.state import CONFIG_FILE, with_local_requester, write_private
 from sayso_gate.engine.clock import Clock
-from sayso_gate.services import Services
 
 MOST_OPEN_FILES = 65536
 
 
-def serve(config_path: Path | None) -> None:
+def serve(config_path: Path | None, listen: str | None) -> None:
     logs.start()
     _allow_many_waiters()
-    uvloop.run(_serve(config_path, home()))
+    uvloop.run(_serve(config_path, listen, home()))
 
 
-async def _serve(config_path: Path | None, folder: Path) -> None:
+async def _serve(config_path: Path | None, listen: str | None, folder: Path) -> None:
     stop, hangup = asyncio.Event(), asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, hangup.set)
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -39,12 +37,9 @@ async def _serve(config_path: Path | None, folder: Path) -> None:
         print(f"Wrote {path}, with you as the reviewer `{first_run.OWNER}`.", flush=True)
     config = with_local_requester(read_config(path), folder)
     logs.set_level(config.log_level)
-    with bind(config) as listener:
+    with bind(config.model_copy(update={"listen": listen or config.listen})) as listener:
         url = local_url(listener)
-        async with (
-            run_gate(config, folder, listener, Clock()) as services,
-            services.tasks.running(reload=lambda: _reload_when(hangup, services, path, folder)),
-        ):
+        async with run_gate(config, folder, listener, Clock(), path=path, hangup=hangup, listen=listen) as services:
             write_private(folder / URL_FILE, url + "\n")
             greeting = await (
                 first_run.welcome(services) if is_first_run else first_run.welcome_back(services, config_path)
@@ -52,12 +47,6 @@ async def _serve(config_path: Path | None, folder: Path) -> None:
             print(f"Sayso is listening on {url}\n{greeting}", flush=True)
             _spare_the_collector()
             await stop.wait()
-
-
-async def _reload_when(hangup: asyncio.Event, services: Services, path: Path, folder: Path) -> None:
-    await services.sign_ins.end_for_removed()  # after the last reload, and tried until it is done before the next
-    await reload_when(hangup, services, path, folder)
-    logs.set_level(services.rights.config.log_level)
 
 
 def _spare_the_collector() -> None:

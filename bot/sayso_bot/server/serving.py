@@ -2,7 +2,7 @@
 
 import socket
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from aiohttp import web
@@ -19,6 +19,7 @@ from sayso_gate.features.cards.delivery import CardDelivery
 from sayso_gate.features.cards.notices import UnlockDelivery
 from sayso_gate.features.cards.reminders import REMINDER_JOB, Reminders
 from sayso_gate.features.people.groups import GroupRefresher
+from sayso_gate.model.errors import Outdated
 from sayso_gate.rules.transitions.callbacks import CALLBACK_JOB
 from sayso_gate.rules.transitions.context import CARD_JOB
 from sayso_gate.rules.transitions.decide import UNLOCK_JOB
@@ -26,20 +27,17 @@ from sayso_gate.services import Services
 
 
 @asynccontextmanager
-async def serving(
-    services: Services, home: Path, listener: socket.socket, url: str, drain_seconds: float
-) -> AsyncIterator[None]:
+async def serving(services: Services, home: Path, listener: socket.socket, drain_seconds: float) -> AsyncIterator[None]:
     database, keys, clock = services.database, services.keys, services.clock
     rights, requests, tasks = services.rights, services.requests, services.tasks
     async with AsyncExitStack() as stack:
         recovery = recovery_of(services, home)
-        await recovery.check()
+        with suppress(Outdated):  # then its watch does this, as soon as the gate is on the epoch
+            await recovery.check()
         services.claims.rule_out_rewind = recovery.check_soon
         # Entered first, so that it ends after all that writes events.
         await stack.enter_async_context(Sealer(database, clock, keys, head_file(services, home)).sealing(tasks))
         await stack.enter_async_context(services.refusals.summarising(tasks))
-        await services.sign_ins.end_for_removed()
-        await services.sign_ins.note_address(url)
         app = build_app(services)
         mount_inbox(app, services)
         channels = await stack.enter_async_context(open_channels(services, app.router))
@@ -52,7 +50,7 @@ async def serving(
             REMINDER_JOB: reminders.deliver,
             UNLOCK_JOB: UnlockDelivery(rights, services.entries, keys, channels),
         }
-        await stack.enter_async_context(services.outbox.delivering(handlers, tasks))
+        await stack.enter_async_context(services.outbox.delivering(handlers))
         await stack.enter_async_context(
             tasks.running(
                 timers=requests.fire_timers,
@@ -61,6 +59,10 @@ async def serving(
                 recovery=recovery.watch,
                 restaffing=services.presence.restaff,
                 groups=groups.keep_fresh,
+            )
+        )
+        await stack.enter_async_context(
+            tasks.always_running(
                 waiters=services.waiters.keep_polling,
                 listener=requests.listener.listen,
                 notifier=requests.listener.send,

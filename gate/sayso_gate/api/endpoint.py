@@ -45,8 +45,13 @@ class Endpoint:
     creates: bool = False  # it answers 201, or 200 to a repeated Idempotency-Key
     looks_up: bool = False  # its body names something that may not exist
 
+    @property
+    def commits(self) -> bool:
+        """Whether it changes a request. Then the commit checks the epoch, which saves asking for it first."""
+        return self.method == "POST" and self.path.startswith("/v1/requests")
+
     async def serve(self, services: Services, http: web.Request) -> web.Response:
-        call = ApiCall(services, _authenticate(services, http), http)
+        call = ApiCall(services, await self._authenticate(services, http), http)
         if self.role not in (None, call.caller.role):
             await _require_visible(call)
             refusal = Forbidden("wrong_role", f"This needs a {self.role}'s key, and yours is a {call.caller.role}'s.")
@@ -57,10 +62,23 @@ class Endpoint:
             raise refusal
         if self.method == "GET":  # it may wait for long, so it holds nothing that it can do without
             answer = await self.handler(call, *await self._read(call))
+            services.rights.config.require(call.caller)
         else:
             with Reservation(http.app[KEYED_BUDGET]) as reservation:
                 answer = await self.handler(call, *await self._read(call, reservation))
         return json_response(answer, call.status)
+
+    async def _authenticate(self, services: Services, http: web.Request) -> Caller:
+        scheme, _, key = http.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            caller = services.rights.config.caller(key.strip())
+            # A key that is unknown here may be a new one, which another replica has just put in force.
+            if caller is None or services.epochs.outdated or not self.commits:
+                await services.epochs.confirm()
+                caller = services.rights.config.caller(key.strip())
+            if caller:
+                return caller
+        raise Unauthenticated("bad_key", "The key is missing or unknown. Send it as `Authorization: Bearer KEY`.")
 
     async def _raise_earlier_refusal(self, call: ApiCall) -> None:
         """404, 403 and 409 come before 422. With a valid body, the transition itself checks them."""
@@ -93,14 +111,6 @@ def json_response(value: object, status: int = 200, content_type: str = "applica
     """Never to be cached: an answer may hold an action, a receipt or a credential."""
     headers = {"Content-Type": content_type, "Cache-Control": "no-store"}
     return web.Response(body=msgspec.json.encode(value), status=status, headers=headers)
-
-
-def _authenticate(services: Services, http: web.Request) -> Caller:
-    scheme, _, key = http.headers.get("Authorization", "").partition(" ")
-    caller = services.rights.config.caller(key.strip()) if scheme.lower() == "bearer" else None
-    if caller is None:
-        raise Unauthenticated("bad_key", "The key is missing or unknown. Send it as `Authorization: Bearer KEY`.")
-    return caller
 
 
 async def _require_visible(call: ApiCall) -> None:

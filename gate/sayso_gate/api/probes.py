@@ -7,6 +7,7 @@ from aiohttp import web
 
 from sayso_gate.api.endpoint import json_response
 from sayso_gate.api.models import Health
+from sayso_gate.model.errors import Busy
 from sayso_gate.rules import receipts
 from sayso_gate.services import Services
 
@@ -23,13 +24,16 @@ class Probe:
 
 
 async def check_alive(services: Services) -> Health:
-    """Answers while the process is up."""
+    """Answers 200 while the process is up and none of its background tasks is failing."""
+    if services.tasks.failing:
+        names = ", ".join(sorted(services.tasks.failing))
+        raise Busy("task_failing", f"These background tasks are failing: {names}. The gate's log says where.")
     return Health("ok")
 
 
 async def check_ready(services: Services) -> Health:
-    """Answers 200 while the database does."""
-    await services.database.ping()
+    """Answers 200 while the database does, and this gate's configuration is the one in force."""
+    await services.epochs.confirm()
     return Health("ok")
 
 

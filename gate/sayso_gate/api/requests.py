@@ -38,7 +38,7 @@ async def create_request(call: ApiCall, body: NewRequest) -> Submitted:
         callback_url=body.callback.url if body.callback else None,
     )
     asked = Asked(
-        requester=call.caller.name,
+        caller=call.caller,
         contents=contents,
         workflow=body.workflow,
         on_behalf_of=body.on_behalf_of,
@@ -74,7 +74,7 @@ async def claim_request(call: ApiCall, body: NewClaim) -> Claimed:
         seconds = min(as_model({"wait": wait}, WaitQuery, strict=False).wait, LONGEST_WAIT_SECONDS)
         await call.services.claims.hold(call.caller, call.id, body.revision, seconds)
     attempt = Claim(revision=body.revision, action_digest=body.action_digest, claim_key=body.claim_key)
-    request = await call.services.claims.claim(call.caller.name, call.id, attempt)
+    request = await call.services.claims.claim(call.caller, call.id, attempt)
     released = receipts.released(call.services.rights.config, request)
     return Claimed(call.view(request), receipts.issue(call.services.keys, request), released)
 
@@ -82,17 +82,17 @@ async def claim_request(call: ApiCall, body: NewClaim) -> Claimed:
 async def revise_request(call: ApiCall, body: NewRevision) -> RequestView:
     """Replace a pending or stale request with its next revision. Reviewers are asked again, and shown the change."""
     revision = Revision(replaces=body.revision, action=body.action, texts=body.texts, attachments=body.attachments)
-    return call.view(await call.services.submissions.revise(call.caller.name, call.id, revision))
+    return call.view(await call.services.submissions.revise(call.caller, call.id, revision))
 
 
 async def withdraw_request(call: ApiCall) -> RequestView:
     """Take back an open request."""
-    return call.view(await call.services.submissions.withdraw(call.caller.name, call.id))
+    return call.view(await call.services.submissions.withdraw(call.caller, call.id))
 
 
 async def report_outcome(call: ApiCall, body: Outcome) -> RequestView:
     """Say how a claimed action went."""
-    return call.view(await call.services.claims.report(call.caller.name, call.id, body.ok, body.note))
+    return call.view(await call.services.claims.report(call.caller, call.id, body.ok, body.note))
 
 
 async def decide_request(call: ApiCall, body: NewDecision) -> RequestView:
@@ -104,6 +104,7 @@ async def decide_request(call: ApiCall, body: NewDecision) -> RequestView:
         comment=body.comment,
         args=body.args,
         channel="api",
+        key_hash=call.caller.key_hash,
     )
     return call.view(await call.services.decisions.decide(call.id, decision))
 

@@ -7,7 +7,7 @@ from sayso_gate.engine.refusals import Refusals
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.tasks import Work
-from sayso_gate.model.errors import Conflict, Unauthenticated
+from sayso_gate.model.errors import Conflict
 from sayso_gate.model.learning import Entries
 from sayso_gate.model.lifecycle import Move, require
 from sayso_gate.model.request import Automatic, Request, Status
@@ -28,16 +28,16 @@ class Claims:
         self._refusals = refusals
         self.rule_out_rewind: Work | None = None  # set by a gate that keeps an audit head
 
-    async def claim(self, requester: str, request_id: str, attempt: Claim) -> Request:
+    async def claim(self, caller: Caller, request_id: str, attempt: Claim) -> Request:
         known = self._remembered(request_id, attempt.revision) or await self._requests.load(request_id)
         # A rewound database could hold an approval that has been spent. What passed unasked would pass again anyway.
         if self.rule_out_rewind and not known.automatic:
             await self.rule_out_rewind()
         step = partial(claim, attempt=attempt, entries=await self._entries_behind(known))
         try:
-            request = await self._requests.apply_own(requester, request_id, step)
+            request = await self._requests.apply_own(caller, request_id, step)
         except Conflict as refusal:
-            await self._refusals.record(request_id, refusal, requester=requester, verb="claim", channel="api")
+            await self._refusals.record(request_id, refusal, requester=caller.name, verb="claim", channel="api")
             raise
         if request.status is Status.STALE:
             raise Conflict("stale", f"The approval is void ({request.reason}). Revise the request to ask again.")
@@ -46,23 +46,16 @@ class Claims:
     async def hold(self, caller: Caller, request_id: str, revision: int, seconds: float) -> None:
         """Wait while this revision is pending. If it still is at the end, raise: that is no attempt to be audited.
 
-        The server cancels the call of a caller that hangs up, so no claim follows for one that has gone. Nor does one
-        follow for a key that a reload has taken away in the meantime.
+        The server cancels the call of a caller that hangs up, so no claim follows for one that has gone.
         """
-        key = self._key_of(caller)
         if self._remembered(request_id, revision) or (await self._reader.read(caller, request_id)).revision == revision:
             request = await self._reader.wait(caller, request_id, seconds)
+            self._rights.config.require(caller)
             if request.status is Status.PENDING:
                 require(request, Move.CLAIM)
-        if key is None or key != self._key_of(caller):
-            raise Unauthenticated("bad_key", "The key was revoked while the claim waited.")
 
-    async def report(self, requester: str, request_id: str, ok: bool, note: str | None) -> Request:
-        return await self._requests.apply_own(requester, request_id, partial(report, ok=ok, note=note))
-
-    def _key_of(self, caller: Caller) -> object:
-        requester = self._rights.config.requesters.get(caller.name)
-        return requester.key if requester else None
+    async def report(self, caller: Caller, request_id: str, ok: bool, note: str | None) -> Request:
+        return await self._requests.apply_own(caller, request_id, partial(report, ok=ok, note=note))
 
     def _remembered(self, request_id: str, revision: int) -> Request | None:
         """A copy of another revision says nothing of who decided this one."""

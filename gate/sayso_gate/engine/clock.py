@@ -1,10 +1,16 @@
 """The database's time, as last heard. Tests and drills move it forward instead of sleeping."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from time import time
+
+LONGEST_STANDSTILL_SECONDS = 1
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -15,14 +21,26 @@ class Sleep:
 class Clock:
     def __init__(self) -> None:
         self.ahead = timedelta()
-        self._offset = timedelta()
+        self._offset = 0.0  # seconds by which the database is ahead of this machine
+        self._latest = 0.0
         self._sleepers: set[asyncio.Event] = set()
 
     def now(self) -> datetime:
-        return datetime.now(UTC) + self._offset + self.ahead
+        """After a small correction backwards it stands still until time has caught up."""
+        reading = time() + self._offset
+        if self._latest - reading > LONGEST_STANDSTILL_SECONDS:
+            log.warning("The clock has been set back by %d seconds.", self._latest - reading)
+            self._latest = reading
+        self._latest = max(self._latest, reading)
+        return datetime.fromtimestamp(self._latest, UTC) + self.ahead
 
-    def set(self, database_time: datetime) -> None:
-        self._offset = database_time - datetime.now(UTC)
+    def set(self, database_time: datetime, asked_at: float) -> None:
+        """The database read its time between `asked_at` and now, by this machine's clock.
+
+        A slow answer says little, so the offset moves only as far as it must to fit.
+        """
+        heard = database_time.timestamp()
+        self._offset = min(max(self._offset, heard - time()), heard - asked_at)
 
     def advance(self, seconds: float) -> None:
         """Jump forward, and end every sleep."""

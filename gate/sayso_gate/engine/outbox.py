@@ -12,7 +12,7 @@ from sayso_gate.engine.leases import Leases
 from sayso_gate.engine.log_context import about
 from sayso_gate.engine.tasks import Supervisor
 from sayso_gate.model.change import Job
-from sayso_gate.model.errors import TryAgain, Undeliverable
+from sayso_gate.model.errors import Outdated, TryAgain, Undeliverable
 from sayso_storage import outbox
 from sayso_storage.db.database import Database
 from sayso_storage.db.errors import DatabaseUnavailable
@@ -28,9 +28,10 @@ log = logging.getLogger(__name__)
 
 
 class Outbox:
-    def __init__(self, database: Database, leases: Leases, clock: Clock) -> None:
+    def __init__(self, database: Database, leases: Leases, tasks: Supervisor, clock: Clock) -> None:
         self._database = database
         self._leases = leases
+        self._tasks = tasks
         self._clock = clock
         self._handlers: Mapping[str, Deliver] = {}
         self._queued = asyncio.Event()
@@ -47,11 +48,11 @@ class Outbox:
         self.wake()
 
     @asynccontextmanager
-    async def delivering(self, handlers: Mapping[str, Deliver], tasks: Supervisor) -> AsyncIterator[None]:
+    async def delivering(self, handlers: Mapping[str, Deliver]) -> AsyncIterator[None]:
         """At its end, deliveries under way get a moment to finish: one that is cut off has to be sent again."""
         self._handlers = handlers
         try:
-            async with tasks.running(outbox=self._start_due_lanes):
+            async with self._tasks.running(outbox=self._start_due_lanes):
                 yield
         finally:
             self._closing = True
@@ -71,7 +72,7 @@ class Outbox:
         try:
             if await self._leases.run(f"lane:{lane}", lambda: self._drain(lane)):
                 self.wake()  # a job may have come in while the lease was being released
-        except DatabaseUnavailable as error:
+        except (DatabaseUnavailable, Outdated) as error:
             log.debug("deliveries to %s wait: %s", lane, error)
         except Exception:
             log.exception("deliveries to %s failed", lane)
@@ -80,7 +81,9 @@ class Outbox:
 
     async def _drain(self, lane: str) -> None:
         flow = ""
-        while not self._closing and (job := await outbox.next_job(self._database, lane, flow, self._clock.now())):
+        while not (self._closing or self._tasks.paused) and (
+            job := await outbox.next_job(self._database, lane, flow, self._clock.now())
+        ):
             flow = job.flow
             with about(job.payload.get("request_id")):
                 await self._deliver(job)
@@ -88,7 +91,7 @@ class Outbox:
     async def _deliver(self, job: Job) -> None:
         try:
             await self._handlers[job.kind](job)
-        except DatabaseUnavailable:
+        except (DatabaseUnavailable, Outdated):
             raise
         except Undeliverable as error:
             log.warning("cannot deliver to %s: %s", job.lane, error)

@@ -1,6 +1,5 @@
 """Reading, listing and waiting, each within what the caller may see. Nothing here changes a request."""
 
-import asyncio
 from collections.abc import Collection
 
 from sayso_gate.engine.requests import Requests
@@ -64,5 +63,5 @@ class Reader:
             requester=caller.name if caller.role == "requester" else None,
             from_stage=self._rights.config.first_stages(caller.name) if caller.role == "reviewer" else None,
         )
-        found = await asyncio.gather(*map(self._requests.get, ids))
-        return [request for request in found if request and request.status in statuses], ids[-1] if more else None
+        found = await self._requests.get_each(ids)
+        return [request for request in found if request.status in statuses], ids[-1] if more else None

@@ -9,7 +9,7 @@ from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.tasks import Supervisor
 from sayso_gate.model.change import Event
-from sayso_gate.model.errors import Refusal
+from sayso_gate.model.errors import Busy, Refusal
 from sayso_gate.rules.transitions.context import event
 from sayso_storage.audit import events as audit
 from sayso_storage.db.database import Database
@@ -33,9 +33,9 @@ class Refusals:
 
     async def record(self, request_id: str | None, refusal: Refusal, **facts: object) -> None:
         """With the request as it stands, if the attempt named one."""
-        if not self._admits(refusal.code, facts):
+        if isinstance(refusal, Busy) or not self._admits(refusal.code, facts):
             return
-        request = await self._requests.get(request_id) if request_id else None
+        request = next(iter(await self._requests.get_each([request_id])), None) if request_id else None
         context = self._rights.context()
         if request:
             refused = event(context, request, "refused", cause=refusal.code, **facts)
@@ -67,7 +67,7 @@ class Refusals:
     async def summarising(self, tasks: Supervisor) -> AsyncIterator[None]:
         """Ends a period each minute, and a last one on the way out."""
         try:
-            async with tasks.running(refusals=self._each_period):
+            async with tasks.always_running(refusals=self._each_period):
                 yield
         finally:
             with suppress(DatabaseUnavailable):

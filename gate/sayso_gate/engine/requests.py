@@ -6,24 +6,30 @@ and the others read the request again and start over.
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable
+from datetime import datetime, timedelta
 
 from sayso_gate.engine.clock import Clock
+from sayso_gate.engine.epochs import Epochs
 from sayso_gate.engine.log_context import about
 from sayso_gate.engine.outbox import Outbox
 from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.waiters import Waiters
-from sayso_gate.model.change import Change
-from sayso_gate.model.errors import Refusal, no_such_request
+from sayso_gate.model.change import Change, Result
+from sayso_gate.model.errors import Busy, NewerRecord, Outdated, Refusal, contended, no_such_request
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.request import REQUEST_ID, Request, Status
+from sayso_gate.rules.config import Caller
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.transitions.stages import on_timer
 from sayso_storage.db.database import Database
+from sayso_storage.db.errors import DatabaseUnavailable
 from sayso_storage.db.listener import Listener
 from sayso_storage.requests import search
 from sayso_storage.requests.store import RequestStore
 
+MOST_ATTEMPTS = 100  # at one change; a lost one means that another call has got through
+SET_ASIDE_FOR = timedelta(minutes=1)
 TIMER_POLL_SECONDS = 1
 TIMERS_AT_ONCE = 100
 
@@ -34,13 +40,22 @@ log = logging.getLogger(__name__)
 
 class Requests:
     def __init__(
-        self, database: Database, rights: Rights, waiters: Waiters, outbox: Outbox, keys: Keys, clock: Clock
+        self,
+        database: Database,
+        rights: Rights,
+        epochs: Epochs,
+        waiters: Waiters,
+        outbox: Outbox,
+        keys: Keys,
+        clock: Clock,
     ) -> None:
         self._database = database
         self._rights = rights
+        self._epochs = epochs
         self._waiters = waiters
         self._outbox = outbox
         self._clock = clock
+        self._set_aside: dict[str, datetime] = {}  # requests whose timer has failed, and until when
         self.store = RequestStore(database, keys.cipher, clock, self._committed)
         self.listener = Listener(database, self._answered_elsewhere)
 
@@ -53,14 +68,21 @@ class Requests:
             raise no_such_request()
         return request
 
-    async def apply(self, request_id: str, step: Step) -> Request:
-        """Commit what `step` makes of a request, after any timer that is due. Starts again if a rival got there first.
+    async def get_each(self, ids: Iterable[str]) -> list[Request]:
+        """Those that exist, and that this release can read."""
+        return [request for request in await asyncio.gather(*map(_unless_newer, map(self.get, ids))) if request]
 
-        A remembered copy may be the base of a write, which checks its version. Anything else rests on a fresh read.
+    async def apply(self, request_id: str, step: Step) -> Request:
+        """Commit what `step` makes of a request, after any timer that is due. Starts again if the commit refuses.
+
+        A remembered copy may be the base of a write, since the commit checks its version and the epoch. Any other
+        answer, a refusal too, rests on a fresh read of both.
         """
         with about(request_id):
             remembered = self.store.recent(request_id)
-            while True:
+            for _ in range(MOST_ATTEMPTS):
+                if remembered is None:
+                    await self._epochs.confirm()
                 request = remembered or await self.load(request_id)
                 fresh, remembered = remembered is None, None
                 context = self._rights.context()
@@ -76,14 +98,20 @@ class Requests:
                 if change is None:
                     if fresh:
                         return request
-                elif await self.store.commit(change):
+                elif await self.store.commit(change) is Result.LANDED:
                     return change.after
+            raise contended()
 
-    async def apply_own(self, requester: str, request_id: str, step: Step) -> Request:
+    async def apply_each(self, ids: Iterable[str], step: Step) -> None:
+        """As `apply`, leaving alone those that a newer release has written."""
+        await asyncio.gather(*(_unless_newer(self.apply(request_id, step)) for request_id in ids))
+
+    async def apply_own(self, caller: Caller, request_id: str, step: Step) -> Request:
         """As `apply`, for a requester. Another's request does not exist for it."""
 
         def if_own(context: Context, request: Request) -> Change | None:
-            if request.requester != requester:
+            context.config.require(caller)
+            if request.requester != caller.name:
                 raise no_such_request()
             return step(context, request)
 
@@ -92,12 +120,26 @@ class Requests:
     async def fire_timers(self) -> None:
         """Fire what is due, or sleep until something is."""
         async with self._clock.then_sleep(TIMER_POLL_SECONDS) as sleep:
-            timers = await search.next_timers(self._database, TIMERS_AT_ONCE)
             now = self._clock.now()
-            # Every change starts by firing a timer that is due, so an empty one is enough.
-            await asyncio.gather(*(self.apply(each, lambda *_: None) for each, due_at in timers if due_at <= now))
+            self._set_aside = {each: until for each, until in self._set_aside.items() if until > now}
+            timers = await search.next_timers(self._database, TIMERS_AT_ONCE, but=self._set_aside)
+            now = self._clock.now()
+            await asyncio.gather(*(self._fire(request_id) for request_id, due_at in timers if due_at <= now))
             if timers:
                 sleep.seconds = min(sleep.seconds, (timers[0][1] - now).total_seconds())
+
+    async def _fire(self, request_id: str) -> None:
+        """A timer that fails is set aside for a while, or it would stay at the head of the queue."""
+        try:
+            await self.apply(request_id, lambda *_: None)  # every change starts by firing a timer that is due
+        except (DatabaseUnavailable, Outdated):
+            raise
+        except Exception as error:
+            self._set_aside[request_id] = self._clock.now() + SET_ASIDE_FOR
+            if not isinstance(error, Busy):
+                raise
+            with about(request_id):
+                log.warning("a timer cannot fire: %s", error)
 
     def _answered_elsewhere(self, request_id: str) -> None:
         self.store.forget(request_id)
@@ -119,3 +161,10 @@ def _log_transition(change: Change) -> None:
     facts = {"request_id": request.id, "requester": request.requester, "status": request.status}
     for happened in change.events:
         log.info("%s", happened.kind, extra={"facts": facts})
+
+
+async def _unless_newer(request: Awaitable[Request | None]) -> Request | None:
+    try:
+        return await request
+    except NewerRecord:
+        return None

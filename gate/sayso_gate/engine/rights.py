@@ -14,7 +14,6 @@ from sayso_gate.rules.views import reviewer_view
 from sayso_storage.db.database import Database
 from sayso_storage.people import roster
 from sayso_storage.people.roster import StoredRoster
-from sayso_storage.requests.store import enrol
 
 MEMBERS_TRUSTED_FOR = timedelta(minutes=15)  # a group that has gone unchecked for longer counts as empty
 
@@ -28,7 +27,9 @@ class Rights:
         self._keys = keys
         self._clock = clock
         self._next_lapse: datetime | None = None
+        self._reading = asyncio.Lock()  # so that an older read of the roster cannot overtake a newer one
         self.stored = StoredRoster()
+        self.epoch: bytes | None = None  # the fingerprint that changes are guarded by
         self.changed = asyncio.Event()  # set when a stage may have other people to ask
 
     @property
@@ -38,20 +39,20 @@ class Rights:
         return self._config
 
     def context(self) -> Context:
-        return Context(self.config, self._keys, self.masker, self._clock.now())
+        return Context(self.config, self._keys, self.masker, self._clock.now(), self.epoch)
 
     def masked(self, request: Request) -> RequestView:
         return reviewer_view(request, self.config, self.masker)
 
-    async def configure(self, config: Config) -> None:
-        await enrol(self._database, config.requesters)
-        self._keep(await roster.read(self._database))
-        self._config = config.with_roster(self._current())
+    def configure(self, config: Config, epoch: bytes | None) -> None:
+        """For this process alone. `Epochs` puts a configuration in force."""
+        self._config, self.epoch = config.with_roster(self._current()), epoch
         self.masker = Masker(config.secret_values(), {name: tool.secret_args for name, tool in config.tools.items()})
         self.changed.set()
 
     async def refresh(self) -> None:
-        self._keep(await roster.read(self._database))
+        async with self._reading:
+            self.stored = await roster.read(self._database)
         self._apply()
 
     async def follow(self, version: int) -> None:
@@ -59,10 +60,6 @@ class Rights:
         if version != self.stored.version:
             await self.refresh()
         self._apply_lapses()
-
-    def _keep(self, stored: StoredRoster) -> None:
-        if stored.version > self.stored.version:  # reads can overtake each other
-            self.stored = stored
 
     def _apply_lapses(self) -> None:
         if self._next_lapse and self._next_lapse <= self._clock.now():

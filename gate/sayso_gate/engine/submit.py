@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from sayso_gate.engine.requests import Requests
+from sayso_gate.engine.epochs import Epochs
+from sayso_gate.engine.requests import MOST_ATTEMPTS, Requests
 from sayso_gate.engine.rights import Rights
-from sayso_gate.model.errors import KeyReused, TooMany
+from sayso_gate.model.change import Result
+from sayso_gate.model.errors import KeyReused, TooMany, contended
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import Entries
 from sayso_gate.model.request import Request, Status
+from sayso_gate.rules.config import Caller
 from sayso_gate.rules.learning.matching import PatternMatch
-from sayso_gate.rules.transitions.callbacks import callback_jobs, require_allowed
 from sayso_gate.rules.transitions.claim import claim_at_birth, withdraw
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.transitions.create import REJECTION_MEMORY, Asked, assess_asked, create, draft, repeat_rejection
@@ -33,49 +35,55 @@ class _Past(NamedTuple):
 
 
 class Submissions:
-    def __init__(self, database: Database, rights: Rights, requests: Requests, entries: EntryStore, keys: Keys) -> None:
+    def __init__(
+        self, database: Database, rights: Rights, epochs: Epochs, requests: Requests, entries: EntryStore, keys: Keys
+    ) -> None:
         self._database = database
         self._rights = rights
+        self._epochs = epochs
         self._requests = requests
         self._entries = entries
         self._keys = keys
 
     async def submit(self, asked: Asked, idempotency_key: str | None = None) -> tuple[Request, bool]:
         """The request, and whether it is new. With a `claim_key`, one that is born approved is stored claimed."""
-        requester, store = asked.requester, self._requests.store
-        if asked.contents.callback_url is not None:
-            require_allowed(self._rights.config, requester, asked.contents.callback_url)
+        requester = asked.caller.name
         key_hash = self._keys.lookup_hash("idempotency", requester, idempotency_key) if idempotency_key else None
-        while True:
+        for _ in range(MOST_ATTEMPTS):
             context = self._rights.context()
             request, past, rejoin_hash = await self._consider(context, asked, key_hash)
             if past.replayed:  # A replay gets its own request, never a later call's approval.
-                return _same_work(past.replayed, request), False
-            if rejoin_hash and past.rejoinable:
+                return await self._answer_with(asked, _same_work(past.replayed, request))
+            if past.rejoinable:
                 if key_hash:
-                    await store.add_key(past.rejoinable, key_hash)
-                return await self._requests.load(past.rejoinable), False
-            change = create(context, request)
-            # A request that is settled at birth may have lost its contents already, so its callback is added here.
-            jobs = change.jobs + callback_jobs(context.keys, context.now, change.after, asked.contents)
-            change = replace(change, jobs=jobs, idempotency_hash=key_hash, rejoin_hash=rejoin_hash)
+                    await self._requests.store.add_key(past.rejoinable, key_hash)
+                return await self._answer_with(asked, await self._requests.load(past.rejoinable))
+            change = replace(create(context, asked, request), idempotency_hash=key_hash, rejoin_hash=rejoin_hash)
             if asked.claim_key and request.status is Status.APPROVED:
                 change = claim_at_birth(context, change, asked.claim_key, past.entries)
-            if await store.commit(change):
-                return change.after, True
-            if earlier := await self._made_by_key(key_hash):
-                return _same_work(earlier, request), False
-            most = context.config.requesters[requester].max_open
-            if await store.count_open(requester) >= most:
-                raise TooMany("too_many_open", f"{requester} already has {most} open requests, which is its max_open.")
+            match await self._requests.store.commit(change):
+                case Result.LANDED:
+                    return change.after, True
+                case Result.DUPLICATE if earlier := await self._made_by_key(key_hash):
+                    return await self._answer_with(asked, _same_work(earlier, request))
+                case Result.OVER_LIMIT:
+                    cause = f"{requester} already has {change.guards.max_open} open requests, which is its max_open."
+                    raise TooMany("too_many_open", cause)
+                case Result.OUTDATED:
+                    await self._epochs.confirm()
+        raise contended()
 
-    async def revise(self, requester: str, request_id: str, revision: Revision) -> Request:
-        return await self._requests.apply_own(
-            requester, request_id, lambda context, own: revised(context, own, revision)
-        )
+    async def revise(self, caller: Caller, request_id: str, revision: Revision) -> Request:
+        return await self._requests.apply_own(caller, request_id, lambda context, own: revised(context, own, revision))
 
-    async def withdraw(self, requester: str, request_id: str) -> Request:
-        return await self._requests.apply_own(requester, request_id, withdraw)
+    async def withdraw(self, caller: Caller, request_id: str) -> Request:
+        return await self._requests.apply_own(caller, request_id, withdraw)
+
+    async def _answer_with(self, asked: Asked, earlier: Request) -> tuple[Request, bool]:
+        """No commit has checked the epoch, and a repeat can be handed a credential."""
+        await self._epochs.confirm()
+        self._rights.config.require(asked.caller)
+        return earlier, False
 
     async def _consider(
         self, context: Context, asked: Asked, key_hash: bytes | None
@@ -98,7 +106,7 @@ class Submissions:
     def _rejoin_hash(self, asked: Asked, request: Request) -> bytes:
         """With the route, so that a repeat that needs other reviewers cannot take up the approval of the first ones."""
         call = request.first_call_hash, asked.contents.action.target, asked.on_behalf_of, request.route
-        return self._keys.lookup_hash("rejoin", asked.requester, asked.workflow, call)
+        return self._keys.lookup_hash("rejoin", asked.caller.name, asked.workflow, call)
 
     async def _look_back(
         self,

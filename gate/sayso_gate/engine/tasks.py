@@ -4,8 +4,10 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from functools import partial
 from typing import Any, NoReturn
 
+from sayso_gate.model.errors import Outdated
 from sayso_storage.db.errors import DatabaseUnavailable
 
 RETRY_SECONDS = 1
@@ -19,10 +21,44 @@ log = logging.getLogger(__name__)
 class Supervisor:
     def __init__(self) -> None:
         self.failing: set[str] = set()  # the names of the tasks whose last turn raised
+        self._resumed = asyncio.Event()
+        self._resumed.set()
+        self._pausable: set[asyncio.Timeout] = set()
+
+    @property
+    def paused(self) -> bool:
+        return not self._resumed.is_set()
+
+    def pause(self) -> None:
+        """Break off the turns under way, and start none until `resume`."""
+        self._resumed.clear()
+        while self._pausable:
+            self._pausable.pop().reschedule(0)
+
+    def resume(self) -> None:
+        self._resumed.set()
 
     def running(self, **turns: Work) -> AbstractAsyncContextManager[None]:
         """During the block, run each turn again and again. A turn does its own waiting."""
+        return self.always_running(**{name: partial(self._unless_paused, turn) for name, turn in turns.items()})
+
+    def always_running(self, **turns: Work) -> AbstractAsyncContextManager[None]:
+        """As `running`, but through a pause too."""
         return in_background(*(self._repeat(name, turn) for name, turn in turns.items()))
+
+    async def _unless_paused(self, turn: Work) -> None:
+        while self.paused:
+            await self._resumed.wait()
+        interrupt = asyncio.timeout(None)
+        try:
+            async with interrupt:
+                self._pausable.add(interrupt)
+                await turn()
+        except TimeoutError:
+            if not interrupt.expired():
+                raise
+        finally:
+            self._pausable.discard(interrupt)
 
     async def _repeat(self, name: str, turn: Work) -> NoReturn:
         while True:
@@ -31,7 +67,7 @@ class Supervisor:
                 await turn()
                 self.failing.discard(name)
                 continue
-            except DatabaseUnavailable as error:  # no fault of the task's, and a restart of the gate would not help
+            except (DatabaseUnavailable, Outdated) as error:  # no fault of the task's, and a restart would not help
                 log.debug("the task %s waits: %s", name, error)
             except Exception:
                 log.exception("the task %s failed, and will be restarted", name)

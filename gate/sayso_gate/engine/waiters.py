@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import time
 
 from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.rights import Rights
@@ -59,8 +60,9 @@ class Waiters:
             await self.poll()
 
     async def poll(self) -> None:
+        asked_at = time()
         database_time, commits, roster_version = await request_search.poll(self._database)
-        self._clock.set(database_time)
+        self._clock.set(database_time, asked_at)
         suspects = self._waiting if commits != self._commits_seen else self._waiting.keys() & self._to_recheck
         # A recheck asked for meanwhile is for the next poll. If the query fails, that one looks at everything.
         self._to_recheck, self._commits_seen = set(), None

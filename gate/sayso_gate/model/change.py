@@ -1,5 +1,7 @@
 """A transition, with all that must be committed together with it."""
 
+from enum import StrEnum
+
 from msgspec import Struct
 
 from sayso_gate.model.json import Json
@@ -26,16 +28,34 @@ class Job(Record, frozen=True):
     attempts: int = 0
 
 
+class Guards(Struct, frozen=True):
+    """What the commit checks under its locks, beyond the request's own version and deadline."""
+
+    epoch: bytes | None = None  # the fingerprint of the rights that the change was judged by
+    max_open: int | None = None  # for a new request: how many its requester may have open with it
+
+
+class Result(StrEnum):
+    """The commit's answer to one change. Only with `LANDED` has anything been written."""
+
+    LANDED = "landed"
+    RIVAL = "rival"  # another write got there first
+    DEADLINE = "deadline"  # it is on the wrong side of the request's `due_at`, by the database's clock
+    DUPLICATE = "duplicate"  # its Idempotency-Key is taken, or an equal call is there to rejoin
+    OVER_LIMIT = "over_limit"
+    OUTDATED = "outdated"  # other rights are in force
+
+
 class Change(Struct, frozen=True, kw_only=True):
     """A transition with all that must be committed with it."""
 
     before: Request | None
     after: Request
     events: tuple[Event, ...]
+    guards: Guards
     jobs: tuple[Job, ...] = ()
     decision: DecisionRecord | None = None
     entries: tuple[PatternEntry, ...] = ()
     on_timer: bool = False  # a timer's change lands only after `before.due_at`, any other only before it
     idempotency_hash: bytes | None = None
     rejoin_hash: bytes | None = None
-    max_open: int | None = None

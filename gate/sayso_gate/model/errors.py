@@ -58,7 +58,23 @@ class TooMany(Refusal):
 
 
 class Busy(Refusal):
+    """No fault of the caller's: the same call may work later, or on another replica."""
+
     status = 503
+
+
+class Outdated(Busy):
+    def __init__(self) -> None:
+        super().__init__("outdated", "This gate's configuration is not the one in force, so it did nothing. Try again.")
+
+
+class NewerRecord(Busy):
+    def __init__(self) -> None:
+        super().__init__("newer_record", "This request was stored by a newer release of Sayso. Upgrade this gate.")
+
+
+def contended() -> Busy:
+    return Busy("contended", "Other calls kept getting there first, so nothing was done. Repeat the call.")
 
 
 class Undeliverable(Exception):

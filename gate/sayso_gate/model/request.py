@@ -70,8 +70,11 @@ class Trouble(StrEnum):
     ABANDONED = "abandoned"
 
 
-class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Stored by field name, so a field with a default can be added without a migration."""
+class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Stored by field name, so a field with a default can be added without a migration.
+
+    An unknown field makes the record unreadable: it may be a newer release's restriction, which a rewrite would drop.
+    """
 
 
 class Texts(Record, frozen=True):
@@ -82,7 +85,7 @@ class Texts(Record, frozen=True):
     impact: str | None = None
 
 
-class Risk(Record, frozen=True, forbid_unknown_fields=True):
+class Risk(Record, frozen=True):
     """The requester's own view of its risk, which counts only where it is the graver one."""
 
     sensitivity: Literal["low", "normal", "high"] | None = None

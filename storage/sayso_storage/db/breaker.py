@@ -53,5 +53,8 @@ class Breaker:
                 if probe.done():
                     return probe.result()
             return False
+        except Exception:  # if the watch ended here, a tripped breaker would stay so for good
+            log.exception("the probe of the database failed")
+            return False
         finally:
             probe.cancel()

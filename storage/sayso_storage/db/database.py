@@ -14,8 +14,8 @@ from typing import Any
 import asyncpg
 
 from sayso_storage.db.breaker import Breaker
-from sayso_storage.db.errors import DatabaseUnavailable, StorageError
-from sayso_storage.db.migrate import migrate
+from sayso_storage.db.errors import DatabaseUnavailable, DatabaseUnused, StorageError
+from sayso_storage.db.migrate import migrate, missing_migrations, read_migrations
 
 POOL_SIZE = 10
 CONNECT_SECONDS = 5
@@ -113,9 +113,6 @@ class Database:
         rows = await self.fetch(sql, *args)
         return rows[0][0] if rows else None
 
-    async def ping(self) -> None:
-        await self.fetch("SELECT")
-
     def drop_connections(self) -> None:
         """Hang up, and fail the calls that are under way."""
         self._drop_idle()
@@ -169,20 +166,31 @@ def first_connection() -> Iterator[None]:
 
 
 @asynccontextmanager
-async def open_database(url: str) -> AsyncIterator[Database]:
-    """Connect, and bring the schema up to date."""
+async def open_database(url: str, *, upgrade: bool = False) -> AsyncIterator[Database]:
+    """Only with `upgrade` is the schema changed. Otherwise a newer command would pull it from under a running gate."""
     with first_connection():
         database = Database(url, behind_pooler=await _is_pooler(url))
     watching = asyncio.create_task(database.breaker.watch())
     try:
         async with database.connection(seconds=None) as connection:
-            await migrate(connection)
+            await (migrate(connection) if upgrade else _require_schema(connection))
         yield database
     finally:
         watching.cancel()
         database.breaker.tripped = True
         database.drop_connections()
         await asyncio.wait([watching])
+
+
+async def _require_schema(connection: "asyncpg.Connection[Any]") -> None:
+    migrations = read_migrations()
+    missing = await missing_migrations(connection, migrations)
+    if len(missing) == len(migrations):
+        raise DatabaseUnused
+    if missing:
+        raise StorageError(
+            "The database is an older release's. Restart the gate with this release's `sayso serve`, which upgrades it."
+        )
 
 
 async def _connect(url: str, *, prepare: bool) -> "asyncpg.Connection[Any]":

@@ -5,5 +5,10 @@ class StorageError(Exception):
     """The database cannot be used as it is. The text tells the operator what to mend."""
 
 
+class DatabaseUnused(StorageError):
+    def __init__(self) -> None:
+        super().__init__("No gate has used this database yet. Start one with `sayso serve`.")
+
+
 class DatabaseUnavailable(StorageError):
     """Postgres did not answer. A write may or may not have been committed; the same call is safe to repeat."""

@@ -8,6 +8,9 @@ from sayso_gate.model.change import Event
 from sayso_storage.audit import events as audit
 from sayso_storage.db.database import Database
 
+# From the clock, so that a rewound database never repeats a version that a replica has seen.
+_NEXT_VERSION = "UPDATE roster_version SET version = greatest(version + 1, extract(epoch FROM clock_timestamp()) * 1e6)"
+
 
 @dataclass(frozen=True)
 class Members:
@@ -67,7 +70,7 @@ async def waiting_on(database: Database, routes: Collection[str]) -> list[str]:
 
 async def _write(database: Database, sql: str, *args: object, events: Sequence[tuple[Event, datetime]] = ()) -> None:
     async with database.connection() as connection, connection.transaction():
-        await connection.execute("UPDATE roster_version SET version = version + 1")
+        await connection.execute(_NEXT_VERSION)
         await connection.execute(sql, *args)
         for event, at in events:
             await audit.append(connection, event, at)

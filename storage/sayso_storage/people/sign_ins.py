@@ -2,7 +2,9 @@
 
 from collections.abc import Collection
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
+
+import asyncpg
 
 from sayso_storage.db.database import Database
 
@@ -49,5 +51,5 @@ async def drop_of(database: Database, reviewer: str | None) -> None:
     await database.fetch("DELETE FROM sign_ins WHERE $1::text IS NULL OR reviewer = $1", reviewer)
 
 
-async def keep_only(database: Database, reviewers: Collection[str]) -> None:
+async def keep_only(database: "asyncpg.Connection[Any]", reviewers: Collection[str]) -> None:
     await database.fetch("DELETE FROM sign_ins WHERE reviewer <> ALL ($1::text[])", list(reviewers))

@@ -53,7 +53,7 @@ async def stretch(
         list(from_stage),
         list(from_stage.values()),
     )
-    requests = [decode_detail(row["detail"]) for row in found if row["detail"]]
+    requests = [request for row in found if row["detail"] and (request := decode_detail(row["detail"]))]
     return Stretch(requests, found[-1]["id"] if len(found) == rows else None)
 
 

@@ -81,24 +81,16 @@ async def rejected_since(database: Database, like: Request, since: datetime) -> 
 
 
 async def to_rejoin(database: Database, rejoin_hash: bytes, answered_since: datetime) -> str | None:
-    """The latest request for a call, if it is still open or has just been sent back with feedback.
-
-    One that was approved at birth, at version 1, kept nobody waiting: its own caller is about to claim it.
-    """
-    found: str | None = await database.value(
-        """SELECT id FROM (SELECT * FROM requests WHERE rejoin_hash = $1
-                           ORDER BY rejoin_hash DESC, id DESC LIMIT 1) latest
-           WHERE status IN ('pending', 'stale') OR (status = 'approved' AND version > 1)
-              OR (status IN ('replan', 'rejected') AND changed_at > $2)""",
-        rejoin_hash,
-        answered_since,
-    )
+    """The latest request for a call, if it is still open or has just been sent back with feedback."""
+    found: str | None = await database.value("SELECT request_to_rejoin($1, $2)", rejoin_hash, answered_since)
     return found
 
 
-async def next_timers(database: Database, limit: int) -> list[tuple[str, datetime]]:
+async def next_timers(database: Database, limit: int, but: Collection[str] = ()) -> list[tuple[str, datetime]]:
     rows = await database.fetch(
-        "SELECT id, due_at FROM requests WHERE due_at IS NOT NULL ORDER BY due_at LIMIT $1", limit
+        "SELECT id, due_at FROM requests WHERE due_at IS NOT NULL AND id <> ALL ($2) ORDER BY due_at LIMIT $1",
+        limit,
+        list(but),
     )
     return [(row["id"], row["due_at"]) for row in rows]
 

@@ -8,17 +8,19 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from time import time
 from typing import Protocol
 
 import asyncpg
 import msgspec
 from msgspec.structs import astuple, replace
 
-from sayso_gate.model.change import Change
+from sayso_gate.model.change import Change, Result
+from sayso_gate.model.errors import NewerRecord
 from sayso_gate.model.json import to_json
 from sayso_gate.model.keys import Cipher
 from sayso_gate.model.learning import DecisionRecord
-from sayso_gate.model.request import OPEN, Contents, Request
+from sayso_gate.model.request import OPEN, Contents, Request, Status
 from sayso_storage.db.batcher import Batcher
 from sayso_storage.db.database import Database
 from sayso_storage.learning import ENTRY_COLUMNS
@@ -31,9 +33,9 @@ _COMMIT = f"""
 WITH result AS (SELECT * FROM commit_changes($1, $2, $3, $4)),
 decided AS (INSERT INTO decisions ({_DECISION_COLUMNS})
             SELECT d.* FROM result, unnest($5::decision_write[]) d WHERE d.request_id = ANY (result.landed)),
-marked AS (INSERT INTO marks ({ENTRY_COLUMNS})
+learned AS (INSERT INTO marks ({ENTRY_COLUMNS})
            SELECT m.* FROM result, unnest($6::mark_write[]) m WHERE m.request_id = ANY (result.landed))
-SELECT landed, database_time FROM result
+SELECT results, database_time FROM result
 """
 
 _READ = """
@@ -45,15 +47,14 @@ LATERAL (SELECT CASE WHEN r.version <> known.version THEN r.detail END AS detail
 """
 
 
-decode_detail = msgspec.json.Decoder(Request).decode
-
+_decode_detail = msgspec.json.Decoder(Request).decode
 _decode_encrypted = msgspec.msgpack.Decoder(tuple[str | None, Contents | None]).decode
 
 
 class DatabaseClock(Protocol):
     ahead: timedelta
 
-    def set(self, database_time: datetime) -> None: ...
+    def set(self, database_time: datetime, asked_at: float) -> None: ...
 
 
 @dataclass(slots=True)
@@ -63,6 +64,7 @@ class _Write:
     request: tuple[object, ...]
     events: list[tuple[str, ...]]
     jobs: list[tuple[str, ...]]
+    result: Result = Result.RIVAL  # stays so if it is not tried
 
 
 class RequestStore:
@@ -86,7 +88,11 @@ class RequestStore:
         self._recent.pop(request_id, None)
 
     async def get(self, request_id: str) -> Request | None:
-        return await self._reads.submit(request_id)
+        """Raises `NewerRecord` for one that this release cannot read whole, and so must not write."""
+        found = await self._reads.submit(request_id)
+        if isinstance(found, NewerRecord):
+            raise found
+        return found
 
     async def by_idempotency(self, idempotency_hash: bytes) -> Request | None:
         found = await self._database.value(
@@ -101,12 +107,7 @@ class RequestStore:
             "INSERT INTO rejoined_keys VALUES ($1, $2) ON CONFLICT DO NOTHING", idempotency_hash, request_id
         )
 
-    async def count_open(self, requester: str) -> int:
-        count: int = await self._database.value("SELECT open FROM requester_loads WHERE requester = $1", requester)
-        return count
-
-    async def commit(self, change: Change) -> bool:
-        """False if the request has changed, its deadline has passed, or a new one is a repeat or one too many."""
+    async def commit(self, change: Change) -> Result:
         # Encoded before it joins a batch, so that a faulty value fails only its own caller.
         request_id = change.after.id
         encrypted = _encrypted(change, self._cipher)
@@ -120,37 +121,41 @@ class RequestStore:
         size = len(encrypted or b"") + sum(len(row[-1]) for row in write.events + write.jobs)
         return await (self._large_writes if size > LARGE_BYTES else self._writes).submit(write, size)
 
-    async def _write_all(self, writes: list[_Write]) -> list[bool]:
-        # Of rival writes to one request the first is tried; the others start again from its result.
-        tried = {write.change.after.id: write for write in reversed(writes)}
-        [(landed, database_time)] = await self._database.fetch(
+    async def _write_all(self, writes: list[_Write]) -> list[Result]:
+        tried, asked_at = _without_rivals(writes), time()
+        [(words, database_time)] = await self._database.fetch(
             _COMMIT,
-            [write.request for write in tried.values()],
-            [event for write in tried.values() for event in write.events],
-            [job for write in tried.values() for job in write.jobs],
+            [write.request for write in tried],
+            [event for write in tried for event in write.events],
+            [job for write in tried for job in write.jobs],
             self._clock.ahead,
-            [astuple(write.change.decision) for write in tried.values() if write.change.decision],
-            [astuple(entry) for write in tried.values() for entry in write.change.entries],
+            [astuple(write.change.decision) for write in tried if write.change.decision],
+            [astuple(entry) for write in tried for entry in write.change.entries],
         )
-        self._clock.set(database_time)
-        winners = {request_id: tried[request_id] for request_id in landed}
-        for write in winners.values():
-            self._remember(write.change.after, write.large)
-            self._on_commit(write.change)
-        return [winners.get(write.change.after.id) is write for write in writes]
+        self._clock.set(database_time, asked_at)
+        for write, word in zip(tried, words, strict=True):
+            write.result = Result(word)
+            if write.result is Result.LANDED:
+                self._remember(write.change.after, write.large)
+                self._on_commit(write.change)
+        return [write.result for write in writes]
 
-    async def _read_all(self, ids: list[str]) -> list[Request | None]:
+    async def _read_all(self, ids: list[str]) -> list[Request | NewerRecord | None]:
         known = {request_id: self._recent.get(request_id) for request_id in ids}
         versions = [request.version if request else 0 for request in known.values()]
-        current: dict[str, Request | None] = {}
+        current: dict[str, Request | NewerRecord | None] = {}
+        asked_at = time()
         for row in await self._database.fetch(_READ, list(known), versions):
             # An answer that needs no write, such as a repeated claim's, must also rest on the database's time.
-            self._clock.set(row["database_time"])
+            self._clock.set(row["database_time"], asked_at)
             if row["detail"] is None:
                 current[row["id"]] = known[row["id"]]
-            else:
-                current[row["id"]] = request = _from_row(row, self._cipher)
+            elif request := _from_row(row, self._cipher):
+                current[request.id] = request
                 self._remember(request, len(row["sealed"]) > LARGE_BYTES)
+            else:
+                current[row["id"]] = NewerRecord()
+                self.forget(row["id"])
         return [current.get(request_id) for request_id in ids]
 
     def _remember(self, request: Request, large: bool) -> None:
@@ -161,13 +166,40 @@ class RequestStore:
                 self._recent.popitem(last=False)
 
 
-def _from_row(row: asyncpg.Record, cipher: Cipher) -> Request:
+def decode_detail(detail: str) -> Request | None:
+    """A request without its encrypted parts. None if it holds a field or a value that this release does not know."""
+    try:
+        return _decode_detail(detail)
+    except msgspec.DecodeError:
+        return None
+
+
+def _from_row(row: asyncpg.Record, cipher: Cipher) -> Request | None:
     request = decode_detail(row["detail"])
-    plain = cipher.decrypt(row["sealed"], request.id)
-    if plain is None:  # its key has been retired: the request reads as erased, and can be neither approved nor claimed
+    plain = cipher.decrypt(row["sealed"], row["id"])
+    if request is None or plain is None:  # with its key retired it reads as erased, and cannot be approved or claimed
         return request
-    action_digest, contents = _decode_encrypted(plain)
+    try:
+        action_digest, contents = _decode_encrypted(plain)
+    except msgspec.DecodeError:
+        return None
     return replace(request, action_digest=action_digest, contents=contents)
+
+
+def _without_rivals(writes: list[_Write]) -> list[_Write]:
+    """One statement cannot see its own rows. So of writes to one request, key or call, only the first is tried."""
+    tried, taken = [], set[object]()
+    for write in writes:
+        change = write.change
+        claims = {
+            change.after.id,
+            change.idempotency_hash,
+            change.rejoin_hash if change.after.status is Status.PENDING else None,
+        }
+        if taken.isdisjoint(claims):
+            taken |= claims - {None}
+            tried.append(write)
+    return tried
 
 
 def _encrypted(change: Change, cipher: Cipher) -> bytes | None:
@@ -197,7 +229,8 @@ def _to_write(change: Change, encrypted: bytes | None) -> tuple[object, ...]:
         encrypted,
         change.on_timer,
         (after.status in OPEN) - (before is not None and before.status in OPEN),
-        change.max_open,
+        change.guards.max_open,
+        change.guards.epoch,
     )
 
 

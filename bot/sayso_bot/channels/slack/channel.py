@@ -42,8 +42,8 @@ async def open_channel(settings: Settings, services: ChannelServices) -> AsyncIt
             add_events_route(services.router, inbound.app, settings.signing_secret.get_secret_value())
         if settings.app_token:
             sockets = SocketMode(api, inbound.app, settings.app_token.get_secret_value())
-            sockets.start(await _try_token("app_token", sockets.new_url()))
-            stack.push_async_callback(sockets.close)
+            sockets.first_url = await _try_token("app_token", sockets.new_url())
+            await stack.enter_async_context(services.tasks.running(slack=sockets.listen))
         yield SlackChannelWithGroups(api)
 
 

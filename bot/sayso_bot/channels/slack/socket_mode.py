@@ -18,6 +18,7 @@ from slack_bolt.async_app import AsyncApp
 from slack_bolt.request.async_request import AsyncBoltRequest
 
 from sayso_bot.channels.slack.api import SlackApi, translated_failures
+from sayso_gate.engine.tasks import spawn
 from sayso_gate.model.errors import TryAgain, Undeliverable
 
 log = logging.getLogger(__name__)
@@ -35,20 +36,23 @@ class SocketMode:
         self._api = api
         self._app = app
         self._app_token = app_token
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[object]] = set()
+        self.first_url: str | None = None
 
     async def new_url(self) -> str:
         """An address that is good for one connection."""
         with translated_failures():
             return str((await self._api.client.apps_connections_open(app_token=self._app_token))["url"])
 
-    def start(self, url: str | None) -> None:
-        self._spawn(self._stay_connected(url))
-
-    async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+    async def listen(self) -> None:
+        """Until it is cancelled. Slack then sends its taps to the other replicas."""
+        url, self.first_url = self.first_url, None
+        try:
+            await self._stay_connected(url)
+        finally:
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def _stay_connected(self, url: str | None) -> None:
         backoff = _FIRST_PAUSE
@@ -99,6 +103,6 @@ class SocketMode:
             await socket.send_json({"envelope_id": envelope["envelope_id"]} | payload)
 
     def _spawn(self, work: Coroutine[None, None, None]) -> None:
-        task = asyncio.create_task(work)
+        task = spawn(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)

@@ -11,6 +11,7 @@ from telegram.constants import CallbackQueryLimit
 
 from sayso_bot.channels.telegram.addresses import Address
 from sayso_bot.channels.telegram.api import NO_PREVIEW, Api
+from sayso_gate.engine.tasks import spawn
 from sayso_gate.model.errors import TryAgain, Undeliverable
 from sayso_storage.db.errors import DatabaseUnavailable
 
@@ -25,7 +26,7 @@ _GRACE = 1
 class Answers:
     def __init__(self, api: Api) -> None:
         self._api = api
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[object]] = set()
         self._waiting: Counter[int] = Counter()
 
     def to_tap(self, tap: CallbackQuery, text: str, *, alert: bool = False) -> None:
@@ -65,7 +66,7 @@ class Answers:
             self._waiting -= Counter([chat])
 
     def _start(self, answer: Awaitable[object]) -> None:
-        task = asyncio.create_task(_try_once(answer))
+        task = spawn(_try_once(answer))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 

@@ -14,21 +14,29 @@ ANSWER_SECONDS = 3
 
 
 async def check_gate(config: Config, home: Path) -> Finding:
-    url = _url(config, home)
-    stopped = _GATE.warning(f"is not running at {url or config.listen}", "start it with `sayso serve`")
-    if url is None:
-        return stopped
+    urls = _urls(config, home)
+    for url in urls:
+        if finding := await _check_at(url):
+            return finding
+    return _GATE.warning(f"is not running at {next(iter(urls), config.listen)}", "start it with `sayso serve`")
+
+
+async def _check_at(url: str) -> Finding | None:
+    """None if nothing listens there."""
     try:
         async with (
             aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=ANSWER_SECONDS)) as session,
             session.get(f"{url}/readyz", allow_redirects=False) as response,
         ):
+            if response.status == 503 and '"outdated"' in await response.text():
+                mend = "give it the other replicas' file, or run `sayso reload`"
+                return _GATE.failed(f"is running at {url}, but its configuration is not the one in force", mend)
             if response.status == 503:
                 return _GATE.failed(f"is running at {url}, but its database does not answer", "mend the database")
             if response.status == 200 and await response.json() == {"status": "ok"}:
                 return _GATE.ok(f"is running and ready at {url}")
     except aiohttp.ClientConnectorError:
-        return stopped
+        return None
     except TimeoutError:
         return _GATE.failed(f"does not answer at {url}", "read its log, and restart it")
     except (aiohttp.ClientError, ValueError):
@@ -36,8 +44,8 @@ async def check_gate(config: Config, home: Path) -> Finding:
     return _GATE.failed(f"something that is not Sayso answers at {url}", "stop that program, or change `listen`")
 
 
-def _url(config: Config, home: Path) -> str | None:
+def _urls(config: Config, home: Path) -> list[str]:
+    """The file's address; then the one that the gate wrote down, since port 0 and `--listen` lead elsewhere."""
     host, port = config.bind
-    if port == 0:  # the gate picks a port, and writes it down
-        return (home / URL_FILE).read_text("utf-8-sig").strip() if (home / URL_FILE).exists() else None
-    return url_from_here(host, port)
+    written = [(home / URL_FILE).read_text("utf-8-sig").strip()] if (home / URL_FILE).exists() else []
+    return list(dict.fromkeys([url_from_here(host, port), *written] if port else written))

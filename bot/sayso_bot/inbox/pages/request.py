@@ -1,6 +1,5 @@
 """One request: its card, its timeline and the forms that answer it."""
 
-import asyncio
 from collections.abc import Mapping
 
 from aiohttp import web
@@ -63,11 +62,11 @@ async def workflow(visit: Visit) -> web.Response:
         raise NotFound("not_found", "This request is part of no workflow.")
     ids = await request_history.steps_around(services.database, request, WORKFLOW_REACH)
     place = ids.index(request.id)
-    found = await asyncio.gather(*map(services.requests.get, ids))
+    found = await services.requests.get_each(ids)
     return visit.render(
         "workflow.html",
         request=services.rights.masked(request),
-        steps=[services.rights.masked(step) for step in found if step and _in_sight(visit, step)],
+        steps=[services.rights.masked(step) for step in found if _in_sight(visit, step)],
         earlier=place == WORKFLOW_REACH,
         later=len(ids) - place > WORKFLOW_REACH,
     )

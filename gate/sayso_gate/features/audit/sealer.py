@@ -35,7 +35,7 @@ class Sealer:
     async def sealing(self, tasks: Supervisor) -> AsyncIterator[None]:
         """Seal during the block, and once more at its end."""
         await self._hand_over()
-        async with tasks.running(sealer=self._keep_sealing):
+        async with tasks.always_running(sealer=self._keep_sealing):
             yield
         with suppress(DatabaseUnavailable, TimeoutError):  # the next gate to run seals what is left
             async with asyncio.timeout(LAST_TURN_SECONDS):

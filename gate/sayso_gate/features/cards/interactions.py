@@ -14,6 +14,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from sayso_gate.engine.decide import Decisions
+from sayso_gate.engine.epochs import Epochs
 from sayso_gate.engine.outbox import Outbox
 from sayso_gate.engine.refusals import Refusals
 from sayso_gate.engine.requests import Requests
@@ -48,6 +49,7 @@ class Interactions:
         self,
         database: Database,
         rights: Rights,
+        epochs: Epochs,
         requests: Requests,
         decisions: Decisions,
         refusals: Refusals,
@@ -57,6 +59,7 @@ class Interactions:
         channel: str,
     ) -> None:
         self._rights = rights
+        self._epochs = epochs
         self._requests = requests
         self._decisions = decisions
         self._refusals = refusals
@@ -148,20 +151,22 @@ class Interactions:
         await self._refusals.record(request_id, refusal, reviewer=reviewer, channel=self._channel, platform_id=user_id)
 
     async def refresh_open_cards(self, notice: str) -> None:
-        jobs = [
-            card_job(await self._requests.load(shown.request_id), shown.slot, notice=notice)
-            for shown in await self._messages.awaiting_answer()
-        ]
-        await self._outbox.enqueue(jobs)
+        await self._redraw(await self._messages.awaiting_answer(), notice)
 
     async def chat_moved(self, old: str) -> None:
         """A chat's messages are out of reach for good, so its open cards are posted again."""
         stranded = [shown for shown in await self._messages.awaiting_answer() if shown.message.chat == old]
         # A job that runs before the messages are forgotten tries to show the notice, fails, and so leads back here.
-        notice = "This chat has moved."
-        jobs = [card_job(await self._requests.load(s.request_id), s.slot, new=True, notice=notice) for s in stranded]
-        await self._outbox.enqueue(jobs)
+        await self._redraw(stranded, "This chat has moved.", new=True)
         await self._messages.forget_chat(old)
+
+    async def _redraw(self, cards: list[CardMessage], notice: str, *, new: bool = False) -> None:
+        requests = {each.id: each for each in await self._requests.get_each({card.request_id for card in cards})}
+        await self._outbox.enqueue(
+            card_job(requests[card.request_id], card.slot, new=new, notice=notice)
+            for card in cards
+            if card.request_id in requests
+        )
 
     async def _verify(self, user_id: str, message: Message, token: str) -> tuple[Button, Request, str]:
         button = read_button(token)
@@ -196,6 +201,7 @@ class Interactions:
 
     @asynccontextmanager
     async def _auditing(self, user_id: str, request: Request | None) -> AsyncIterator[None]:
+        await self._epochs.confirm()  # who is a reviewer is judged by the rights in force
         try:
             yield
         except Refusal as refusal:

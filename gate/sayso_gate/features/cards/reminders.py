@@ -56,12 +56,12 @@ class Reminders:
         """Queue a batch of those that have fallen due. True if it was full, so that there may be more."""
         leads, now = _leads(self._rights.config), self._clock.now()
         due = await outbox.due_reminders(self._database, leads, since, now, REMINDERS_AT_ONCE) if leads else []
-        for request_id in due:
-            request, context = await self._requests.load(request_id), self._rights.context()
+        for request in (found := await self._requests.get_each(due)):
+            context = self._rights.context()
             if lead := _lead_if_due(context, request):
                 await outbox.queue_reminder(self._database, request, _jobs(context, request, lead))
                 self._outbox.wake()
-        return len(due) == REMINDERS_AT_ONCE
+        return len(due) == REMINDERS_AT_ONCE and bool(found)
 
     async def deliver(self, job: Job) -> None:
         request, slot = await self._requests.load(job.payload["request_id"]), job.payload["slot"]

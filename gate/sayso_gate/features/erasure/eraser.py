@@ -106,17 +106,20 @@ class Eraser:
                         erased.events += await erase_events(chain, covered, self._keys, self._clock.now(), why=why)
 
     async def _erase_requests(self, scope: Scope, window: Window, erased: Erased) -> None:
-        """A request with a timer is open, or its claim may yet be repeated, so it is left alone."""
+        """A request with a timer is open, or its claim may yet be repeated, so it is left alone.
+
+        So is one that a newer release has written.
+        """
         while True:
             found = await erasure.requests_in(self._database, window, scope.selection)
-            touched = [(request, remains) for request in found if (remains := scope.remains(request))]
+            touched = [(request, remains) for request in found if request and (remains := scope.remains(request))]
             finished = [remains for request, remains in touched if request.due_at is None]
             landed = (
                 await erasure.rewrite(self._database, finished, emptied=isinstance(scope, Before)) if finished else 0
             )
             erased.requests += landed
             if landed == len(finished):  # otherwise an outcome or a reason came in between
-                erased.open_requests += len(touched) - len(finished)
+                erased.open_requests += len(touched) - len(finished) + found.count(None)
                 return
 
     async def _drop_absences(self, scope: Scope) -> None:

@@ -106,6 +106,7 @@ class LearningRecords:
         keys = await learning.pattern_keys(self._database, reviewer, bytes.fromhex(after or ""), limit + 1)
         entries = await self._entries.look_up(keys[:limit])
         newest = [entries[key][-1] for key in keys[:limit] if entries.get(key)]
+        newest = [entry for entry in newest if entry.family in set(Family)]  # a newer release may know others
         related = {
             key for entry in newest for key in (all_readers_key(self._keys, entry), *self._switch_keys(entry)) if key
         }
@@ -123,8 +124,8 @@ class LearningRecords:
 
     async def _with_late_reason(self, decision: DecisionRecord) -> DecisionRecord:
         """One tap rejects, and a reason that follows is kept with the request."""
-        request = await self._requests.get(decision.request_id) if decision.verb == Verb.REJECT else None
-        return structs.replace(decision, comment=request.comment) if request and request.comment else decision
+        found = await self._requests.get_each([decision.request_id] if decision.verb == Verb.REJECT else [])
+        return structs.replace(decision, comment=found[0].comment) if found and found[0].comment else decision
 
     def _views(self, reviewer: str, newest: PatternEntry, entries: Entries) -> Iterator[PatternView]:
         now, matched, on_it = self._clock.now(), self._match_of(newest), entries[newest.key]

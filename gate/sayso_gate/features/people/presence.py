@@ -1,6 +1,5 @@
 """Reviewers going away and coming back, and what a change of people does to the requests that are waiting."""
 
-import asyncio
 from datetime import datetime, timedelta
 
 from sayso_gate.engine.clock import Clock
@@ -57,9 +56,7 @@ class Presence:
     async def _restaff_unsettled(self) -> None:
         ids = await roster.waiting_on(self._database, self._unsettled) if self._unsettled else []
         for start in range(0, len(ids), REQUESTS_AT_ONCE):
-            await asyncio.gather(
-                *(self._requests.apply(each, restaff) for each in ids[start : start + REQUESTS_AT_ONCE])
-            )
+            await self._requests.apply_each(ids[start : start + REQUESTS_AT_ONCE], restaff)
 
 
 def _routes_on_roster(config: Config) -> set[str]:

@@ -37,9 +37,9 @@ class SignIns:
         listen = self._rights.config.listen
         return self._rights.config.public_url or await self._addresses.get(listen) or f"http://{listen}"
 
-    async def note_address(self, url: str) -> None:
+    async def note_address(self, listen: str, url: str) -> None:
         """Record what `listen` came to, for links made here or by a command beside the gate: it may say port 0."""
-        await self._addresses.set(self._rights.config.listen, url)
+        await self._addresses.set(listen, url)
 
     async def link_holder(self, token: str) -> str:
         """Whom a link would sign in. Asking does not use it up."""
@@ -66,10 +66,6 @@ class SignIns:
 
     async def sign_out(self, cookie: str) -> None:
         await sign_ins.drop(self._database, self._hash(cookie))
-
-    async def end_for_removed(self) -> None:
-        """Delete the sign-ins of those who are reviewers no longer, so that adding the name again revives none."""
-        await sign_ins.keep_only(self._database, self._rights.config.reviewers)
 
     async def _holder(self, kind: sign_ins.Kind, token: str) -> str | None:
         reviewer = await sign_ins.holder(self._database, kind, self._hash(token), self._clock.now())

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Container, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
@@ -10,6 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import pydantic_core
 from pydantic import AfterValidator, BaseModel, Field, InstanceOf, SecretStr
 
+from sayso_gate.model.errors import Unauthenticated
 from sayso_gate.rules.callbacks import check_prefix, check_secret, parse
 from sayso_gate.rules.config.policy import UNDECLARED, Credential, Learning, Rule, Tool, with_built_ins
 from sayso_gate.rules.config.values import BearerKey, Duration, MasterKey, Secret, Section, hash_key
@@ -102,6 +103,7 @@ class Caller:
 
     role: Literal["requester", "reviewer"]
     name: str
+    key_hash: str | None = field(default=None, compare=False, repr=False)  # none if no key was needed
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,7 @@ class Roster:
     users: Mapping[str, frozenset[str]] = field(default_factory=dict)  # of a platform's group, by `CHANNEL:ID`
 
 
-def _check_listen(address: str) -> str:
+def check_listen(address: str) -> str:
     host, _, port = address.rpartition(":")
     if not host or not port.isdecimal() or int(port) > 65535:
         raise ValueError('write a host and a port, like "127.0.0.1:8470"')
@@ -134,7 +136,7 @@ def _check_log_level(level: str) -> str:
 
 
 class Config(Section):
-    listen: Annotated[str, AfterValidator(_check_listen)] = "127.0.0.1:8470"
+    listen: Annotated[str, AfterValidator(check_listen)] = "127.0.0.1:8470"
     public_url: Annotated[str, AfterValidator(_as_origin)] | None = None
     database: Secret | None = None
     secret_keys: tuple[MasterKey, ...] = ()
@@ -212,6 +214,7 @@ class Config(Section):
             "learning": self.learning,
             "routes": self._written_routes,
             "groups": self.groups,
+            "reviewers": {name: reviewer.chat_ids for name, reviewer in self.reviewers.items()},
             "requesters": {name: (one.route, one.trust_annotations) for name, one in self.requesters.items()},
             "credentials": {name: credential.requesters for name, credential in self.credentials.items()},
         }
@@ -220,13 +223,19 @@ class Config(Section):
     def bearer_keys(self) -> Iterator[tuple[str, Caller]]:
         """The hash of each key, with its owner."""
         for name, requester in self.requesters.items():
-            yield _stored_hash(requester.key), Caller("requester", name)
+            yield stored_hash(requester.key), Caller("requester", name)
         for name, reviewer in self.reviewers.items():
             if reviewer.key:
-                yield _stored_hash(reviewer.key), Caller("reviewer", name)
+                yield stored_hash(reviewer.key), Caller("reviewer", name)
 
     def caller(self, key: str) -> Caller | None:
         return self._callers.get(hash_key(key))
+
+    def require(self, caller: Caller) -> None:
+        """A call can outlast the configuration that let it in, so each attempt at a change asks again."""
+        known = self.requesters if caller.role == "requester" else self.reviewers
+        if caller.name not in known or (caller.key_hash and self._callers.get(caller.key_hash) != caller):
+            raise Unauthenticated("bad_key", "The key has been revoked.")
 
     def reviewer_in_chat(self, channel: str, user: str) -> str | None:
         return next((name for name, person in self.reviewers.items() if person.chat_ids.get(channel) == user), None)
@@ -264,7 +273,7 @@ class Config(Section):
 
     @cached_property
     def _callers(self) -> dict[str, Caller]:
-        return dict(self.bearer_keys())
+        return {key: replace(caller, key_hash=key) for key, caller in self.bearer_keys()}
 
     @cached_property
     def _written_routes(self) -> dict[str, Route]:
@@ -279,7 +288,7 @@ class Config(Section):
         return [chat for chat in self.reviewers[reviewer].chat_ids.items() if chat[0] in self.channels]
 
 
-def _stored_hash(key: SecretStr) -> str:
+def stored_hash(key: SecretStr) -> str:
     text = key.get_secret_value()
     return text.lower() if text.lower().startswith("sha256:") else hash_key(text)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sayso_gate.model.change import Change, Event, Job
+from sayso_gate.model.change import Change, Event, Guards, Job
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.lifecycle import Move
 from sayso_gate.model.request import Request, Status
@@ -21,6 +21,7 @@ class Context:
     keys: Keys
     masker: Masker
     now: datetime
+    epoch: bytes | None = None  # the fingerprint of `config`; none in an operator's command, which opens no epoch
 
 
 def record(context: Context, before: Request | None, after: Request, kind: str, **facts: object) -> Change:
@@ -31,7 +32,7 @@ def record(context: Context, before: Request | None, after: Request, kind: str, 
     events = [event(context, after, kind, **facts)]
     if kind != Move.ESCALATE and after.stage > (before.stage if before and before.route == after.route else 0):
         events.append(event(context, after, Move.ESCALATE, reason=NOBODY_AVAILABLE, stage=after.stage))
-    return Change(before=before, after=after, events=tuple(events), jobs=jobs)
+    return Change(before=before, after=after, events=tuple(events), guards=Guards(context.epoch), jobs=jobs)
 
 
 def event(context: Context, request: Request, kind: str, **facts: object) -> Event:

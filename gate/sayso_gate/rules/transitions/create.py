@@ -6,11 +6,12 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from sayso_gate.model.change import Change
-from sayso_gate.model.errors import Unauthenticated
+from sayso_gate.model.change import Change, Guards
 from sayso_gate.model.lifecycle import born
 from sayso_gate.model.request import Automatic, Contents, Request, Risk, Status
+from sayso_gate.rules.config import Caller
 from sayso_gate.rules.policy.assess import Assessment, assess_new
+from sayso_gate.rules.transitions.callbacks import callback_jobs, require_allowed
 from sayso_gate.rules.transitions.context import Context, record
 from sayso_gate.rules.transitions.revise import describe, put_to_people, signed
 
@@ -21,7 +22,7 @@ REJECTION_MEMORY = timedelta(minutes=10)
 class Asked:
     """What a requester sent."""
 
-    requester: str
+    caller: Caller
     contents: Contents
     workflow: str | None = None
     on_behalf_of: str | None = None
@@ -32,9 +33,10 @@ class Asked:
 
 
 def assess_asked(context: Context, asked: Asked) -> Assessment:
-    if asked.requester not in context.config.requesters:  # a reload came while the body was being read
-        raise Unauthenticated("bad_key", "The key has just been removed from the configuration.")
-    return assess_new(context.config, asked.requester, asked.contents.action, asked.on_behalf_of, asked.risk)
+    context.config.require(asked.caller)
+    if asked.contents.callback_url is not None:
+        require_allowed(context.config, asked.caller.name, asked.contents.callback_url)
+    return assess_new(context.config, asked.caller.name, asked.contents.action, asked.on_behalf_of, asked.risk)
 
 
 def draft(context: Context, asked: Asked, assessment: Assessment) -> Request:
@@ -43,7 +45,7 @@ def draft(context: Context, asked: Asked, assessment: Assessment) -> Request:
     described = describe(context, asked.contents, assessment)
     request = Request(
         id=f"{int(context.now.timestamp() * 1e6):013x}{secrets.randbits(28):07x}",
-        requester=asked.requester,
+        requester=asked.caller.name,
         status=Status.PENDING,
         digest="",
         first_action_hash=described["action_hash"],
@@ -79,7 +81,7 @@ def repeat_rejection(request: Request, earlier: Request) -> Request:
     return born(request, Status.REJECTED, reason="repeated", decided_by=earlier.decided_by, comment=earlier.comment)
 
 
-def create(context: Context, request: Request) -> Change:
+def create(context: Context, asked: Asked, request: Request) -> Change:
     if request.status is Status.PENDING:
         request = put_to_people(context, request, up_to_stage=0)
     change = record(
@@ -93,4 +95,7 @@ def create(context: Context, request: Request) -> Change:
         route=request.route,
         brief=request.brief,
     )
-    return replace(change, max_open=context.config.requesters[request.requester].max_open)
+    # A request that is settled at birth may have lost its contents already, so its callback is made from what was sent.
+    jobs = change.jobs + callback_jobs(context.keys, context.now, request, asked.contents)
+    guards = Guards(context.epoch, context.config.requesters[request.requester].max_open)
+    return replace(change, jobs=jobs, guards=guards)

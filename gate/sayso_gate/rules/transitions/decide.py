@@ -1,8 +1,9 @@
 """A reviewer's decision. Every channel ends here, so these checks are the only ones.
 
-1. The reviewer is entitled by today's configuration, their stage has opened, and the request is not their own.
-2. The request is still pending; its deadline is compared again by the commit.
-3. The decision names the digest of the current revision.
+1. The key or chat account that answered is still the reviewer's.
+2. The reviewer is entitled by today's configuration, their stage has opened, and the request is not their own.
+3. The request is still pending. The commit compares its deadline again, and that the configuration is in force.
+4. The decision names the digest of the current revision.
 """
 
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from sayso_gate.model.json import Json
 from sayso_gate.model.learning import EntryKind
 from sayso_gate.model.lifecycle import Move, advance, amend, readable_contents, require
 from sayso_gate.model.request import Request, Status, Verb, Vote
-from sayso_gate.rules.config import Config
+from sayso_gate.rules.config import Caller, Config
 from sayso_gate.rules.edits import apply_edit
 from sayso_gate.rules.learning.patterns import ONLY_BY_GRANT
 from sayso_gate.rules.policy.routing import quorum_on
@@ -41,6 +42,7 @@ class Decision:
     digest: str
     channel: str
     platform_id: str | None = None
+    key_hash: str | None = None  # of the bearer key, through the API
     comment: str | None = None
     args: Json | None = None  # of an edit: the changed ones
 
@@ -54,6 +56,7 @@ class Decision:
 
 
 def decide(context: Context, request: Request, decision: Decision) -> Change | None:
+    _require_identity(context.config, decision)
     require_entitled(context, request, decision.reviewer)
     comment = context.masker.text((decision.comment or "").replace("\0", "").strip()) or None
     vote = decision.vote()
@@ -83,6 +86,13 @@ def _answer(context: Context, request: Request, decision: Decision, vote: Vote, 
         move = _ENDINGS[decision.verb]
         after = advance(request, move, votes=votes, decided_by=(vote.reviewer,), comment=comment)
     return record(context, request, after, move, comment=comment, **decision.facts())
+
+
+def _require_identity(config: Config, decision: Decision) -> None:
+    if decision.key_hash:
+        config.require(Caller("reviewer", decision.reviewer, decision.key_hash))
+    if decision.platform_id and config.reviewer_in_chat(decision.channel, decision.platform_id) != decision.reviewer:
+        raise Forbidden("not_reviewer", "This account is no longer a reviewer's.")
 
 
 def require_entitled(context: Context, request: Request, reviewer: str) -> None:

@@ -1,0 +1,67 @@
+"""Asks the replicas through Postgres whether they are alive, or to reload. It needs neither a key nor their ports."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import msgspec
+
+from sayso_gate.model.json import to_json
+from sayso_storage import epochs
+from sayso_storage.db.database import Database
+from sayso_storage.db.errors import DatabaseUnavailable
+from sayso_storage.epochs import Reply
+
+ANSWER_SECONDS = 4  # a replica looks for calls twice a second
+_LOOK_SECONDS = 0.05
+
+
+class Answer(msgspec.Struct, frozen=True, kw_only=True):
+    """What a replica made of a reload."""
+
+    refusal: str | None = None  # why it left everything as it was
+    changes: list[str] = []
+    needs_restart: list[str] = []
+
+
+class RollCall:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._id = secrets.token_hex(8)
+
+    async def attend(self, address: str, reload: Callable[[bytes], Awaitable[Answer]]) -> None:
+        """Be listed as a replica, and answer the calls that wait."""
+        for call, fingerprint in await epochs.attend(self._database, self._id, address):
+            answer = await reload(fingerprint) if fingerprint else Answer()
+            await epochs.answer(self._database, call, self._id, to_json(answer))
+
+    async def leave(self) -> None:
+        with suppress(DatabaseUnavailable):
+            await epochs.leave(self._database, self._id)
+
+    async def others_live(self) -> bool:
+        return any(reply.answer for reply in await self._call(None, lambda replies: all(r.answer for r in replies)))
+
+    async def reload(self, fingerprint: bytes) -> list[tuple[str, Answer | None]]:
+        """Ask each replica to put its file in force, if that has these rights. Returns their addresses and answers."""
+        replies = await self._call(fingerprint, lambda replies: not _silent(replies))
+        answers = [(address, msgspec.json.decode(text, type=Answer)) for address, text in replies if text]
+        return [*answers, *((address, None) for address in sorted(_silent(replies)))]
+
+    async def _call(self, reload_to: bytes | None, is_over: Callable[[list[Reply]], bool]) -> list[Reply]:
+        call = secrets.token_hex(8)
+        await epochs.begin_call(self._database, call, reload_to, but=self._id)
+        try:
+            for _ in range(int(ANSWER_SECONDS / _LOOK_SECONDS)):
+                if is_over(await epochs.replies(self._database, call)):
+                    break
+                await asyncio.sleep(_LOOK_SECONDS)
+        finally:
+            replies = await epochs.end_call(self._database, call)
+        return replies
+
+
+def _silent(replies: list[Reply]) -> set[str]:
+    """A gate that was killed leaves its row behind. If its successor has answered, that address is not silent."""
+    return {reply.address for reply in replies} - {reply.address for reply in replies if reply.answer}

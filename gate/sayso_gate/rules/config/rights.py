@@ -1,0 +1,85 @@
+"""The part of a configuration that gives rights, as a flat list of settings: to name it, and to say what changed."""
+
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
+
+from msgspec import Struct
+from pydantic import BaseModel, SecretStr
+
+from sayso_gate.model.json import to_json
+from sayso_gate.model.keys import Keys
+from sayso_gate.rules.config.conditions import Condition
+from sayso_gate.rules.config.model import Config, stored_hash
+from sayso_gate.rules.masking.masker import Masker
+
+_TABLES = ("requesters", "reviewers", "groups", "routes", "tools", "credentials", "learning")
+_TABLE = "a table"
+
+
+class Setting(Struct, frozen=True, array_like=True):
+    digest: bytes  # keyed
+    shown: str | None  # none for a secret
+    is_default: bool
+
+
+Settings = dict[str, Setting]  # by dotted key, such as `routes.default.quorum`
+
+
+def settings_of(config: Config, keys: Keys) -> Settings:
+    masker = Masker(config.secret_values())
+    tables = {name: getattr(config, name) for name in _TABLES}
+    # Rules go by name, so that putting one in front does not read as a change to all that follow.
+    tables["rules"] = {rule.name: rule for rule in config.rules}
+    tables["order of rules"] = [rule.name for rule in config.rules]
+    return {
+        ".".join(place): Setting(keys.lookup_hash("setting", place, text), None if secret else masker.text(text), usual)
+        for name, table in tables.items()
+        for place, text, secret, usual in _leaves((name,), table, is_default=not table)
+    }
+
+
+def fingerprint_of(settings: Settings, keys: Keys) -> bytes:
+    """Defaults are left out, so that a release which adds a setting does not take old rights for new ones."""
+    return keys.lookup_hash("rights", sorted(setting.digest for setting in settings.values() if not setting.is_default))
+
+
+def changes_between(old: Settings, new: Settings) -> list[str]:
+    """A line for each difference. A secret is only said to have changed."""
+    changes: list[str] = []
+    gone: tuple[str, ...] = ()
+    for key in sorted(old.keys() | new.keys()):
+        before, after = old.get(key), new.get(key)
+        if before and after:
+            if before.digest != after.digest:
+                told = after.shown and before.shown and after.shown != before.shown
+                changes.append(f"{key}: {before.shown} → {after.shown}" if told else f"{key}: changed")
+        elif after and not after.is_default:
+            changes.append(f"{key}: added" if after.shown in (None, _TABLE) else f"{key}: set to {after.shown}")
+        elif before and not before.is_default and not key.startswith(gone):
+            changes.append(f"{key}: removed")
+            gone += (f"{key}.",)
+    return changes
+
+
+def _leaves(
+    place: tuple[str, ...], value: object, is_default: bool
+) -> Iterator[tuple[tuple[str, ...], str, bool, bool]]:
+    """Each value's place and text, whether it is a secret, and whether it is the default."""
+    if isinstance(value, BaseModel):
+        yield place, _TABLE, False, False
+        for name, field in type(value).model_fields.items():
+            inner = place if name == "chat_ids" else (*place, name)  # the file has `slack = …` in the table itself
+            yield from _leaves(inner, getattr(value, name), getattr(value, name) == field.default)
+    elif isinstance(value, Mapping):
+        for name, item in value.items():
+            yield from _leaves((*place, name), item, False)
+    elif isinstance(value, tuple) and value and isinstance(value[0], BaseModel):
+        for number, item in enumerate(value):
+            yield from _leaves((*place[:-1], f"{place[-1]}[{number}]"), item, False)
+    elif isinstance(value, SecretStr):
+        yield place, stored_hash(value) if place[-1] == "key" else value.get_secret_value(), True, False
+    elif isinstance(value, timedelta):
+        yield place, str(value), False, is_default
+    else:
+        written = value.source if isinstance(value, Condition) else value
+        yield place, to_json(written), place[-1] == "callback_urls", is_default  # a URL's path may be a token

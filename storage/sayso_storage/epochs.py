@@ -1,0 +1,109 @@
+"""The epochs, each of which names the rights that were in force, and the roll calls among replicas."""
+
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import asyncpg
+
+from sayso_gate.model.change import Event
+from sayso_storage.audit import events as audit
+from sayso_storage.db.database import Database
+from sayso_storage.people import sign_ins
+
+_LATEST = "FROM epochs ORDER BY number DESC LIMIT 1"
+# Every commit holds one of these rows while it reads the epoch. They are written as well as locked, so that a commit
+# at a stricter isolation level than the default starts again instead of going on with what it has read.
+_STOP_COMMITS = """
+UPDATE requester_loads SET commits = commits + 1
+WHERE requester = ANY (ARRAY(SELECT requester FROM requester_loads ORDER BY requester FOR UPDATE))
+"""
+
+
+class Epoch(NamedTuple):
+    number: int
+    fingerprint: bytes
+
+
+NO_EPOCH = Epoch(0, b"")
+
+
+class Reply(NamedTuple):
+    """One replica's row in a roll call."""
+
+    address: str
+    answer: str | None
+
+
+async def latest(database: Database) -> Epoch:
+    rows = await database.fetch(f"SELECT number, fingerprint {_LATEST}")
+    return Epoch(*rows[0]) if rows else NO_EPOCH
+
+
+class LockedEpochs:
+    """One transaction, during which nobody else opens an epoch."""
+
+    def __init__(self, connection: "asyncpg.Connection[Any]") -> None:
+        self._connection = connection
+
+    async def latest(self) -> tuple[Epoch, bytes | None]:
+        """With its encrypted settings."""
+        row = await self._connection.fetchrow(f"SELECT number, fingerprint, settings {_LATEST}")
+        return (Epoch(row["number"], row["fingerprint"]), row["settings"]) if row else (NO_EPOCH, None)
+
+    async def has_seen(self, fingerprint: bytes) -> bool:
+        return bool(await self._connection.fetchval("SELECT true FROM epochs WHERE fingerprint = $1", fingerprint))
+
+    async def open(
+        self, epoch: Epoch, settings: bytes, reviewers: Collection[str], event: Event | None, now: datetime
+    ) -> None:
+        """Once this is committed, no write that was judged by other rights can land."""
+        await self._connection.execute(_STOP_COMMITS)
+        await self._connection.execute("UPDATE epochs SET settings = NULL WHERE settings IS NOT NULL")
+        await self._connection.execute("INSERT INTO epochs VALUES ($1, $2, $3)", *epoch, settings)
+        await sign_ins.keep_only(self._connection, reviewers)  # so that adding a name again revives none
+        if event:
+            await audit.append(self._connection, event, now)
+
+
+@asynccontextmanager
+async def locked(database: Database) -> AsyncIterator[LockedEpochs]:
+    async with database.connection() as connection, connection.transaction(isolation="read_committed"):
+        # Every commit waits for this transaction, so a replica that freezes in it must not hold them for long.
+        await connection.execute(
+            "SET LOCAL idle_in_transaction_session_timeout = '5s'; LOCK TABLE epochs IN SHARE ROW EXCLUSIVE MODE"
+        )
+        yield LockedEpochs(connection)
+
+
+async def attend(database: Database, replica: str, address: str) -> list[tuple[str, bytes | None]]:
+    """Be on the list of replicas. Returns the roll calls that wait for an answer, each with what it asks to reload."""
+    sql = """WITH listed AS (INSERT INTO replicas VALUES ($1, $2) ON CONFLICT DO NOTHING)
+             SELECT id, reload_to FROM roll_calls WHERE replica = $1 AND answer IS NULL"""
+    return [(row["id"], row["reload_to"]) for row in await database.fetch(sql, replica, address)]
+
+
+async def leave(database: Database, replica: str) -> None:
+    await database.fetch("DELETE FROM replicas WHERE id = $1", replica)
+
+
+async def answer(database: Database, call: str, replica: str, text: str) -> None:
+    await database.fetch("UPDATE roll_calls SET answer = $3 WHERE id = $1 AND replica = $2", call, replica, text)
+
+
+async def begin_call(database: Database, call: str, reload_to: bytes | None, but: str) -> None:
+    sql = "INSERT INTO roll_calls SELECT $1, id, address, $2 FROM replicas WHERE id <> $3"
+    await database.fetch(sql, call, reload_to, but)
+
+
+async def replies(database: Database, call: str) -> list[Reply]:
+    return [Reply(*row) for row in await database.fetch("SELECT address, answer FROM roll_calls WHERE id = $1", call)]
+
+
+async def end_call(database: Database, call: str) -> list[Reply]:
+    """Those who stayed silent are struck off. One that lives after all puts itself back."""
+    sql = """WITH ended AS (DELETE FROM roll_calls WHERE id = $1 RETURNING *),
+             struck AS (DELETE FROM replicas WHERE id IN (SELECT replica FROM ended WHERE answer IS NULL))
+             SELECT address, answer FROM ended ORDER BY address"""
+    return [Reply(*row) for row in await database.fetch(sql, call)]
