@@ -1,18 +1,38 @@
-"""The asyncio transport: one pool of connections for each event loop that uses it."""
+"""The asyncio transport: aiohttp, with one pool of connections for each event loop that uses it."""
 
 import asyncio
+import ssl
 from collections.abc import AsyncGenerator
-from contextlib import closing
+from functools import cached_property
+from typing import Any
 
-from sayso.connections import Connections
-from sayso.steps import Await, Pause, Step, Steps, T
+import aiohttp
+from yarl import URL
 
-_Lifetime = AsyncGenerator[Connections, None]
+from sayso.steps import Await, Call, NoReply, Pause, Reply, Step, Steps, T
+
+_NO_TIMEOUT = aiohttp.ClientTimeout()  # Each call brings its own, which aiohttp would round up to whole seconds.
+
+
+class _Pool(aiohttp.TCPConnector):
+    async def connect(self, *args: Any, **kwargs: Any) -> aiohttp.connector.Connection:
+        """aiohttp would take whatever came while a connection was idle, such as a proxy's 408, for the next answer."""
+        connection = await super().connect(*args, **kwargs)
+        if connection.protocol and connection.protocol.should_close:
+            connection.close()
+            raise aiohttp.ServerDisconnectedError("the server spoke before it was asked")
+        return connection
+
+    def __del__(self, _warnings: object = None) -> None:
+        """Closing a client is optional, so a pool that outlives its event loop is nothing to warn about."""
+
+
+_Lifetime = AsyncGenerator[aiohttp.BaseConnector, None]
 
 
 class AwaitingTransport:
     def __init__(self) -> None:
-        self._pools: dict[asyncio.AbstractEventLoop, tuple[Connections, _Lifetime]] = {}
+        self._pools: dict[asyncio.AbstractEventLoop, tuple[aiohttp.BaseConnector, _Lifetime]] = {}
 
     async def run(self, steps: Steps[T], cancellation: asyncio.CancelledError | None = None) -> T:
         try:
@@ -41,9 +61,39 @@ class AwaitingTransport:
         if isinstance(step, Pause):
             await asyncio.sleep(step.seconds)
             return None
-        return await (await self._connections()).exchange(step)
+        try:
+            async with asyncio.timeout(step.timeout):
+                return await self._send(step)
+        except TimeoutError:
+            raise NoReply("timed out") from None
+        except aiohttp.ClientResponseError:  # Its text quotes whatever the server sent.
+            raise NoReply("the answer is not HTTP") from None
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            raise NoReply(str(error) or type(error).__name__) from None
 
-    async def _connections(self) -> Connections:
+    async def _send(self, call: Call) -> Reply:
+        url = URL(call.base_url + call.path, encoded=True)
+        tls = self._tls if url.scheme == "https" else True
+        # The connections belong to the pool. A session is cheap, and one for each call is never left unclosed.
+        async with (
+            aiohttp.ClientSession(
+                connector=await self._pool(),
+                connector_owner=False,
+                cookie_jar=aiohttp.DummyCookieJar(),
+                timeout=_NO_TIMEOUT,
+            ) as session,
+            session.request(
+                call.method, url, headers=call.headers, data=call.body, allow_redirects=False, ssl=tls
+            ) as response,
+        ):
+            return Reply(response.status, await response.read())
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        """aiohttp's own context is made on import, and would miss an SSL_CERT_FILE that the program sets later."""
+        return ssl.create_default_context()
+
+    async def _pool(self) -> aiohttp.BaseConnector:
         loop = asyncio.get_running_loop()
         if loop not in self._pools:
             for other in list(self._pools):
@@ -56,5 +106,6 @@ class AwaitingTransport:
 
 async def _lifetime() -> _Lifetime:
     """A loop closes its async generators as it ends, so a client that nobody closes still leaks nothing."""
-    with closing(Connections()) as connections:
-        yield connections
+    # No limit: each waiter holds a connection, and would starve the other calls. No DNS cache: a gate may move.
+    async with _Pool(limit=0, use_dns_cache=False) as pool:
+        yield pool

@@ -40,7 +40,7 @@ class _Client:
 
     @cached_property
     def _awaiting(self) -> AwaitingTransport:
-        from sayso.awaiting import AwaitingTransport  # asyncio takes longer to import than all the rest together.
+        from sayso.awaiting import AwaitingTransport  # aiohttp takes longer to import than all the rest together.
 
         return AwaitingTransport()
 

@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import ssl
+import sys
 from contextlib import AsyncExitStack, closing, suppress
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
@@ -14,8 +15,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from sayso import AsyncGate, Gate, NotApproved
-from sayso.connections import Connections, _origin
+from sayso import AsyncGate, NotApproved
+from sayso.awaiting import AwaitingTransport
 from sayso.errors import Unreachable
 from sayso.steps import Call, NoReply
 
@@ -34,6 +35,17 @@ def whole(request_id):
 
 def chunks(data):
     return b"".join(b"1\r\n%c\r\n" % byte for byte in data)
+
+
+async def send(call):
+    def steps():
+        return (yield call)
+
+    transport = AwaitingTransport()
+    try:
+        return await transport.run(steps())
+    finally:
+        await transport.close()
 
 
 @pytest.fixture
@@ -84,8 +96,7 @@ def certify(tmp_path, monkeypatch):
         context.load_cert_chain(path)
         return context
 
-    yield certify
-    _origin.cache_clear()  # A later server may get the same port.
+    return certify
 
 
 @pytest.fixture
@@ -167,9 +178,9 @@ async def test_a_key_with_a_control_character_is_neither_sent_nor_shown(serve, o
 
 async def test_a_header_with_a_line_break_is_not_sent(serve):
     server = await serve(whole("a"))
-    with closing(Connections()) as connections, pytest.raises(NoReply, match="control character"):
-        await connections.exchange(Call("GET", server.url, "/", {"Idempotency-Key": "a\r\nb: c"}, None, 5))
-    assert not server.writers
+    with pytest.raises(NoReply, match="control character"):
+        await send(Call("GET", server.url, "/", {"Idempotency-Key": "a\r\nb: c"}, None, 20))
+    assert not server.heads
 
 
 async def test_a_cancelled_call_hangs_up_and_the_next_gets_its_own_answer(serve):
@@ -186,8 +197,8 @@ async def test_a_cancelled_call_hangs_up_and_the_next_gets_its_own_answer(serve)
 
 async def test_an_answer_that_never_ends_times_out(serve):
     server = await serve(OK + b"\r\n" + body("a"))
-    with closing(Connections()) as connections, pytest.raises(NoReply, match="timed out"):
-        await connections.exchange(Call("GET", server.url, "/", {}, None, 0.05))
+    with pytest.raises(NoReply, match="timed out"):
+        await send(Call("GET", server.url, "/", {}, None, 0.05))
 
 
 @pytest.mark.parametrize("stray", [whole("stray"), OK + b"\r\n"], ids=["whole", "begun"])
@@ -198,10 +209,38 @@ async def test_an_answer_that_nobody_asked_for_is_not_taken_for_the_next(serve, 
     assert len(server.writers) == 2
 
 
-async def test_the_blocking_client_drops_a_connection_that_spoke_while_idle(serve):
-    server = await serve(whole("a"), whole("b"))
-    with Gate(server.url, KEY) as client:
-        assert (await asyncio.to_thread(client.get, "a")).id == "a"
-        server.writers[0].write(whole("stray"))
-        await server.writers[0].drain()
-        assert (await asyncio.to_thread(client.get, "b")).id == "b"
+async def test_a_connection_that_spoke_while_idle_is_dropped(serve, connect):
+    server, elsewhere = await serve(whole("a"), whole("b")), await serve(whole("c"))
+    client = connect(server.url, KEY)
+    assert (await client.get("a")).id == "a"
+    server.writers[0].write(whole("stray"))
+    await connect(elsewhere.url, KEY).get("c")  # A whole round trip, during which the stray answer arrives.
+    assert (await client.get("b")).id == "b"
+
+
+async def test_proxy_variables_are_ignored_and_no_cookie_is_kept(serve, connect, monkeypatch):
+    proxy = await serve(whole("proxy"))
+    server = await serve(whole("a").replace(OK, OK + b"Set-Cookie: a=b\r\n"))
+    for name in ("http_proxy", "all_proxy"):
+        monkeypatch.setenv(name, proxy.url)
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    client = connect(server.url, KEY)
+    assert [(await client.get("a")).id for _ in range(2)] == ["a", "a"]
+    assert "cookie" not in server.heads[1].lower()
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "asyncio.run(gate.get('a')); asyncio.run(gate.get('a'))",
+        "asyncio.new_event_loop().run_until_complete(gate.get('a'))",
+        "loop = asyncio.new_event_loop(); loop.run_until_complete(gate.get('a')); loop.close(); del gate; gc.collect()",
+    ],
+    ids=["two loops", "a loop left open", "a loop closed by hand"],
+)
+async def test_a_client_that_is_never_closed_prints_nothing(serve, program):
+    server = await serve(whole("a"))
+    script = f"import asyncio, gc, sayso; gate = sayso.AsyncGate({server.url!r}, {KEY!r}); {program}"
+    process = await asyncio.create_subprocess_exec(sys.executable, "-c", script, stderr=asyncio.subprocess.PIPE)
+    assert ((await process.communicate())[1], process.returncode) == (b"", 0)
