@@ -25,6 +25,7 @@ from sayso.steps import Steps
 from sayso.submission import Submission, digest_to_claim, prepare, random_key, updated
 
 _OPEN = ("pending", "approved", "stale")
+_REVISABLE = (*BINDING, *EXPLAINING)
 _TIME_TO_WITHDRAW = 2.0
 _NOT_RUN = "Not run: the caller stopped, or its own check of the claim failed."
 
@@ -38,15 +39,18 @@ class Api(Calls):
         key: str | None = None,
         timeout: float | None = None,
         on_pending: Callable[[Request], object] | None = None,
+        is_only_waiter: Callable[[], bool] | None = None,
         **details: Unpack[Details],
     ) -> Steps[Claim]:
         """Submit, wait and claim. Return the permission to run, or raise `NotApproved`.
 
         An approval that has gone stale is revised, with every function among `details` called again, and the wait
-        goes on. A caller that is cancelled or interrupted withdraws the request. So does one that reaches its
-        `timeout`, unless it gave a `key` or `rejoin`, with which a later call takes up the same request.
+        goes on. A caller that is cancelled, is interrupted or reaches its `timeout` withdraws the request, unless it
+        gave a `key` or `rejoin`: other workers may then be waiting on the same request, or come back for it.
+
+        A caller that can tell passes `is_only_waiter`. It is called on cancellation, and True withdraws even so.
         """
-        return self.obtain(tool, dict(args), Facts({"key": key, **details}), timeout, on_pending)
+        return self.obtain(tool, dict(args), Facts({"key": key, **details}), timeout, on_pending, is_only_waiter)
 
     def obtain(
         self,
@@ -55,10 +59,12 @@ class Api(Calls):
         facts: Facts,
         timeout: float | None = None,
         on_pending: Callable[[Request], object] | None = None,
+        is_only_waiter: Callable[[], bool] | None = None,
     ) -> Steps[Claim]:
         """`ask`, for a caller whose functions take the arguments in a form of their own."""
         details = yield from facts.at_first(args)
         key = details.pop("key", None)
+        may_be_shared = key is not None or details.get("rejoin")
         # A doubt on disk, which takes a workspace, leads to a second request. A key alone could not find that again.
         at_once = not facts.can_drift and (key is None or details.get("rejoin") or "workspace" not in details)
         submission = prepare(tool, args, key, details | {"claim_key": random_key()} if at_once else details)
@@ -91,12 +97,13 @@ class Api(Calls):
             raise
         except NotApproved as refusal:
             latest = refusal.request or request
-            can_return = key is not None or details.get("rejoin")
-            if latest and (_has_receipt(latest) or (latest.status in _OPEN and not can_return)):
+            if latest and (_has_receipt(latest) or (latest.status in _OPEN and not may_be_shared)):
                 yield from self._abandon(latest)
             raise
         except BaseException:
-            yield from self._abandon(request or submission)
+            withdraw = not may_be_shared or (is_only_waiter is not None and is_only_waiter())
+            if withdraw or at_once:  # A claim made at once is this caller's alone, whoever else waits.
+                yield from self._abandon(request or submission, withdraw=withdraw)
             raise
 
     def claim(
@@ -133,7 +140,8 @@ class Api(Calls):
         if request.status not in ("pending", "stale"):
             raise NotApproved.of(request)
         action = intended_action(request) | ({} if args is None else {"args": dict(args)})
-        return (yield from self._revise(request, action, Facts(changes), None))
+        fresh = yield from Facts(changes).now(action["args"], _REVISABLE)
+        return (yield from self._revise(request, action | fresh, None))
 
     def _claim_once_approved(self, request: Request, action: Json, deadline: float) -> Steps[Claim | None]:
         """Leave the claim of this revision with the gate. None if it did not win, as after an edit."""
@@ -173,8 +181,14 @@ class Api(Calls):
         return confirmed(answer, request, action, digest)
 
     def _renew(self, stale: Request, facts: Facts, deadline: float) -> Steps[Request]:
+        action = intended_action(stale)
         try:
-            return (yield from self._revise(stale, intended_action(stale), facts, deadline))
+            action |= yield from facts.now(action["args"], _REVISABLE)
+        except Exception:
+            yield from self._abandon(stale)  # As when the same functions fail just before a claim.
+            raise
+        try:
+            return (yield from self._revise(stale, action, deadline))
         except Refused as refusal:
             if refusal.http_status == 409:  # Another worker with the same key may have been first.
                 latest = yield from self._get(stale, deadline)
@@ -187,9 +201,8 @@ class Api(Calls):
         denial.request = yield from self._abandon(stale)
         raise denial
 
-    def _revise(self, request: Request, action: Json, facts: Facts, deadline: float | None) -> Steps[Request]:
-        fresh = yield from facts.now(action["args"], (*BINDING, *EXPLAINING))
-        details: Json = with_doubt(action | fresh, request) | {"revision": request.revision}
+    def _revise(self, request: Request, action: Json, deadline: float | None) -> Steps[Request]:
+        details: Json = with_doubt(action, request) | {"revision": request.revision}
         revision = prepare(details.pop("tool"), details.pop("args"), None, details)
         try:
             answer = yield from self._link.exchange(
@@ -205,15 +218,19 @@ class Api(Calls):
             answer = latest.data
         return Request(answer, revision.canonical_action)
 
-    def _abandon(self, request: Request | Submission, note: str = _NOT_RUN) -> Steps[Request | None]:
+    def _abandon(
+        self, request: Request | Submission, note: str = _NOT_RUN, *, withdraw: bool = True
+    ) -> Steps[Request | None]:
         """Withdraw, or report that a claim made at once was not used. A gate that is away gets little time."""
         deadline = time.monotonic() + min(self._link.reconnect_for, _TIME_TO_WITHDRAW)
         with suppress(NotApproved):
             if isinstance(request, Submission):
                 # One that was cut off may have arrived. Repeating it is the only way to learn its id.
                 request = yield from self._submit(request, deadline)
-            verb, body = ("outcome", {"ok": False, "note": note}) if _has_receipt(request) else ("withdraw", {})
-            return Request((yield from self._post(request, verb, body, deadline)))
+            if _has_receipt(request):
+                return Request((yield from self._post(request, "outcome", {"ok": False, "note": note}, deadline)))
+            if withdraw:
+                return Request((yield from self._post(request, "withdraw", {}, deadline)))
         return None
 
 

@@ -55,6 +55,14 @@ class Reviewer:
                     return [await self.gate.get(each) for each in reversed(found)]
                 await asyncio.sleep(0.01)
 
+    async def status_after_cancelling(self, run):
+        """What becomes of a run's one request when the run is cancelled while it waits."""
+        [request] = await self.pending()
+        run.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await run
+        return (await self.gate.get(request))["status"]
+
     async def approve(self, request, **edits):
         if edits:
             (await self.gate.decide(request, "edit", args=edits)).expect(200)

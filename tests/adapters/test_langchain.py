@@ -313,3 +313,9 @@ def test_langgraph_alone_runs_the_tool_twice_in_that_race(refund, ran):
         graph.invoke({"messages": [asking(ASKED)]}, config)
         race(graph, racing, config, lambda config: graph.invoke(Command(resume=True), config))
         assert len(ran) == 2 * (trial + 1)
+
+
+@pytest.mark.parametrize(("config", "status"), [(None, "withdrawn"), (THREAD, "pending")])
+async def test_a_cancelled_run_withdraws_unless_it_has_a_thread(client, reviewer, refund, config, status):
+    run = asyncio.create_task(agent_with(ApprovalMiddleware(client), refund, ASKED).ainvoke(PROMPT, config))
+    assert await reviewer.status_after_cancelling(run) == status

@@ -114,3 +114,7 @@ async def test_arguments_that_are_not_an_object_ask_nobody(client, reviewer):
     shop = Shop("[1")
     await shop.start(client)
     assert (shop.ran, await statuses(reviewer), "not a JSON object" in shop.heard) == ([], [], True)
+
+
+async def test_a_cancelled_run_leaves_open_what_another_worker_may_share(client, reviewer):
+    assert await reviewer.status_after_cancelling(Shop(CALL).start(client, run_id="ticket-7")) == "pending"

@@ -135,3 +135,63 @@ async def test_the_exit_status_says_how_it_ended(start, words, status, complaint
 def test_no_tool_of_a_server_takes_a_built_in_name_or_another_tools():
     assert BUILT_IN_TOOLS.keys() == BUILT_IN_NAMES
     assert [name_at_gate(name) for name in ("execute", "mcp.execute")] == ["mcp.execute", "mcp.mcp.execute"]
+
+
+async def hold(proxy, call_id):
+    """Returns once the call waits for a reviewer."""
+    params = {"name": "deploy", "_meta": {"progressToken": call_id}}
+    proxy.stdin.write(json.dumps({"id": call_id, "method": "tools/call", "params": params}).encode() + b"\n")
+    while json.loads(await proxy.stdout.readline()).get("params", {}).get("progressToken") != call_id:
+        pass
+
+
+def cancel(proxy, call_id):
+    proxy.stdin.write(b'{"method":"notifications/cancelled","params":{"requestId":%d}}\n' % call_id)
+
+
+async def approve_and_hear(gate, proxy):
+    """The id of the call that reaches the server once the one pending request is approved."""
+    [request] = (await gate.call("agent", "GET", "/v1/requests?status=pending")).expect(200)["items"]
+    (await gate.decide(await gate.get(request))).expect(200)
+    while "id" not in (answer := json.loads(await proxy.stdout.readline())):
+        pass
+    assert forwarded(answer)["name"] == "deploy"
+    return answer["id"]
+
+
+async def test_cancelling_one_of_two_equal_calls_leaves_the_other_held(gate, start):
+    proxy = await start(url=gate.url)
+    await hold(proxy, 1)
+    await hold(proxy, 2)
+    cancel(proxy, 1)
+    proxy.stdin.write(b'{"id":9,"method":"ping"}\n')
+    while json.loads(await proxy.stdout.readline()).get("id") != 9:
+        pass
+    assert await approve_and_hear(gate, proxy) == 2
+
+
+async def test_a_call_repeated_straight_after_its_cancellation_is_held(gate, start):
+    proxy = await start(url=gate.url)
+    await hold(proxy, 1)
+    cancel(proxy, 1)
+    await hold(proxy, 2)
+    assert await approve_and_hear(gate, proxy) == 2
+
+
+async def test_equal_calls_that_all_leave_together_withdraw_their_request(gate, start):
+    proxy = await start(url=gate.url)
+    await hold(proxy, 1)
+    await hold(proxy, 2)
+    proxy.terminate()
+    await proxy.wait()
+    assert [each["status"] for each in (await gate.call("agent", "GET", "/v1/requests")).json["items"]] == ["withdrawn"]
+
+
+async def test_a_proxy_that_ends_leaves_the_request_to_another_of_its_workflow(gate, start):
+    words = ("--hold", "60", "--workflow", "job", "--", sys.executable, "-c", ECHO)
+    leaving, staying = await start(*words, url=gate.url), await start(*words, url=gate.url)
+    await hold(leaving, 1)
+    await hold(staying, 2)
+    leaving.terminate()
+    await leaving.wait()
+    assert await approve_and_hear(gate, staying) == 2
