@@ -57,8 +57,9 @@ class Calls:
 
     def report(self, request: Request | str, ok: bool, note: str | None = None) -> Steps[Request]:
         """Record how a claimed action ended. The work is done by then, so a missing gate gets little time."""
-        deadline = time.monotonic() + min(self._link.reconnect_for, _TIME_TO_REPORT)
-        return Request((yield from self._post(request, "outcome", {"ok": ok, "note": note}, deadline)))
+        # That time starts at the first failure. Counted from now, one stalled attempt could use all of it.
+        outcome = {"ok": ok, "note": note}
+        return Request((yield from self._post(request, "outcome", outcome, retry_for=_TIME_TO_REPORT)))
 
     def conclude(self, request: Request, failure: str | None) -> Steps[None]:
         """`report`, once the work is done: a failure to report must not replace the work's result or its own error."""
@@ -114,10 +115,11 @@ class Calls:
         body: Json,
         deadline: float | None = None,
         poll_until: float | None = None,
+        retry_for: float = math.inf,
     ) -> Steps[Json]:
         encoded = json.dumps(without_none(body)).encode()
         return self._link.exchange(
-            "POST", f"{path_of(request)}/{verb}", encoded, deadline=deadline, poll_until=poll_until
+            "POST", f"{path_of(request)}/{verb}", encoded, deadline=deadline, poll_until=poll_until, retry_for=retry_for
         )
 
 

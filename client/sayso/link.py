@@ -7,6 +7,7 @@ Deadlines are readings of `time.monotonic`.
 import json
 from contextlib import suppress
 from itertools import count
+from math import inf
 from random import uniform
 from time import monotonic
 
@@ -18,7 +19,7 @@ from sayso.steps import Call, NoReply, Pause, Reply, Steps
 SHORT_PATIENCE = 4.0
 """Seconds granted to a gate that has never answered: a wrong address should not look like a restart."""
 
-_ANSWER_WITHIN = 20.0
+_ANSWER_WITHIN = 20.0  # Longer than the 10 s in which a gate gives up on a dead database connection, and says so.
 _LEAST_TIMEOUT = 0.5
 _LONGEST_POLL = 55.0  # Under the idle timeout of common proxies.
 _LONGEST_PAUSE = 1.0
@@ -40,8 +41,12 @@ class Link:
         headers: dict[str, str] | None = None,
         deadline: float | None = None,
         poll_until: float | None = None,
+        retry_for: float = inf,
     ) -> Steps[Json]:
-        """Return the gate's answer to one call. With `poll_until`, the gate may hold the call until then."""
+        """Return the gate's answer to one call. With `poll_until`, the gate may hold the call until then.
+
+        `retry_for` brings the deadline forward to that many seconds after the first failure.
+        """
         started = monotonic()
         if deadline is None:
             deadline = started + self.reconnect_for
@@ -69,6 +74,7 @@ class Link:
                     return _read(reply)
                 cause = f"HTTP {reply.status}"
 
+            deadline = min(deadline, monotonic() + retry_for)
             pause = _backoff(next(failures))
             if monotonic() + pause >= self._give_up_at(started, deadline):
                 raise Unreachable(f"The gate at {address.url} cannot be reached: {cause}")
