@@ -57,6 +57,14 @@ def test_commands_that_reach_the_files_or_decide_are_refused(project):
     assert protected("execute", {"command": "cat url", "cwd": "../state"}, project)
 
 
+@pytest.mark.parametrize("words", ["reload", "restore --replace old.bak", "backup copy.bak", "audit export"])
+def test_an_operators_commands_are_refused(project, words):
+    refusal = f"`sayso {words.split()[0]}` is for the people who run the gate"
+    for line in (f"sayso {words}", f"uv run sayso {words}", f"sh -c 'sayso {words}'"):
+        assert protected("execute", {"command": line}, project) == refusal
+    assert not protected("execute", {"command": f"sayso run -- tool {words}"}, project)
+
+
 def test_innocent_commands_pass(project):
     commands = [
         *("grep sayso README.md", "grep -r 'sayso approve' docs", "echo sayso link", "ls .claude", "wc -l *"),

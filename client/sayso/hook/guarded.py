@@ -33,6 +33,8 @@ _SAYSO = {"sayso", "sayso-hook", "sayso_bot.cli", "sayso.hook"}
 _DECIDING = {
     *("approve", "reject", "edit", "replan", "link", "key", "reviewer", "requester"),
     *("init", "serve", "hook", "install", "learned", "history"),
+    # These read the gate's configuration and database themselves, so no protected path shows in the command.
+    *("reload", "restore", "backup", "audit"),
 }
 _PRINTERS = {"echo", "printf", "grep", "egrep", "rg", "man", "which"}
 _LOOKERS = {*_PRINTERS, "ls", "cd", "pushd", "mkdir", "tree", "stat", "test", "["}
