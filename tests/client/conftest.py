@@ -17,6 +17,12 @@ class InThread:
         return lambda *args, **kwargs: asyncio.to_thread(getattr(self._gate, name), *args, **kwargs)
 
 
+@pytest.fixture
+def slow_answers_allowed(monkeypatch):
+    """With `reconnect_for=0` a call's one attempt gets half a second, which a busy machine can miss."""
+    monkeypatch.setattr("sayso.link._LEAST_TIMEOUT", 20)
+
+
 @pytest.fixture(params=[InThread, AsyncGate], ids=["blocking", "async"])
 async def connect(request):
     clients = []

@@ -1,8 +1,8 @@
 """Both clients against a real gate."""
 
 import asyncio
+import socket
 from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import urlsplit
 
 import pytest
 
@@ -67,12 +67,22 @@ async def test_a_listing_comes_in_pages(agent):
     assert last.next is None
 
 
-async def test_a_wait_lasts_through_a_restart_of_the_gate(database_url, sayso_home, connect):
-    async with running_gate(database_url, sayso_home) as gate:
+@pytest.fixture
+def port():
+    """Bound but not listening: a gate can listen on it, and the system gives it to nobody else between two gates."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+@pytest.mark.usefixtures("slow_answers_allowed")
+async def test_a_wait_lasts_through_a_restart_of_the_gate(database_url, sayso_home, connect, port):
+    async with running_gate(database_url, sayso_home, port=port) as gate:
         agent = connect(gate.url, key_of("agent"), reconnect_for=0)
         request = await agent.submit("refund", ARGS)
         waiting = asyncio.ensure_future(agent.wait(request))
-    async with running_gate(database_url, sayso_home, port=urlsplit(gate.url).port) as gate:
+    async with running_gate(database_url, sayso_home, port=port) as gate:
         await gate.decide(request.data)
         assert (await agent.claim(await waiting)).args == ARGS
 

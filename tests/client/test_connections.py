@@ -100,7 +100,7 @@ def certify(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def once(connect):
+def once(connect, slow_answers_allowed):
     """A client that does not try again."""
     return lambda url, key=KEY: connect(url, key, reconnect_for=0)
 

@@ -167,6 +167,7 @@ async def test_a_caller_cancelled_before_it_learns_the_id_still_withdraws(faulty
     assert len(faulty.calls["withdraw"]) == 1
 
 
+@pytest.mark.usefixtures("slow_answers_allowed")
 async def test_a_lost_report_does_not_lose_the_result(faulty, caplog):
     faulty.faults = {"outcome": [hang_up]}
 

@@ -62,9 +62,12 @@ async def test_a_rejection_raises_with_the_comment_and_runs_nothing(gate, agent)
     assert (raised.value.status, raised.value.comment, ran) == ("rejected", "Wrong customer", [])
 
 
-async def test_silence_is_an_expiry_and_not_a_rejection(agent):
+async def test_silence_is_an_expiry_and_not_a_rejection(gate, agent):
+    call = start(agent.guard(expires_in=60)(async_refund), "A-17")
+    await pending_request(gate, call)
+    gate.clock.advance(61)
     with pytest.raises(NotApproved) as raised:
-        await agent.guard(expires_in=0.05)(async_refund)("A-17")
+        await call
     assert (raised.value.status, raised.value.reason) == ("expired", "timeout")
 
 

@@ -58,6 +58,12 @@ def denial(output, host="claude-code"):
     return reason
 
 
+def patient_hook(seconds):
+    """With `--wait 0` the real hook has two seconds in all and one for the gate, which a busy machine can miss."""
+    limits = f"entry._LEAST_TIME = {seconds}; asking._LEAST_PATIENCE = 20"
+    return sys.executable, "-c", f"from sayso.hook import asking, entry; {limits}; entry.main()"
+
+
 class Agent:
     """Plays the host."""
 
@@ -68,7 +74,8 @@ class Agent:
     def use(self, url):
         self.env |= {"SAYSO_URL": url, "SAYSO_KEY": key_of("agent")}
 
-    async def start(self, host="claude-code", wait="30", *, stdin=None, command=HOOK, **fields):
+    async def start(self, host="claude-code", wait="30", *, stdin=None, command=None, **fields):
+        command = command or (patient_hook(20) if wait == "0" else HOOK)
         event = {"session_id": "run-1", "cwd": str(self.project), "tool_input": COMMAND} | EVENTS[host] | fields
         process = await asyncio.create_subprocess_exec(
             *command, host.split()[0], "--wait", wait, env=self.env, stdin=PIPE, stdout=PIPE
@@ -218,7 +225,7 @@ async def test_a_gate_that_is_down_is_a_denial_for_each_host(agent):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         agent.use(f"http://127.0.0.1:{closed.getsockname()[1]}")
-        outputs = await asyncio.gather(*(agent.run(host, "0") for host in EVENTS))
+        outputs = await asyncio.gather(*(agent.run(host, "0", command=HOOK) for host in EVENTS))
     assert all("gate" in denial(output, host) for output, host in zip(outputs, EVENTS, strict=True))
 
 
@@ -231,7 +238,7 @@ async def test_a_gate_that_trickles_is_denied_when_the_wait_ends(agent):
 
     async with await asyncio.start_server(trickle, "127.0.0.1", 0) as server:
         agent.use(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
-        assert "no answer in time" in denial(await agent.run("codex", "1"))
+        assert "no answer in time" in denial(await agent.run("codex", "1", command=patient_hook(2)))
 
 
 @pytest.mark.parametrize(
