@@ -1,36 +1,39 @@
-"""From a request to the one permission to run it, free of I/O. `Gate` and `AsyncGate` expose `Api`'s methods."""
+"""Every call of the client, written once and free of I/O (see `steps`). `Gate` and `AsyncGate` expose them."""
 
+import json
+import math
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from datetime import datetime
 from typing import Any, Unpack
+from urllib.parse import quote, urlencode
 
-from sayso.calls import (
-    LEAST_TIME_BETWEEN_POLLS,
-    Calls,
-    deadline_in,
-    horizon_of,
-    path_of,
-    seconds_left,
-    within,
-    without_none,
-)
-from sayso.checking import confirmed, confirmed_at_once, intended_action, with_doubt
+from sayso.checking import confirmed, confirmed_at_once, intended_action, with_disk_check
+from sayso.details import BINDING, EXPLAINING, LiveDetails
 from sayso.digest import digest_of
 from sayso.errors import NotApproved, Refused
-from sayso.facts import BINDING, EXPLAINING, Facts
-from sayso.link import SHORT_PATIENCE
-from sayso.records import Changeable, Claim, Details, Json, Live, Request
-from sayso.steps import Steps
+from sayso.link import SHORT_PATIENCE, Link
+from sayso.records import Changeable, Claim, Details, Json, Live, Page, Request
+from sayso.steps import Pause, Steps
 from sayso.submission import Submission, digest_to_claim, prepare, random_key, updated
 
+_LEAST_TIME_BETWEEN_POLLS = 0.25
+_REQUESTS = "/v1/requests"
+_TIME_TO_ANSWER_A_POLL = 1.0
+_TIME_TO_REPORT = 10.0
 _OPEN = ("pending", "approved", "stale")
 _REVISABLE = (*BINDING, *EXPLAINING)
 _TIME_TO_WITHDRAW = 2.0
 _NOT_RUN = "Not run: the caller stopped, or its own check of the claim failed."
 
 
-class Api(Calls):
+class Api:
+    """Only `ask`, `obtain` and `claim` give permission to run."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
     def ask(
         self,
         tool: str,
@@ -50,49 +53,50 @@ class Api(Calls):
 
         A caller that can tell passes `is_only_waiter`. It is called on cancellation, and True withdraws even so.
         """
-        return self.obtain(tool, dict(args), Facts({"key": key, **details}), timeout, on_pending, is_only_waiter)
+        return self.obtain(tool, dict(args), LiveDetails({"key": key, **details}), timeout, on_pending, is_only_waiter)
 
     def obtain(
         self,
         tool: str,
         args: Json,
-        facts: Facts,
+        live: LiveDetails,
         timeout: float | None = None,
         on_pending: Callable[[Request], object] | None = None,
         is_only_waiter: Callable[[], bool] | None = None,
     ) -> Steps[Claim]:
         """`ask`, for a caller whose functions take the arguments in a form of their own."""
-        details = yield from facts.at_first(args)
+        details = yield from live.evaluate_all(args)
         key = details.pop("key", None)
         may_be_shared = key is not None or details.get("rejoin")
-        # A doubt on disk, which takes a workspace, leads to a second request. A key alone could not find that again.
-        at_once = not facts.can_drift and (key is None or details.get("rejoin") or "workspace" not in details)
+        # Ask and claim in one call where that is safe. In a workspace, a learned path may turn out to lead outside it.
+        # That claim is then dropped and a second request asks a person, which a key without `rejoin` would not find.
+        at_once = not live.can_drift and (key is None or details.get("rejoin") or "workspace" not in details)
         submission = prepare(tool, args, key, details | {"claim_key": random_key()} if at_once else details)
-        deadline = deadline_in(timeout)
+        deadline = _deadline_in(timeout)
         request = None
         try:
-            request = yield from self._take_up(submission, facts, within(deadline, self._link.reconnect_for))
+            request = yield from self._take_up(submission, live, _call_deadline(deadline, self._link.reconnect_for))
             if at_once and _has_receipt(request):
                 claim = confirmed_at_once(request, submission.canonical_action)
-                if (checked := with_doubt(claim.action, request)) == claim.action:
+                if (checked := with_disk_check(claim.action, request)) == claim.action:
                     return claim
                 yield from self._abandon(request, "Not run: its paths lead elsewhere on disk, so a person is asked.")
                 request, submission = None, prepare(tool, args, None, updated(details, checked))
-                request = yield from self._submit(submission, within(deadline, self._link.reconnect_for))
+                request = yield from self._submit(submission, _call_deadline(deadline, self._link.reconnect_for))
             while True:
                 if request.status == "pending":
                     if on_pending:
                         on_pending(request)
                     request = yield from self._poll(request, deadline)
-                give_up_at = within(deadline, max(self._link.reconnect_for, seconds_left(request)))
+                give_up_at = _call_deadline(deadline, max(self._link.reconnect_for, _seconds_left(request)))
                 try:
-                    return (yield from self._claim(request, facts, give_up_at))
+                    return (yield from self._claim(request, live, give_up_at))
                 except NotApproved as refusal:
                     if not refusal.request or not _is_asked_again(refusal.request, request):
                         raise
                     request = refusal.request
                 if request.status == "stale":
-                    request = yield from self._renew(request, facts, give_up_at)
+                    request = yield from self._renew(request, live, give_up_at)
         except GeneratorExit:
             raise
         except NotApproved as refusal:
@@ -120,17 +124,17 @@ class Api(Calls):
         So does a learned approval whose paths, on this disk, lead somewhere that a person should see.
         With `wait`, a pending request has that many seconds to be approved, and is claimed the moment that it is.
         """
-        deadline = deadline_in(wait)
+        deadline = _deadline_in(wait)
         if isinstance(request, str) or (request.status == "pending" and wait <= 0):
             request = yield from self.get(request)
-        facts = Facts(without_none({"target": target, "preconditions": preconditions}))
-        if request.status == "pending" and wait > 0 and not facts.can_drift:
-            action = updated(intended_action(request), dict(facts.details))
-            if claim := (yield from self._claim_once_approved(request, with_doubt(action, request), deadline)):
+        live = LiveDetails(_without_none({"target": target, "preconditions": preconditions}))
+        if request.status == "pending" and wait > 0 and not live.can_drift:
+            action = updated(intended_action(request), dict(live.details))
+            if claim := (yield from self._claim_once_approved(request, with_disk_check(action, request), deadline)):
                 return claim
             request = yield from self.get(request)
         request = yield from self._poll(request, deadline)
-        return (yield from self._claim(request, facts, None))
+        return (yield from self._claim(request, live, None))
 
     def revise(
         self, request: Request | str, args: Mapping[str, Any] | None = None, **changes: Unpack[Changeable]
@@ -140,31 +144,82 @@ class Api(Calls):
         if request.status not in ("pending", "stale"):
             raise NotApproved.of(request)
         action = intended_action(request) | ({} if args is None else {"args": dict(args)})
-        fresh = yield from Facts(changes).now(action["args"], _REVISABLE)
+        fresh = yield from LiveDetails(changes).evaluate(action["args"], _REVISABLE)
         return (yield from self._revise(request, action | fresh, None))
+
+    def submit(
+        self, tool: str, args: Mapping[str, Any], *, key: str | None = None, **details: Unpack[Details]
+    ) -> Steps[Request]:
+        """Create a request and return at once. The same `key` again returns that request as it is now."""
+        live = LiveDetails(details)
+        submission = prepare(tool, args, key, (yield from live.evaluate_all(dict(args))))
+        return (yield from self._take_up(submission, live, None))
+
+    def wait(self, request: Request | str, timeout: float | None = None) -> Steps[Request]:
+        """Return the request once it is no longer pending, or as it is after `timeout` seconds."""
+        deadline = _deadline_in(timeout)
+        if isinstance(request, str) or request.status != "pending" or timeout == 0:
+            request = yield from self._get(request, _call_deadline(deadline, self._link.reconnect_for))
+        return (yield from self._poll(request, deadline))
+
+    def get(self, request: Request | str) -> Steps[Request]:
+        """Return the request as it is now."""
+        return self._get(request, None)
+
+    def list(self, status: str | None = None, *, limit: int | None = None, after: str | None = None) -> Steps[Page]:
+        """Return one page of the requests that this key may read."""
+        query = urlencode(_without_none({"status": status, "limit": limit, "after": after}))
+        answer = yield from self._link.exchange("GET", f"{_REQUESTS}?{query}")
+        return Page([Request(item) for item in answer.get("items", ())], answer.get("next"))
+
+    def withdraw(self, request: Request | str) -> Steps[Request]:
+        """End an open request, so that nobody is asked about it any longer."""
+        return Request((yield from self._post(request, "withdraw", {})))
+
+    def report(self, request: Request | str, ok: bool, note: str | None = None) -> Steps[Request]:
+        """Record how a claimed action ended. The work is done by then, so a missing gate gets little time."""
+        # That time starts at the first failure. Counted from now, one stalled attempt could use all of it.
+        outcome = {"ok": ok, "note": note}
+        return Request((yield from self._post(request, "outcome", outcome, retry_for=_TIME_TO_REPORT)))
+
+    def conclude(self, request: Request, failure: str | None) -> Steps[None]:
+        """`report`, once the work is done: a failure to report must not replace the work's result or its own error."""
+        try:
+            yield from self.report(request, failure is None, failure)
+        except NotApproved as error:
+            import logging  # Slow to import, and the hook never needs it.
+
+            logging.getLogger("sayso").warning("The outcome of request %s was not recorded: %s", request.id, error)
+
+    def decide(
+        self, request: Request | str, verb: str, *, digest: str, comment: str | None = None, args: Json | None = None
+    ) -> Steps[Request]:
+        """Answer, with a reviewer's key. `digest` is that of the request as seen; `args` are an edit's changes."""
+        vote = {"verb": verb, "digest": digest, "comment": comment, "args": args}
+        return Request((yield from self._post(request, "decisions", vote)))
 
     def _claim_once_approved(self, request: Request, action: Json, deadline: float) -> Steps[Claim | None]:
         """Leave the claim of this revision with the gate. None if it did not win, as after an edit."""
         digest = digest_to_claim(action)
         body = _claim_body(request, digest)
         while (now := time.monotonic()) < deadline:
-            horizon = horizon_of(request, deadline)
+            poll_until = _poll_deadline(request, deadline)
             try:
-                answer = yield from self._post(request, "claim", body, horizon + SHORT_PATIENCE, horizon)
+                answer = yield from self._post(request, "claim", body, poll_until + SHORT_PATIENCE, poll_until)
                 return confirmed(answer, request, action, digest)
             except Refused as refusal:
                 if refusal.http_status != 409:
                     raise
-                if refusal.reason != "pending" or time.monotonic() < now + LEAST_TIME_BETWEEN_POLLS:
+                if refusal.reason != "pending" or time.monotonic() < now + _LEAST_TIME_BETWEEN_POLLS:
                     break
         return None
 
-    def _claim(self, request: Request, facts: Facts, deadline: float | None) -> Steps[Claim]:
+    def _claim(self, request: Request, live: LiveDetails, deadline: float | None) -> Steps[Claim]:
         if request.status != "approved":
             raise NotApproved.of(request)
         action = intended_action(request)
         try:
-            action = with_doubt(updated(action, (yield from facts.now(action["args"], BINDING))), request)
+            action = with_disk_check(updated(action, (yield from live.evaluate(action["args"], BINDING))), request)
             digest = digest_to_claim(action)
         except Exception:
             yield from self._abandon(request)  # An approval that cannot be checked must not lie about.
@@ -180,10 +235,10 @@ class Api(Calls):
             raise
         return confirmed(answer, request, action, digest)
 
-    def _renew(self, stale: Request, facts: Facts, deadline: float) -> Steps[Request]:
+    def _renew(self, stale: Request, live: LiveDetails, deadline: float) -> Steps[Request]:
         action = intended_action(stale)
         try:
-            action |= yield from facts.now(action["args"], _REVISABLE)
+            action |= yield from live.evaluate(action["args"], _REVISABLE)
         except Exception:
             yield from self._abandon(stale)  # As when the same functions fail just before a claim.
             raise
@@ -202,11 +257,11 @@ class Api(Calls):
         raise denial
 
     def _revise(self, request: Request, action: Json, deadline: float | None) -> Steps[Request]:
-        details: Json = with_doubt(action, request) | {"revision": request.revision}
+        details: Json = with_disk_check(action, request) | {"revision": request.revision}
         revision = prepare(details.pop("tool"), details.pop("args"), None, details)
         try:
             answer = yield from self._link.exchange(
-                "POST", f"{path_of(request)}/revise", revision.body, deadline=deadline
+                "POST", f"{_path_of(request)}/revise", revision.body, deadline=deadline
             )
         except Refused as refusal:
             if refusal.http_status != 409:
@@ -233,6 +288,56 @@ class Api(Calls):
                 return Request((yield from self._post(request, "withdraw", {}, deadline)))
         return None
 
+    def _take_up(self, submission: Submission, live: LiveDetails, deadline: float | None) -> Steps[Request]:
+        """Submit, or find the request that the key made for the same call before the world changed."""
+        try:
+            return (yield from self._submit(submission, deadline))
+        except Refused as refusal:
+            if refusal.earlier is None:
+                raise
+            earlier = yield from self._get(refusal.earlier, deadline)
+            target = live.details.get("target")
+            if not callable(target) and target != (earlier.action or earlier.data).get("target"):
+                raise  # A target that the caller names outright has not drifted: this is other work.
+            return Request(earlier.data, submission.canonical_action)
+
+    def _submit(self, submission: Submission, deadline: float | None) -> Steps[Request]:
+        headers = {"Idempotency-Key": submission.idempotency_key}
+        answer = yield from self._link.exchange("POST", _REQUESTS, submission.body, headers=headers, deadline=deadline)
+        return Request(answer, submission.canonical_action)
+
+    def _get(self, request: Request | str, deadline: float | None, poll_until: float | None = None) -> Steps[Request]:
+        answer = yield from self._link.exchange("GET", _path_of(request), deadline=deadline, poll_until=poll_until)
+        return Request(answer, None if isinstance(request, str) else request.asked)
+
+    def _poll(self, request: Request, deadline: float) -> Steps[Request]:
+        while request.status == "pending" and (now := time.monotonic()) < deadline:
+            poll_until = _poll_deadline(request, deadline)
+            request = yield from self._get(request, poll_until + _TIME_TO_ANSWER_A_POLL, poll_until)
+            too_soon_by = min(now + _LEAST_TIME_BETWEEN_POLLS, deadline) - time.monotonic()
+            if request.status == "pending" and too_soon_by > 0:
+                yield Pause(too_soon_by)
+        return request
+
+    def _post(
+        self,
+        request: Request | str,
+        verb: str,
+        body: Json,
+        deadline: float | None = None,
+        poll_until: float | None = None,
+        retry_for: float = math.inf,
+    ) -> Steps[Json]:
+        encoded = json.dumps(_without_none(body)).encode()
+        return self._link.exchange(
+            "POST",
+            f"{_path_of(request)}/{verb}",
+            encoded,
+            deadline=deadline,
+            poll_until=poll_until,
+            retry_for=retry_for,
+        )
+
 
 def _has_receipt(submitted: Request) -> bool:
     """Whether this very submission claimed it. The status alone is also what a replay sees."""
@@ -247,3 +352,34 @@ def _claim_body(request: Request, digest: str) -> Json:
 def _is_asked_again(latest: Request, before: Request) -> bool:
     """Whether it needs a revision, or has just had one from another worker with the same key."""
     return latest.status == "stale" or (latest.status in _OPEN and latest.revision != before.revision)
+
+
+def _path_of(request: Request | str) -> str:
+    request_id = request if isinstance(request, str) else request.id
+    return f"{_REQUESTS}/{quote(request_id, safe='', errors='replace')}"
+
+
+def _without_none(values: Json) -> Json:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _deadline_in(timeout: float | None) -> float:
+    return math.inf if timeout is None else time.monotonic() + timeout
+
+
+def _call_deadline(deadline: float, patience: float) -> float:
+    """When to give up on a single call. Even a caller that will not wait for people gives the gate a moment."""
+    now = time.monotonic()
+    return min(now + patience, max(deadline, now + SHORT_PATIENCE))
+
+
+def _poll_deadline(request: Request, deadline: float) -> float:
+    """Only the gate says that a request has expired. This clock only bounds the wait for a missing gate."""
+    return min(deadline, time.monotonic() + _seconds_left(request) + SHORT_PATIENCE)
+
+
+def _seconds_left(request: Request) -> float:
+    try:
+        return max(datetime.fromisoformat(request.expires_at).timestamp() - time.time(), 0)
+    except (TypeError, ValueError):
+        return 0

@@ -9,7 +9,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from sayso.steps import Await, Call, NoReply, Pause, Reply, Step, Steps, T
+from sayso.steps import Await, HttpCall, NoReply, Pause, Reply, Step, Steps, T
 
 _NO_TIMEOUT = aiohttp.ClientTimeout()  # Each call brings its own, which aiohttp would round up to whole seconds.
 
@@ -71,7 +71,7 @@ class AwaitingTransport:
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise NoReply(str(error) or type(error).__name__) from None
 
-    async def _send(self, call: Call) -> Reply:
+    async def _send(self, call: HttpCall) -> Reply:
         url = URL(call.base_url + call.path, encoded=True)
         tls = self._tls if url.scheme == "https" else True
         # The connections belong to the pool. A session is cheap, and one for each call is never left unclosed.

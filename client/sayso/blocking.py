@@ -10,7 +10,7 @@ from socket import socket
 from ssl import SSLWantReadError
 from urllib.parse import urlsplit
 
-from sayso.steps import Await, Call, NoReply, Pause, Reply, Step, Steps, T
+from sayso.steps import Await, HttpCall, NoReply, Pause, Reply, Step, Steps, T
 
 # By process as well as by gate: a forked child must not talk over its parent's sockets.
 _Pools = dict[tuple[int, str], list[HTTPConnection]]
@@ -52,7 +52,7 @@ class BlockingTransport:
             self.close()  # Whatever broke this connection has most likely broken the idle ones.
             raise NoReply(str(error) or type(error).__name__) from None
 
-    def _call(self, call: Call) -> Reply:
+    def _call(self, call: HttpCall) -> Reply:
         url = urlsplit(call.base_url)
         idle = self._idle.setdefault((os.getpid(), call.base_url), [])
         try:

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 
 from sayso.digest import action_digest, canonical, digest_of
-from sayso.disk import all_beneath, doubt_on_disk
+from sayso.disk import all_beneath, find_path_problem
 from sayso.errors import NotApproved
 from sayso.records import Claim, Json, Request
 
@@ -37,17 +37,18 @@ def confirmed_at_once(request: Request, asked: bytes) -> Claim:
     return confirmed(answer | {"request": described}, request, json.loads(asked), digest_of(asked))
 
 
-def with_doubt(action: Json, request: Request) -> Json:
-    """`action`, with a precondition that names any doubt about the paths that a learned approval relied on.
+def with_disk_check(action: Json, request: Request) -> Json:
+    """`action`, with a precondition that names any problem with the paths that a learned approval relied on.
 
-    A claim with it voids that approval, and a revision with it shows it to a person. From then on it stays as it is.
+    The precondition changes the action's digest, so a claim with it voids the approval, and the revision that follows
+    shows the problem to a person. Later revisions keep it.
     """
-    doubt = ((request.action or {}).get("preconditions") or {}).get(DOUBT)
+    problem = ((request.action or {}).get("preconditions") or {}).get(DOUBT)
     paths, globs = request.data.get("relied_on_paths") or (), request.data.get("relied_on_globs") or ()
     if paths or globs:
         globs = (*globs, *_searched(action))
-        doubt = doubt_on_disk(action.get("workspace", ""), paths, globs) or doubt
-    return action | {"preconditions": (action.get("preconditions") or {}) | {DOUBT: doubt}} if doubt else action
+        problem = find_path_problem(action.get("workspace", ""), paths, globs) or problem
+    return action | {"preconditions": (action.get("preconditions") or {}) | {DOUBT: problem}} if problem else action
 
 
 def _searched(action: Json) -> list[str]:

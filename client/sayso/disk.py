@@ -21,7 +21,7 @@ _LOGIN = re.compile(rb"https?://[^/\s]*@|extraheader", re.IGNORECASE)
 _LONGEST_SHOWN = 200
 
 
-def doubt_on_disk(workspace: str, paths: Iterable[str], globs: Iterable[str]) -> str | None:
+def find_path_problem(workspace: str, paths: Iterable[str], globs: Iterable[str]) -> str | None:
     """Why a person should look after all, or None. `FOLDER/**` stands for the contents of all that is beneath it."""
     try:
         disk = _Disk(workspace)
@@ -29,8 +29,8 @@ def doubt_on_disk(workspace: str, paths: Iterable[str], globs: Iterable[str]) ->
             disk.check_path(path)
         for glob in globs:
             disk.check_glob(glob)
-    except _Doubt as doubt:
-        return os.fsencode(str(doubt)).decode(errors="replace")  # A file's name need not be text.
+    except _PathProblem as problem:
+        return os.fsencode(str(problem)).decode(errors="replace")  # A file's name need not be text.
     except (OSError, ValueError) as error:
         return f"its paths could not be checked ({type(error).__name__})"
     return None
@@ -41,7 +41,7 @@ def all_beneath(workspace: str, path: str) -> str:
     return re.sub(r"[*?[]", r"[\g<0>]", os.path.join(workspace, path)) + _BENEATH  # noqa: PTH118
 
 
-class _Doubt(Exception):
+class _PathProblem(Exception):
     """The text names the path and the cause."""
 
 
@@ -53,18 +53,18 @@ class _Disk:
         self._entries_left = MOST_ENTRIES
         holds_home = is_within(os.path.realpath(os.path.expanduser("~")), self._root)  # noqa: PTH111
         if self._root != os.path.normpath(workspace) and (holds_home or is_secret(self._root, dot_names=False)):
-            raise _Doubt(f"the workspace is a link to {self._shown(self._root)}")
+            raise _PathProblem(f"the workspace is a link to {self._shown(self._root)}")
 
     def check_path(self, path: str) -> str:
         """Return where it really leads."""
         real = _real(path)
         if not is_within(real, self._root):
-            raise _Doubt(f"{self._shown(path)} leads out of the workspace, to {self._shown(real)}")
+            raise _PathProblem(f"{self._shown(path)} leads out of the workspace, to {self._shown(real)}")
         if is_within(real, self._gate_files):
-            raise _Doubt(f"{self._shown(path)} leads to the gate's own files")
+            raise _PathProblem(f"{self._shown(path)} leads to the gate's own files")
         if is_secret(real[len(self._root) :]):
             through = "" if self._shown(path) == self._shown(real) else f" leads to {self._shown(real)}, which"
-            raise _Doubt(f"{self._shown(path)}{through} is hidden or may hold secrets")
+            raise _PathProblem(f"{self._shown(path)}{through} is hidden or may hold secrets")
         return real
 
     def check_glob(self, glob: str) -> None:
@@ -101,7 +101,9 @@ class _Disk:
         for entry in self._entries(folder):
             if fnmatchcase(entry.name, pattern) and (step.startswith(".") or not entry.name.startswith(".")):
                 if entry.name.startswith("-"):
-                    raise _Doubt(f"a wildcard matches {self._shown(entry.path)}, which could be read as an option")
+                    raise _PathProblem(
+                        f"a wildcard matches {self._shown(entry.path)}, which could be read as an option"
+                    )
                 yield entry.name
 
     def _check_beneath(self, top: str) -> None:
@@ -110,11 +112,11 @@ class _Disk:
         while folders:
             for entry in self._entries(folders.pop()):
                 if entry.name == ".git" and _holds_a_login(f"{entry.path}/config"):
-                    raise _Doubt(f"it would also read {self._shown(entry.path)}/config, which holds a login")
+                    raise _PathProblem(f"it would also read {self._shown(entry.path)}/config, which holds a login")
                 if entry.name in _NOT_SEARCHED or entry.is_symlink():
                     continue
                 if entry.path == self._gate_files or is_secret(entry.name, dot_names=False):
-                    raise _Doubt(f"it would also read {self._shown(entry.path)}, which may hold secrets")
+                    raise _PathProblem(f"it would also read {self._shown(entry.path)}, which may hold secrets")
                 if entry.is_dir():
                     folders.append(entry.path)
         for entry in self._entries(top):
@@ -128,7 +130,7 @@ class _Disk:
                 for entry in listing:
                     self._entries_left -= 1
                     if self._entries_left < 0:
-                        raise _Doubt(f"it reaches more than {MOST_ENTRIES:,} files, too many to check")
+                        raise _PathProblem(f"it reaches more than {MOST_ENTRIES:,} files, too many to check")
                     entries.append(entry)
         except (FileNotFoundError, NotADirectoryError, PermissionError):
             return []  # The action cannot list it either.

@@ -1,14 +1,18 @@
 """The `guard` decorator: ask, run the function with what was approved, and report how it ended."""
 
+import copy
 import inspect
-from collections.abc import Awaitable, Callable, Collection
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Collection, Iterator
 from functools import partial, wraps
 from typing import Any, ParamSpec, cast
 
 from sayso.api import Api
-from sayso.arguments import Arguments
-from sayso.facts import Facts
-from sayso.records import Details, Request
+from sayso.details import LiveDetails
+from sayso.errors import NotApproved
+from sayso.records import Details, Json, Request
+from sayso.restoring import restore
+from sayso.showing import cannot_show, show
 from sayso.steps import Steps, T
 
 P = ParamSpec("P")
@@ -84,8 +88,10 @@ class _Guard:
         """Return the claimed request and the approved call, or raise `NotApproved`."""
         if self.wants_credentials and _CREDENTIALS in kwargs:
             raise TypeError(f"{self._tool} gets its credentials from the gate, not from its caller")
-        arguments = Arguments(self.signature.bind(*args, **kwargs), self._omit)
-        claim = yield from self._api.obtain(self._tool, arguments.shown, Facts(self._details, arguments.call_with))
+        arguments = _Arguments(self.signature.bind(*args, **kwargs), self._omit)
+        claim = yield from self._api.obtain(
+            self._tool, arguments.shown, LiveDetails(self._details, arguments.call_with)
+        )
         positional, keywords = arguments.call_with(claim.args)
         if self.wants_credentials:
             keywords[_CREDENTIALS] = claim.credentials
@@ -98,3 +104,51 @@ class _Guard:
 
 def _asks_for_credentials(parameter: inspect.Parameter) -> bool:
     return parameter.name == _CREDENTIALS and parameter.kind is parameter.KEYWORD_ONLY
+
+
+class _Arguments:
+    """Copies of one call's arguments, so that nothing the caller does during the wait can change what runs."""
+
+    def __init__(self, bound: inspect.BoundArguments, omit: Collection[str]) -> None:
+        bound.apply_defaults()
+        self._bound = bound
+        self._copies: dict[str, Any] = {}
+        self.shown: Json = {}
+        for holder, name in _places(bound.arguments, bound.signature, omit):
+            self._take(name, holder[name])
+        self._omit = omit
+
+    def call_with(self, approved: Json) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """Fresh positional and keyword arguments that equal the approved ones. Raises `NotApproved` if none can."""
+        if approved.keys() != self.shown.keys():
+            raise NotApproved("The approved action does not have the arguments of this call.")
+        signature = self._bound.signature
+        values = {
+            name: dict(value) if signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD else value
+            for name, value in self._bound.arguments.items()
+        }
+        for holder, name in _places(values, signature, self._omit):
+            holder[name] = restore(copy.deepcopy(self._copies[name]), copy.deepcopy(approved[name]), name)
+        call = inspect.BoundArguments(signature, OrderedDict(values))
+        return call.args, call.kwargs
+
+    def _take(self, name: str, value: Any) -> None:
+        if name in self.shown:
+            raise cannot_show(name, "two arguments have that name")
+        try:
+            self._copies[name] = copy.deepcopy(value)
+        except (TypeError, RecursionError, copy.Error):
+            raise cannot_show(name, f"a {type(value).__qualname__} like this one cannot be copied") from None
+        self.shown[name] = show(self._copies[name], name)
+
+
+def _places(values: dict[str, Any], signature: inspect.Signature, omit: Collection[str]) -> Iterator[tuple[Json, str]]:
+    """Each argument that is shown: the dictionary that holds it, and its name there."""
+    for name, parameter in signature.parameters.items():
+        if name in omit:
+            continue
+        if parameter.kind is inspect.Parameter.VAR_KEYWORD:
+            # Each stands under its own name, where policy and masking look for it.
+            yield from ((values[name], keyword) for keyword in values[name])
+        else:
+            yield values, name

@@ -14,7 +14,7 @@ from time import monotonic
 from sayso.address import Address, locate
 from sayso.errors import NotApproved, Refused, Unreachable
 from sayso.records import Json
-from sayso.steps import Call, NoReply, Pause, Reply, Steps
+from sayso.steps import HttpCall, NoReply, Pause, Reply, Steps
 
 SHORT_PATIENCE = 4.0
 """Seconds granted to a gate that has never answered: a wrong address should not look like a restart."""
@@ -58,7 +58,7 @@ class Link:
             hold = min(max(poll_until - now, 0), longest) if poll_until else 0
             timeout = min(self._give_up_at(started, deadline) - now, hold + _ANSWER_WITHIN)
             try:
-                reply: Reply = yield Call(
+                reply: Reply = yield HttpCall(
                     method,
                     address.url,
                     f"{path}?wait={hold:.3f}" if hold else path,

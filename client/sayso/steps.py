@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 T = TypeVar("T")
 
 
-class Call(NamedTuple):
+class HttpCall(NamedTuple):
     method: str
     base_url: str
     path: str
@@ -38,5 +38,5 @@ class NoReply(Exception):
     """A call got no whole answer. It may or may not have reached the gate."""
 
 
-Step = Call | Pause | Await
+Step = HttpCall | Pause | Await
 Steps = Generator[Step, Any, T]

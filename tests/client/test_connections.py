@@ -18,7 +18,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from sayso import AsyncGate, NotApproved
 from sayso.awaiting import AwaitingTransport
 from sayso.errors import Unreachable
-from sayso.steps import Call, NoReply
+from sayso.steps import HttpCall, NoReply
 
 KEY = "a-requester-key"
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -179,7 +179,7 @@ async def test_a_key_with_a_control_character_is_neither_sent_nor_shown(serve, o
 async def test_a_header_with_a_line_break_is_not_sent(serve):
     server = await serve(whole("a"))
     with pytest.raises(NoReply, match="control character"):
-        await send(Call("GET", server.url, "/", {"Idempotency-Key": "a\r\nb: c"}, None, 20))
+        await send(HttpCall("GET", server.url, "/", {"Idempotency-Key": "a\r\nb: c"}, None, 20))
     assert not server.heads
 
 
@@ -198,7 +198,7 @@ async def test_a_cancelled_call_hangs_up_and_the_next_gets_its_own_answer(serve)
 async def test_an_answer_that_never_ends_times_out(serve):
     server = await serve(OK + b"\r\n" + body("a"))
     with pytest.raises(NoReply, match="timed out"):
-        await send(Call("GET", server.url, "/", {}, None, 0.05))
+        await send(HttpCall("GET", server.url, "/", {}, None, 0.05))
 
 
 @pytest.mark.parametrize("stray", [whole("stray"), OK + b"\r\n"], ids=["whole", "begun"])

@@ -7,7 +7,7 @@ from glob import escape
 import pytest
 
 from sayso import AsyncGate, NotApproved, disk
-from sayso.disk import doubt_on_disk
+from sayso.disk import find_path_problem
 from tests.support.harness import key_of
 
 FILES = """src/a.txt docs/b.txt conf/.env keys/id_rsa odd/-rf .hidden/c.txt src/.gitignore src/.git/token
@@ -27,7 +27,7 @@ def workspace(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("path", "doubt"),
+    ("path", "problem"),
     [
         ("src/a.txt", None),
         ("near", None),
@@ -43,13 +43,13 @@ def workspace(tmp_path):
         ("nul\0", "could not be checked"),
     ],
 )
-def test_a_path_is_judged_by_where_it_leads(workspace, path, doubt):
-    found = doubt_on_disk(str(workspace), [f"{workspace}/{path}"], [])
-    assert doubt in found if doubt else found is None
+def test_a_path_is_judged_by_where_it_leads(workspace, path, problem):
+    found = find_path_problem(str(workspace), [f"{workspace}/{path}"], [])
+    assert problem in found if problem else found is None
 
 
 @pytest.mark.parametrize(
-    ("glob", "doubt"),
+    ("glob", "problem"),
     [
         ("src/*.txt", None),
         ("conf/*", None),
@@ -70,32 +70,32 @@ def test_a_path_is_judged_by_where_it_leads(workspace, path, doubt):
         ("out/**", "leads out"),
     ],
 )
-def test_a_glob_is_judged_by_what_it_reaches(workspace, glob, doubt):
-    found = doubt_on_disk(str(workspace), [], [f"{escape(str(workspace))}/{glob}"])
-    assert doubt in found if doubt else found is None
+def test_a_glob_is_judged_by_what_it_reaches(workspace, glob, problem):
+    found = find_path_problem(str(workspace), [], [f"{escape(str(workspace))}/{glob}"])
+    assert problem in found if problem else found is None
 
 
 def test_the_gates_files_are_out_of_reach_even_inside_the_workspace(workspace, monkeypatch):
     monkeypatch.setenv("SAYSO_HOME", str(workspace / "src"))
-    assert "gate's own files" in doubt_on_disk(str(workspace), [f"{workspace}/near"], [])
+    assert "gate's own files" in find_path_problem(str(workspace), [f"{workspace}/near"], [])
 
 
 def test_a_workspace_may_be_a_link_but_not_to_a_home_folder(workspace, tmp_path, monkeypatch):
     alias = tmp_path / "alias"
     alias.symlink_to(workspace)
-    assert doubt_on_disk(str(alias), [f"{alias}/near"], []) is None
+    assert find_path_problem(str(alias), [f"{alias}/near"], []) is None
     monkeypatch.setenv("HOME", str(workspace))
-    assert "workspace is a link" in doubt_on_disk(str(alias), [f"{alias}/near"], [])
+    assert "workspace is a link" in find_path_problem(str(alias), [f"{alias}/near"], [])
 
 
-def test_a_search_too_large_to_check_is_a_doubt(workspace, monkeypatch):
+def test_a_search_too_large_to_check_is_a_problem(workspace, monkeypatch):
     monkeypatch.setattr(disk, "MOST_ENTRIES", 3)
-    assert "too many" in doubt_on_disk(str(workspace), [], [f"{escape(str(workspace))}/src/**"])
+    assert "too many" in find_path_problem(str(workspace), [], [f"{escape(str(workspace))}/src/**"])
 
 
 def test_a_name_that_is_not_text_can_still_be_reported(workspace):
     (workspace / "docs" / os.fsdecode(b"\xff.pem")).touch()
-    assert "docs/\ufffd.pem" in doubt_on_disk(str(workspace), [], [f"{escape(str(workspace))}/docs/**"])
+    assert "docs/\ufffd.pem" in find_path_problem(str(workspace), [], [f"{escape(str(workspace))}/docs/**"])
 
 
 @pytest.fixture
@@ -126,7 +126,7 @@ async def test_a_learned_read_through_a_link_asks_a_person_and_says_why(gate, ag
     assert ran == ["near", "plain"]
 
 
-async def test_step_by_step_a_doubt_makes_the_claim_stale_and_the_revision_shows_it(gate, agent, workspace):
+async def test_step_by_step_a_problem_makes_the_claim_stale_and_the_revision_shows_it(gate, agent, workspace):
     request = await agent.submit("read_file", {"path": "out/d.txt"}, workspace=str(workspace))
     assert request.decided_by == ["learned"]
     with pytest.raises(NotApproved) as refusal:
@@ -151,19 +151,19 @@ async def test_a_learned_recursive_search_asks_when_it_would_read_a_secret(gate,
     assert refusal.value.status == "stale"
 
 
-def test_a_search_doubts_a_linked_file_in_its_folder_and_a_login_in_git(workspace):
-    def doubt(folder):
-        return doubt_on_disk(str(workspace), [], [f"{escape(str(workspace))}/{folder}/**"])
+def test_a_search_reports_a_linked_file_in_its_folder_and_a_login_in_git(workspace):
+    def problem(folder):
+        return find_path_problem(str(workspace), [], [f"{escape(str(workspace))}/{folder}/**"])
 
     (workspace / "docs/link").symlink_to("../../outside/d.txt")
-    assert "docs/link leads out" in doubt("docs")
+    assert "docs/link leads out" in problem("docs")
     (workspace / "src/.git/config").write_text("url = https://example.com/x.git")
-    assert doubt("src") is None
+    assert problem("src") is None
     (workspace / "src/.git/config").write_text("url = https://me:hunter2@example.com/x.git")
-    assert "holds a login" in doubt("src")
+    assert "holds a login" in problem("src")
 
 
-async def test_a_claim_that_the_disk_puts_in_doubt_is_recorded_as_not_run_and_a_repeat_rejoins(gate, agent, workspace):
+async def test_a_claim_that_fails_the_disk_check_is_recorded_as_not_run_and_a_repeat_rejoins(gate, agent, workspace):
     def read(path):
         return agent.rule_on("read_file", {"path": path}, workspace=str(workspace), rejoin=True, timeout=0)
 
@@ -176,7 +176,7 @@ async def test_a_claim_that_the_disk_puts_in_doubt_is_recorded_as_not_run_and_a_
     assert (await read("near")).status == "pending"  # the refusal has locked the pattern
 
 
-async def test_a_key_alone_keeps_its_one_request_through_a_doubt(gate, agent, workspace):
+async def test_a_key_alone_keeps_its_one_request_through_a_problem(gate, agent, workspace):
     def read():
         return agent.rule_on("read_file", {"path": "plain"}, workspace=str(workspace), key="job", timeout=0)
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from sayso.hook.changes import diff_attachment, overwrite_attachment
-from sayso.hook.tools import Call
+from sayso.hook.tools import HostCall
 
 ONE_FILE = "*** Begin Patch\n*** Update File: a.py\n@@\n-x\n+y\n*** End Patch"
 MOVED = ONE_FILE.replace("@@", "  *** Move to: /etc/b\r\n@@")
@@ -31,25 +31,27 @@ DELETED = "*** Begin Patch\n*** Delete File: a.py\n*** End Patch"
     ],
 )
 def test_a_hosts_tool_is_mapped_with_all_that_changes_its_effect(called, host_input, tool, args):
-    call = Call(*called.split(), host_input, "/p")
+    call = HostCall(*called.split(), host_input, "/p")
     assert (call.tool, call.args) == (tool, args)
 
 
 @pytest.mark.parametrize("host_input", [{"file_path": "/etc/a", "path": "a"}, {"file_path": " /a"}, {"file_path": 1}])
 def test_a_path_that_could_be_read_in_two_ways_is_refused(host_input):
     with pytest.raises(ValueError, match="Read"):
-        Call("claude-code", "Read", host_input, "/p")
+        HostCall("claude-code", "Read", host_input, "/p")
 
 
 def test_an_edited_path_goes_back_under_the_name_that_the_host_used():
-    call = Call("gemini", "read_file", {"file_path": "a", "limit": 5}, "/p")
+    call = HostCall("gemini", "read_file", {"file_path": "a", "limit": 5}, "/p")
     assert call.edited({"path": "/p/b", "limit": 5})[1] == {"file_path": "/p/b", "limit": 5}
     assert call.edited({"path": "b", "limit": 5}) is None  # The gate and the host would start from different folders.
 
 
 def test_an_edit_that_the_host_would_ignore_has_no_input():
-    assert Call("claude-code", "Bash", {"command": "ls"}, "/p").edited({"command": "ls", "cwd": "/q"}) is None
-    assert Call("codex", "apply_patch", {"command": ONE_FILE}, "/p").edited({"patch": ONE_FILE, "path": "/q"}) is None
+    assert HostCall("claude-code", "Bash", {"command": "ls"}, "/p").edited({"command": "ls", "cwd": "/q"}) is None
+    assert (
+        HostCall("codex", "apply_patch", {"command": ONE_FILE}, "/p").edited({"patch": ONE_FILE, "path": "/q"}) is None
+    )
 
 
 def test_an_edit_is_shown_as_a_diff():

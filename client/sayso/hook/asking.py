@@ -12,7 +12,7 @@ from sayso.errors import NotApproved
 from sayso.hook.changes import diff_attachment, overwrite_attachment
 from sayso.hook.dialects import Dialect, Output
 from sayso.hook.guarded import protected
-from sayso.hook.tools import Call
+from sayso.hook.tools import HostCall
 from sayso.hook.waiters import Waiter
 from sayso.link import Link
 from sayso.records import Json
@@ -29,7 +29,7 @@ def answer(host: str, dialect: Dialect, event: Json, wait_until: float) -> Outpu
         raise ValueError("cwd is not an absolute path")
     if not isinstance(event.get("tool_input"), dict):
         raise ValueError("tool_input is missing, or is not an object")
-    call = Call(host, _text(event, "tool_name"), event["tool_input"], cwd)
+    call = HostCall(host, _text(event, "tool_name"), event["tool_input"], cwd)
     if refusal := _off_limits(call, cwd):
         return dialect.deny(f"This call was not run: {refusal}. Tell the user.")
 
@@ -77,13 +77,13 @@ def _text(event: Json, name: str) -> str:
     return value
 
 
-def _diff(call: Call, workspace: str) -> dict[str, str] | None:
+def _diff(call: HostCall, workspace: str) -> dict[str, str] | None:
     if call.tool == "write_file":
         return overwrite_attachment(call.args, workspace)
     return diff_attachment(call.args) if call.tool == "edit_file" else None
 
 
-def _off_limits(call: Call, cwd: str) -> str | None:
+def _off_limits(call: HostCall, cwd: str) -> str | None:
     touches = [(call.tool, call.args), *(("edit_file", {"path": path}) for path in call.patched_paths)]
     return next(filter(None, (protected(tool, args, cwd) for tool, args in touches)), None)
 

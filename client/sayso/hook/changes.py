@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sayso.disk import doubt_on_disk
+from sayso.disk import find_path_problem
 from sayso.records import Json
 from sayso.secret_paths import is_secret
 
@@ -26,7 +26,7 @@ def overwrite_attachment(args: Json, workspace: str) -> dict[str, str] | None:
     path, new = args.get("path"), args.get("content")
     if not (isinstance(path, str) and isinstance(new, str)) or len(new) > _LARGEST_COMPARED:
         return None
-    if doubt_on_disk(workspace, [path], []):
+    if find_path_problem(workspace, [path], []):
         return None
     try:
         file = Path(path).resolve()

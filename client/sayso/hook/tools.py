@@ -61,7 +61,7 @@ _TOOLS = {
 _OFF_BY_DEFAULT = ("run_in_background", "is_background", "dangerouslyDisableSandbox")
 
 
-class Call:
+class HostCall:
     """One tool call: `tool` and `args` are the gate's view of it. Unknown tools keep their name and input."""
 
     def __init__(self, host: str, host_tool: str, host_input: Json, cwd: str) -> None:
@@ -76,7 +76,7 @@ class Call:
         if self._known and self.tool == "apply_patch":
             self._name_patched_files()
 
-    def edited(self, args: Json) -> "tuple[Call, Json] | None":
+    def edited(self, args: Json) -> "tuple[HostCall, Json] | None":
         """The call with these arguments, and the complete input that makes it. None if the host has no such input."""
         names = self._known.names if self._known else {}
         # Where the host has two names for an argument, the one that it used comes last, and wins.
@@ -87,7 +87,7 @@ class Call:
             if name not in self.args or repr(self.args[name]) != repr(value):  # `==` takes 1 for true
                 host_input[host_names.get(name, name)] = value
         try:
-            call = Call(self._host, self._host_tool, host_input, self._cwd)
+            call = HostCall(self._host, self._host_tool, host_input, self._cwd)
         except ValueError:
             return None
         is_same = call.tool == self.tool and call.args == args

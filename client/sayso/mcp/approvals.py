@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sayso.clients import AsyncGate
 from sayso.digest import canonical
 from sayso.errors import NotApproved
-from sayso.mcp.messages import Call, object_in
+from sayso.mcp.messages import ToolCall, object_in
 from sayso.records import Claim, Json, Request
 from sayso.ruling import Ruling
 from sayso.submission import random_key
@@ -51,7 +51,7 @@ class Approvals:
             if isinstance(tool, dict) and isinstance(tool.get("name"), str):
                 self._risks[tool["name"]] = _risk_of(object_in(tool, "annotations"))
 
-    async def rule_on(self, call: Call, on_pending: Callable[[Request], object]) -> Ruling:
+    async def rule_on(self, call: ToolCall, on_pending: Callable[[Request], object]) -> Ruling:
         identity, ended = _identity(call), asyncio.Event()
         while withdrawal := self._withdrawing.get(identity):
             await withdrawal.wait()  # Or this call would rejoin a request that is about to end.
@@ -103,7 +103,7 @@ class Approvals:
                 await asyncio.gather(*map(self._gate.withdraw, self._awaiting_repeat), return_exceptions=True)
 
 
-def _identity(call: Call) -> bytes:
+def _identity(call: ToolCall) -> bytes:
     """The same for calls that the gate takes to be equal."""
     try:
         return canonical({"tool": call.tool, "args": call.args})

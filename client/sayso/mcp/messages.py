@@ -27,7 +27,7 @@ class BadMessage(Exception):
         self.answer = {"jsonrpc": "2.0", "id": as_id(message_id), "error": {"code": code, "message": text}}
 
 
-class Call(NamedTuple):
+class ToolCall(NamedTuple):
     """A client's `tools/call`."""
 
     id: Id
@@ -36,7 +36,7 @@ class Call(NamedTuple):
     params: Json
 
     @staticmethod
-    def read(message: Json) -> "Call":
+    def read(message: Json) -> "ToolCall":
         call_id, params = as_id(message.get("id")), object_in(message, "params")
         if call_id is None:
             raise BadMessage(INVALID_REQUEST, "A tool call needs an id, which is a string or an integer.")
@@ -47,7 +47,7 @@ class Call(NamedTuple):
         # Some servers match names in any case, and would act on another value than a rule has judged.
         if len({name.casefold() for name in args}) < len(args):
             raise BadMessage(INVALID_PARAMS, "Two arguments have names that differ only in letter case.", call_id)
-        return Call(call_id, tool, args, params)
+        return ToolCall(call_id, tool, args, params)
 
     def for_server(self, server_id: str, approved_args: Json, next_round: Json) -> Json:
         """Built afresh, so that no stray member can stand in for the name or the arguments."""

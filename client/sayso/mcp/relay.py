@@ -6,7 +6,7 @@ from itertools import count
 
 from sayso.mcp import messages
 from sayso.mcp.approvals import Approvals
-from sayso.mcp.messages import BadMessage, Call, Id, as_id, encode, notification, object_in
+from sayso.mcp.messages import BadMessage, Id, ToolCall, as_id, encode, notification, object_in
 from sayso.mcp.rounds import Rounds, is_next_round
 from sayso.records import Json
 from sayso.ruling import Ruling
@@ -36,7 +36,7 @@ class Relay:
         try:
             message = messages.read_from_client(line)
             if message.get("method") == messages.CALL:
-                self._start(Call.read(message))
+                self._start(ToolCall.read(message))
             elif message.get("method") == messages.CANCELLED:
                 await self._cancel(message)
             else:
@@ -65,7 +65,7 @@ class Relay:
             answer.cancel()
         await asyncio.gather(self._approvals.withdraw_leftovers(), *self._tasks, return_exceptions=True)
 
-    def _start(self, call: Call) -> None:
+    def _start(self, call: ToolCall) -> None:
         if call.id in self._unanswered:
             raise BadMessage(messages.INVALID_REQUEST, "A call with this id is still under way.", call.id)
         task = self._unanswered[call.id] = asyncio.create_task(self._carry_out(call))
@@ -83,7 +83,7 @@ class Relay:
             self._answers.pop(server_id, None)
             await self._to_server(encode(message | {"params": params | {"requestId": server_id}}))
 
-    async def _carry_out(self, call: Call) -> None:
+    async def _carry_out(self, call: ToolCall) -> None:
         ruling, next_round = self._rounds.resume(call) if is_next_round(call) else (await self._hold(call), {})
         if ruling.claim is None:
             await self._answer(call, call.refusal(ruling.message or ruling.status))
@@ -97,7 +97,7 @@ class Relay:
         if result.get("resultType") != "task" and "task" not in result:  # A task has only begun.
             await self._approvals.report(ruling.claim, ok="result" in answer and not result.get("isError"))
 
-    async def _hold(self, call: Call) -> Ruling:
+    async def _hold(self, call: ToolCall) -> Ruling:
         is_pending = asyncio.Event()
         progress = asyncio.create_task(self._show_progress(call, is_pending))
         try:
@@ -105,7 +105,7 @@ class Relay:
         finally:
             progress.cancel()
 
-    async def _show_progress(self, call: Call, is_pending: asyncio.Event) -> None:
+    async def _show_progress(self, call: ToolCall, is_pending: asyncio.Event) -> None:
         token = object_in(call.params, "_meta").get("progressToken")
         if token is None:
             return
@@ -115,13 +115,13 @@ class Relay:
             await self._to_client(encode(notification("notifications/progress", **progress)))
             await asyncio.sleep(_SECONDS_BETWEEN_PROGRESS)
 
-    async def _forward(self, call: Call, approved_args: Json, next_round: Json) -> Json:
+    async def _forward(self, call: ToolCall, approved_args: Json, next_round: Json) -> Json:
         server_id = self._server_ids[call.id] = f"{self._id_prefix}{next(self._numbers)}"
         answer = self._answers[server_id] = asyncio.Future[Json]()
         await self._to_server(encode(call.for_server(server_id, approved_args, next_round)))
         return await answer
 
-    async def _answer(self, call: Call, answer: Json) -> None:
+    async def _answer(self, call: ToolCall, answer: Json) -> None:
         self._unanswered.pop(call.id, None)
         self._server_ids.pop(call.id, None)
         await self._to_client(encode(answer | {"id": call.id}))

@@ -6,7 +6,7 @@ the same call, so that the repeat needs no second approval and cannot become a s
 
 import asyncio
 
-from sayso.mcp.messages import Call
+from sayso.mcp.messages import ToolCall
 from sayso.records import Json
 from sayso.ruling import Ruling
 from sayso.submission import random_key
@@ -21,22 +21,22 @@ _NO_TICKET = Ruling(
 )
 
 
-def is_next_round(call: Call) -> bool:
+def is_next_round(call: ToolCall) -> bool:
     return call.params.get(_STATE) is not None
 
 
 class Rounds:
     def __init__(self) -> None:
-        self._paused: dict[str, tuple[Call, Ruling, Json]] = {}
+        self._paused: dict[str, tuple[ToolCall, Ruling, Json]] = {}
 
-    def pause(self, call: Call, ruling: Ruling, result: Json) -> Json:
+    def pause(self, call: ToolCall, ruling: Ruling, result: Json) -> Json:
         """The server's request for input, as the client gets it."""
         ticket = random_key()
         self._paused[ticket] = (call, ruling, _only(_STATE, result))
         asyncio.get_running_loop().call_later(_TICKET_SECONDS, self._paused.pop, ticket, None)
         return result | {_STATE: ticket}
 
-    def resume(self, call: Call) -> tuple[Ruling, Json]:
+    def resume(self, call: ToolCall) -> tuple[Ruling, Json]:
         """The ruling on the first round, and the parameters that the server needs for this one."""
         paused = self._paused.pop(str(call.params[_STATE]), None)
         if paused is None:

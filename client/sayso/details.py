@@ -19,7 +19,7 @@ def as_keywords(args: Json) -> tuple[tuple[Any, ...], Mapping[str, Any]]:
     return (), deepcopy(args)  # So that no function can change the action.
 
 
-class Facts:
+class LiveDetails:
     """Details of a request, each of them a value or a function of the call's arguments."""
 
     def __init__(self, details: Mapping[str, Any], bind: Bind = as_keywords) -> None:
@@ -31,7 +31,7 @@ class Facts:
         """Whether a function gives part of the action, which must then be called again just before the claim."""
         return any(callable(self.details.get(name)) for name in BINDING)
 
-    def now(self, args: Json, names: Collection[str]) -> Steps[Json]:
+    def evaluate(self, args: Json, names: Collection[str]) -> Steps[Json]:
         """Those of `names` that were given, in that order, as they stand for these arguments."""
         positional, keywords = self._bind(args)
         values = {}
@@ -43,6 +43,6 @@ class Facts:
             values[name] = (yield Await(value)) if isinstance(value, Awaitable) else value
         return values
 
-    def at_first(self, args: Json) -> Steps[Json]:
+    def evaluate_all(self, args: Json) -> Steps[Json]:
         """Every detail. The binding ones come first, so that the evidence is never older than they are."""
-        return self.now(args, dict.fromkeys([*BINDING, *self.details]))
+        return self.evaluate(args, dict.fromkeys([*BINDING, *self.details]))
