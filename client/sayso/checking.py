@@ -8,7 +8,7 @@ from sayso.disk import all_beneath, find_path_problem
 from sayso.errors import NotApproved
 from sayso.records import Claim, Json, Request
 
-DOUBT = "found_on_disk"
+FOUND_ON_DISK = "found_on_disk"
 
 
 def intended_action(request: Request) -> Json:
@@ -43,12 +43,16 @@ def with_disk_check(action: Json, request: Request) -> Json:
     The precondition changes the action's digest, so a claim with it voids the approval, and the revision that follows
     shows the problem to a person. Later revisions keep it.
     """
-    problem = ((request.action or {}).get("preconditions") or {}).get(DOUBT)
+    problem = ((request.action or {}).get("preconditions") or {}).get(FOUND_ON_DISK)
     paths, globs = request.data.get("relied_on_paths") or (), request.data.get("relied_on_globs") or ()
     if paths or globs:
         globs = (*globs, *_searched(action))
         problem = find_path_problem(action.get("workspace", ""), paths, globs) or problem
-    return action | {"preconditions": (action.get("preconditions") or {}) | {DOUBT: problem}} if problem else action
+    return (
+        action | {"preconditions": (action.get("preconditions") or {}) | {FOUND_ON_DISK: problem}}
+        if problem
+        else action
+    )
 
 
 def _searched(action: Json) -> list[str]:

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from sayso.checking import DOUBT
+from sayso.checking import FOUND_ON_DISK
 from sayso.digest import canonical
 from sayso.secret_paths import is_secret
 from sayso_gate.model.action import Action
@@ -35,7 +35,7 @@ def cover(config: Config, assessment: Assessment, action: Action) -> Coverage:
         raise Unlearnable("learning is switched off")
     if risk := high_risk(config, assessment):
         raise Unlearnable(risk)
-    if DOUBT in action.preconditions:
+    if FOUND_ON_DISK in action.preconditions:
         raise Unlearnable("its paths lead somewhere else on the requester's disk")
     if tool.command_arg:
         return _cover_command(config, tool, tool.command_arg, action)
