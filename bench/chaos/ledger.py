@@ -33,6 +33,7 @@ class Ledger:
         self.accounts: defaultdict[int, Account] = defaultdict(Account)
         self.faults: Counter[str] = Counter()  # those that took place
         self.taps: Counter[str] = Counter()
+        self.reports_repeated = 0
         self._effects_file = effects_file
         effects_file.touch()
 

@@ -38,6 +38,7 @@ class Outcome:
         yield _counts("Taps", self.ledger.taps)
         yield f"Answers: {len(answers)} given, {sum(answer.acknowledged for answer in answers)} acknowledged"
         yield f"Side effects: {len(self.ledger.side_effects())}"
+        yield f"Reports made again after the client gave up: {self.ledger.reports_repeated}"
         yield f"Cards: {self.verdict.cards}, and {self.verdict.unconfirmed_copies} unconfirmed copies"
         yield self.audit
         for name, violations in self.verdict.violations.items():

@@ -63,11 +63,20 @@ class Story:
             return
         claimers = _RIVALS if self._order.story == "rival claimers" else 1
         if any(await asyncio.gather(*(self._claim_and_run(request) for _ in range(claimers)))):
-            with suppress(Refused):  # the repeat of a report whose reply was lost
-                self._told(await self._requester().report(request, ok=True))
+            await self._report(request)
         elif self._order.story == "changed target":
             with suppress(Refused):
                 self._told(await self._requester().withdraw(request))
+
+    async def _report(self, request: Request) -> None:
+        """The client gives a report 10 s, and faults in a row can keep one replica away for longer."""
+        while True:
+            try:
+                with suppress(Refused):  # the repeat of a report whose reply was lost
+                    self._told(await self._requester().report(request, ok=True))
+                return
+            except Unreachable:
+                self._ledger.reports_repeated += 1
 
     async def _claim_and_run(self, request: Request) -> Claim | None:
         target = "another shop" if self._order.story == "changed target" else "shop"
