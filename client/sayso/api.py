@@ -16,14 +16,13 @@ from sayso.errors import NotApproved, Refused
 from sayso.link import SHORT_PATIENCE, Link
 from sayso.records import Changeable, Claim, Details, Json, Live, Page, Request
 from sayso.steps import Pause, Steps
-from sayso.submission import Submission, digest_to_claim, prepare, random_key, updated
+from sayso.submission import Submission, digest_to_claim, prepare, random_key, updated, waiter_header
 
 _LEAST_TIME_BETWEEN_POLLS = 0.25
 _REQUESTS = "/v1/requests"
 _TIME_TO_ANSWER_A_POLL = 1.0
 _TIME_TO_REPORT = 10.0
 _OPEN = ("pending", "approved", "stale")
-_REVISABLE = (*BINDING, *EXPLAINING)
 _TIME_TO_WITHDRAW = 2.0
 _NOT_RUN = "Not run: the caller stopped, or its own check of the claim failed."
 
@@ -42,18 +41,15 @@ class Api:
         key: str | None = None,
         timeout: float | None = None,
         on_pending: Callable[[Request], object] | None = None,
-        is_only_waiter: Callable[[], bool] | None = None,
         **details: Unpack[Details],
     ) -> Steps[Claim]:
         """Submit, wait and claim. Return the permission to run, or raise `NotApproved`.
 
         An approval that has gone stale is revised, with every function among `details` called again, and the wait
-        goes on. A caller that is cancelled, is interrupted or reaches its `timeout` withdraws the request, unless it
-        gave a `key` or `rejoin`: other workers may then be waiting on the same request, or come back for it.
-
-        A caller that can tell passes `is_only_waiter`. It is called on cancellation, and True withdraws even so.
+        goes on. A caller that is cancelled or interrupted withdraws the request, unless another call has taken it up
+        and not left. One that reaches its `timeout` withdraws it unless it gave a `key` or `rejoin`, to come back by.
         """
-        return self.obtain(tool, dict(args), LiveDetails({"key": key, **details}), timeout, on_pending, is_only_waiter)
+        return self.obtain(tool, dict(args), LiveDetails({"key": key, **details}), timeout, on_pending)
 
     def obtain(
         self,
@@ -62,12 +58,13 @@ class Api:
         live: LiveDetails,
         timeout: float | None = None,
         on_pending: Callable[[Request], object] | None = None,
-        is_only_waiter: Callable[[], bool] | None = None,
     ) -> Steps[Claim]:
         """`ask`, for a caller whose functions take the arguments in a form of their own."""
         details = yield from live.evaluate_all(args)
         key = details.pop("key", None)
-        may_be_shared = key is not None or details.get("rejoin")
+        can_return = key is not None or details.get("rejoin")
+        # Others may take up the same request. The gate counts them by these names, and withdraws when the last leaves.
+        waiter = details["waiter"] = details.get("waiter") or (random_key() if can_return else None)
         # Ask and claim in one call where that is safe. In a workspace, a learned path may turn out to lead outside it.
         # That claim is then dropped and a second request asks a person, which a key without `rejoin` would not find.
         at_once = not live.can_drift and (key is None or details.get("rejoin") or "workspace" not in details)
@@ -101,13 +98,11 @@ class Api:
             raise
         except NotApproved as refusal:
             latest = refusal.request or request
-            if latest and (_has_receipt(latest) or (latest.status in _OPEN and not may_be_shared)):
+            if latest and (_has_receipt(latest) or (latest.status in _OPEN and not can_return)):
                 yield from self._abandon(latest)
             raise
         except BaseException:
-            withdraw = not may_be_shared or (is_only_waiter is not None and is_only_waiter())
-            if withdraw or at_once:  # A claim made at once is this caller's alone, whoever else waits.
-                yield from self._abandon(request or submission, withdraw=withdraw)
+            yield from self._abandon(request or submission, waiter=waiter)
             raise
 
     def claim(
@@ -144,8 +139,7 @@ class Api:
         if request.status not in ("pending", "stale"):
             raise NotApproved.of(request)
         action = intended_action(request) | ({} if args is None else {"args": dict(args)})
-        fresh = yield from LiveDetails(changes).evaluate(action["args"], _REVISABLE)
-        return (yield from self._revise(request, action | fresh, None))
+        return (yield from self._revise(request, action, LiveDetails(changes), None))
 
     def submit(
         self, tool: str, args: Mapping[str, Any], *, key: str | None = None, **details: Unpack[Details]
@@ -172,9 +166,9 @@ class Api:
         answer = yield from self._link.exchange("GET", f"{_REQUESTS}?{query}")
         return Page([Request(item) for item in answer.get("items", ())], answer.get("next"))
 
-    def withdraw(self, request: Request | str) -> Steps[Request]:
-        """End an open request, so that nobody is asked about it any longer."""
-        return Request((yield from self._post(request, "withdraw", {})))
+    def withdraw(self, request: Request | str, *, waiter: str | None = None) -> Steps[Request]:
+        """End an open request, so that nobody is asked about it. With a `waiter`, only if no other is left."""
+        return self._withdraw(request, waiter, None)
 
     def report(self, request: Request | str, ok: bool, note: str | None = None) -> Steps[Request]:
         """Record how a claimed action ended. The work is done by then, so a missing gate gets little time."""
@@ -236,14 +230,8 @@ class Api:
         return confirmed(answer, request, action, digest)
 
     def _renew(self, stale: Request, live: LiveDetails, deadline: float) -> Steps[Request]:
-        action = intended_action(stale)
         try:
-            action |= yield from live.evaluate(action["args"], _REVISABLE)
-        except Exception:
-            yield from self._abandon(stale)  # As when the same functions fail just before a claim.
-            raise
-        try:
-            return (yield from self._revise(stale, action, deadline))
+            return (yield from self._revise(stale, intended_action(stale), live, deadline))
         except Refused as refusal:
             if refusal.http_status == 409:  # Another worker with the same key may have been first.
                 latest = yield from self._get(stale, deadline)
@@ -256,8 +244,9 @@ class Api:
         denial.request = yield from self._abandon(stale)
         raise denial
 
-    def _revise(self, request: Request, action: Json, deadline: float | None) -> Steps[Request]:
-        details: Json = with_disk_check(action, request) | {"revision": request.revision}
+    def _revise(self, request: Request, action: Json, live: LiveDetails, deadline: float | None) -> Steps[Request]:
+        fresh = yield from live.evaluate(action["args"], (*BINDING, *EXPLAINING))
+        details: Json = with_disk_check(action | fresh, request) | {"revision": request.revision}
         revision = prepare(details.pop("tool"), details.pop("args"), None, details)
         try:
             answer = yield from self._link.exchange(
@@ -274,7 +263,7 @@ class Api:
         return Request(answer, revision.canonical_action)
 
     def _abandon(
-        self, request: Request | Submission, note: str = _NOT_RUN, *, withdraw: bool = True
+        self, request: Request | Submission, note: str = _NOT_RUN, waiter: str | None = None
     ) -> Steps[Request | None]:
         """Withdraw, or report that a claim made at once was not used. A gate that is away gets little time."""
         deadline = time.monotonic() + min(self._link.reconnect_for, _TIME_TO_WITHDRAW)
@@ -284,9 +273,12 @@ class Api:
                 request = yield from self._submit(request, deadline)
             if _has_receipt(request):
                 return Request((yield from self._post(request, "outcome", {"ok": False, "note": note}, deadline)))
-            if withdraw:
-                return Request((yield from self._post(request, "withdraw", {}, deadline)))
+            return (yield from self._withdraw(request, waiter, deadline))
         return None
+
+    def _withdraw(self, request: Request | str, waiter: str | None, deadline: float | None) -> Steps[Request]:
+        path, headers = f"{_path_of(request)}/withdraw", waiter_header(waiter)
+        return Request((yield from self._link.exchange("POST", path, b"{}", headers=headers, deadline=deadline)))
 
     def _take_up(self, submission: Submission, live: LiveDetails, deadline: float | None) -> Steps[Request]:
         """Submit, or find the request that the key made for the same call before the world changed."""
@@ -302,8 +294,9 @@ class Api:
             return Request(earlier.data, submission.canonical_action)
 
     def _submit(self, submission: Submission, deadline: float | None) -> Steps[Request]:
-        headers = {"Idempotency-Key": submission.idempotency_key}
-        answer = yield from self._link.exchange("POST", _REQUESTS, submission.body, headers=headers, deadline=deadline)
+        answer = yield from self._link.exchange(
+            "POST", _REQUESTS, submission.body, headers=submission.headers, deadline=deadline
+        )
         return Request(answer, submission.canonical_action)
 
     def _get(self, request: Request | str, deadline: float | None, poll_until: float | None = None) -> Steps[Request]:

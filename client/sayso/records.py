@@ -34,6 +34,8 @@ class Details(Changeable, total=False):
     expires_in: float | None
     rejoin: bool
     """Take up an equal request of this workflow that is still open, for callers whose repeats have no common key."""
+    waiter: str
+    """Names this caller among those that share the request. By default each call is a waiter of its own."""
     callback: Live[str]
     metadata: Live[Json]
 

@@ -68,14 +68,11 @@ def rule_on(
     key: str | None = None,
     timeout: float | None = None,
     on_pending: Callable[[Request], object] | None = None,
-    is_only_waiter: Callable[[], bool] | None = None,
     **details: Unpack[Details],
 ) -> Steps[Ruling]:
     """`ask`, for a call that a model made: every way of not getting a yes becomes words for that model."""
     try:
-        claim = yield from api.ask(
-            tool, args, key=key, timeout=timeout, on_pending=on_pending, is_only_waiter=is_only_waiter, **details
-        )
+        claim = yield from api.ask(tool, args, key=key, timeout=timeout, on_pending=on_pending, **details)
     except (NotApproved, InvalidRequest) as error:
         refusal = Ruling.refusing(error)
         if refusal.status == "pending" and key is None and not details.get("rejoin"):  # `ask` has withdrawn it.

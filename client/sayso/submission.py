@@ -17,7 +17,7 @@ _ACTION_DETAILS = ("target", "preconditions", "workspace")
 
 class Submission(NamedTuple):
     body: bytes
-    idempotency_key: str
+    headers: dict[str, str]
     canonical_action: bytes
 
 
@@ -31,6 +31,7 @@ def prepare(tool: str, args: Mapping[str, Any], key: str | None, details: Json) 
         raise InvalidRequest("The key that names the request is empty.")
     action = updated({"tool": tool, "args": dict(args)}, details)
     given = {name: value for name, value in details.items() if value is not None and name not in _ACTION_DETAILS}
+    waiter = given.pop("waiter", None)
     if "callback" in given:
         given["callback"] = {"url": given["callback"]}
     with _as_json():
@@ -39,7 +40,11 @@ def prepare(tool: str, args: Mapping[str, Any], key: str | None, details: Json) 
         header = random_key() if key is None else quote(key, safe="/:@=+,")
     if len(body) > MAX_BODY_BYTES:
         raise InvalidRequest(f"The request takes {len(body):,} bytes, and the gate accepts 4 MiB at most.")
-    return Submission(body, header, canonical_action)
+    return Submission(body, {"Idempotency-Key": header, **waiter_header(waiter)}, canonical_action)
+
+
+def waiter_header(waiter: str | None) -> dict[str, str]:
+    return {"Sayso-Waiter": quote(waiter)} if waiter else {}
 
 
 def updated(action: Json, details: Json) -> Json:

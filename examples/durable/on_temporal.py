@@ -29,7 +29,7 @@ def read_order(order_id: str) -> shop.Order:
     return shop.read_order(order_id)
 
 
-@activity.defn(no_thread_cancel_exception=True)  # A shutdown between the claim and the purchase would waste the yes.
+@activity.defn(no_thread_cancel_exception=True)  # Interrupted by a worker's shutdown, `ask` would withdraw the request.
 def buy_if_approved(order: shop.Order) -> approval.Outcome:
     return approval.buy_if_approved(order)
 

@@ -16,7 +16,7 @@ _LATEST = "FROM epochs ORDER BY number DESC LIMIT 1"
 # Every commit holds one of these rows while it reads the epoch. They are written as well as locked, so that a commit
 # at a stricter isolation level than the default starts again instead of going on with what it has read.
 _STOP_COMMITS = """
-UPDATE requester_loads SET commits = commits + 1
+UPDATE requester_loads SET commits = commits
 WHERE requester = ANY (ARRAY(SELECT requester FROM requester_loads ORDER BY requester FOR UPDATE))
 """
 

@@ -315,7 +315,7 @@ def test_langgraph_alone_runs_the_tool_twice_in_that_race(refund, ran):
         assert len(ran) == 2 * (trial + 1)
 
 
-@pytest.mark.parametrize(("config", "status"), [(None, "withdrawn"), (THREAD, "pending")])
-async def test_a_cancelled_run_withdraws_unless_it_has_a_thread(client, reviewer, refund, config, status):
+@pytest.mark.parametrize("config", [None, THREAD])
+async def test_a_cancelled_run_withdraws(client, reviewer, refund, config):
     run = asyncio.create_task(agent_with(ApprovalMiddleware(client), refund, ASKED).ainvoke(PROMPT, config))
-    assert await reviewer.status_after_cancelling(run) == status
+    assert await reviewer.status_after_cancelling(run) == "withdrawn"

@@ -7,6 +7,7 @@ from agents import Agent, Runner, RunState, function_tool, set_tracing_disabled
 from agents.testing import ScriptedModel, assistant_message, function_call
 
 from sayso.adapters.openai_agents import gated, run
+from tests.replicas.support import eventually
 
 set_tracing_disabled(True)
 
@@ -116,5 +117,13 @@ async def test_arguments_that_are_not_an_object_ask_nobody(client, reviewer):
     assert (shop.ran, await statuses(reviewer), "not a JSON object" in shop.heard) == ([], [], True)
 
 
-async def test_a_cancelled_run_leaves_open_what_another_worker_may_share(client, reviewer):
-    assert await reviewer.status_after_cancelling(Shop(CALL).start(client, run_id="ticket-7")) == "pending"
+async def test_a_cancelled_run_leaves_open_what_another_worker_shares(client, reviewer):
+    leaving, staying = (Shop(CALL).start(client, run_id="ticket-7") for _ in range(2))
+    [request] = await reviewer.pending()
+
+    async def both_wait():
+        return len((await reviewer.gate.services.requests.load(request["id"])).waiters) == 2
+
+    await eventually(both_wait)
+    assert await reviewer.status_after_cancelling(leaving) == "pending"
+    assert await reviewer.status_after_cancelling(staying) == "withdrawn"

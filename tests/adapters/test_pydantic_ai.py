@@ -112,13 +112,6 @@ async def test_a_tool_that_raises_is_reported_as_failed(client, reviewer):
     assert [each["status"] for each in await reviewer.requests()] == ["failed"]
 
 
-@pytest.mark.parametrize(("run_id", "status"), [(None, "withdrawn"), ("ticket-7", "pending")])
-async def test_a_cancelled_run_withdraws_unless_another_worker_may_share_it(client, reviewer, run_id, status):
-    assert await reviewer.status_after_cancelling(Shop(client, CALL).start(run_id=run_id)) == status
-
-
-async def test_a_cancelled_resume_leaves_its_request_to_other_resumes(client, reviewer):
-    parked = await Shop(None, CALL).start(output_type=[str, DeferredToolRequests])
-    results = parked.output.build_results(approve_all=True)
-    run = Shop(client, CALL).agent.run(message_history=parked.all_messages(), deferred_tool_results=results)
-    assert await reviewer.status_after_cancelling(asyncio.ensure_future(run)) == "pending"
+@pytest.mark.parametrize("run_id", [None, "ticket-7"])
+async def test_a_cancelled_run_withdraws(client, reviewer, run_id):
+    assert await reviewer.status_after_cancelling(Shop(client, CALL).start(run_id=run_id)) == "withdrawn"

@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from sayso import AsyncGate, Gate
+from sayso_gate.rules.transitions.waiters import MOST_WAITERS
 from tests.support.harness import key_of
 from tests.support.processes import running_sayso
 
@@ -89,7 +90,20 @@ async def test_a_signal_to_sayso_run_with_a_key_leaves_the_other_waiting(gate):
 
 
 @SHARING
-async def test_a_worker_that_knows_it_is_alone_withdraws(gate, start, sharing):
-    worker, request = await start(is_only_waiter=lambda: True, **sharing)
+@pytest.mark.parametrize("workers", [1, 3])
+async def test_the_last_worker_to_leave_withdraws(gate, start, sharing, workers):
+    started = [await start(**sharing) for _ in range(workers)]
+    await asyncio.gather(*(cancel(worker) for worker, _ in started))
+    assert (await gate.get(started[0][1]))["status"] == "withdrawn"
+
+
+@SHARING
+@pytest.mark.parametrize("polls", [1, MOST_WAITERS + 5])
+async def test_a_job_that_polls_keeps_its_request_when_a_worker_leaves(gate, start, sharing, polls):
+    worker, request = await start(**sharing)
+    async with AsyncGate(gate.url, key_of("agent")) as client:
+        for _ in range(polls):
+            assert (await client.rule_on("deploy", {}, timeout=0, **sharing)).status == "pending"
     await cancel(worker)
-    assert (await gate.get(request))["status"] == "withdrawn"
+    stored = await gate.services.requests.load(request["id"])
+    assert (stored.status, len(stored.waiters)) == ("pending", min(polls, MOST_WAITERS))

@@ -1,6 +1,7 @@
 """The database, its keys, and the work that waits in it."""
 
-from sayso_bot.server.process import open_services
+from sayso_bot.server.process import database_url as database_url_of
+from sayso_bot.server.process import services_on
 from sayso_bot.server.settings import read_config
 from sayso_gate.engine.clock import Clock
 from tests.support.harness import PEOPLE, idle_services
@@ -51,7 +52,8 @@ async def test_a_seal_that_no_key_signed_fails(doctor, database_url):
 
 
 async def test_a_lost_key_file_fails_and_is_not_replaced(doctor):
-    async with open_services(read_config(doctor.write(PEOPLE)), doctor.home, Clock()):
+    config, home = read_config(doctor.write(PEOPLE)), doctor.home
+    async with database_url_of(config, home) as url, services_on(url, config, home, Clock(), upgrade=True):
         assert (await doctor.again()).shows("ok", "keys", "fit")
     (doctor.home / "secret.key").unlink()
     assert (await doctor.again()).shows("failed", "keys", "is missing")

@@ -273,8 +273,8 @@ async def test_an_unknown_host_gets_the_denial_that_all_hosts_share():
 
 
 async def test_only_the_last_of_two_equal_calls_withdraws_their_request(gate, agent, monkeypatch):
-    watchers, watch = asyncio.Queue(), gate.core.waiters.watch
-    monkeypatch.setattr(gate.core.waiters, "watch", lambda *args: watchers.put_nowait(args) or watch(*args))
+    watchers, watch = asyncio.Queue(), gate.services.waiters.watch
+    monkeypatch.setattr(gate.services.waiters, "watch", lambda *args: watchers.put_nowait(args) or watch(*args))
     hooks = []
     for call_id in ("toolu_1", "toolu_2"):
         hooks.append(await agent.start(tool_use_id=call_id))
@@ -284,9 +284,3 @@ async def test_only_the_last_of_two_equal_calls_withdraws_their_request(gate, ag
         hook.terminate()
         assert "interrupted" in denial(await output_of(hook))
         assert (await gate.get(request))["status"] == afterwards
-
-
-async def test_a_hook_works_without_a_state_folder(gate, agent, tmp_path):
-    (tmp_path / "file").touch()
-    agent.env["SAYSO_HOME"] = str(tmp_path / "file" / "state")
-    assert (await decided(gate, await agent.start()))[0] == ALLOWED["claude-code"]

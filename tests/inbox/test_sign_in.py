@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from yarl import URL
 
 from sayso_bot.inbox.page import SIGN_IN_COOKIE
+from sayso_bot.server.settings import read_config
 from sayso_gate.api.body import MAX_BODY_BYTES
 from sayso_gate.features.people.sign_in import LINK_MINUTES, SIGN_IN_LIFE
 from sayso_gate.rules.config import Config
@@ -58,9 +59,11 @@ async def test_signing_out_and_erasing_history_end_only_their_own_sign_ins(gate)
     assert [(await visitor.get("/inbox")).status for visitor in (leaving, staying, erasing)] == [401, 200, 401]
 
 
-async def test_a_reviewer_who_is_removed_and_added_again_must_sign_in_again(gate, open_gate):
+async def test_a_reviewer_who_is_removed_and_added_again_must_sign_in_again(gate):
     visitor, path = await Visitor.signed_in(gate), await link_path(gate)
-    await open_gate(REQUESTERS + "[reviewers.second]")
+    gate.config_path.with_name("fewer.toml").write_text(REQUESTERS + "[reviewers.second]")
+    for name in ("fewer.toml", gate.config_path.name):
+        await gate.services.epochs.put_in_force(read_config(gate.config_path.with_name(name)))
     assert (await visitor.get("/inbox")).status == 401
     assert (await Visitor(gate).post(path)).status == 401
 

@@ -56,10 +56,10 @@ async def test_a_recheck_asked_for_during_a_poll_is_kept_for_the_next(gate, monk
 
 
 async def test_an_old_copy_that_passed_unasked_does_not_spare_a_later_approval_the_rewind_check(open_gate, monkeypatch):
-    gate, replica = await open_gate(ALLOWING), await open_gate()
+    gate, replica = await open_gate(ALLOWING), await open_gate(ALLOWING)
     monkeypatch.setattr(replica.services.requests.listener, "announce", lambda request_id: None)
     request = await gate.ask()
-    assert (await replica.claim(request)).refusal == (409, "stale")
+    assert (await replica.claim(request, action_digest="sha256:changed")).refusal == (409, "stale")
     revised = (await replica.post(request, "revise", {"revision": 1, "action": request["action"]})).expect(200)
     (await replica.decide(revised)).expect(200)
 

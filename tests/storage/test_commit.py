@@ -11,9 +11,9 @@ from sayso_gate.model.action import Action
 from sayso_gate.model.change import Guards, Job
 from sayso_gate.model.errors import Busy
 from sayso_gate.model.request import Contents
-from sayso_gate.rules.transitions.claim import withdraw
 from sayso_gate.rules.transitions.create import Asked, assess_asked, create, draft
 from sayso_gate.rules.transitions.stages import on_timer
+from sayso_gate.rules.transitions.waiters import withdraw
 from sayso_storage import epochs
 from tests.replicas.support import eventually
 from tests.support.harness import AGENT, PEOPLE, idle_services

@@ -104,7 +104,6 @@ def _workspace_around(cwd: Path) -> str:
 def _ask(gate: Gate, args: dict[str, str], key: str | None, no_wait: bool, details: dict[str, Any]) -> Claim:
     if no_wait:
         return gate.ask("execute", args, key=key, timeout=0, **details)
-    hint = "Ctrl-C withdraws the request" if key is None else "Ctrl-C leaves the request open"
     with ExitStack() as indicator:
 
         def announce(request: Request) -> None:
@@ -113,7 +112,7 @@ def _ask(gate: Gate, args: dict[str, str], key: str | None, no_wait: bool, detai
             if request.revision > 1:
                 message = f"The request has changed, and is at revision {request.revision}. {message}"
             indicator.close()
-            indicator.enter_context(waiting(message, hint))
+            indicator.enter_context(waiting(message))
 
         return gate.ask("execute", args, key=key, on_pending=announce, **details)
 

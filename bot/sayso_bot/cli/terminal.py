@@ -23,7 +23,7 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def waiting(message: str, hint: str) -> Iterator[None]:
+def waiting(message: str) -> Iterator[None]:
     """Show a spinner and the time spent on a terminal, and one plain line anywhere else."""
     if not sys.stderr.isatty():
         say(message)
@@ -35,7 +35,7 @@ def waiting(message: str, hint: str) -> Iterator[None]:
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
     say(message)
-    columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn(hint)
+    columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn("Ctrl-C withdraws the request")
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
         progress.add_task("", total=None)
         yield

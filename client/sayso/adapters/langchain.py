@@ -54,9 +54,9 @@ class ApprovalMiddleware(AgentMiddleware[Any, Any, Any]):
             return await handler(request)
         return await self._gate._run_awaiting(self._gated(request, handler))
 
-    def _rule_on(self, tool: str, args: Json, key: str, details: Details, is_shared: bool) -> Steps[Ruling]:
+    def _rule_on(self, tool: str, args: Json, key: str, details: Details) -> Steps[Ruling]:
         details.setdefault("expires_in", _SHORT_WAIT)
-        return rule_on(self._gate._api, tool, args, key=key, is_only_waiter=lambda: not is_shared, **details)
+        return rule_on(self._gate._api, tool, args, key=key, **details)
 
     def _gated(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result | Awaitable[Result]]
@@ -70,9 +70,7 @@ class ApprovalMiddleware(AgentMiddleware[Any, Any, Any]):
             return _refusal(request, Ruling.refusing(error).message)
 
         details = _thread_details(request) | self._details | self._per_tool.get(tool, {})
-        # Any worker can take up a thread, and then waits on the same request.
-        is_shared = _thread_of(request) is not None or bool(details.get("rejoin"))
-        ruling = yield from self._rule_on(tool, call.shown, _key(request, call.shown), details, is_shared)
+        ruling = yield from self._rule_on(tool, call.shown, _key(request, call.shown), details)
         if ruling.claim is None:
             return _refusal(request, ruling.message)
 

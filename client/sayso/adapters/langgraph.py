@@ -51,10 +51,8 @@ class ParkingMiddleware(ApprovalMiddleware):
                 answers[pause.id] = _ASK_AGAIN
         return Command(resume=answers) if answers else None
 
-    def _rule_on(self, tool: str, args: Json, key: str, details: Details, is_shared: bool) -> Steps[Ruling]:
-        ruling = yield from rule_on(
-            self._gate._api, tool, args, key=key, timeout=0, is_only_waiter=lambda: not is_shared, **details
-        )
+    def _rule_on(self, tool: str, args: Json, key: str, details: Details) -> Steps[Ruling]:
+        ruling = yield from rule_on(self._gate._api, tool, args, key=key, timeout=0, **details)
         # The loser of a race parks too, so that the history gets the winner's result and not a refusal.
         if ruling.claim is None and ruling.request and ruling.status in ("pending", *TAKEN):
             question = {_REQUEST: ruling.request.id, "tool": tool}

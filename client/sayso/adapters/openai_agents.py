@@ -64,7 +64,7 @@ async def run(
     """`Runner.run(agent, input, **options)` until no interruption is left. `details` go with every request."""
     if isinstance(input, RunState) and not run_id:
         raise ValueError("A saved state needs a run_id, the same on every resume, or its calls could run twice.")
-    driver = _Driver(gate, run_id, details or {})
+    driver = _Driver(gate, run_id or secrets.token_hex(16), details or {})
     permits: _Permits = {}
     token = _permits.set(permits)
     try:
@@ -83,11 +83,10 @@ async def run(
 
 
 class _Driver:
-    def __init__(self, gate: AsyncGate, run_id: str | None, details: Details) -> None:
+    def __init__(self, gate: AsyncGate, run_id: str, details: Details) -> None:
         self._gate = gate
-        self._run_id = run_id or secrets.token_hex(16)
-        self._details: Details = {"workflow": self._run_id, **details}
-        self._is_only_waiter = not (run_id or details.get("rejoin"))  # Either lets another worker share the requests.
+        self._run_id = run_id
+        self._details: Details = {"workflow": run_id, "waiter": secrets.token_hex(16), **details}
         self._waiting: dict[str, Request] = {}
 
     async def answer_some(self, state: RunState[Any], items: list[ToolApprovalItem], permits: _Permits) -> None:
@@ -96,8 +95,8 @@ class _Driver:
             await self._wait_for_any(self._waiting.values())
 
     async def withdraw_waiting(self) -> None:
-        if self._is_only_waiter:
-            await asyncio.gather(*map(self._gate.withdraw, self._waiting.values()), return_exceptions=True)
+        leaving = (self._gate.withdraw(each, waiter=self._details["waiter"]) for each in self._waiting.values())
+        await asyncio.gather(*leaving, return_exceptions=True)
 
     async def _answer(self, state: RunState[Any], item: ToolApprovalItem, permits: _Permits) -> bool:
         try:
@@ -108,9 +107,7 @@ class _Driver:
             return True
         tool = item.qualified_name or call.name
         key = key_of_call(self._run_id, item.agent.name, call.call_id, tool, call.arguments)
-        ruling = await self._gate.rule_on(
-            tool, shown, key=key, timeout=0, is_only_waiter=lambda: self._is_only_waiter, **self._details
-        )
+        ruling = await self._gate.rule_on(tool, shown, key=key, timeout=0, **self._details)
         if ruling.status == "pending" and ruling.request:
             self._waiting[key] = ruling.request
             return False

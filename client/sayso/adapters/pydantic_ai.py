@@ -6,7 +6,6 @@ hook, and the asking happens there: on the very arguments that will run, and wit
 
 from dataclasses import replace
 from typing import Any, Unpack
-from uuid import UUID
 
 from pydantic_ai import DeferredToolRequests, DeferredToolResults, RunContext, ToolDefinition
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, WrapToolExecuteHandler
@@ -53,13 +52,7 @@ class Approvals(AbstractCapability[Any]):
         except InvalidRequest as error:
             raise ToolFailed(str(Ruling.refusing(error).message)) from None
         details: Details = {"workflow": ctx.conversation_id, **self._details}
-        ruling = await self._gate.rule_on(
-            call.tool_name,
-            shown,
-            key=_key(ctx, call),
-            is_only_waiter=lambda: _is_fresh(ctx) and not details.get("rejoin"),
-            **details,
-        )
+        ruling = await self._gate.rule_on(call.tool_name, shown, key=_key(ctx, call), **details)
         if ruling.claim is None:
             raise ToolFailed(str(ruling.message))
         async with reporting(self._gate, ruling.claim):
@@ -73,22 +66,9 @@ def _shown(args: Json) -> Json:
 
 def _key(ctx: RunContext[Any], call: ToolCallPart) -> str:
     """Names the response that made the call: a resumed history gets a new run id, and some models repeat call ids."""
-    runs = _runs_of_responses(ctx)
+    runs = [message.run_id for message in ctx.messages if isinstance(message, ModelResponse)]
     run = runs[-1] if runs else None
     return key_of_call(run or ctx.run_id, runs.count(run), call.tool_call_id, call.tool_name, call.args_as_dict())
-
-
-def _is_fresh(ctx: RunContext[Any]) -> bool:
-    """Whether no other worker can have this call's key: the model made it in this run, and nobody named the run."""
-    try:
-        is_unnamed = UUID(ctx.run_id or "").version == 7  # The kind of id that the framework makes up.
-    except ValueError:
-        return False
-    return is_unnamed and _runs_of_responses(ctx)[-1:] == [ctx.run_id]
-
-
-def _runs_of_responses(ctx: RunContext[Any]) -> list[str | None]:
-    return [message.run_id for message in ctx.messages if isinstance(message, ModelResponse)]
 
 
 async def _as_approved(ctx: RunContext[Any], call: ToolCallPart, args: Json, claim: Claim) -> Json:

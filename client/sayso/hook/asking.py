@@ -13,7 +13,6 @@ from sayso.hook.changes import diff_attachment, overwrite_attachment
 from sayso.hook.dialects import Dialect, Output
 from sayso.hook.guarded import protected
 from sayso.hook.tools import HostCall
-from sayso.hook.waiters import Waiter
 from sayso.link import Link
 from sayso.records import Json
 from sayso.ruling import rule_on
@@ -35,7 +34,6 @@ def answer(host: str, dialect: Dialect, event: Json, wait_until: float) -> Outpu
 
     workspace = _workspace(host, cwd)
     call_id = event.get("tool_use_id")
-    waiter = Waiter(action_digest({"run": run, "tool": call.tool, "args": call.args}))
     timeout = max(wait_until - monotonic(), 0)
     api, transport = Api(Link(None, None, max(timeout, _LEAST_PATIENCE))), BlockingTransport()
     ruling = transport.run(
@@ -45,7 +43,6 @@ def answer(host: str, dialect: Dialect, event: Json, wait_until: float) -> Outpu
             call.args,
             key=action_digest({"run": run, "call": call_id, "tool": call.tool, "args": call.args}) if call_id else None,
             timeout=timeout,
-            is_only_waiter=waiter.leave,
             rejoin=True,
             workflow=run,
             workspace=workspace,

@@ -26,7 +26,7 @@ class Watchdog:
         self._is_interrupted = False
 
     def start(self) -> None:
-        """From here on a signal, or the host's leaving, raises one KeyboardInterrupt, which ends the wait."""
+        """From here on a signal, or the host's leaving, raises one KeyboardInterrupt, which withdraws the request."""
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._interrupt)
         start_new_thread(self._watch, ())  # An alarm signal would not get past a name lookup that hangs.

@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from sayso.clients import AsyncGate
-from sayso.digest import canonical
 from sayso.errors import NotApproved
 from sayso.mcp.messages import ToolCall, object_in
 from sayso.records import Claim, Json, Request
@@ -38,9 +37,6 @@ class Approvals:
         self._workflow = settings.workflow or f"mcp-{random_key()[:16]}"
         self._risks: dict[str, Json | None] = {}
         self._awaiting_repeat: set[str] = set()
-        # Equal calls share one request. Each held call is known by an event, which is set when its wait has ended.
-        self._held: dict[asyncio.Event, bytes] = {}
-        self._withdrawing: dict[bytes, asyncio.Event] = {}
 
     def note_annotations(self, message: Json) -> None:
         """Keep up with what a server says of its tools. Whether to believe it is for the gate to decide."""
@@ -52,38 +48,18 @@ class Approvals:
                 self._risks[tool["name"]] = _risk_of(object_in(tool, "annotations"))
 
     async def rule_on(self, call: ToolCall, on_pending: Callable[[Request], object]) -> Ruling:
-        identity, ended = _identity(call), asyncio.Event()
-        while withdrawal := self._withdrawing.get(identity):
-            await withdrawal.wait()  # Or this call would rejoin a request that is about to end.
-        self._held[ended] = identity
-
-        def leave() -> bool:
-            self._held.pop(ended, None)
-            # Under a named workflow, another process may be waiting too.
-            if self._settings.workflow or identity in self._held.values():
-                return False
-            self._withdrawing[identity] = ended
-            return True
-
-        try:
-            # No workspace is named: the server's paths may be on another disk, so none counts as safely inside one.
-            ruling = await self._gate.rule_on(
-                name_at_gate(self._settings.prefix + call.tool),
-                call.args,
-                timeout=self._settings.hold,
-                on_pending=on_pending,
-                is_only_waiter=leave,
-                target=self._settings.name,
-                risk=self._risks.get(call.tool),
-                expires_in=self._settings.expires_in,
-                workflow=self._workflow,
-                rejoin=True,
-            )
-        finally:
-            self._held.pop(ended, None)
-            if self._withdrawing.get(identity) is ended:
-                del self._withdrawing[identity]
-            ended.set()
+        # No workspace is named: the server's paths may be on another disk, so none counts as safely inside one.
+        ruling = await self._gate.rule_on(
+            name_at_gate(self._settings.prefix + call.tool),
+            call.args,
+            timeout=self._settings.hold,
+            on_pending=on_pending,
+            target=self._settings.name,
+            risk=self._risks.get(call.tool),
+            expires_in=self._settings.expires_in,
+            workflow=self._workflow,
+            rejoin=True,
+        )
         if ruling.request and ruling.status == "pending":
             self._awaiting_repeat.add(ruling.request.id)
         elif ruling.request:
@@ -101,14 +77,6 @@ class Approvals:
         with suppress(TimeoutError):
             async with asyncio.timeout(_TIME_TO_WITHDRAW):
                 await asyncio.gather(*map(self._gate.withdraw, self._awaiting_repeat), return_exceptions=True)
-
-
-def _identity(call: ToolCall) -> bytes:
-    """The same for calls that the gate takes to be equal."""
-    try:
-        return canonical({"tool": call.tool, "args": call.args})
-    except (ValueError, RecursionError):
-        return b""  # Such a call is refused before it is sent.
 
 
 def _risk_of(annotations: Json) -> Json | None:

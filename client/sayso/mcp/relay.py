@@ -78,7 +78,7 @@ class Relay:
         if call_id is None or call_id not in self._unanswered:
             await self._to_server(encode(message))
             return
-        self._unanswered.pop(call_id).cancel()  # This withdraws its request, unless another call shares it.
+        self._unanswered.pop(call_id).cancel()  # A cancelled wait withdraws its request.
         if server_id := self._server_ids.pop(call_id, None):
             self._answers.pop(server_id, None)
             await self._to_server(encode(message | {"params": params | {"requestId": server_id}}))

@@ -27,6 +27,8 @@ from sayso_gate.rules.transitions.create import Asked
 from sayso_gate.rules.transitions.decide import Decision
 from sayso_gate.rules.transitions.revise import Revision
 
+WAITER_HEADER = "Sayso-Waiter"
+
 
 async def create_request(call: ApiCall, body: NewRequest) -> Submitted:
     """Ask. A repeated Idempotency-Key gives 200 and that request as it is now."""
@@ -46,6 +48,7 @@ async def create_request(call: ApiCall, body: NewRequest) -> Submitted:
         rejoin=body.rejoin,
         expires_in=body.expires_in,
         claim_key=body.claim_key,
+        waiter=call.http.headers.get(WAITER_HEADER),
     )
     request, new = await call.services.submissions.submit(asked, _idempotency_key(call))
     call.status = 201 if new else 200
@@ -86,8 +89,9 @@ async def revise_request(call: ApiCall, body: NewRevision) -> RequestView:
 
 
 async def withdraw_request(call: ApiCall) -> RequestView:
-    """Take back an open request."""
-    return call.view(await call.services.submissions.withdraw(call.caller, call.id))
+    """Take back an open request. With Sayso-Waiter, only that waiter leaves, unless it is the last."""
+    waiter = call.http.headers.get(WAITER_HEADER)
+    return call.view(await call.services.submissions.withdraw(call.caller, call.id, waiter))
 
 
 async def report_outcome(call: ApiCall, body: Outcome) -> RequestView:

@@ -1,6 +1,7 @@
 """Putting a request to the gate, revising it, and taking it back."""
 
 import asyncio
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -15,11 +16,12 @@ from sayso_gate.model.learning import Entries
 from sayso_gate.model.request import Request, Status
 from sayso_gate.rules.config import Caller
 from sayso_gate.rules.learning.matching import PatternMatch
-from sayso_gate.rules.transitions.claim import claim_at_birth, withdraw
+from sayso_gate.rules.transitions.claim import claim_at_birth
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.transitions.create import REJECTION_MEMORY, Asked, assess_asked, create, draft, repeat_rejection
 from sayso_gate.rules.transitions.learning import judge_of, patterns_in, with_learning
 from sayso_gate.rules.transitions.revise import Revision, revised
+from sayso_gate.rules.transitions.waiters import join, withdraw
 from sayso_storage.db.database import Database
 from sayso_storage.learning import EntryStore
 from sayso_storage.requests import search
@@ -53,11 +55,14 @@ class Submissions:
             context = self._rights.context()
             request, past, rejoin_hash = await self._consider(context, asked, key_hash)
             if past.replayed:  # A replay gets its own request, never a later call's approval.
-                return await self._answer_with(asked, _same_work(past.replayed, request))
+                return await self._repeat(asked, past.replayed, request), False
             if past.rejoinable:
+                joined = await self._join(asked, past.rejoinable)
+                if joined.status is Status.WITHDRAWN:  # its last waiter has just left
+                    continue
                 if key_hash:
-                    await self._requests.store.add_key(past.rejoinable, key_hash)
-                return await self._answer_with(asked, await self._requests.load(past.rejoinable))
+                    await self._requests.store.add_key(joined.id, key_hash)
+                return joined, False
             change = replace(create(context, asked, request), idempotency_hash=key_hash, rejoin_hash=rejoin_hash)
             if asked.claim_key and request.status is Status.APPROVED:
                 change = claim_at_birth(context, change, asked.claim_key, past.entries)
@@ -65,7 +70,7 @@ class Submissions:
                 case Result.LANDED:
                     return change.after, True
                 case Result.DUPLICATE if earlier := await self._made_by_key(key_hash):
-                    return await self._answer_with(asked, _same_work(earlier, request))
+                    return await self._repeat(asked, earlier, request), False
                 case Result.OVER_LIMIT:
                     cause = f"{requester} already has {change.guards.max_open} open requests, which is its max_open."
                     raise TooMany("too_many_open", cause)
@@ -76,14 +81,19 @@ class Submissions:
     async def revise(self, caller: Caller, request_id: str, revision: Revision) -> Request:
         return await self._requests.apply_own(caller, request_id, lambda context, own: revised(context, own, revision))
 
-    async def withdraw(self, caller: Caller, request_id: str) -> Request:
-        return await self._requests.apply_own(caller, request_id, withdraw)
+    async def withdraw(self, caller: Caller, request_id: str, waiter: str | None = None) -> Request:
+        return await self._requests.apply_own(caller, request_id, partial(withdraw, name=waiter))
 
-    async def _answer_with(self, asked: Asked, earlier: Request) -> tuple[Request, bool]:
-        """No commit has checked the epoch, and a repeat can be handed a credential."""
-        await self._epochs.confirm()
-        self._rights.config.require(asked.caller)
-        return earlier, False
+    async def _repeat(self, asked: Asked, earlier: Request, repeat: Request) -> Request:
+        """The request that an Idempotency-Key has made. A caller whose target has drifted is told its id, and waits."""
+        if earlier.first_action_hash == repeat.first_action_hash:
+            return await self._join(asked, earlier.id)
+        if earlier.first_call_hash == repeat.first_call_hash:
+            raise KeyReused((await self._join(asked, earlier.id)).id)
+        raise KeyReused(None)
+
+    async def _join(self, asked: Asked, request_id: str) -> Request:
+        return await self._requests.apply_own(asked.caller, request_id, partial(join, name=asked.waiter))
 
     async def _consider(
         self, context: Context, asked: Asked, key_hash: bytes | None
@@ -133,9 +143,3 @@ class Submissions:
             return None
         rejected = await search.rejected_since(self._database, request, context.now - REJECTION_MEMORY)
         return await self._requests.get(rejected) if rejected else None
-
-
-def _same_work(earlier: Request, repeat: Request) -> Request:
-    if earlier.first_action_hash != repeat.first_action_hash:
-        raise KeyReused(earlier.id if earlier.first_call_hash == repeat.first_call_hash else None)
-    return earlier

@@ -176,6 +176,7 @@ class Request(Record, frozen=True, kw_only=True):
     votes: tuple[Vote, ...] = ()
     decided_by: tuple[str, ...] = ()
     comment: str | None = None
+    waiters: tuple[str, ...] = ()  # the calls that share it and have not left, by a hash of their names
     claim_hash: bytes | None = None
     cards: tuple[CardSlot, ...] = ()
     created_at: datetime

@@ -1,4 +1,4 @@
-"""What a requester does after asking: claim, withdraw, report.
+"""What a requester does after asking: claim, and report.
 
 A claim wins only if:
 
@@ -67,10 +67,6 @@ def won_at_birth(context: Context, request: Request, claim_key: str) -> bool:
         and context.now < request.due_at
         and hmac.compare_digest(request.claim_hash or b"", _hash_of(context, _as_asked(request, claim_key)))
     )
-
-
-def withdraw(context: Context, request: Request) -> Change:
-    return record(context, request, advance(request, Move.WITHDRAW, reason=None), Move.WITHDRAW)
 
 
 def report(context: Context, request: Request, ok: bool, note: str | None) -> Change:

@@ -14,6 +14,7 @@ from sayso_gate.rules.policy.assess import Assessment, assess_new
 from sayso_gate.rules.transitions.callbacks import callback_jobs, require_allowed
 from sayso_gate.rules.transitions.context import Context, record
 from sayso_gate.rules.transitions.revise import describe, put_to_people, signed
+from sayso_gate.rules.transitions.waiters import first_waiter
 
 REJECTION_MEMORY = timedelta(minutes=10)
 
@@ -30,6 +31,7 @@ class Asked:
     rejoin: bool = False
     expires_in: float | None = None
     claim_key: str | None = None
+    waiter: str | None = None
 
 
 def assess_asked(context: Context, asked: Asked) -> Assessment:
@@ -82,6 +84,7 @@ def repeat_rejection(request: Request, earlier: Request) -> Request:
 
 
 def create(context: Context, asked: Asked, request: Request) -> Change:
+    request = first_waiter(context, request, asked.waiter)
     if request.status is Status.PENDING:
         request = put_to_people(context, request, up_to_stage=0)
     change = record(
