@@ -100,7 +100,7 @@ async def test_an_older_schema_is_migrated_and_an_interrupted_restore_is_finishe
     async with connected(source) as new, connected(old) as connection:
         await migrate(connection, read_migrations()[:3])
         for table in ("keyring", "requester_loads", "requests"):
-            columns = [row[0] for row in await connection.fetch(copy._COLUMNS, table)]
+            columns = [column.name for column in (await connection.prepare(f"TABLE {table}")).get_attributes()]
             rows = await new.fetch(f"SELECT {', '.join(columns)} FROM {table}")
             await connection.copy_records_to_table(table, records=rows)
     await copy.dump(old, file)

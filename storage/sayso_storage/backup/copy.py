@@ -4,8 +4,7 @@ Only rows are copied, and the migrations rebuild the schema, so a backup fits an
 """
 
 import asyncio
-import re
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -16,19 +15,32 @@ from sayso_storage.backup import recovery as backup_recovery
 from sayso_storage.backup.file import Manifest, read_frames, writing
 from sayso_storage.db.database import CONNECT_SECONDS, CONNECTION_LOST, first_connection
 from sayso_storage.db.errors import StorageError
-from sayso_storage.db.migrate import Migration, migrate, read_migrations
+from sayso_storage.db.migrate import Migration, migrate, own_objects, read_migrations
 
 LOOKS_FOR_A_GATE = 10  # the connections of one that has just stopped linger for a moment
 SECONDS_BETWEEN_LOOKS = 0.05
 
 _LEDGER = "schema_migrations"
-_CREATED = re.compile(r"^CREATE (?:OR REPLACE |UNLOGGED )?(TABLE|TYPE|FUNCTION) (\w+)", re.MULTILINE)
+# Unlogged tables matter for seconds only, and a partitioned table's rows are in its partitions.
+# The order given is kept, because release 0.1.0 can restore a table only after those that it refers to.
 _COLUMNS = """
-SELECT attname FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid
-WHERE attrelid = to_regclass($1) AND relpersistence = 'p' AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
-ORDER BY attnum
+SELECT relname, array_agg(attname ORDER BY attnum) FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid
+WHERE pg_class.oid = ANY ($1::text[]::regclass[]) AND relkind = 'r' AND relpersistence = 'p'
+  AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
+GROUP BY pg_class.oid, relname ORDER BY array_position($1::text[]::regclass[], pg_class.oid::regclass)
 """
-_IDENTITIES = "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass($1) AND attidentity <> ''"
+_IDENTITIES = """
+SELECT quote_ident(attname), pg_get_serial_sequence($1, attname) FROM pg_attribute
+WHERE attrelid = to_regclass($1) AND attidentity <> '' AND NOT attisdropped
+"""
+_FOREIGN_KEYS = """
+SELECT conrelid::regclass::text, quote_ident(conname), pg_get_constraintdef(oid) FROM pg_constraint
+WHERE contype = 'f' AND conparentid = 0 AND conrelid = ANY ($1::text[]::regclass[])
+"""
+_TRIGGERS = """
+SELECT tgrelid::regclass::text, quote_ident(tgname) FROM pg_trigger
+WHERE NOT tgisinternal AND tgenabled = 'O' AND tgrelid = ANY ($1::text[]::regclass[])
+"""
 _OTHER_CONNECTIONS = """
 SELECT count(*) FROM pg_stat_activity
 WHERE datname = current_database() AND usename = current_user AND backend_type = 'client backend'
@@ -43,12 +55,14 @@ async def dump(url: str, path: Path) -> Manifest:
         sealed_key = applied and await connection.fetchval("SELECT sealed_lookup_key FROM keyring")
         if not sealed_key:
             raise StorageError("No gate has used this database yet, so there is nothing to back up.")
-        tables = {
-            table: [column["attname"] for column in columns]
-            for table in _tables(_known(applied, "The database"))
-            if (columns := await connection.fetch(_COLUMNS, table))  # unlogged tables matter for seconds only
+        _known(applied, "The database")
+        tables = {row[0]: row[1] for row in await connection.fetch(_COLUMNS, await _own(connection, "TABLE"))}
+        sequences = {
+            name: value
+            for name in await _own(connection, "SEQUENCE")
+            if (value := await connection.fetchval(f"SELECT last_value FROM {name} WHERE is_called")) is not None
         }
-        manifest = Manifest(await connection.fetchval("SELECT now()"), applied, sealed_key, tables)
+        manifest = Manifest(await connection.fetchval("SELECT now()"), applied, sealed_key, tables, sequences)
         with writing(path) as write:
 
             async def copy(data: bytes) -> None:
@@ -69,7 +83,7 @@ async def load(url: str, path: Path, manifest: Manifest, *, replace: bool) -> No
         async with connection.transaction(isolation="read_committed"):
             await _clear(connection, replace)
             await migrate(connection, migrations)
-            await _fill(connection, path, manifest, _tables(migrations))
+            await _fill(connection, path, manifest)
             await migrate(connection)
             await backup_recovery.owe(connection, manifest.taken_at)
 
@@ -90,22 +104,42 @@ async def _clear(connection: asyncpg.Connection, replace: bool) -> None:
     used = "SELECT EXISTS (SELECT FROM requests) OR EXISTS (SELECT FROM audit_events)"
     if not replace and await connection.fetchval(used):
         raise StorageError("The database is not empty. Back it up, then add --replace to overwrite it.")
-    for kind, name in [*reversed(_created(_known(applied, "The database"))), ("TABLE", _LEDGER)]:
-        await connection.execute(f"DROP {kind} IF EXISTS {name} CASCADE")
+    _known(applied, "The database")
+    # Routines go first: once a type has gone, a signature that names it can no longer be parsed.
+    for found in sorted((await own_objects(connection)).values(), key=lambda found: found.kind != "ROUTINE"):
+        await connection.execute(f"DROP {found.kind} IF EXISTS {found.name} CASCADE")
+    await connection.execute(f"DROP TABLE {_LEDGER} CASCADE")
 
 
-async def _fill(connection: asyncpg.Connection, path: Path, manifest: Manifest, tables: list[str]) -> None:
-    await connection.execute(f"TRUNCATE {', '.join(tables)}")  # of the rows that migrations insert
+async def _fill(connection: asyncpg.Connection, path: Path, manifest: Manifest) -> None:
+    tables = await _own(connection, "TABLE")
     frames = read_frames(path)
     next(frames)  # the manifest
-    for table, columns in manifest.tables.items():
-        await connection.copy_to_table(table, columns=columns, source=_one_table(frames), format="binary")
+    async with _loading(connection, tables):
+        await connection.execute(f"TRUNCATE {', '.join(tables)}")  # of the rows that migrations insert
+        for table, columns in manifest.tables.items():
+            await connection.copy_to_table(table, columns=columns, source=_one_table(frames), format="binary")
+    for sequence, value in manifest.sequences.items():
+        await connection.execute("SELECT setval($1::text::regclass, $2)", sequence, value)
     for table in tables:
-        for (column,) in await connection.fetch(_IDENTITIES, table):
-            await connection.execute(
-                f"SELECT setval(pg_get_serial_sequence('{table}', '{column}'), max({column})) FROM {table}"
-            )
+        for column, sequence in await connection.fetch(_IDENTITIES, table):
+            await connection.execute(f"SELECT setval($1::text::regclass, max({column})) FROM {table}", sequence)
         await connection.execute(f"ANALYZE {table}")
+
+
+@asynccontextmanager
+async def _loading(connection: asyncpg.Connection, tables: list[str]) -> AsyncIterator[None]:
+    """No trigger fires inside, and foreign keys are checked only at the end, so tables can come in any order."""
+    keys, triggers = await connection.fetch(_FOREIGN_KEYS, tables), await connection.fetch(_TRIGGERS, tables)
+    for table, name, _ in keys:
+        await connection.execute(f"ALTER TABLE {table} DROP CONSTRAINT {name}")
+    for table, name in triggers:
+        await connection.execute(f"ALTER TABLE {table} DISABLE TRIGGER {name}")
+    yield  # after a failure, the rollback puts both back
+    for table, name in triggers:
+        await connection.execute(f"ALTER TABLE {table} ENABLE TRIGGER {name}")
+    for table, name, definition in keys:
+        await connection.execute(f"ALTER TABLE {table} ADD CONSTRAINT {name} {definition}")
 
 
 async def _one_table(frames: Iterator[bytes]) -> AsyncIterator[bytes]:
@@ -126,13 +160,8 @@ def _known(checksums: list[str], whose: str) -> list[Migration]:
     return migrations
 
 
-def _created(migrations: Sequence[Migration]) -> list[tuple[str, str]]:
-    return [found for migration in migrations for found in _CREATED.findall(migration.sql)]
-
-
-def _tables(migrations: Sequence[Migration]) -> list[str]:
-    """In the order of their creation, which satisfies their foreign keys."""
-    return [name for kind, name in _created(migrations) if kind == "TABLE"]
+async def _own(connection: asyncpg.Connection, kind: str) -> list[str]:
+    return [found.name for found in (await own_objects(connection)).values() if found.kind == kind]
 
 
 @asynccontextmanager

@@ -28,6 +28,7 @@ class Manifest(msgspec.Struct, frozen=True):
     migrations: list[str]  # their checksums
     sealed_lookup_key: bytes  # encrypted; opening it proves that the keys fit
     tables: dict[str, list[str]]  # with their columns, in the order of the file
+    sequences: dict[str, int] = {}  # the last value of each that has been used; an identity follows its column
 
 
 @contextmanager

@@ -1,4 +1,7 @@
-"""Brings a schema up to date from the numbered SQL files in `migrations/`. A released file is never edited."""
+"""Brings a schema up to date from the numbered SQL files in `migrations/`. A released file is never edited.
+
+Each row of the ledger also lists the objects that are Sayso's after that migration, for backup and restore.
+"""
 
 import hashlib
 import re
@@ -9,6 +12,8 @@ from importlib.resources.abc import Traversable
 
 import asyncpg
 
+from sayso_storage.db import catalogue
+from sayso_storage.db.catalogue import ObjectId, SchemaObject
 from sayso_storage.db.errors import StorageError
 
 SHIPPED = files("sayso_storage") / "migrations"
@@ -23,6 +28,36 @@ CREATE TABLE IF NOT EXISTS schema_migrations (
     applied_at timestamptz NOT NULL DEFAULT now()
 )
 """
+# Through JSON, because the ledger of release 0.1.0 lacks the column.
+_LATEST_LIST = """
+SELECT version, ARRAY(SELECT jsonb_array_elements_text(to_jsonb(ledger) -> 'objects'))
+FROM schema_migrations AS ledger ORDER BY version DESC LIMIT 1
+"""
+# What each migration of release 0.1.0 creates, since that release kept no list. Nothing is ever added here.
+_UNLISTED = {
+    1: (
+        "TABLE keyring",
+        "TABLE requests",
+        "TABLE requester_loads",
+        "TABLE audit_events",
+        "TABLE outbox",
+        "TABLE card_messages",
+        "TABLE channel_memory",
+        "TABLE leases",
+        "TABLE rate_limits",
+    ),
+    2: (
+        "TYPE request_write",
+        "TYPE event_write",
+        "TYPE job_write",
+        "ROUTINE commit_changes(request_write[],event_write[],job_write[],interval)",
+    ),
+    4: ("TABLE audit_seals",),
+    5: ("TABLE decisions", "TABLE marks", "TYPE decision_write", "TYPE mark_write"),
+    7: ("TABLE sign_ins",),
+    8: ("TABLE absences", "TABLE group_members", "TABLE roster_version", "TABLE reminded"),
+    9: ("TABLE rejoined_keys",),
+}
 
 
 @dataclass(frozen=True)
@@ -69,6 +104,14 @@ async def missing_migrations(connection: asyncpg.Connection, migrations: Sequenc
     return migrations[len(applied) :]
 
 
+async def own_objects(connection: asyncpg.Connection) -> dict[ObjectId, SchemaObject]:
+    """What the applied migrations have made and kept, without the ledger, in the order of its list. It only reads."""
+    version, listed = await connection.fetchrow(_LATEST_LIST) or (0, None)
+    names = listed or [name for made_by, made in _UNLISTED.items() if made_by <= version for name in made]
+    present = {str(found): (key, found) for key, found in (await catalogue.objects(connection)).items()}
+    return dict(present[name] for name in names if name in present)
+
+
 def _check_history(applied: Sequence[asyncpg.Record], migrations: Sequence[Migration]) -> None:
     if len(applied) > len(migrations):
         raise StorageError(
@@ -84,13 +127,18 @@ def _check_history(applied: Sequence[asyncpg.Record], migrations: Sequence[Migra
 
 
 async def _apply(connection: asyncpg.Connection, migration: Migration) -> None:
+    own, before = await own_objects(connection), await catalogue.objects(connection)
+    # Here and not at every start, because its lock waits for a backup that is under way.
+    await connection.execute("ALTER TABLE schema_migrations ADD IF NOT EXISTS objects text[]")
     try:
         await connection.execute(migration.sql)
     except asyncpg.PostgresError as error:
         raise StorageError(f"Migration {migration.name} failed, and nothing was changed: {error.message}") from error
+    ours = own.keys() | await catalogue.made_since(connection, before)
     await connection.execute(
-        "INSERT INTO schema_migrations (version, name, checksum) VALUES ($1, $2, $3)",
+        "INSERT INTO schema_migrations (version, name, checksum, objects) VALUES ($1, $2, $3, $4)",
         migration.version,
         migration.name,
         migration.checksum,
+        [str(found) for key, found in (await catalogue.objects(connection)).items() if key in ours],
     )
