@@ -8,10 +8,10 @@ from pathlib import Path
 
 from tests.install.stranger import expect, output_of
 
-_ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[2]
 _CLIENT_PACKAGES = ("client/sayso",)
 _GATE_PACKAGES = ("bot/sayso_bot", "gate/sayso_gate", "storage/sayso_storage", *_CLIENT_PACKAGES)
-_PIP = (sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check")
+PIP = (sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check")
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,12 @@ async def install_each_way(python, folder):
     async def install(environment, requirement, packages):
         await output_of(python, "-m", "venv", "--without-pip", environment)
         target = ("--python", environment / "bin/python")
-        await output_of(*_PIP, *target, "install", "--constraint", _ROOT / "constraints.txt", requirement, cwd=folder)
+        await output_of(*PIP, *target, "install", "--constraint", ROOT / "constraints.txt", requirement, cwd=folder)
         _expect_every_file(environment, packages, files)
         return environment
 
     async def from_wheels():
-        await output_of(*_PIP, "wheel", "--no-deps", "--wheel-dir", folder, _ROOT, _ROOT / "client")
+        await output_of(*PIP, "wheel", "--no-deps", "--wheel-dir", folder, ROOT, ROOT / "client")
         (gate,), (client,) = folder.glob("sayso-*.whl"), folder.glob("sayso_client-*.whl")
         return Installation(
             "wheel",
@@ -57,11 +57,17 @@ async def install_each_way(python, folder):
 async def _commit_working_tree(repository):
     """Into a new repository, so that uncommitted work is checked too. Returns the files in it."""
     env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
-    git = ("git", "--git-dir", repository, "--work-tree", _ROOT, "-c", "user.name=Sayso", "-c", "user.email=")
+    git = ("git", "--git-dir", repository, "--work-tree", ROOT, "-c", "user.name=Sayso", "-c", "user.email=")
     await output_of("git", "init", "--bare", repository, env=env)
-    await output_of(*git, "add", "--all", cwd=_ROOT, env=env)
-    await output_of(*git, "commit", "--message", "The working tree", cwd=_ROOT, env=env)
-    return [Path(name) for name in (await output_of(*git, "ls-files", cwd=_ROOT, env=env)).splitlines()]
+    await output_of(*git, "add", "--all", cwd=ROOT, env=env)
+    await output_of(*git, "commit", "--message", "The working tree", cwd=ROOT, env=env)
+    names = (await output_of(*git, "ls-files", cwd=ROOT, env=env)).splitlines()
+    return [file for name in names for file in _installed_as(Path(name))]
+
+
+def _installed_as(file):
+    """A link to a folder is installed as the files in that folder."""
+    return [file / inner.name for inner in (ROOT / file).iterdir()] if (ROOT / file).is_dir() else [file]
 
 
 def _expect_every_file(environment, packages, files):
