@@ -2,7 +2,7 @@
 
 -- A row for each time that the rights changed. The highest number is in force.
 CREATE TABLE epochs (
-    number      bigint PRIMARY KEY,
+    number      bigint PRIMARY KEY,  -- when it was opened, in microseconds
     fingerprint bytea NOT NULL,  -- a keyed hash of the rights
     settings    bytea            -- encrypted, and kept only while in force: the next change is described against it
 );

@@ -97,3 +97,12 @@ async def test_a_late_step_is_refused_with_no_sweeper(database_url, sayso_home, 
         with pytest.raises(Conflict) as refused:
             await late(services, request)
         assert refused.value.code == (await services.requests.load(request.id)).status == status
+
+
+async def test_a_deadline_that_has_passed_only_by_the_gates_clock_is_waited_for(database_url, sayso_home):
+    async with idle_services(database_url, sayso_home) as services:
+        asked = Asked(caller=AGENT, contents=Contents(action=Action("t", {})), expires_in=0.5)
+        request, _ = await services.submissions.submit(asked)
+        services.clock.set(request.due_at + timedelta(seconds=0.3), time())
+        with pytest.raises(Conflict, match="Expired"):
+            await approve(services, request)

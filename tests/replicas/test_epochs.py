@@ -9,7 +9,7 @@ import pytest
 from sayso_bot.server.settings import read_config
 from tests.replicas.support import chat_config, eventually, until_ready
 from tests.support.chats import CHATS, PLATFORMS, user_of
-from tests.support.harness import PEOPLE, key_of, running_gate
+from tests.support.harness import PEOPLE, REQUESTERS, key_of, running_gate
 from tests.support.inbox import Visitor
 
 PAYING = f"""{PEOPLE}
@@ -167,14 +167,14 @@ async def test_each_change_of_rights_is_an_event_that_says_what_changed_and_hold
         async with running_gate(database_url, sayso_home, config) as gate:
             events = await gate.events()
 
-    assert [(event["kind"], event["epoch"]) for event in events] == [("rights_changed", 2), ("rights_changed", 3)]
+    assert [(event["kind"], event["by"]) for event in events] == [("rights_changed", "start")] * 2
     assert events[0]["changes"] == ['reviewers.third.slack: "U111" → "U222"']
     assert events[1]["changes"] == [
         "credentials.bank.value: changed",
-        'order of rules: [] → ["freeze"]',
         "requesters.agent.key: changed",
         "reviewers.leaver: removed",
         "routes.default.quorum: 2 → 1",
+        'rule_order: [] → ["freeze"]',
         "rules.freeze: added",
         'rules.freeze.name: set to "freeze"',
         'rules.freeze.then: set to "deny"',
@@ -194,7 +194,7 @@ async def test_swapping_a_chat_account_changes_the_policy_hash(tmp_path):
 async def test_a_rewind_brings_back_no_old_rights(open_gate):
     a, b = await open_gate(PAYING), await open_gate(PAYING)
     await reload(a, "[tools.pay]", f"{DENY}[tools.pay]")
-    await a.services.database.fetch("DELETE FROM epochs WHERE number > 1")
+    await a.services.database.fetch("DELETE FROM epochs WHERE number > (SELECT min(number) FROM epochs)")
     assert (await a.ask("pay"))["status"] == "denied"
     assert await readiness(b) == OUTDATED
 
@@ -210,3 +210,37 @@ async def test_the_roster_follows_a_database_that_was_rewound(open_gate):
     await presence.set_away("second", a.clock.now() + timedelta(days=1))
     await b.services.waiters.poll()
     assert a.services.rights.config.roster.away == b.services.rights.config.roster.away == {"second"}
+
+
+async def test_a_rolling_return_to_earlier_rights_ends_with_every_replica_serving(database_url, sayso_home, open_gate):
+    async with running_gate(database_url, sayso_home, PAYING):
+        pass
+    async with running_gate(database_url, sayso_home, PAYING + DENY) as last:
+        first = await start_beside(open_gate, last, PAYING)
+    second = await start_beside(open_gate, first, PAYING)
+    assert (await second.ask("pay"))["status"] == "pending"
+    first.clock.advance(0)
+    await until_ready(first)
+
+
+async def test_a_start_on_a_file_that_was_cut_short_stops_nobody(open_gate):
+    healthy = await open_gate()
+    visitor = await Visitor.signed_in(healthy)
+    assert await readiness(await start_beside(open_gate, healthy, REQUESTERS)) == OUTDATED
+    assert (await visitor.get("/inbox")).status == 200
+
+
+async def test_a_reload_just_after_a_rewind_is_not_undone_by_a_replica_that_remembers_more(open_gate):
+    a = await open_gate(PAYING)
+    await reload(a, "second", "third")
+    await reload(a, "third", "fourth")
+    b = await open_gate(PAYING.replace("second", "fourth"))
+    await a.services.database.fetch("DELETE FROM epochs WHERE number > (SELECT min(number) FROM epochs)")
+    await reload(a, "[tools.pay]", f"{DENY}[tools.pay]")
+    assert await readiness(b) == OUTDATED
+    assert (await a.ask("pay"))["status"] == "denied"
+
+
+async def test_a_tool_with_a_dot_in_its_name_hides_no_other_tools_setting(open_gate):
+    gate = await open_gate(PAYING + '[tools."pay.release"]')
+    assert await reload(gate, 'release = ["bank"]', "") == ['tools.pay.release: ["bank"] → []']

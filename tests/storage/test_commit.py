@@ -74,7 +74,7 @@ async def test_a_change_that_was_judged_by_other_rights_does_not_land(services, 
 
 async def test_a_commit_that_waits_for_an_epoch_to_open_does_not_slip_past_it(services, change):
     async with epochs.locked(services.database) as locked:
-        await locked.open(epochs.Epoch(2, b"other rights"), b"", ["first"], None, services.clock.now())
+        await locked.open(epochs.Epoch(2**62, b"other rights"), b"", ["first"], None, services.clock.now())
         committing = asyncio.create_task(services.requests.store.commit(change))
         await eventually(lambda: services.database.value("SELECT count(*) FROM pg_locks WHERE NOT granted"))
     assert await committing == "outdated"

@@ -37,13 +37,15 @@ def put_in_force(config_path: Path | None) -> bool:
         answers = uvloop.run(_ask_replicas(path))
     applied = [answer for _, answer in answers if answer and answer.refusal is None]
     others = [
-        f"The gate on {address} did not reload: {answer.refusal if answer else 'it gave no answer, and may have died'}."
+        f"The gate on {address} " + (f"did not reload: {answer.refusal}." if answer else "did not answer in time.")
         for address, answer in answers
         if answer not in applied
     ]
     if not applied:
         if others:
-            raise Failure("\n".join([*others, "The old configuration stays in force."]))
+            is_known = all(answer for _, answer in answers)
+            outcome = "The old configuration stays in force." if is_known else "Run `sayso reload` again to be sure."
+            raise Failure("\n".join([*others, outcome]))
         return False
 
     changes = dict.fromkeys(change for answer in applied for change in answer.changes)

@@ -53,6 +53,7 @@ class Reloader:
         """`started_with` is the file as it was read, before any `--listen`. With no `path` it never changes."""
         self._services = services
         self._started_with = started_with
+        self._log_level = started_with.log_level
         self._path = path
         self._home = home
         self._address = f"{socket.gethostname()} ({url})"
@@ -61,7 +62,7 @@ class Reloader:
     async def running(self, hangup: asyncio.Event) -> AsyncIterator[None]:
         services = self._services
         await services.epochs.join(self._read_now, services.roll_call.others_live)
-        await services.roll_call.attend(self._address, self._reload_to)
+        await services.roll_call.attend(self._address, self._answer)
         try:
             async with services.tasks.always_running(epochs=self._watch, reload=lambda: self._reload_when(hangup)):
                 yield
@@ -70,8 +71,15 @@ class Reloader:
 
     async def _watch(self) -> None:
         async with self._services.clock.then_sleep(POLL_SECONDS):
-            await self._services.roll_call.attend(self._address, self._reload_to)
+            await self._services.roll_call.attend(self._address, self._answer)
             await self._services.epochs.follow()
+            if self._log_level != (level := self._services.rights.config.log_level):
+                self._log_level = level
+                logs.set_level(level)
+
+    async def _answer(self, reload_to: bytes | None) -> Answer:
+        await self._services.epochs.follow()
+        return await self._reload_to(reload_to) if reload_to else Answer(serving=not self._services.epochs.outdated)
 
     async def _reload_when(self, hangup: asyncio.Event) -> None:
         """A reload may take rights away, so it stays due while the database is down."""
@@ -94,7 +102,6 @@ class Reloader:
             await self._audit("reload_refused")
             log.error("not reloaded; the old configuration stays in force:\n%s", error)
             return Answer(refusal=str(error))
-        logs.set_level(written.log_level)
         changes += (f"{name}: changed" for name in _OTHER_SETTINGS if getattr(running, name) != getattr(written, name))
         waiting = _needing_restart(self._started_with, written)
         await self._audit("reloaded", previous_policy=running.policy_hash, needs_restart=waiting)

@@ -1,4 +1,4 @@
-"""What all routes reservation: who is calling, in which order a call is refused, and how it is answered."""
+"""What all routes share: who is calling, in which order a call is refused, and how it is answered."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass

@@ -96,16 +96,17 @@ class Epochs:
         return [await epochs.latest(self._database)] * len(callers)
 
     async def _open(self, config: Config, by: str, may_go_back: Callable[[Epoch], bool]) -> list[str] | None:
-        """`may_go_back` says whether rights that have been in force before may follow an epoch."""
+        """`may_go_back` says whether an epoch may give way to rights that are old, or that leave no reviewer."""
         fingerprint, changes = self.fingerprint(config), list[str]()
         await enrol(self._database, config.requesters)
         async with self._changing:
             async with epochs.locked(self._database) as locked:
                 epoch, before = await locked.latest()
                 if epoch.fingerprint != fingerprint:
-                    if await locked.has_seen(fingerprint) and not may_go_back(epoch):
+                    if (not config.reviewers or await locked.has_seen(fingerprint)) and not may_go_back(epoch):
                         return None
-                    epoch = Epoch(epoch.number + 1, fingerprint)
+                    # From the clock, so that one opened after a rewind outranks those that the database has lost.
+                    epoch = Epoch(max(epoch.number + 1, int(self._clock.now().timestamp() * 1e6)), fingerprint)
                     changes = await self._write(locked, epoch, config, before, by)
             self._adopt(config, epoch)
         return changes
@@ -127,7 +128,7 @@ class Epochs:
         settings = settings_of(config, self._keys)
         plain = before and self._cipher.decrypt(before, RIGHTS_CHANGED)
         changes = changes_between(msgspec.msgpack.decode(plain, type=Settings), settings) if plain else []
-        facts = {"epoch": epoch.number, "by": by, "policy": config.policy_hash, "changes": changes}
+        facts = {"by": by, "policy": config.policy_hash, "changes": changes}
         event = Event(RIGHTS_CHANGED, None, facts) if before else None  # the first epoch changes nothing
         encrypted = self._cipher.encrypt(msgspec.msgpack.encode(settings), RIGHTS_CHANGED)
         await locked.open(epoch, encrypted, config.reviewers, event, self._clock.now())

@@ -9,7 +9,7 @@ import logging
 from collections.abc import Awaitable, Callable, Iterable
 from datetime import datetime, timedelta
 
-from sayso_gate.engine.clock import Clock
+from sayso_gate.engine.clock import LONGEST_STANDSTILL_SECONDS, Clock
 from sayso_gate.engine.epochs import Epochs
 from sayso_gate.engine.log_context import about
 from sayso_gate.engine.outbox import Outbox
@@ -87,7 +87,8 @@ class Requests:
                 fresh, remembered = remembered is None, None
                 context = self._rights.context()
                 if request.due_at and request.due_at <= context.now:
-                    await self.store.commit(on_timer(context, request))
+                    if await self.store.commit(on_timer(context, request)) is Result.DEADLINE:
+                        await asyncio.sleep(LONGEST_STANDSTILL_SECONDS * 2 / MOST_ATTEMPTS)  # the database is behind us
                     continue
                 try:
                     change = step(context, request)

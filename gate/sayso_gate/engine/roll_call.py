@@ -18,8 +18,9 @@ _LOOK_SECONDS = 0.05
 
 
 class Answer(msgspec.Struct, frozen=True, kw_only=True):
-    """What a replica made of a reload."""
+    """How a replica stands, and what it made of a reload."""
 
+    serving: bool = True
     refusal: str | None = None  # why it left everything as it was
     changes: list[str] = []
     needs_restart: list[str] = []
@@ -30,18 +31,19 @@ class RollCall:
         self._database = database
         self._id = secrets.token_hex(8)
 
-    async def attend(self, address: str, reload: Callable[[bytes], Awaitable[Answer]]) -> None:
-        """Be listed as a replica, and answer the calls that wait."""
+    async def attend(self, address: str, answer: Callable[[bytes | None], Awaitable[Answer]]) -> None:
+        """Be listed as a replica, and answer the calls that wait. That of a reload names a fingerprint."""
         for call, fingerprint in await epochs.attend(self._database, self._id, address):
-            answer = await reload(fingerprint) if fingerprint else Answer()
-            await epochs.answer(self._database, call, self._id, to_json(answer))
+            await epochs.answer(self._database, call, self._id, to_json(await answer(fingerprint)))
 
     async def leave(self) -> None:
         with suppress(DatabaseUnavailable):
             await epochs.leave(self._database, self._id)
 
     async def others_live(self) -> bool:
-        return any(reply.answer for reply in await self._call(None, lambda replies: all(r.answer for r in replies)))
+        """An outdated replica does not count, or a rolling return to earlier rights would stop them all."""
+        replies = await self._call(None, lambda replies: all(reply.answer for reply in replies))
+        return any(msgspec.json.decode(text, type=Answer).serving for _, text in replies if text)
 
     async def reload(self, fingerprint: bytes) -> list[tuple[str, Answer | None]]:
         """Ask each replica to put its file in force, if that has these rights. Returns their addresses and answers."""

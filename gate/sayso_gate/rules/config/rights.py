@@ -1,5 +1,6 @@
 """The part of a configuration that gives rights, as a flat list of settings: to name it, and to say what changed."""
 
+import re
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
 
@@ -30,9 +31,11 @@ def settings_of(config: Config, keys: Keys) -> Settings:
     tables = {name: getattr(config, name) for name in _TABLES}
     # Rules go by name, so that putting one in front does not read as a change to all that follow.
     tables["rules"] = {rule.name: rule for rule in config.rules}
-    tables["order of rules"] = [rule.name for rule in config.rules]
+    tables["rule_order"] = [rule.name for rule in config.rules]
     return {
-        ".".join(place): Setting(keys.lookup_hash("setting", place, text), None if secret else masker.text(text), usual)
+        ".".join(map(_as_key, place)): Setting(
+            keys.lookup_hash("setting", place, text), None if secret else masker.text(text), usual
+        )
         for name, table in tables.items()
         for place, text, secret, usual in _leaves((name,), table, is_default=not table)
     }
@@ -61,6 +64,11 @@ def changes_between(old: Settings, new: Settings) -> list[str]:
     return changes
 
 
+def _as_key(name: str) -> str:
+    """Quoted as in TOML, so that the tool `git.release` is not taken for the `release` of the tool `git`."""
+    return name if re.fullmatch(r"[\w-]+", name) else to_json(name)
+
+
 def _leaves(
     place: tuple[str, ...], value: object, is_default: bool
 ) -> Iterator[tuple[tuple[str, ...], str, bool, bool]]:
@@ -75,7 +83,7 @@ def _leaves(
             yield from _leaves((*place, name), item, False)
     elif isinstance(value, tuple) and value and isinstance(value[0], BaseModel):
         for number, item in enumerate(value):
-            yield from _leaves((*place[:-1], f"{place[-1]}[{number}]"), item, False)
+            yield from _leaves((*place, str(number)), item, False)
     elif isinstance(value, SecretStr):
         yield place, stored_hash(value) if place[-1] == "key" else value.get_secret_value(), True, False
     elif isinstance(value, timedelta):
