@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from sayso_bot.demo.drill.process import free_port
+from sayso_bot.demo.drill.ports import ReservedPort
 from tests.support.harness import REVIEWERS, key_of, running_gate
 from tests.support.postgres import connected
 
@@ -85,16 +85,18 @@ class Purchasing:
         self.folder = folder
         self.gate = None
         self._gate_at = (database_url, home)
-        self._gate_port = free_port()
+        self._gate_port, self._worker_port = ReservedPort(), ReservedPort()
         self._gate_stack = AsyncExitStack()
-        self.callback_url = f"http://127.0.0.1:{free_port()}/sayso"
+        self.callback_url = f"http://127.0.0.1:{self._worker_port.number}/sayso"
         self._worker = None
         self._log = folder / "worker.log"
 
     async def start_gate(self, *, signing=True):
         config = f'{REVIEWERS}[requesters.agent]\nkey = "{key_of("agent")}"\ncallback_urls = ["{self.callback_url}"]\n'
         config += f'callback_secret = "{SECRET}"' if signing else ""
-        gate = running_gate(*self._gate_at, POLICY + config, port=self._gate_port, clock=self.gate and self.gate.clock)
+        gate = running_gate(
+            *self._gate_at, POLICY + config, port=self._gate_port.number, clock=self.gate and self.gate.clock
+        )
         self.gate = await self._gate_stack.enter_async_context(gate)
 
     async def stop_gate(self):

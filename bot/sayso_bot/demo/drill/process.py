@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 import signal
-import socket
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -12,6 +11,8 @@ from pathlib import Path
 from typing import IO, Self
 
 import aiohttp
+
+from sayso_bot.demo.drill.ports import ReservedPort
 
 SAYSO_COMMAND = (sys.executable, "-P", "-m", "sayso_bot.cli")  # -P: import nothing from the working folder
 
@@ -25,11 +26,6 @@ class GateProcessError(Exception):
     """The gate did not start or stop as asked. The message includes its output."""
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
-
-
 class GateProcess:
     """A gate with its state in `home`, which keeps one loopback address across restarts.
 
@@ -41,7 +37,8 @@ class GateProcess:
         self.config_text = config_text
         self.home = home
         self.env = dict(env or {})
-        self.port = free_port()
+        self._reserved = ReservedPort()
+        self.port = self._reserved.number
         self.url = f"http://127.0.0.1:{self.port}"
         self.config_file = home / "drill.toml"
         self._output_file = home / "drill.log"
