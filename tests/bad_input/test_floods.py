@@ -9,6 +9,7 @@ from sayso_gate.engine.refusals import KEPT_OF_STRANGERS, KEPT_PER_SOURCE, PERIO
 from sayso_gate.model.errors import Forbidden
 from sayso_storage.chats import Message
 from tests.support.harness import running_gate
+from tests.support.waiting import eventually
 
 
 async def events_of(gate, kind):
@@ -33,9 +34,7 @@ async def test_one_requesters_flood_is_summed_up_each_period_and_hides_nobody_el
     kept = Counter(event["requester"] for event in await events_of(gate, "refused"))
     assert kept == {"agent": KEPT_PER_SOURCE, "other": 1}
     gate.clock.advance(PERIOD_SECONDS)
-    async with asyncio.timeout(20):
-        while not (summaries := await events_of(gate, SUMMARY)):
-            pass
+    summaries = await eventually(lambda: events_of(gate, SUMMARY))
     assert summaries == [{"kind": SUMMARY, "count": 70, "causes": {"pending": 70}}]
     await refuse_claims(gate, 1)
     assert len(await events_of(gate, "refused")) == kept.total() + 1

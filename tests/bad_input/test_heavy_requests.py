@@ -15,6 +15,7 @@ import pytest
 from sayso_gate.api import body
 from sayso_gate.api.body import MAX_BODY_BYTES, MIB
 from tests.support.harness import PEOPLE, SECRET_KEY, Api, http_session, key_of
+from tests.support.waiting import eventually, start_waiting
 
 ASK = b'{"action": {"tool": "t", "args": {}}}'
 MOST_GROWTH = 300 * MIB
@@ -40,7 +41,8 @@ def peak_memory(pid):
 async def test_trickled_headers_are_cut_off_but_a_wait_is_not(open_gate, send_raw, monkeypatch):
     monkeypatch.setattr(body, "HEADER_SECONDS", 0.3)
     gate = await open_gate()
-    waiting = asyncio.create_task(gate.answered(request := await gate.ask()))
+    gate.session.headers["Connection"] = "close"  # or the gate might close an idle connection just as it is reused
+    waiting = await start_waiting(gate, request := await gate.ask())
     for before in (b"", b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"):
         reader, writer = await send_raw(gate, before + b"GET /healthz HTTP/1.1\r\nX: ")
         closed = asyncio.create_task(reader.read())
@@ -82,10 +84,7 @@ async def test_stalled_large_bodies_hold_up_only_large_ones_and_only_while_they_
     gate = await open_gate()
 
     async def until_a_large_body_gets(status):
-        async with asyncio.timeout(20):
-            while (reply := await send(gate, b"{}".ljust(MIB // 8))).status != status:
-                pass
-        return reply
+        return await eventually(lambda: send(gate, b"{}".ljust(MIB // 8)), lambda reply: reply.status == status)
 
     _, writer = await send_raw(gate, head(3 * MIB) + b" " * 2 * MIB)
     assert (await until_a_large_body_gets(503)).json["code"] == "busy"

@@ -1,15 +1,16 @@
 """At its most talkative, and with everything failing, a real gate logs no token and no argument."""
 
-import asyncio
 import json
 import re
 from contextlib import AsyncExitStack
 
 import pytest
 
-from sayso_bot.demo.drill.process import GateProcess, free_port
+from sayso_bot.demo.drill.ports import ReservedPort
+from sayso_bot.demo.drill.process import GateProcess
 from tests.support.chats import CHATS, reviewer_tables, user_of
 from tests.support.harness import SECRET_KEY, Api, http_session, key_of
+from tests.support.waiting import eventually
 
 PRIVATE = "private-marker"
 JUNK = [
@@ -24,7 +25,8 @@ JUNK = [
 
 @pytest.mark.parametrize("platform", ["slack-http", "telegram-webhook"])
 async def test_junk_and_failing_deliveries_log_nothing_private(sayso_home, database_url, send_raw, platform):
-    nobody_listens = f"http://127.0.0.1:{free_port()}/"
+    unused = ReservedPort()
+    nobody_listens = f"http://127.0.0.1:{unused.number}/"
     process = GateProcess("", sayso_home)
     async with CHATS[platform]() as chat, http_session() as session, AsyncExitStack() as stack:
         process.config_text = f"""
@@ -48,9 +50,7 @@ async def test_junk_and_failing_deliveries_log_nothing_private(sayso_home, datab
         card = await chat.card(request["id"])
         button = card.button("Approve")
         await chat.tap(card, user_of(chat, "first"), button)
-        async with asyncio.timeout(20):
-            while not all(line in process.output for line in ("gave no answer", "cannot update a card")):  # noqa: ASYNC110
-                await asyncio.sleep(0.02)
+        await eventually(lambda: all(line in process.output for line in ("gave no answer", "cannot update a card")))
 
     tokens = re.findall(r'(?:token|secret) = "(.+)"', process.config_text)
     assert tokens

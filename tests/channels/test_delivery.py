@@ -1,28 +1,19 @@
 """Cards arrive and are kept true when the platform fails, refuses, dawdles or is flooded."""
 
 import asyncio
-from contextlib import asynccontextmanager
 
 import pytest
 
-from sayso_gate.engine.tasks import in_background
 from tests.support.chats import SlowLine, stage, user_of
 
 
-@asynccontextmanager
-async def without_backoff(gate):
-    """Hurry the gate's clock past its pauses between retries. The platform's rate limits still pass in real time."""
-
-    async def hurry():
-        while True:
-            await asyncio.sleep(0.05)
-            gate.clock.advance(1)
-
-    async with in_background(hurry()):
-        yield
+@pytest.fixture
+def no_backoff(monkeypatch):
+    """The gate retries at once. The platform's rate limits still pass in real time."""
+    monkeypatch.setattr("sayso_gate.engine.outbox.LONGEST_BACKOFF_SECONDS", 0)
 
 
-async def test_posts_and_updates_are_retried_after_passing_failures(chat, seat, gate_with):
+async def test_posts_and_updates_are_retried_after_passing_failures(no_backoff, chat, seat, gate_with):
     faults = {"first": "server_error", "second": "rate_limited"}
     gate = await gate_with(agent=[stage(*faults), stage("third")])
     for name, fault in faults.items():
@@ -30,15 +21,14 @@ async def test_posts_and_updates_are_retried_after_passing_failures(chat, seat, 
         chat.fail("update", fault, chat=user_of(chat, name))
     request = await gate.ask()
 
-    async with without_backoff(gate):
-        cards = [await seat.card(request, seat.direct(name)) for name in faults]
-        await seat.press(cards[0], "first", cards[0].button("Approve"))
-        for card in cards:
-            assert "Approved by first" in await seat.closed(card)
+    cards = [await seat.card(request, seat.direct(name)) for name in faults]
+    await seat.press(cards[0], "first", cards[0].button("Approve"))
+    for card in cards:
+        assert "Approved by first" in await seat.closed(card)
     assert len(chat.messages) == len(cards)
 
 
-async def test_after_a_lost_reply_either_card_decides_once_and_neither_stays_dead(chat, seat, gate_with):
+async def test_after_a_lost_reply_either_card_decides_once_and_neither_stays_dead(no_backoff, chat, seat, gate_with):
     gate = await gate_with(agent=[stage("first")], other=[stage("second")])
 
     async def check(requester, reviewer, order):
@@ -55,8 +45,7 @@ async def test_after_a_lost_reply_either_card_decides_once_and_neither_stays_dea
         assert "Approved" in await seat.closed(another)
         assert [event["kind"] for event in await gate.events(request)].count("approved") == 1
 
-    async with without_backoff(gate):
-        await asyncio.gather(check("agent", "first", 1), check("other", "second", -1))
+    await asyncio.gather(check("agent", "first", 1), check("other", "second", -1))
     assert len(chat.messages) == 4
 
 
@@ -89,21 +78,20 @@ async def test_a_refused_card_escalates_at_once_and_with_nobody_left_ends_as_und
 
 
 @pytest.mark.parametrize("transport", ["slack-socket"])  # slow, and the counting is the gate's own
-async def test_a_card_that_keeps_failing_escalates_long_before_its_timeout(chat, seat, gate_with):
+async def test_a_card_that_keeps_failing_escalates_long_before_its_timeout(no_backoff, chat, seat, gate_with):
     gate = await gate_with(agent=[stage("first"), stage("second")])
     chat.fail("post", "server_error", chat=user_of(chat, "first"), times=1000)
     request = await gate.ask()
 
-    async with without_backoff(gate):
-        await seat.card(request, seat.direct("second"))
+    await seat.card(request, seat.direct("second"))
 
     assert [event["reason"] for event in await gate.events(request) if event["kind"] == "escalated"] == ["undelivered"]
 
 
 async def test_a_flood_holds_up_neither_the_card_of_another_requester_nor_its_update(chat, seat, gate_with):
-    gate = await gate_with(agent=[stage("first", timeout="1m"), stage("second")], other=[stage("first")])
+    gate = await gate_with(agent=[stage("first", timeout="10m"), stage("second")], other=[stage("first")])
     flood = await asyncio.gather(*(gate.ask(args={"number": number}) for number in range(200)))
-    gate.clock.advance(60)  # as the flood escalates, each of its cards is also due for a redraw
+    gate.clock.advance(600)  # as the flood escalates, each of its cards is also due for a redraw
     await chat.card("number", chat=user_of(chat, "second"))
     ahead = len(chat.messages)
 

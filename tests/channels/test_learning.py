@@ -1,12 +1,11 @@
 """What a reviewer sees of learning in chat: progress and grants on cards, and the notice of an unlock."""
 
-import asyncio
-
 from sayso_gate.features.cards.channel import NOTICE_LINES, Notice, NoticeButton
 from sayso_gate.features.cards.notices import UnlockDelivery
 from sayso_gate.rules.transitions.decide import UNLOCK_JOB
 from tests.support.chats import requester_tables, reviewer_tables, stage, user_of
 from tests.support.harness import running_gate
+from tests.support.waiting import eventually
 
 HERE = {"workspace": "/data/x"}
 LIVELY = "<!channel> @everyone *a* https://evil.example"
@@ -74,9 +73,8 @@ async def test_an_unlock_is_told_once_and_only_its_reviewer_can_keep_asking_even
             (await gate.decide(request)).expect(200)
         notice = await chat.card("Learned from your approvals", chat=user_of(chat, "first"))
         assert "read_file, for agent in /data/x" in notice.text
-        async with asyncio.timeout(20):
-            while await gate.services.database.fetch("SELECT FROM outbox WHERE kind = $1", UNLOCK_JOB):  # noqa: ASYNC110
-                await asyncio.sleep(0.01)
+        unsent = "SELECT FROM outbox WHERE kind = $1"
+        await eventually(lambda: gate.services.database.fetch(unsent, UNLOCK_JOB), lambda jobs: not jobs)
 
     async with running_gate(database_url, sayso_home, config, chats=[chat]) as gate:
         keep_asking = notice.button("Keep asking")

@@ -12,6 +12,7 @@ from sayso_bot.demo.standins.slack.api import WebApi
 from tests.support.chats import PLATFORMS, reviewer_tables, stage, user_of
 from tests.support.harness import REQUESTERS, running_gate
 from tests.support.inbox import Visitor
+from tests.support.waiting import eventually
 
 everywhere = pytest.mark.parametrize("transport", [*PLATFORMS, "inbox"])
 
@@ -83,9 +84,7 @@ async def test_the_card_is_updated_though_the_answer_to_the_tap_times_out(
         chat.leave_tap(card, user, card.button("Approve"))
     else:
         await chat.tap(card, user, card.button("Approve"))
-    async with asyncio.timeout(20):
-        while not re.search("(private answer|answer a tap).*(TimeoutError|Timed out)", caplog.text):  # noqa: ASYNC110
-            await asyncio.sleep(0.02)
+    await eventually(lambda: re.search("(private answer|answer a tap).*(TimeoutError|Timed out)", caplog.text))
 
     assert "Approved by first" in await seat.closed(card)
     assert (await gate.get(request))["status"] == "approved"

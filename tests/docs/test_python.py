@@ -12,6 +12,7 @@ import pytest
 from sayso import Gate
 from tests.docs.manual import README, ROOT, blocks
 from tests.support.harness import PEOPLE, key_of
+from tests.support.waiting import eventually
 
 # Unpacked, so that a new example fails here until it has a test.
 [FIRST_EXAMPLE] = blocks("python", pages=[README])
@@ -72,9 +73,10 @@ def start(block, **names):
 
 async def answer(gate, verb, **fields):
     """Answer the next request that waits, and return it as the reviewer saw it."""
-    async with asyncio.timeout(10):
-        while not (waiting := (await gate.call("first", "GET", "/v1/requests?status=pending")).json["items"]):  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
+    page = await eventually(
+        lambda: gate.call("first", "GET", "/v1/requests?status=pending"), lambda got: got.json["items"]
+    )
+    waiting = page.json["items"]
     (await gate.decide(waiting[0], verb, **fields)).expect(200)
     return waiting[0]
 

@@ -6,6 +6,9 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import pytest
 
 from sayso_bot.demo.drill.process import GateProcess
+from sayso_bot.server.process import open_services
+from sayso_bot.server.settings import read_config
+from sayso_gate.engine.clock import Clock
 from tests.support.chats import CHATS, ChatSeat, requester_tables, reviewer_tables
 from tests.support.harness import SECRET_KEY, Api, http_session, key_of
 from tests.support.processes import running_sayso
@@ -48,6 +51,14 @@ class Deployment:
     async def request_of(self, requester):
         (request,) = (await self.api.call(requester, "GET", "/v1/requests")).expect(200)["items"]
         return request
+
+    async def end_stage(self, requester):
+        """Let the current stage time out. A real gate's clock cannot be moved, so a replica's fires the timer."""
+        request_id, clock = (await self.request_of(requester))["id"], Clock()
+        async with open_services(read_config(self.process.config_file), self.process.home, clock) as replica:
+            due_at = (await replica.requests.load(request_id)).due_at
+            clock.advance((due_at - clock.now()).total_seconds() + 1)
+            await replica.requests.apply(request_id, lambda *_: None)
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,7 @@ def routes(slack, telegram):
         "telegram": [stage("first", notify=[telegram.shared()])],
         "telegram-decoy": [stage("first", notify=[telegram.direct("first")])],
         "unsigned": [stage("second", notify=[slack.direct("second")])],
-        "late": [stage("third", notify=[slack.direct("third")], timeout="2s")],
+        "late": [stage("third", notify=[slack.direct("third")])],
     }
 
 
@@ -61,6 +61,7 @@ async def test_a_late_tap_runs_nothing(sayso):
     job = await sayso.run("late", "--key", "nightly")
     card = await sayso.slack.chat.card(job.name)
     approve = card.button("Approve")
+    await sayso.end_stage("late")
     assert await job.ending() == (77, 0)
 
     assert "Expired" in await sayso.slack.press(card, "third", approve)

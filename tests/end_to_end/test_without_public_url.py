@@ -18,13 +18,14 @@ def routes(slack, telegram):
         "reply": [stage("first", notify=[telegram.direct("first")])],
         "rejected": [stage("first", notify=[slack.direct("first")])],
         "escalated": [
-            stage("second", notify=[slack.direct("second")], timeout="1s"),
+            stage("second", notify=[slack.direct("second")]),
             stage("third", notify=[telegram.direct("third")]),
         ],
         "ignored": [
-            stage("third", notify=[slack.direct("third")], timeout="1s"),
-            stage("second", notify=[telegram.direct("second")], timeout="1s"),
+            stage("third", notify=[slack.direct("third")]),
+            stage("second", notify=[telegram.direct("second")]),
         ],
+        "brief": [stage("third", timeout="1s"), stage("second", timeout="1s")],
         "claims": [stage("first", notify=[slack.direct("stranger")])],
         "race": [stage("first", "second", notify=[slack.shared(), telegram.shared()])],
     }
@@ -65,7 +66,9 @@ async def test_a_rejection_exits_77_and_runs_nothing(sayso):
 
 async def test_silence_escalates_to_the_other_platform(sayso):
     job = await sayso.run("escalated")
-    unanswered, card = await sayso.slack.chat.card(job.name), await sayso.telegram.chat.card(job.name)
+    unanswered = await sayso.slack.chat.card(job.name)
+    await sayso.end_stage("escalated")
+    card = await sayso.telegram.chat.card(job.name)
     assert job.runs == 0
 
     await sayso.telegram.press(card, "third", card.button("Approve"))
@@ -75,12 +78,21 @@ async def test_silence_escalates_to_the_other_platform(sayso):
 
 
 async def test_with_nobody_answering_the_request_expires_and_nothing_runs(sayso):
-    job = await sayso.run("ignored")
+    job, cards = await sayso.run("ignored"), {}
+    for seat in (sayso.slack, sayso.telegram):
+        cards[seat] = await seat.chat.card(job.name)
+        await sayso.end_stage("ignored")
     assert await job.ending() == (77, 0)
     request = await sayso.request_of("ignored")
     assert (request["status"], request["reason"]) == ("expired", "timeout")
-    for chat in (sayso.slack.chat, sayso.telegram.chat):
-        await chat.until(lambda chat=chat: any(request["id"] in m.text and "Expired" in m.text for m in chat.messages))
+    for seat, card in cards.items():
+        assert "Expired" in await seat.closed(card)
+
+
+async def test_the_gate_fires_its_timers_by_itself_in_real_time(sayso):
+    assert await (await sayso.run("brief")).ending() == (77, 0)
+    request = await sayso.request_of("brief")
+    assert (request["status"], request["reason"]) == ("expired", "timeout")
 
 
 async def test_of_fifty_racing_claims_one_wins(sayso):

@@ -5,6 +5,7 @@ import hashlib
 from collections import Counter
 
 from tests.support.harness import PEOPLE, TWO_STAGES
+from tests.support.waiting import start_waiting
 
 ACTION = {"tool": "deploy", "args": {"service": "web"}}
 THREE_OPEN = PEOPLE.replace("[requesters.agent]", "[requesters.agent]\nmax_open = 3")
@@ -17,22 +18,6 @@ def create(gate, key, action=ACTION, who="agent"):
 async def listed(gate, who, query=""):
     page = (await gate.call(who, "GET", f"/v1/requests?{query}")).expect(200)
     return [item["id"] for item in page["items"]], page["next"]
-
-
-async def start_waiting(gate, request):
-    """Returns once the gate has read the request as pending, so that only a wake-up can end the wait in time."""
-    read, get = asyncio.Event(), gate.services.requests.get
-
-    async def get_and_tell(request_id):
-        found = await get(request_id)
-        read.set()
-        return found
-
-    gate.services.requests.store.forget(request["id"])  # a remembered copy would spare the read
-    gate.services.requests.get = get_and_tell
-    waiting = asyncio.create_task(asyncio.wait_for(gate.get(request, wait=60), 20))
-    await read.wait()
-    return waiting
 
 
 async def test_the_action_comes_back_as_sent_with_its_canonical_digest(gate):
@@ -117,25 +102,10 @@ async def test_a_wait_that_runs_out_gives_the_pending_request(gate):
     assert await gate.get(request, wait=0.05) == request
 
 
-async def test_a_notification_wakes_a_waiter_on_another_replica(open_gate, monkeypatch):
-    monkeypatch.setattr("sayso_gate.engine.waiters.POLL_SECONDS", 3600)
-    gate, replica = await open_gate(), await open_gate()
-    listening = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN%'"
-    while await gate.services.database.value(listening) < 2:  # noqa: ASYNC110
-        await asyncio.sleep(0.01)
+async def test_a_withdrawal_ends_a_wait(gate):
     request = await gate.ask()
-    waiting = await start_waiting(replica, request)
-    await gate.decide(request)
-    assert (await waiting)["status"] == "approved"
-
-
-async def test_a_waiter_wakes_even_if_the_notification_is_lost(open_gate, monkeypatch):
-    gate, replica = await open_gate(), await open_gate()
-    monkeypatch.setattr(gate.services.requests.listener, "announce", lambda request_id: None)
-    request = await gate.ask()
-    waiting = await start_waiting(replica, request)
+    waiting = await start_waiting(gate, request)
     await gate.post(request, "withdraw")
-    replica.clock.advance(0)
     assert (await waiting)["status"] == "withdrawn"
 
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso_gate.engine.clock import Clock
-from tests.replicas.support import eventually
+from tests.support.waiting import eventually
 
 
 async def test_a_task_that_raises_is_logged_reported_and_restarted(gate, caplog):

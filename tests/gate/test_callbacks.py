@@ -18,8 +18,11 @@ from sayso_bot.server.settings import read_config
 from sayso_gate.rules import callbacks
 from sayso_gate.rules.config import ConfigError
 from tests.gate.test_privacy import dump
+from tests.support.clock import StillClock
 from tests.support.harness import REVIEWERS
+from tests.support.waiting import PATIENCE, eventually
 
+LEAD = 120  # a receiver refuses a timestamp that is five minutes off
 SECRET = "whsec_" + b64encode(b"\xfb" * 32).decode()
 RULES = """
 [[rules]]
@@ -63,7 +66,7 @@ class Receiver:
         return {"url": f"{self.prefix}1?signature=a%2Fb%3d~signed-query"}
 
     async def next(self):
-        return await asyncio.wait_for(self.calls.get(), 10)
+        return await asyncio.wait_for(self.calls.get(), PATIENCE)
 
     async def _handle(self, request):
         self.calls.put_nowait(Received(request.raw_path, dict(request.headers), await request.read()))
@@ -102,10 +105,7 @@ key = "other-key-for-tests"
 
 
 async def outbox_until(gate, condition):
-    async with asyncio.timeout(10):
-        while not condition(rows := await gate.services.database.fetch("SELECT * FROM outbox")):  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
-    return rows
+    return await eventually(lambda: gate.services.database.fetch("SELECT * FROM outbox"), condition)
 
 
 async def emptied(gate):
@@ -119,7 +119,7 @@ async def postponed(gate, after_attempts=0):
 
 async def test_every_ending_of_the_wait_sends_one_signed_callback(open_gate, open_receiver):
     receiver = await open_receiver()
-    gate = await open_gate(config_for(receiver))
+    gate = await open_gate(config_for(receiver), clock=StillClock(LEAD))
 
     def ask(tool, **fields):
         return gate.ask(tool, callback=receiver.callback, metadata={"for": tool}, workflow="nightly", **fields)
@@ -166,7 +166,7 @@ async def test_a_second_wait_has_its_own_callback_and_a_repeated_call_has_none(o
 async def test_failures_are_retried_under_one_id_and_reveal_nothing(open_gate, open_receiver, caplog):
     caplog.set_level(logging.DEBUG, "sayso_gate")
     receiver = await open_receiver((307, {"Location": "/hooks/elsewhere"}), (500, {}))
-    gate = await open_gate(config_for(receiver))
+    gate = await open_gate(config_for(receiver), clock=StillClock(LEAD))
     await gate.approved(callback=receiver.callback, metadata="resume-token")
     for attempts in (1, 2):
         await postponed(gate, attempts)
@@ -182,7 +182,7 @@ async def test_failures_are_retried_under_one_id_and_reveal_nothing(open_gate, o
 @pytest.mark.parametrize("as_date", [False, True])
 async def test_retry_after_is_honoured(open_gate, open_receiver, as_date):
     receiver = await open_receiver()
-    gate = await open_gate(config_for(receiver))
+    gate = await open_gate(config_for(receiver), clock=StillClock(LEAD))
     later = gate.clock.now() + timedelta(seconds=120)
     receiver.answers.append((429, {"Retry-After": format_datetime(later, usegmt=True) if as_date else "120"}))
     await gate.ask("harmless", callback=receiver.callback)
@@ -194,7 +194,7 @@ async def test_retry_after_is_honoured(open_gate, open_receiver, as_date):
 
 async def test_a_410_or_a_day_of_failures_ends_the_attempts(open_gate, open_receiver):
     receiver = await open_receiver((410, {}), *[(503, {"Retry-After": "60"})] * 3)
-    gate = await open_gate(config_for(receiver))
+    gate = await open_gate(config_for(receiver), clock=StillClock(LEAD))
     await gate.ask("harmless", callback=receiver.callback)
     await emptied(gate)
     assert receiver.calls.qsize() == 1

@@ -23,7 +23,8 @@ async def test_a_replica_does_not_trust_an_approval_that_it_remembers(open_gate)
     assert (await gate.claim(request)).refusal == (409, "claimed")
 
 
-async def test_a_claim_key_can_be_repeated_for_sixty_seconds(gate):
+async def test_a_claim_key_can_be_repeated_for_sixty_seconds(still_gate):
+    gate = still_gate
     request = await gate.approved()
     first = (await gate.claim(request, claim_key="k")).expect(200)
     gate.clock.advance(50)

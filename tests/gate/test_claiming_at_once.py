@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from sayso import AsyncGate, NotApproved
+from tests.support.clock import StillClock
 from tests.support.harness import PEOPLE, key_of
 
 LOOK = {"tool": "look", "args": {}}
@@ -18,7 +19,7 @@ then = "allow"
 
 @pytest.fixture
 async def gate(open_gate):
-    return await open_gate(PEOPLE + RULE)
+    return await open_gate(PEOPLE + RULE, clock=StillClock())
 
 
 async def submit(gate, claim_key, action=LOOK):

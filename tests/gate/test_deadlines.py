@@ -11,6 +11,7 @@ from sayso_gate.model.request import Contents, Verb
 from sayso_gate.rules.transitions.claim import Claim
 from sayso_gate.rules.transitions.create import Asked
 from sayso_gate.rules.transitions.decide import Decision
+from tests.support.clock import StillClock
 from tests.support.harness import AGENT, REQUESTERS, TWO_STAGES, idle_services, running_gate
 
 
@@ -19,7 +20,7 @@ def lifetime(request):
 
 
 async def test_a_silent_stage_escalates_and_the_last_one_expires(open_gate):
-    gate = await open_gate(TWO_STAGES)
+    gate = await open_gate(TWO_STAGES, clock=StillClock())
     requests = for_first, for_second, ignored = [await gate.ask() for _ in range(3)]
     gate.clock.advance(590)
     (await gate.decide(for_second, who="second")).expect(403)
@@ -35,7 +36,7 @@ async def test_a_silent_stage_escalates_and_the_last_one_expires(open_gate):
 
 
 async def test_expires_in_can_only_shorten(open_gate):
-    gate = await open_gate(TWO_STAGES)
+    gate = await open_gate(TWO_STAGES, clock=StillClock())
     short, long = await gate.ask(expires_in=30), await gate.ask(expires_in=10**15)
     assert (lifetime(short), lifetime(long), short["escalates_to"]) == (30, 1800, [])
     gate.clock.advance(30)
@@ -43,7 +44,7 @@ async def test_expires_in_can_only_shorten(open_gate):
 
 
 async def test_an_approval_lapses_after_claim_within(open_gate):
-    gate = await open_gate(TWO_STAGES)
+    gate = await open_gate(TWO_STAGES, clock=StillClock())
     prompt, late = await gate.approved(), await gate.approved()
     gate.clock.advance(290)
     (await gate.claim(prompt)).expect(200)

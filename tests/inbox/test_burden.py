@@ -30,7 +30,8 @@ async def test_charts_come_with_their_figures_as_text_and_cover_only_the_reviewe
         assert "No requests" in (await (await Visitor.signed_in(gate, name)).get("/inbox/burden")).text
 
 
-async def test_a_period_is_that_many_days(gate):
+async def test_a_period_is_that_many_days(still_gate):
+    gate = still_gate
     await gate.approved()
     gate.clock.advance(10 * 86400)
     visitor = await Visitor.signed_in(gate)

@@ -1,6 +1,5 @@
 """Old history is erased by itself, and all of it when the operator says so."""
 
-import asyncio
 import json
 
 from sayso_bot.demo.standins.telegram import StandInTelegram
@@ -11,15 +10,10 @@ from tests.learning.test_controls import listed, passes, sayso, teach
 from tests.learning.test_privacy import ask_with_key, finish
 from tests.support.chats import reviewer_tables
 from tests.support.harness import PEOPLE, REQUESTERS
+from tests.support.waiting import eventually
 
 DAY = 86400
 LONG_WAIT = PEOPLE + '[routes.default]\nstages = [{ reviewers = ["first"], timeout = "30d" }]\n'
-
-
-async def until_gone(gate, text):
-    async with asyncio.timeout(20):
-        while text in await dump(gate):  # noqa: ASYNC110
-            await asyncio.sleep(0.02)
 
 
 async def test_the_sweep_erases_what_is_old_and_finished_and_nothing_else(open_gate):
@@ -40,7 +34,7 @@ async def test_the_sweep_erases_what_is_old_and_finished_and_nothing_else(open_g
     assert "ancient remark" in await dump(gate)
     assert await passes(gate)
     gate.clock.advance(2 * DAY)
-    await until_gone(gate, "ancient")
+    await eventually(lambda: dump(gate), lambda stored: "ancient" not in stored)
 
     assert not await passes(gate)
     assert [item["comment"] for item in (await listed(gate, "decisions"))["items"]] == ["recent remark"]
@@ -67,9 +61,7 @@ async def test_the_operator_erases_everything_and_every_report_still_works(open_
         gate = await open_gate(REQUESTERS + reviewer_tables(telegram), chats=[telegram])
         rejected = await gate.ask(args={"service": "ancient"})
         cards = CardMessages(gate.services.database, "telegram")
-        async with asyncio.timeout(20):
-            while not await cards.of_card(rejected["id"], 0):  # noqa: ASYNC110
-                await asyncio.sleep(0.02)
+        await eventually(lambda: cards.of_card(rejected["id"], 0))
         await gate.decide(rejected, "reject", comment="ancient remark")
 
         erased = await sayso(gate, "history", "erase", "--everyone", "--yes", "--json")

@@ -11,6 +11,7 @@ from sayso_bot.cli import main
 from sayso_gate.features.stats import report as reports
 from sayso_gate.features.stats.relaxing import relaxable
 from sayso_storage.stats import UnrefusedTool
+from tests.support.clock import StillClock
 from tests.support.harness import PEOPLE, TWO_STAGES
 
 TOOLS = """
@@ -41,7 +42,7 @@ async def read_file(gate):
 
 
 async def test_the_report_counts_what_happened_and_a_reviewer_sees_only_what_reached_them(open_gate):
-    gate = await open_gate(TWO_STAGES + TOOLS)
+    gate = await open_gate(TWO_STAGES + TOOLS, clock=StillClock())
     await gate.ask("clock", action={"target": "utc"})
     for _ in range(3):
         (await gate.decide(await read_file(gate))).expect(200)
@@ -141,8 +142,8 @@ async def test_metrics_agree_across_replicas_and_hold_no_name_or_requester_text(
 
 
 @pytest.mark.parametrize(("seconds", "asked"), [(50, 0), (5000, 1)])
-async def test_scrapes_share_a_reading_for_a_time_that_follows_its_cost(gate, monkeypatch, seconds, asked):
-    sum_up = reports.sum_up
+async def test_scrapes_share_a_reading_for_a_time_that_follows_its_cost(still_gate, monkeypatch, seconds, asked):
+    gate, sum_up = still_gate, reports.sum_up
 
     async def slowly(*args, **options):
         gate.clock.advance(2)

@@ -14,6 +14,7 @@ from sayso_bot.server.settings import read_config
 from sayso_gate.model.change import Job
 from sayso_gate.rules.config import ConfigError
 from tests.support.harness import PEOPLE, Api, http_session, key_of
+from tests.support.waiting import eventually
 
 PRIVATE = "a-private-value"
 
@@ -54,9 +55,7 @@ async def test_a_gate_is_silent_until_a_reload_asks_for_a_line_for_each_transiti
         assert parsed(process.output) == []
         process.config_file.write_text('log_level = " Debug "\n' + process.config_file.read_text())
         os.kill(process.pid, signal.SIGHUP)
-        async with asyncio.timeout(20):
-            while "Reloaded" not in process.output:  # noqa: ASYNC110 - the file is the only signal
-                await asyncio.sleep(0.01)
+        await eventually(lambda: "Reloaded" in process.output)
         request = await run_one(api)
     lines = [line for line in parsed(process.output) if line.get("request_id") == request["id"]]
     assert [line["message"] for line in lines] == ["created", "approved", "claimed", "succeeded"]
@@ -97,9 +96,7 @@ async def test_a_failed_delivery_names_its_request(gate, start_logs):
     request, written = await gate.ask(), start_logs("warning")
     job = Job(kind="unknown", lane="nowhere", flow="any", payload={"request_id": request["id"]})
     await gate.services.outbox.enqueue([job])
-    async with asyncio.timeout(20):
-        while not (lines := parsed(written())):  # noqa: ASYNC110 - the log is the only signal
-            await asyncio.sleep(0.01)
+    lines = await eventually(lambda: parsed(written()))
     assert (lines[0]["logger"], lines[0]["request_id"]) == ("sayso_gate.engine.outbox", request["id"])
 
 

@@ -1,6 +1,5 @@
 """The health figures on /metrics, and the alerts that rest on them."""
 
-import asyncio
 import re
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from sayso_gate.model.change import Job
 from sayso_storage import outbox
 from sayso_storage.audit import chain as audit_chain
 from tests.support.harness import REQUESTERS
+from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
 HOUR = 3600
@@ -24,12 +24,13 @@ async def figures(gate):
     return {family.name.removeprefix("sayso_"): family.samples[0].value for family in families if family.samples}
 
 
+@pytest.fixture(autouse=True)
+def _fresh_readings(monkeypatch):
+    monkeypatch.setattr("sayso_gate.api.metrics.REST_FACTOR", 0)
+
+
 async def until(gate, **wanted):
-    """Moves the clock, so that no reading is reused for long."""
-    async with asyncio.timeout(20):
-        while not wanted.items() <= (found := await figures(gate)).items():
-            gate.clock.advance(1)
-    return found
+    return await eventually(lambda: figures(gate), lambda found: wanted.items() <= found.items())
 
 
 async def test_every_metric_that_the_alerts_and_the_manual_name_exists_and_starts_at_zero(gate):
@@ -41,14 +42,15 @@ async def test_every_metric_that_the_alerts_and_the_manual_name_exists_and_start
     await until(gate, **dict.fromkeys(documented, 0))
 
 
-async def test_pending_age_is_that_of_the_oldest_request_still_waiting(gate):
+async def test_pending_age_is_that_of_the_oldest_request_still_waiting(still_gate):
+    gate = still_gate
     oldest = await gate.ask()
     gate.clock.advance(2 * HOUR)
     await gate.ask(who="other")
     gate.clock.advance(HOUR)
-    assert (await until(gate, pending_requests=2))["pending_age_seconds"] // HOUR == 3
+    assert (await until(gate, pending_requests=2))["pending_age_seconds"] == 3 * HOUR
     await gate.decide(oldest, "reject")
-    assert (await until(gate, pending_requests=1))["pending_age_seconds"] // HOUR == 1
+    assert (await until(gate, pending_requests=1))["pending_age_seconds"] == HOUR
 
 
 async def test_a_claim_counts_once_its_outcome_is_overdue_and_for_a_day(gate):
@@ -69,7 +71,7 @@ async def test_a_claim_counts_once_its_outcome_is_overdue_and_for_a_day(gate):
 async def test_a_blocked_sealer_shows_as_lag_until_it_runs_again(gate):
     async with audit_chain.locked_chain(gate.services.database):
         await gate.ask()
-        gate.clock.advance(HOUR)
+        gate.clock.advance(HOUR + 60)  # the database stamps the event, and the gate's clock may trail it
         assert (await figures(gate))["sealer_lag_seconds"] >= HOUR
     await until(gate, sealer_lag_seconds=0)
 

@@ -9,6 +9,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from tests.support.harness import REVIEWERS, key_of
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -47,10 +48,8 @@ def asked(gate):
     """`await asked()` gives the only request, once there is one."""
 
     async def only_request():
-        async with asyncio.timeout(20):
-            while not (items := (await gate.call("agent", "GET", "/v1/requests")).json["items"]):  # noqa: ASYNC110
-                await asyncio.sleep(0.02)
-        [request] = items
+        page = await eventually(lambda: gate.call("agent", "GET", "/v1/requests"), lambda got: got.json["items"])
+        [request] = page.json["items"]
         return await gate.get(request)
 
     return only_request

@@ -6,10 +6,11 @@ import json
 import aiohttp
 import pytest
 
-from tests.replicas.support import chat_config, eventually
+from tests.replicas.support import chat_config
 from tests.support.chats import CHATS, SlowLine, user_of
 from tests.support.harness import PEOPLE, SECRET_KEY, Api, http_session, running_gate
 from tests.support.postgres import connected
+from tests.support.waiting import eventually
 
 
 async def test_sigterm_ends_waits_answers_work_in_flight_and_releases_leases(start_gate, database_url):

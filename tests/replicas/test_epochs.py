@@ -7,10 +7,11 @@ from datetime import timedelta
 import pytest
 
 from sayso_bot.server.settings import read_config
-from tests.replicas.support import chat_config, eventually, until_ready
+from tests.replicas.support import chat_config, until_ready
 from tests.support.chats import CHATS, PLATFORMS, user_of
 from tests.support.harness import PEOPLE, REQUESTERS, key_of, running_gate
 from tests.support.inbox import Visitor
+from tests.support.waiting import eventually
 
 PAYING = f"""{PEOPLE}
 [credentials.bank]

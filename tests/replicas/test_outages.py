@@ -6,7 +6,8 @@ import pytest
 
 from sayso_storage.db import database
 from sayso_storage.db.errors import DatabaseUnavailable
-from tests.replicas.support import start_waiting, until_ready
+from tests.replicas.support import until_ready
+from tests.support.waiting import start_waiting
 
 ACTION = {"action": {"tool": "deploy", "args": {"service": "web"}}}
 UNAVAILABLE = (503, "unavailable")

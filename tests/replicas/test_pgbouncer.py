@@ -10,12 +10,12 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from sayso_bot.demo.drill.process import free_port
+from sayso_bot.demo.drill.ports import ReservedPort
 from sayso_bot.demo.drill.proxy import PostgresProxy
 from sayso_storage.embedded.account import account_for
-from tests.replicas.support import eventually, start_waiting
 from tests.support.harness import running_gate
 from tests.support.processes import run_sayso
+from tests.support.waiting import eventually, start_waiting
 
 PGBOUNCER = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
 SETTINGS = """
@@ -45,7 +45,8 @@ def program():
 async def pooled_url(databases, program):
     """An empty database, so that the migrations go through the pooler too."""
     async with PostgresProxy(databases.create(migrated=False)) as proxy:  # it brings the server's socket within reach
-        server, port, settings = urlsplit(proxy.url), free_port(), program.with_suffix(".ini")
+        reserved = ReservedPort()
+        server, port, settings = urlsplit(proxy.url), reserved.number, program.with_suffix(".ini")
         password = f"password={server.password}" if server.password else ""
         settings.write_text(SETTINGS.format(server=server, name=server.path[1:], password=password, port=port))
         if account := account_for(program.parent):

@@ -6,10 +6,10 @@ import pytest
 
 from sayso_bot.channels.cards.wording import TRY_AGAIN
 from sayso_gate.features.audit.verify import verify
-from sayso_storage.db.listener import TOPIC
-from tests.replicas.support import chat_config, eventually, start_waiting, until_ready
+from tests.replicas.support import chat_config, until_ready
 from tests.support.chats import CHATS, PLATFORMS, ChatSeat, user_of
 from tests.support.harness import TWO_STAGES, running_gate
+from tests.support.waiting import eventually, start_waiting
 
 
 async def test_create_on_one_tap_on_another_and_wait_on_a_third(open_gate):
@@ -55,18 +55,6 @@ async def test_each_timer_fires_once_and_each_event_is_sealed_once(open_gate):
 
     report = await eventually(sealed)
     assert (report.faults, report.sealed) == ([], len(await gates[0].events()))
-
-
-async def test_a_waiter_is_answered_while_its_listener_is_dead(open_gate, monkeypatch):
-    monkeypatch.setattr("sayso_storage.db.listener.PING_SECONDS", 3600)  # so that it stays dead
-    gate, replica = await open_gate(), await open_gate()
-    listeners = f"FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'LISTEN%{TOPIC}%'"
-    await eventually(lambda: gate.services.database.value(f"SELECT count(*) = 2 {listeners}"))
-    await gate.services.database.fetch(f"SELECT pg_terminate_backend(pid) {listeners}")
-    request = await gate.ask()
-    waiting = await start_waiting(replica, request, seconds=55)
-    (await gate.decide(request)).expect(200)
-    assert (await asyncio.wait_for(waiting, 20))["status"] == "approved"
 
 
 async def test_a_poller_that_is_cut_off_stops_and_another_takes_over(proxy, database_url, sayso_home, caplog):

@@ -1,13 +1,12 @@
 """A rota that is kept in a Slack user group."""
 
-import asyncio
-
 import pytest
 
 from sayso_bot.demo.standins.slack import StandInSlack
 from sayso_bot.server.settings import read_config
 from tests.support.chats import reviewer_tables, user_of
 from tests.support.harness import REQUESTERS, running_gate
+from tests.support.waiting import eventually
 
 ROTA = """
 [groups.oncall]
@@ -34,10 +33,10 @@ def tables(slack):
 
 
 async def changes(gate, count):
-    async with asyncio.timeout(20):
-        while len(found := [event for event in await gate.events() if "group" in event]) < count:  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
-    return [(event["kind"], event["reviewer"]) for event in found]
+    async def so_far():
+        return [(event["kind"], event["reviewer"]) for event in await gate.events() if "group" in event]
+
+    return await eventually(so_far, lambda found: len(found) >= count)
 
 
 async def test_a_handover_moves_the_right_and_the_cards_on_every_replica(open_gate, workplace):

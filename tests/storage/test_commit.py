@@ -15,8 +15,8 @@ from sayso_gate.rules.transitions.create import Asked, assess_asked, create, dra
 from sayso_gate.rules.transitions.stages import on_timer
 from sayso_gate.rules.transitions.waiters import withdraw
 from sayso_storage import epochs
-from tests.replicas.support import eventually
 from tests.support.harness import AGENT, PEOPLE, idle_services
+from tests.support.waiting import eventually
 
 STATE = """SELECT (SELECT version FROM requests), (SELECT count(*) FROM audit_events), (SELECT count(*) FROM outbox),
                   (SELECT sum(open) FROM requester_loads)"""

@@ -18,6 +18,7 @@ from sayso_storage.embedded import binaries, embedded_postgres, programs
 from sayso_storage.embedded.lock import FileLock
 from sayso_storage.embedded.server import read_postmaster
 from tests.support.postgres import connected
+from tests.support.waiting import eventually
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="switches accounts")
 
@@ -172,8 +173,7 @@ async def test_a_server_that_dies_comes_back_at_the_same_url(folder):
 
 async def test_an_interrupted_first_start_is_begun_afresh(tmp_path):
     first = asyncio.create_task(embedded_postgres(tmp_path).__aenter__())
-    while not (tmp_path / "data.new" / "PG_VERSION").exists():  # noqa: ASYNC110 - initdb gives no other signal
-        await asyncio.sleep(0.002)
+    await eventually((tmp_path / "data.new" / "PG_VERSION").exists)
     first.cancel()
     with pytest.raises(asyncio.CancelledError):
         await first

@@ -16,6 +16,8 @@ from sayso_bot.server.settings import read_config
 from sayso_gate.engine.clock import Clock
 from sayso_gate.features.audit.sealer import Sealer
 from sayso_gate.rules.config import Caller
+from tests.support.clock import StillClock
+from tests.support.waiting import PATIENCE, eventually
 
 SECRET_KEY = "5a" * 32
 
@@ -86,15 +88,12 @@ class Api:
         return (await self.call(who or request["requester"], "GET", path)).expect(200)
 
     async def answered(self, request):
-        """The request once it is no longer pending."""
-        return await self.get(request, wait=20)
+        """The request once it is no longer pending. It gives up before the wait runs out, so it needs a wake-up."""
+        return await asyncio.wait_for(self.get(request, wait=2 * PATIENCE), PATIENCE)
 
     async def until(self, request, **fields):
         """The request once it has these values, for changes that wake no waiter."""
-        async with asyncio.timeout(20):
-            while not fields.items() <= (current := await self.get(request)).items():  # noqa: ASYNC110
-                await asyncio.sleep(0.01)
-        return current
+        return await eventually(lambda: self.get(request), lambda current: fields.items() <= current.items())
 
     async def approved(self, **fields):
         """Create a request, and have `first` approve it."""
@@ -182,3 +181,9 @@ async def open_gate(database_url, sayso_home):
 async def gate(open_gate):
     """A gate where `agent` and `other` ask, and `first` or `second` answers through the API."""
     return await open_gate()
+
+
+@pytest.fixture
+async def still_gate(open_gate):
+    """As `gate`, but its time passes only by `clock.advance`."""
+    return await open_gate(clock=StillClock())

@@ -1,12 +1,11 @@
 """Many updates in one batch."""
 
-import asyncio
-
 import pytest
 
 from tests.support.chats import requester_tables, reviewer_tables, stage
 from tests.support.harness import running_gate
 from tests.support.postgres import connected
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -40,8 +39,7 @@ async def test_a_stuck_tap_holds_up_only_its_chat_and_request_and_is_not_confirm
             *(telegram.leave_tap(card, user, card.button(verb)) for card, user, verb in taps), strict=True
         )
         await telegram.until(lambda: free.answered)
-        while not (committer := await connection.fetchval(blocked)):  # noqa: ASYNC110 (Postgres gives no signal)
-            await asyncio.sleep(0.01)
+        committer = await eventually(lambda: connection.fetchval(blocked))
         await connection.execute("SELECT pg_terminate_backend($1)", committer)
         await telegram.until(lambda: rejection.answered)
         assert [tap.answered for tap in held] == [False, False]

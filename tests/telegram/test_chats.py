@@ -1,18 +1,15 @@
 """Chats that move, refuse the bot or ask it to wait."""
 
-import asyncio
-
 import pytest
 
 from sayso_storage.chats import CardMessages, Message
+from tests.support.waiting import eventually
 
 
 async def recorded(gate, card):
     """In a moved group, an answer counts only once the gate has stored its post, a moment after the card shows."""
     messages = CardMessages(gate.services.database, "telegram")
-    async with asyncio.timeout(20):
-        while not await messages.find(Message(card.chat, card.id)):  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
+    await eventually(lambda: messages.find(Message(card.chat, card.id)))
 
 
 @pytest.mark.parametrize("announced", [True, False])

@@ -1,6 +1,5 @@
 """Start-up, long polling and the webhook."""
 
-import asyncio
 import logging
 import traceback
 
@@ -12,6 +11,7 @@ from sayso_gate.engine.clock import Clock
 from sayso_gate.rules.config import ConfigError
 from sayso_storage.chats import ChannelMemory
 from tests.support.postgres import connected
+from tests.support.waiting import eventually
 
 on_both_transports = pytest.mark.parametrize("transport", ["polling", "webhook"])
 
@@ -61,8 +61,7 @@ async def test_an_update_is_confirmed_only_after_its_commit(telegram, ask):
     async with connected(gate.database_url) as connection, connection.transaction():
         await connection.execute("SELECT FROM requests FOR UPDATE")
         update_id, tap = telegram.leave_tap(card, "1001", card.button("Approve"))
-        while not (committer := await connection.fetchval(blocked)):  # noqa: ASYNC110 (Postgres gives no signal)
-            await asyncio.sleep(0.01)
+        committer = await eventually(lambda: connection.fetchval(blocked))
         assert not tap.answered
         await connection.execute("SELECT pg_terminate_backend($1)", committer)
         await telegram.until(lambda: telegram.told("1001"))
