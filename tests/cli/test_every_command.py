@@ -31,6 +31,7 @@ OWN_RECORDS = ("learned list", "learned forget x", "learned off", "history list"
 ON_GATE = ("pending", "show x", *DECIDING, *OWN_RECORDS)
 ON_CONFIGURATION = (
     *("link", "stats", "backup copy", "restore empty", "reviewer add a", "requester add a", "key rotate a"),
+    *("reviewer remove a", "requester remove a"),
     *("policy check", "policy explain t", "policy replay empty --workspace /w", "learned list --everyone"),
     *("history list --everyone", "audit verify", "audit export", "audit acknowledge --note n"),
 )

@@ -14,7 +14,7 @@ INTERRUPTED = 130
 
 HOW_TO_GET_A_KEY = (
     "To get a reviewer's key, run `sayso key rotate NAME` on the gate's machine (the first reviewer is `owner`), "
-    "then restart the gate or send it SIGHUP. "
+    "then `sayso reload`. "
     "Or use the inbox, which needs no key: `sayso link` signs you in."
 )
 NO_REVIEWER_KEY = f"Set SAYSO_KEY to a reviewer's key, or type one on a terminal. {HOW_TO_GET_A_KEY}"
@@ -42,7 +42,7 @@ def plain_failures() -> Iterator[None]:
 def explained(error: SaysoError) -> str:
     """The gate and the client speak to programs. This says what a person at a shell can do."""
     if isinstance(error, Refused) and error.http_status == HTTPStatus.UNAUTHORIZED:
-        return "The gate does not know this key. Check SAYSO_KEY. A new key works once the gate has been reloaded."
+        return "The gate does not know this key. Check SAYSO_KEY. A new key works after `sayso reload`."
     if isinstance(error, Refused) and "needs a reviewer's key" in str(error):
         return f"{error} {HOW_TO_GET_A_KEY}"
     if isinstance(error, Unreachable) and "cannot be reached" in str(error):

@@ -1,6 +1,6 @@
-"""`sayso reviewer add`, `sayso requester add` and `sayso key rotate`. A new key is all that they print on stdout."""
+"""`sayso reviewer`, `sayso requester` and `sayso key`. One that makes a key prints nothing else on stdout."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,16 +14,17 @@ from sayso_bot.cli.terminal import Failure
 
 if TYPE_CHECKING:
     from sayso_bot.cli.init.config_file import ConfigFile
+    from sayso_bot.cli.init.removal import Removal
 
 
 @click.group()
 def reviewer() -> None:
-    """Add a person who may decide."""
+    """Add or remove a person who may decide."""
 
 
 @click.group()
 def requester() -> None:
-    """Add a program that may ask."""
+    """Add or remove a program that may ask."""
 
 
 @click.group()
@@ -105,6 +106,48 @@ def add_requester(name: str, route: str | None, config_path: Path | None) -> Non
         console.show_key(name, new_key)
 
 
+@reviewer.command("remove")
+@click.argument("name")
+@config_option
+def remove_reviewer(name: str, config_path: Path | None) -> None:
+    """Remove a reviewer everywhere, and reload the gate."""
+    from sayso_bot.cli.init import removal
+
+    _remove(removal.remove_reviewer, name, config_path)
+
+
+@requester.command("remove")
+@click.argument("name")
+@config_option
+def remove_requester(name: str, config_path: Path | None) -> None:
+    """Remove a requester everywhere, and reload the gate."""
+    from sayso_bot.cli.init import removal
+
+    _remove(removal.remove_requester, name, config_path)
+
+
+def _remove(edit: Callable[["ConfigFile", str], "Removal"], name: str, config_path: Path | None) -> None:
+    from sayso_bot.cli.init import console
+    from sayso_bot.cli.reload import put_in_force
+
+    with editing(config_file(config_path), mending=True) as file:
+        removal = edit(file, name)
+        file.save()
+    for change in removal.changes:
+        console.done(change)
+    for note in removal.notes:
+        console.tell(note)
+    try:
+        is_running = put_in_force(config_path)
+    except Failure as failure:
+        raise Failure(
+            f"The file is saved, but the gate may still accept {name}. Mend this, then run `sayso reload`:\n"
+            f"{failure.message}"
+        ) from None
+    if not is_running:
+        console.tell("No gate is running. The change takes effect at its next start.")
+
+
 @key.command()
 @click.argument("name")
 @click.option("--role", type=click.Choice(["reviewer", "requester"]), help="For a name that is both.")
@@ -125,4 +168,4 @@ def rotate(name: str, role: str | None, config_path: Path | None) -> None:
             file.save()
             console.done(f"Saved the new key's hash in {file.path}.")
             console.show_key(name, new_key)
-        console.tell("A running gate accepts the old key, if there was one, until it is reloaded.")
+        console.tell("A running gate accepts the old key, if there was one, until `sayso reload`.")

@@ -44,13 +44,13 @@ class WithPlatformOptions(click.Command):
 
 
 @contextmanager
-def editing(path: Path | None) -> Iterator["ConfigFile"]:
+def editing(path: Path | None, *, mending: bool = False) -> Iterator["ConfigFile"]:
     from sayso_bot.cli.init.config_file import ConfigFile
     from sayso_bot.cli.init.platform import SetupError
 
     with clean_failures():
         try:
-            yield ConfigFile(path)
+            yield ConfigFile(path, mending=mending)
         except SetupError as error:
             raise Failure(str(error)) from None
 

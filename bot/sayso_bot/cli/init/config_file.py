@@ -2,6 +2,7 @@
 
 import stat
 import tempfile
+import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from tomlkit.items import InlineTable, Item, Table
 
 from sayso.home import home
 from sayso_bot.cli.init.platform import SetupError
+from sayso_bot.cli.init.toml_deletion import without
 from sayso_bot.server.settings import read_config
 from sayso_bot.server.state import CONFIG_FILE, write_private
 from sayso_gate.rules.config import Config, ConfigError
@@ -24,11 +26,20 @@ _NEW_FILE = """\
 
 
 class ConfigFile:
-    """`config` is what the disk holds; `tables` is the document, with the changes that `save` will write."""
+    """`config` is what the disk holds; `tables` is the document, with the changes that `save` will write.
 
-    def __init__(self, path: Path | None) -> None:
+    With `mending`, any TOML is opened. If it is not valid, `fault` says why, and `config` is empty until it is saved.
+    """
+
+    def __init__(self, path: Path | None, *, mending: bool = False) -> None:
         self.path = path or home() / CONFIG_FILE
-        self.config = read_config(self.path) if self.path.exists() else Config()
+        self.fault: ConfigError | None = None
+        try:
+            self.config = read_config(self.path) if self.path.exists() else Config()
+        except ConfigError as error:
+            if not (mending and _is_toml(self.path)):
+                raise
+            self.config, self.fault = Config(), error
         self._on_disk = _text_of(self.path)
         text = self._on_disk or _NEW_FILE
         self._bom = _BOM if text.startswith(_BOM) else ""
@@ -55,6 +66,10 @@ class ConfigFile:
             last = next(reversed(list(parent.values())), None) if isinstance(parent, Table) else None
             with _trailing_comments_moved(last, to=table):
                 parent[name] = table.comment(comment)
+
+    def delete(self, kind: str, name: str) -> None:
+        """Delete a table such as [reviewers.NAME]. What was read from `tables` before is no longer part of it."""
+        self.tables = without(self.tables, (kind, name))
 
     def reference(self, filename: str) -> str:
         """How this configuration names a file in SAYSO_HOME."""
@@ -116,6 +131,14 @@ def _trailing_comments_moved(table: object, *, to: Table) -> Iterator[None]:
     yield
     for line in reversed(trailing):
         to.value.append(None, line)
+
+
+def _is_toml(path: Path) -> bool:
+    try:
+        tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError, RecursionError):
+        return False
+    return True
 
 
 def _text_of(path: Path) -> str | None:

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from sayso.home import URL_FILE, home
 
-RELOAD = "The running gate needs a reload for this: send SIGHUP to `sayso serve`, or restart it."
+RELOAD = "The running gate needs a reload for this: run `sayso reload`."
 RESTART = "The running gate needs a restart for this: stop `sayso serve` and start it again."
 
 
