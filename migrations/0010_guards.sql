@@ -16,8 +16,8 @@ CREATE UNLOGGED TABLE roll_calls (
     id        text NOT NULL,
     replica   text NOT NULL,
     address   text NOT NULL,
-    reload_to bytea,  -- the fingerprint that `sayso reload` asks for
-    answer    text,   -- JSON
+    reload    text,  -- JSON: what `sayso reload` asks for
+    answer    text,  -- JSON
     PRIMARY KEY (replica, id)
 );
 

@@ -10,6 +10,7 @@ from sayso_storage.audit.chain import LAST_SEAL, Seal
 from sayso_storage.db.database import CONNECT_SECONDS, CONNECTION_LOST, STATEMENT_SECONDS, first_connection
 from sayso_storage.db.errors import StorageError
 from sayso_storage.db.migrate import missing_migrations, read_migrations
+from sayso_storage.epochs import LATEST_EPOCH
 from sayso_storage.requests.store import decode_detail
 
 RECENT_REQUESTS = 1000
@@ -40,6 +41,7 @@ class Backlog:
 class Vitals:
     missing_migrations: int  # while any is missing, the tables are not what this release knows, and are not read
     sealed_lookup_key: bytes | None = None
+    epoch: bytes | None = None  # the fingerprint of the rights in force
     last_seal: Seal | None = None
     unsealed_for: timedelta | None = None
     backlogs: list[Backlog] = field(default_factory=list)
@@ -67,6 +69,7 @@ async def _read(connection: asyncpg.Connection) -> Vitals:
     return Vitals(
         missing_migrations=0,
         sealed_lookup_key=await connection.fetchval("SELECT sealed_lookup_key FROM keyring"),
+        epoch=await connection.fetchval(f"SELECT fingerprint {LATEST_EPOCH}"),
         last_seal=Seal(*seal) if seal else None,
         unsealed_for=await connection.fetchval(
             "SELECT now() - at FROM audit_events WHERE position IS NULL ORDER BY id LIMIT 1"

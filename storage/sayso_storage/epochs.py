@@ -12,7 +12,7 @@ from sayso_storage.audit import events as audit
 from sayso_storage.db.database import Database
 from sayso_storage.people import sign_ins
 
-_LATEST = "FROM epochs ORDER BY number DESC LIMIT 1"
+LATEST_EPOCH = "FROM epochs ORDER BY number DESC LIMIT 1"
 # Every commit holds one of these rows while it reads the epoch. They are written as well as locked, so that a commit
 # at a stricter isolation level than the default starts again instead of going on with what it has read.
 _STOP_COMMITS = """
@@ -37,7 +37,7 @@ class Reply(NamedTuple):
 
 
 async def latest(database: Database) -> Epoch:
-    rows = await database.fetch(f"SELECT number, fingerprint {_LATEST}")
+    rows = await database.fetch(f"SELECT number, fingerprint {LATEST_EPOCH}")
     return Epoch(*rows[0]) if rows else NO_EPOCH
 
 
@@ -49,7 +49,7 @@ class LockedEpochs:
 
     async def latest(self) -> tuple[Epoch, bytes | None]:
         """With its encrypted settings."""
-        row = await self._connection.fetchrow(f"SELECT number, fingerprint, settings {_LATEST}")
+        row = await self._connection.fetchrow(f"SELECT number, fingerprint, settings {LATEST_EPOCH}")
         return (Epoch(row["number"], row["fingerprint"]), row["settings"]) if row else (NO_EPOCH, None)
 
     async def has_seen(self, fingerprint: bytes) -> bool:
@@ -77,11 +77,11 @@ async def locked(database: Database) -> AsyncIterator[LockedEpochs]:
         yield LockedEpochs(connection)
 
 
-async def attend(database: Database, replica: str, address: str) -> list[tuple[str, bytes | None]]:
+async def attend(database: Database, replica: str, address: str) -> list[tuple[str, str | None]]:
     """Be on the list of replicas. Returns the roll calls that wait for an answer, each with what it asks to reload."""
     sql = """WITH listed AS (INSERT INTO replicas VALUES ($1, $2) ON CONFLICT DO NOTHING)
-             SELECT id, reload_to FROM roll_calls WHERE replica = $1 AND answer IS NULL"""
-    return [(row["id"], row["reload_to"]) for row in await database.fetch(sql, replica, address)]
+             SELECT id, reload FROM roll_calls WHERE replica = $1 AND answer IS NULL"""
+    return [(row["id"], row["reload"]) for row in await database.fetch(sql, replica, address)]
 
 
 async def leave(database: Database, replica: str) -> None:
@@ -92,9 +92,9 @@ async def answer(database: Database, call: str, replica: str, text: str) -> None
     await database.fetch("UPDATE roll_calls SET answer = $3 WHERE id = $1 AND replica = $2", call, replica, text)
 
 
-async def begin_call(database: Database, call: str, reload_to: bytes | None, but: str) -> None:
+async def begin_call(database: Database, call: str, reload: str | None, but: str) -> None:
     sql = "INSERT INTO roll_calls SELECT $1, id, address, $2 FROM replicas WHERE id <> $3"
-    await database.fetch(sql, call, reload_to, but)
+    await database.fetch(sql, call, reload, but)
 
 
 async def replies(database: Database, call: str) -> list[Reply]:

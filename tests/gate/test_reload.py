@@ -76,9 +76,11 @@ async def test_the_command_exits_0_only_once_the_gate_has_applied_the_file(start
     assert (status, "credentials.bank.requesters: there is no [requesters.other]" in said) == (1, True)
 
     process.config_file.write_text(original + DENY)
+    assert "its rights are not those in force" in (await process.command("doctor"))[1]
     status, said = await process.command("reload")
     assert (await gate.ask("wipe"))["status"] == "denied"
     assert (status, "rules.freeze: added" in said) == (0, True)
+    assert "not those in force" not in (await process.command("doctor"))[1]
 
     process.config_file.write_text(original.replace(f":{process.port}", ":1"))
     status, said = await process.command("reload")
@@ -107,6 +109,10 @@ async def test_a_replica_that_was_left_behind_is_named_and_goes_back_only_by_the
         assert "not the one in force" in (await b.command("doctor"))[1]
 
         await reload(b, b.config_file.read_text(), until="rights that were replaced")
+        assert (await Api(a.url, session).ask("wipe"))["status"] == "denied"
+
+        status, said = await b.command("requester", "remove", "other")
+        assert (status, "may give back rights" in said) == (1, True)
         assert (await Api(a.url, session).ask("wipe"))["status"] == "denied"
 
         assert (await b.command("reload"))[0] == 0

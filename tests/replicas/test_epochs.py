@@ -245,3 +245,10 @@ async def test_a_reload_just_after_a_rewind_is_not_undone_by_a_replica_that_reme
 async def test_a_tool_with_a_dot_in_its_name_hides_no_other_tools_setting(open_gate):
     gate = await open_gate(PAYING + '[tools."pay.release"]')
     assert await reload(gate, 'release = ["bank"]', "") == ['tools.pay.release: ["bank"] → []']
+
+
+async def test_nobody_is_told_approved_for_a_requester_that_has_been_removed(gate):
+    request = await gate.ask(who="other")
+    await reload(gate, "requesters.other", "requesters.renamed")
+    assert (await gate.decide(request)).refusal == (409, "no_requester")
+    (await gate.decide(request, "reject")).expect(200)

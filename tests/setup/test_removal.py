@@ -178,7 +178,7 @@ async def test_a_running_gate_has_dropped_the_key_when_the_command_ends(start_ga
 
 
 async def test_a_reload_that_fails_is_not_taken_for_a_removal(config_path, monkeypatch):
-    def refuse(_):
+    def refuse(_, after_edit):
         raise Failure("The gate did not answer.")
 
     monkeypatch.setattr("sayso_bot.cli.reload.put_in_force", refuse)

@@ -138,7 +138,7 @@ def _remove(edit: Callable[["ConfigFile", str], "Removal"], name: str, config_pa
     for note in removal.notes:
         console.tell(note)
     try:
-        is_running = put_in_force(config_path)
+        is_running = put_in_force(config_path, after_edit=True)
     except Failure as failure:
         raise Failure(
             f"The file is saved, but the gate may still accept {name}. Mend this, then run `sayso reload`:\n"
@@ -168,4 +168,4 @@ def rotate(name: str, role: str | None, config_path: Path | None) -> None:
             file.save()
             console.done(f"Saved the new key's hash in {file.path}.")
             console.show_key(name, new_key)
-        console.tell("A running gate accepts the old key, if there was one, until `sayso reload`.")
+        console.tell("A running gate accepts the old key, if there was one, until it has the new one.")

@@ -28,13 +28,17 @@ def reload(config_path: Path | None) -> None:
         raise Failure("No gate is running on this configuration's database. `sayso serve` reads the file as it starts.")
 
 
-def put_in_force(config_path: Path | None) -> bool:
-    """Prints what changed. False if no gate is running; raises `Failure` if one is, and has not applied the file."""
+def put_in_force(config_path: Path | None, *, after_edit: bool = False) -> bool:
+    """Prints what changed. False if no gate is running; raises `Failure` if one is, and has not applied the file.
+
+    `after_edit`: the operator has asked for one change of rights, not for the whole file. So a file that had been left
+    behind is refused, and what else in it needs a restart is only mentioned.
+    """
     import uvloop
 
     path = config_file(config_path)
     with clean_failures():
-        answers = uvloop.run(_ask_replicas(path))
+        answers = uvloop.run(_ask_replicas(path, even_if_outdated=not after_edit))
     applied = [answer for _, answer in answers if answer and answer.refusal is None]
     others = [
         f"The gate on {address} " + (f"did not reload: {answer.refusal}." if answer else "did not answer in time.")
@@ -54,22 +58,27 @@ def put_in_force(config_path: Path | None) -> bool:
     for other in others:
         say(f"{other} It serves nothing unless its own file has these rights.")
     if waiting := dict.fromkeys(name for answer in applied for name in answer.needs_restart):
-        raise Failure(f"These changes need a restart of the gate: {', '.join(waiting)}. The rest is in force.")
+        note = f"These changes need a restart of the gate: {', '.join(waiting)}. The rest is in force."
+        if not after_edit:
+            raise Failure(note)
+        say(note)
+        return True
     where = f" on {len(applied)} replicas" if len(applied) > 1 else ""
     click.echo(f"{path} is in force{where}." + ("" if changes else " Nothing changed."))
     return True
 
 
-async def _ask_replicas(path: Path) -> list[tuple[str, "Answer | None"]]:
+async def _ask_replicas(path: Path, *, even_if_outdated: bool) -> list[tuple[str, "Answer | None"]]:
     from sayso_bot.server.process import open_services
     from sayso_bot.server.reload import read_settled
     from sayso_bot.server.state import with_local_requester
     from sayso_gate.engine.clock import Clock
+    from sayso_gate.engine.roll_call import Reload
     from sayso_storage.db.errors import DatabaseUnused
 
     config = with_local_requester(await read_settled(path), home())
     try:
         async with open_services(config, home(), Clock()) as services:
-            return await services.roll_call.reload(services.epochs.fingerprint(config))
+            return await services.roll_call.reload(Reload(services.epochs.fingerprint(config), even_if_outdated))
     except DatabaseUnused:
         return []

@@ -11,7 +11,7 @@ from pathlib import Path
 from sayso_bot.server import logs
 from sayso_bot.server.settings import read_config
 from sayso_bot.server.state import with_local_requester
-from sayso_gate.engine.roll_call import Answer
+from sayso_gate.engine.roll_call import Answer, Reload
 from sayso_gate.model.change import Event
 from sayso_gate.rules.config import Config, ConfigError
 from sayso_gate.rules.config.model import LOCAL_REQUESTER
@@ -73,35 +73,39 @@ class Reloader:
         async with self._services.clock.then_sleep(POLL_SECONDS):
             await self._services.roll_call.attend(self._address, self._answer)
             await self._services.epochs.follow()
-            if self._log_level != (level := self._services.rights.config.log_level):
-                self._log_level = level
-                logs.set_level(level)
+            self._apply_log_level()
 
-    async def _answer(self, reload_to: bytes | None) -> Answer:
+    def _apply_log_level(self) -> None:
+        if self._log_level != (level := self._services.rights.config.log_level):
+            self._log_level = level
+            logs.set_level(level)
+
+    async def _answer(self, asked: Reload | None) -> Answer:
         await self._services.epochs.follow()
-        return await self._reload_to(reload_to) if reload_to else Answer(serving=not self._services.epochs.outdated)
+        return await self._reload(asked) if asked else Answer(serving=not self._services.epochs.outdated)
 
     async def _reload_when(self, hangup: asyncio.Event) -> None:
         """A reload may take rights away, so it stays due while the database is down."""
         await hangup.wait()
         hangup.clear()
         try:
-            await self._reload_to(None)
+            await self._reload(None)
         except DatabaseUnavailable:
             log.warning("the reload of %s waits for the database", self._path)
             hangup.set()
             raise
 
-    async def _reload_to(self, fingerprint: bytes | None) -> Answer:
+    async def _reload(self, asked: Reload | None) -> Answer:
         """`sayso reload` names the rights that it has read. A signal names none."""
         running = self._services.rights.config
         try:
             written = with_local_requester(await self._read_whole(), self._home)
-            changes = await self._put_in_force(self._runnable(written), fingerprint)
+            changes = await self._put_in_force(self._runnable(written), asked)
         except ConfigError as error:
-            await self._audit("reload_refused")
+            await self._audit("reload_refused", cause=self._services.rights.masker.text(str(error)))
             log.error("not reloaded; the old configuration stays in force:\n%s", error)
             return Answer(refusal=str(error))
+        self._apply_log_level()
         changes += (f"{name}: changed" for name in _OTHER_SETTINGS if getattr(running, name) != getattr(written, name))
         waiting = _needing_restart(self._started_with, written)
         await self._audit("reloaded", previous_policy=running.policy_hash, needs_restart=waiting)
@@ -110,11 +114,13 @@ class Reloader:
         print(f"Reloaded {self._path}; the policy is {written.policy_hash}", flush=True)
         return Answer(changes=changes, needs_restart=waiting)
 
-    async def _put_in_force(self, config: Config, fingerprint: bytes | None) -> list[str]:
+    async def _put_in_force(self, config: Config, asked: Reload | None) -> list[str]:
         epochs = self._services.epochs
-        if fingerprint is not None:
-            if fingerprint != epochs.fingerprint(config):
+        if asked:
+            if asked.fingerprint != epochs.fingerprint(config):
                 raise ConfigError(f"it reads {self._path}, where the rights or the `env:` secrets are different")
+            if epochs.outdated and not asked.even_if_outdated:
+                raise ConfigError(f"{self._path} was not in force, so it may give back rights that were taken away")
             return await epochs.put_in_force(config)
         # Log rotation sends SIGHUP too. On a replica that is behind, the file may simply be the one of yesterday.
         await epochs.follow()

@@ -56,8 +56,13 @@ class Epochs:
         self._read_file = read_file
         config = self._rights.config
         self._rights.configure(config, self.fingerprint(config))
-        if await self.offer(config, others_live, by="start") is None:
+        changes = await self.offer(config, others_live, by="start")
+        if changes is None:
             self._set_outdated(True)
+        elif changes:
+            log.warning(
+                "This start has changed %d right(s), for every replica. The audit trail says which.", len(changes)
+            )
 
     async def offer(self, config: Config, others_live: Callable[[], Awaitable[bool]], *, by: str) -> list[str] | None:
         """Put a file in force that may just have been left behind. None if that would roll other replicas back."""

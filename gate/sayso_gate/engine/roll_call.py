@@ -17,6 +17,13 @@ ANSWER_SECONDS = 4  # a replica looks for calls twice a second
 _LOOK_SECONDS = 0.05
 
 
+class Reload(msgspec.Struct, frozen=True):
+    """Asks each replica to put its file in force, if that has these rights."""
+
+    fingerprint: bytes
+    even_if_outdated: bool
+
+
 class Answer(msgspec.Struct, frozen=True, kw_only=True):
     """How a replica stands, and what it made of a reload."""
 
@@ -31,10 +38,11 @@ class RollCall:
         self._database = database
         self._id = secrets.token_hex(8)
 
-    async def attend(self, address: str, answer: Callable[[bytes | None], Awaitable[Answer]]) -> None:
-        """Be listed as a replica, and answer the calls that wait. That of a reload names a fingerprint."""
-        for call, fingerprint in await epochs.attend(self._database, self._id, address):
-            await epochs.answer(self._database, call, self._id, to_json(await answer(fingerprint)))
+    async def attend(self, address: str, answer: Callable[[Reload | None], Awaitable[Answer]]) -> None:
+        """Be listed as a replica, and answer the calls that wait."""
+        for call, text in await epochs.attend(self._database, self._id, address):
+            reload = msgspec.json.decode(text, type=Reload) if text else None
+            await epochs.answer(self._database, call, self._id, to_json(await answer(reload)))
 
     async def leave(self) -> None:
         with suppress(DatabaseUnavailable):
@@ -45,15 +53,15 @@ class RollCall:
         replies = await self._call(None, lambda replies: all(reply.answer for reply in replies))
         return any(msgspec.json.decode(text, type=Answer).serving for _, text in replies if text)
 
-    async def reload(self, fingerprint: bytes) -> list[tuple[str, Answer | None]]:
-        """Ask each replica to put its file in force, if that has these rights. Returns their addresses and answers."""
-        replies = await self._call(fingerprint, lambda replies: not _silent(replies))
+    async def reload(self, reload: Reload) -> list[tuple[str, Answer | None]]:
+        """Each replica's address, with its answer if it gave one."""
+        replies = await self._call(to_json(reload), lambda replies: not _silent(replies))
         answers = [(address, msgspec.json.decode(text, type=Answer)) for address, text in replies if text]
         return [*answers, *((address, None) for address in sorted(_silent(replies)))]
 
-    async def _call(self, reload_to: bytes | None, is_over: Callable[[list[Reply]], bool]) -> list[Reply]:
+    async def _call(self, reload: str | None, is_over: Callable[[list[Reply]], bool]) -> list[Reply]:
         call = secrets.token_hex(8)
-        await epochs.begin_call(self._database, call, reload_to, but=self._id)
+        await epochs.begin_call(self._database, call, reload, but=self._id)
         try:
             for _ in range(int(ANSWER_SECONDS / _LOOK_SECONDS)):
                 if is_over(await epochs.replies(self._database, call)):

@@ -5,11 +5,12 @@ from datetime import timedelta
 from pathlib import Path
 
 from sayso_bot.cli.doctor.findings import Finding, Subject
-from sayso_bot.server.state import SECRET_KEY_FILE, master_keys
+from sayso_bot.server.state import SECRET_KEY_FILE, master_keys, with_local_requester
 from sayso_gate.engine.keyring import open_lookup_key
 from sayso_gate.features.audit.chain import Signer
 from sayso_gate.model.keys import Keys
 from sayso_gate.rules.config import Config, ConfigError
+from sayso_gate.rules.config.rights import fingerprint_of, settings_of
 from sayso_gate.rules.transitions.callbacks import CALLBACK_JOB
 from sayso_storage.checkup import Backlog, Vitals, read_vitals
 from sayso_storage.db.errors import StorageError
@@ -42,11 +43,22 @@ async def check_database(config: Config, home: Path, gate_running: bool) -> tupl
         return [_DATABASE.warning(message, "start or restart the gate, which applies them")], None
     findings = [
         _DATABASE.ok("answers, and its schema is up to date"),
-        _keys(config, home, vitals),
+        keys := _keys(config, home, vitals),
         *_deliveries(vitals.backlogs, gate_running),
         _sealer(vitals.unsealed_for, gate_running),
     ]
+    if keys.level == "ok" and gate_running and vitals.epoch and not _is_in_force(config, home, vitals):
+        message = "its rights are not those in force"
+        findings.append(
+            Subject("configuration").warning(message, "if this is the file that you mean, run `sayso reload`")
+        )
     return findings, vitals
+
+
+def _is_in_force(config: Config, home: Path, vitals: Vitals) -> bool:
+    masters = master_keys(config, home)
+    keys = Keys(masters, open_lookup_key(vitals.sealed_lookup_key or b"", masters) or b"")
+    return vitals.epoch == fingerprint_of(settings_of(with_local_requester(config, home), keys), keys)
 
 
 def _keys(config: Config, home: Path, vitals: Vitals) -> Finding:

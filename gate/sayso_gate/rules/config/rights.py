@@ -87,7 +87,7 @@ def _leaves(
     elif isinstance(value, SecretStr):
         yield place, stored_hash(value) if place[-1] == "key" else value.get_secret_value(), True, False
     elif isinstance(value, timedelta):
-        yield place, str(value), False, is_default
+        yield place, f"{value.total_seconds():.15g} s", False, is_default
     else:
         written = value.source if isinstance(value, Condition) else value
         yield place, to_json(written), place[-1] == "callback_urls", is_default  # a URL's path may be a token

@@ -69,6 +69,10 @@ def decide(context: Context, request: Request, decision: Decision) -> Change | N
             )
         return _add_reason(context, request, decision, comment)
     require_answerable(request, decision.digest)
+    if decision.verb.approves and request.requester not in context.config.requesters:
+        raise Conflict(
+            "no_requester", f"{request.requester} is no longer a requester, so nothing would run. Reject it."
+        )
     change = _answer(context, request, decision, vote, comment)
     change = learn_from(context, change, request, decision.reviewer, decision.verb, comment)
     return replace(change, jobs=change.jobs + _unlock_jobs(context.config, change, decision))
