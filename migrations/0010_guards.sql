@@ -21,6 +21,9 @@ CREATE UNLOGGED TABLE roll_calls (
     PRIMARY KEY (replica, id)
 );
 
+-- Missing only if Postgres has lost the leases. See `take_lease`.
+INSERT INTO leases VALUES ('(grace)', '', '-infinity');
+
 -- The latest request for a call, if it is still open or has been sent back since a moment.
 -- One that was approved at birth, at version 1, kept nobody waiting: its own caller is about to claim it.
 CREATE FUNCTION request_to_rejoin(hash bytea, answered_since timestamptz) RETURNS text

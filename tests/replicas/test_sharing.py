@@ -6,6 +6,7 @@ import pytest
 
 from sayso_bot.channels.cards.wording import TRY_AGAIN
 from sayso_gate.features.audit.verify import verify
+from sayso_storage.db.turns import take_lease
 from tests.replicas.support import chat_config, until_ready
 from tests.support.chats import CHATS, PLATFORMS, ChatSeat, user_of
 from tests.support.harness import TWO_STAGES, running_gate
@@ -64,7 +65,7 @@ async def test_a_poller_that_is_cut_off_stops_and_another_takes_over(proxy, data
     ):
         await chat.until(lambda: chat.updates.polled)
         async with running_gate(database_url, sayso_home, chat_config(chat), chats=[chat]) as heir:
-            poller = "SELECT holder FROM leases WHERE name NOT LIKE 'lane:%'"
+            poller = "SELECT holder FROM leases WHERE name LIKE 'telegram:%'"
             first_poller = await heir.services.database.value(poller)
             proxy.go_silent()
             request = await heir.ask()
@@ -89,3 +90,12 @@ async def test_a_tap_during_an_outage_is_told_to_try_again(proxy, sayso_home, pl
         await tap
         await chat.tap(card, user, card.button("Approve"))
         assert (await gate.answered(request))["status"] == "approved"
+
+
+async def test_after_postgres_has_lost_the_leases_nobody_works_beside_an_old_holder(gate):
+    database = gate.services.database
+    assert await take_lease(database, "lane:chat", "old holder", 3600)
+    await database.fetch("TRUNCATE leases")  # as crash recovery does
+    assert not await take_lease(database, "lane:chat", "rival", 3600)
+    await database.fetch("UPDATE leases SET ends_at = ends_at - interval '1 hour'")
+    assert await take_lease(database, "lane:chat", "rival", 3600)

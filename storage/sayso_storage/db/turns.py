@@ -6,9 +6,15 @@ from sayso_storage.db.database import Database
 
 
 async def take_lease(database: Database, name: str, holder: str, seconds: float) -> bool:
-    """Take a lease that is free or has run out, or extend one's own."""
+    """Take a lease that is free or has run out, or extend one's own.
+
+    A crash or a failover empties this unlogged table while the holders work on. The row `(grace)` goes with it, and
+    none is handed out until those that were lost would have run out.
+    """
     taken = await database.fetch(
-        """INSERT INTO leases VALUES ($1, $2, clock_timestamp() + $3)
+        """WITH noticed AS (INSERT INTO leases VALUES ('(grace)', '', clock_timestamp() + $3) ON CONFLICT DO NOTHING)
+           INSERT INTO leases
+           SELECT $1, $2, clock_timestamp() + $3 FROM leases WHERE name = '(grace)' AND ends_at < clock_timestamp()
            ON CONFLICT (name) DO UPDATE SET holder = $2, ends_at = clock_timestamp() + $3
            WHERE leases.holder = $2 OR leases.ends_at < clock_timestamp()
            RETURNING true""",
