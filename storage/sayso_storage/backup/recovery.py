@@ -26,6 +26,8 @@ async def owe(connection: asyncpg.Connection, taken_at: datetime) -> None:
     """Leave a note, so that a gate finishes the work if the restore is interrupted after its commit."""
     await connection.execute(f"DELETE FROM channel_memory WHERE {_OWED}")
     await connection.execute("DELETE FROM replicas")  # those that ran when the backup was taken
+    # No gate is running, so there are no lost leases to wait out.
+    await connection.execute("INSERT INTO leases VALUES ('(grace)', '', '-infinity') ON CONFLICT DO NOTHING")
     await connection.execute("INSERT INTO channel_memory VALUES ('restore', 'taken_at', $1)", taken_at.isoformat())
 
 
