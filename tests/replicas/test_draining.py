@@ -18,7 +18,7 @@ async def test_sigterm_ends_waits_answers_work_in_flight_and_releases_leases(sta
         storage = f'database = {json.dumps(database_url)}\nsecret_keys = ["{SECRET_KEY}"]'
         process = await start_gate("\n".join([storage, PEOPLE, chat.config("")]))
         gate = Api(process.url, session)
-        await eventually(lambda: own.fetchval("SELECT count(*) FROM leases"))
+        await eventually(lambda: own.fetchval("SELECT count(*) FROM leases WHERE holder <> ''"))
         unanswered, request = await gate.ask(), await gate.ask()
         waiting = asyncio.create_task(gate.get(unanswered, wait=55))
 
@@ -36,7 +36,7 @@ async def test_sigterm_ends_waits_answers_work_in_flight_and_releases_leases(sta
 
         assert (await deciding).expect(200)["status"] == "approved"
         assert await stopping == 0
-        assert await own.fetchval("SELECT count(*) FROM leases") == 0
+        assert await own.fetchval("SELECT count(*) FROM leases WHERE holder <> ''") == 0
         assert await own.fetchval("SELECT count(*) FROM audit_events WHERE position IS NULL") == 0
 
 
