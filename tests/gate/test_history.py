@@ -5,7 +5,8 @@ import pytest
 
 from sayso_gate.model.action import Action
 from sayso_gate.model.request import Brief, Contents, Texts
-from sayso_gate.rules.masking.history import brief_of, masked_texts
+from sayso_gate.rules.masking.contents import mask_contents
+from sayso_gate.rules.masking.history import brief_of
 from sayso_gate.rules.masking.masker import MASK, Masker
 
 masker = Masker([], {"call": ["pin"]})
@@ -13,7 +14,7 @@ masker = Masker([], {"call": ["pin"]})
 
 def brief(args, *, texts=None, high_sensitivity=False, **parts):
     contents = Contents(action=msgspec.convert({"tool": "call", "args": args, **parts}, Action), texts=texts or Texts())
-    return brief_of(contents, masker, high_sensitivity=high_sensitivity)
+    return brief_of(contents, mask_contents(contents, masker), masker, high_sensitivity=high_sensitivity)
 
 
 def stored(kept):
@@ -90,7 +91,7 @@ def test_of_a_highly_sensitive_tool_only_names_are_kept():
 def test_long_texts_are_clipped_in_history_but_not_for_reviewers():
     texts = Texts(evidence="TOKEN=abc123 " + "x" * 5000)
     whole = f"TOKEN={MASK} " + "x" * 5000
-    assert masked_texts(texts, masker) == Texts(evidence=whole)
+    assert mask_contents(Contents(action=Action("call", {}), texts=texts), masker).texts == Texts(evidence=whole)
     assert brief({}, texts=texts).texts.evidence == f"{whole[:2000]}… (3,015 more)"
 
 

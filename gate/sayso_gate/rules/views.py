@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from sayso_gate.model.json import Json
 from sayso_gate.model.request import Request, Status, Verb
-from sayso_gate.model.view import RequestView, named_parts
-from sayso_gate.rules.masking.history import masked_texts
+from sayso_gate.model.view import RequestView
+from sayso_gate.rules.masking.contents import mask_contents
 from sayso_gate.rules.masking.masker import Masker
 
 if TYPE_CHECKING:  # the review commands import this module, and pydantic would double their start
@@ -71,26 +70,25 @@ def requester_view(request: Request, config: Config) -> RequestView:
 def reviewer_view(request: Request, config: Config, masker: Masker) -> RequestView:
     """The whole action, secrets aside."""
     view = requester_view(request, config)
-    if request.contents is None or view.action is None:
+    if request.contents is None:
         return replace(view, action_digest=None) if request.brief.conceals else view
-    action = masker.action(view.action)
-    texts = masked_texts(request.contents.texts, masker)
-    masked = replace(
+    shown = mask_contents(request.contents, masker)
+    return replace(
         view,
-        action=action,
+        action=shown.action,
         # With the rest of the action in view, its plain hash would let a masked secret be guessed offline.
-        action_digest=view.action_digest if action == view.action else None,
-        summary=texts.summary,
-        evidence=texts.evidence,
-        impact=texts.impact,
-        attachments=_masked_files(view.attachments, masker),
+        action_digest=None if shown.masks_action else view.action_digest,
+        summary=shown.texts.summary,
+        evidence=shown.texts.evidence,
+        impact=shown.texts.impact,
+        attachments=shown.attachments,
         metadata=None,
         relied_on_paths=(),
         relied_on_globs=(),
-        previous_action=view.previous_action and masker.action(view.previous_action),
-        previous_attachments=_masked_files(view.previous_attachments, masker),
+        previous_action=shown.previous_action,
+        previous_attachments=shown.previous_attachments,
+        hidden_changes=shown.hidden_changes,
     )
-    return replace(masked, hidden_changes=_hidden_changes(view, masked))
 
 
 def editable_args(request: Request, config: Config) -> dict[str, str]:
@@ -103,35 +101,3 @@ def editable_args(request: Request, config: Config) -> dict[str, str]:
 def _next_asked(request: Request, config: Config) -> list[str]:
     route, person = config.route(request.route), request.on_behalf_of
     return list(config.stage_asked(route, config.staffed_from(route, request.stage + 1, person), person).reviewers)
-
-
-def _masked_files(files: dict[str, str], masker: Masker) -> dict[str, str]:
-    masked: dict[str, str] = {}
-    for name, text in files.items():
-        shown = masker.text(name)
-        masked[f"{shown}⟦{len(masked) + 1}⟧" if shown in masked else shown] = masker.text(text)
-    return masked
-
-
-def _hidden_changes(real: RequestView, masked: RequestView) -> tuple[tuple[str, str], ...]:
-    if not (real.action and real.previous_action and masked.action and masked.previous_action):
-        return ()
-    before = _behind_masks(
-        named_parts(real.previous_action, real.previous_attachments),
-        named_parts(masked.previous_action, masked.previous_attachments),
-    )
-    after = _behind_masks(named_parts(real.action, real.attachments), named_parts(masked.action, masked.attachments))
-    return tuple(
-        place
-        for place, (shown, entry) in after.items()
-        if place in before and before[place][0] == shown and before[place][1] != entry
-    )
-
-
-def _behind_masks(real: dict[str, Json], masked: dict[str, Json]) -> dict[tuple[str, str], tuple[Any, Any]]:
-    """Each masked value with the real name and value. Masking can change a name, but keeps the order."""
-    return {
-        (part, name): (shown, entry)
-        for part in real
-        for (name, shown), entry in zip(masked[part].items(), real[part].items(), strict=True)
-    }

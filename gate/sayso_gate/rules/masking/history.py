@@ -10,8 +10,9 @@ import re
 from itertools import islice
 from typing import Any
 
-from sayso_gate.model.json import Json
+from sayso_gate.model.json import Json, to_json
 from sayso_gate.model.request import Brief, Contents, Texts
+from sayso_gate.rules.masking.contents import Shown
 from sayso_gate.rules.masking.masker import MASK, SECRET_LEAD, Masker, names_a_secret
 
 _MAX_ARGS = 24
@@ -44,15 +45,11 @@ _DOUBTFUL = re.compile(
 )
 
 
-def masked_texts(texts: Texts, masker: Masker) -> Texts:
-    summary, evidence, impact = (text and masker.text(text) for text in (texts.summary, texts.evidence, texts.impact))
-    return Texts(summary=summary, evidence=evidence, impact=impact)
-
-
-def brief_of(contents: Contents, masker: Masker, *, high_sensitivity: bool = False) -> Brief:
-    action = contents.action.as_json()
-    masked = masker.action(action)
-    shortener = _Shortener(_masked_values(action, masked), suspect=masked is not action)
+def brief_of(contents: Contents, shown: Shown, masker: Masker, *, high_sensitivity: bool = False) -> Brief:
+    action, masked = contents.action.as_json(), shown.action
+    shortener = _Shortener(
+        _masked_values(action, masked), suspect=shown.masks_action or masker.suspects(to_json(action))
+    )
     tool = _clipped(masked["tool"], _MAX_VALUE)
     args = shortener.args(masked.get("args", {}), keep_values=not high_sensitivity)
     if high_sensitivity:
@@ -86,7 +83,7 @@ def _without_script(match: re.Match[str]) -> str:
 
 def _masked_values(action: Json, masked: Json) -> list[str]:
     """The arguments that were masked whole, which the requester may have repeated elsewhere."""
-    if masked is action:
+    if masked == action:
         return []
     pairs = zip(action.get("args", {}).values(), masked.get("args", {}).values(), strict=True)
     secrets = (value for value, shown in pairs if shown == MASK and isinstance(value, str) and len(value) >= 6)

@@ -10,6 +10,7 @@ from sayso_gate.model.change import Change
 from sayso_gate.model.errors import Conflict, Invalid
 from sayso_gate.model.lifecycle import Move, advance, readable_contents, require
 from sayso_gate.model.request import Contents, Request, Texts
+from sayso_gate.rules.masking.contents import mask_contents
 from sayso_gate.rules.masking.history import brief_of
 from sayso_gate.rules.policy.assess import Assessment, assess
 from sayso_gate.rules.policy.routing import obstacle_on, quorum_on, route_now
@@ -36,7 +37,12 @@ def describe(context: Context, contents: Contents, assessment: Assessment) -> di
         "contents": contents,
         "action_digest": plain_digest,
         "action_hash": context.keys.lookup_hash("action", plain_digest),
-        "brief": brief_of(contents, context.masker, high_sensitivity=assessment.tool.sensitivity == "high"),
+        "brief": brief_of(
+            contents,
+            mask_contents(contents, context.masker),
+            context.masker,
+            high_sensitivity=assessment.tool.sensitivity == "high",
+        ),
         "rule": assessment.rule,
         "reasons": assessment.reasons,
         "release": assessment.tool.release,
