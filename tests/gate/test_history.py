@@ -100,3 +100,10 @@ def test_the_size_is_bounded_whatever_the_input():
     kept = brief(args, target="t" * 10_000)
     assert len(stored(kept)) < 5000
     assert kept.args["…"] == "(476 more)"
+
+
+def test_revealing_shows_guesses_but_no_declared_secret():
+    contents = Contents(action=Action("call", {"pin": "918273", "password": "hunter2"}))
+    shown, revealed = (mask_contents(contents, masker, reveal=reveal) for reveal in (False, True))
+    assert (shown.action["args"], shown.has_guesses) == ({"pin": MASK, "password": MASK}, True)
+    assert (revealed.action["args"], revealed.has_guesses) == ({"pin": MASK, "password": "hunter2"}, False)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sayso_gate.model.json import Json
 from sayso_gate.model.request import Contents, Texts
@@ -18,9 +19,19 @@ class Shown(Struct, frozen=True, kw_only=True):
     previous_attachments: dict[str, str]
     hidden_changes: tuple[tuple[str, str], ...]  # the part and name of each changed value that masks make alike
     masks_action: bool  # whether anything in the action is hidden
+    has_guesses: bool = False  # whether revealing would show more
 
 
-def mask_contents(contents: Contents, masker: Masker) -> Shown:
+def mask_contents(contents: Contents, masker: Masker, *, reveal: bool = False) -> Shown:
+    """With `reveal`, only the gate's own secrets and the values of `secret_args` are masked."""
+    revealed = _shown(contents, masker.without_guesses())
+    if reveal:
+        return revealed
+    shown = _shown(contents, masker)
+    return replace(shown, has_guesses=shown != revealed)
+
+
+def _shown(contents: Contents, masker: Masker) -> Shown:
     real, real_before = contents.action.as_json(), contents.previous_action and contents.previous_action.as_json()
     action, attachments = masker.action(real), _masked_files(contents.attachments, masker)
     before, attached_before = (

@@ -10,6 +10,7 @@ A possessive group ends in `|(?!)`, which matches nothing: without it, Python be
 wrong place.
 """
 
+import copy
 import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -119,9 +120,16 @@ class Masker:
     ) -> None:
         self._own = tuple({secret for secret in own_secrets if len(secret) >= _SHORTEST_OWN_SECRET})
         self._secret_args = secret_args
+        self._guesses = True
         # `action` looks for hints in JSON, where a secret's quotes and backslashes are escaped.
         spellings = {spelling.lower() for secret in self._own for spelling in (secret, _as_json(secret)[1:-1])}
         self._hints = (*_HINTS, *spellings)
+
+    def without_guesses(self) -> "Masker":
+        """Masks only what the operator vouches for."""
+        certain = copy.copy(self)
+        certain._guesses = False
+        return certain
 
     def suspects(self, text: str) -> bool:
         """The quick check: if False, the text holds nothing to mask."""
@@ -143,7 +151,7 @@ class Masker:
 
     def _value(self, value: Any, name: str = "", *, declared: Collection[str] = ()) -> Any:
         """`name` is the secret's name under which the value stands, if it does."""
-        name = name[-_NAME_ENDING:]
+        name = name[-_NAME_ENDING:] if self._guesses else ""
         if isinstance(value, dict):
             return self._object(value, name, declared)
         if isinstance(value, list):
@@ -172,7 +180,7 @@ class Masker:
         return masked
 
     def _masked(self, text: str, known: Iterable[_Span]) -> str:
-        spans = [*known, *_secrets_in(text)]
+        spans = [*known, *_secrets_in(text)] if self._guesses else []
         for secret in self._own:
             if secret in text:
                 spans += (match.span() for match in re.finditer(re.escape(secret), text))
