@@ -59,7 +59,13 @@ async def next_job(database: Database, lane: str, last_flow: str, now: datetime)
     for row in await database.fetch(_NEXT_JOB, lane, last_flow, now):
         payload = msgspec.json.decode(row["payload"])
         return Job(
-            kind=row["kind"], lane=lane, flow=row["flow"], payload=payload, id=row["id"], attempts=row["attempts"]
+            kind=row["kind"],
+            lane=lane,
+            flow=row["flow"],
+            payload=payload,
+            id=row["id"],
+            attempts=row["attempts"],
+            unfinished=row["unfinished"],
         )
     return None
 
@@ -72,13 +78,22 @@ async def enqueue(database: Database, jobs: Iterable[Job]) -> None:
     )
 
 
+async def begin(database: Database, job: Job, *, again_at: datetime) -> None:
+    """Count an attempt as unfinished. If it stays so, the job is next due at `again_at`."""
+    await database.fetch("UPDATE outbox SET unfinished = unfinished + 1, due_at = $2 WHERE id = $1", job.id, again_at)
+
+
 async def finish(database: Database, job: Job) -> None:
     await database.fetch("DELETE FROM outbox WHERE id = $1", job.id)
 
 
 async def postpone(database: Database, job: Job, *, until: datetime, attempts: int, failure: str) -> None:
     await database.fetch(
-        "UPDATE outbox SET due_at = $2, attempts = $3, failure = $4 WHERE id = $1", job.id, until, attempts, failure
+        "UPDATE outbox SET due_at = $2, attempts = $3, failure = $4, unfinished = 0 WHERE id = $1",
+        job.id,
+        until,
+        attempts,
+        failure,
     )
 
 

@@ -21,6 +21,8 @@ POLL_SECONDS = 1
 LAST_DELIVERY_SECONDS = 1
 LONGEST_BACKOFF_SECONDS = 60
 MOST_ATTEMPTS = 1500  # about a day
+MOST_UNFINISHED = 10  # in a row; about an hour
+UNFINISHED_BY_CHANCE = 3  # so many are repeated at once: a restart cuts off innocent jobs too
 
 Deliver = Callable[[Job], Awaitable[None]]
 
@@ -86,7 +88,18 @@ class Outbox:
         ):
             flow = job.flow
             with about(job.payload.get("request_id")):
-                await self._deliver(job)
+                if await self._begin(job):
+                    await self._deliver(job)
+
+    async def _begin(self, job: Job) -> bool:
+        """An attempt counts before it starts, so that a job that brings the gate down is put off, then given up."""
+        if job.unfinished >= MOST_UNFINISHED:
+            log.warning("giving up on a delivery to %s: none of its last %d attempts ended", job.lane, job.unfinished)
+            await outbox.finish(self._database, job)
+            return False
+        pause = 0 if job.unfinished < UNFINISHED_BY_CHANCE else 4 * 2**job.unfinished
+        await outbox.begin(self._database, job, again_at=self._clock.now() + timedelta(seconds=pause))
+        return True
 
     async def _deliver(self, job: Job) -> None:
         try:

@@ -26,6 +26,7 @@ class Job(Record, frozen=True):
     payload: Json
     id: int = 0
     attempts: int = 0
+    unfinished: int = 0  # attempts in a row that were started and never ended
 
 
 class Guards(Struct, frozen=True):
