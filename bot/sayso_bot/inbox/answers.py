@@ -45,7 +45,7 @@ def editable_texts(view: RequestView) -> dict[str, str]:
 
 
 async def _edits(visit: Visit, request: Request, digest: str) -> Json:
-    services, view = visit.services, visit.services.rights.masked(request)
+    services, view = visit.services, await visit.services.rights.masked(request)
     offered = editable_texts(view)
     typed = {name.removeprefix(EDIT_FIELD): text for name, text in visit.form.items() if name.startswith(EDIT_FIELD)}
     changed = {name: text for name, text in typed.items() if text != offered.get(name)}

@@ -28,8 +28,8 @@ class ApiCall:
     def id(self) -> str:
         return self.http.match_info["id"]
 
-    def view(self, request: Request) -> RequestView:
-        return self.services.reader.view_for(self.caller, request)
+    async def view(self, request: Request) -> RequestView:
+        return await self.services.reader.view_for(self.caller, request)
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ async def create_request(call: ApiCall, body: NewRequest) -> Submitted:
     )
     request, new = await call.services.submissions.submit(asked, _idempotency_key(call))
     call.status = 201 if new else 200
-    services, view = call.services, asdict(call.view(request))
+    services, view = call.services, asdict(await call.view(request))
     if body.claim_key and won_at_birth(services.rights.context(), request, body.claim_key):
         released = receipts.released(services.rights.config, request)
         return Submitted(**view, receipt=receipts.issue(services.keys, request), credentials=released)
@@ -61,14 +61,14 @@ async def create_request(call: ApiCall, body: NewRequest) -> Submitted:
 
 async def read_request(call: ApiCall, query: WaitQuery) -> RequestView:
     """Read a request, waiting up to `wait` seconds (60 at most) while it is pending."""
-    return call.view(await call.services.reader.wait(call.caller, call.id, min(query.wait, LONGEST_WAIT_SECONDS)))
+    return await call.view(await call.services.reader.wait(call.caller, call.id, min(query.wait, LONGEST_WAIT_SECONDS)))
 
 
 async def list_requests(call: ApiCall, query: ListQuery) -> Page:
     """List requests, newest first. Pass `next` as `after` for the following page."""
     statuses = [query.status] if query.status else list(Status)
     requests, following = await call.services.reader.page(call.caller, statuses, query.limit, query.after)
-    return Page([call.view(request) for request in requests], following)
+    return Page([await call.view(request) for request in requests], following)
 
 
 async def claim_request(call: ApiCall, body: NewClaim) -> Claimed:
@@ -79,24 +79,24 @@ async def claim_request(call: ApiCall, body: NewClaim) -> Claimed:
     attempt = Claim(revision=body.revision, action_digest=body.action_digest, claim_key=body.claim_key)
     request = await call.services.claims.claim(call.caller, call.id, attempt)
     released = receipts.released(call.services.rights.config, request)
-    return Claimed(call.view(request), receipts.issue(call.services.keys, request), released)
+    return Claimed(await call.view(request), receipts.issue(call.services.keys, request), released)
 
 
 async def revise_request(call: ApiCall, body: NewRevision) -> RequestView:
     """Replace a pending or stale request with its next revision. Reviewers are asked again, and shown the change."""
     revision = Revision(replaces=body.revision, action=body.action, texts=body.texts, attachments=body.attachments)
-    return call.view(await call.services.submissions.revise(call.caller, call.id, revision))
+    return await call.view(await call.services.submissions.revise(call.caller, call.id, revision))
 
 
 async def withdraw_request(call: ApiCall) -> RequestView:
     """Take back an open request. With Sayso-Waiter, only that waiter leaves, unless it is the last."""
     waiter = call.http.headers.get(WAITER_HEADER)
-    return call.view(await call.services.submissions.withdraw(call.caller, call.id, waiter))
+    return await call.view(await call.services.submissions.withdraw(call.caller, call.id, waiter))
 
 
 async def report_outcome(call: ApiCall, body: Outcome) -> RequestView:
     """Say how a claimed action went."""
-    return call.view(await call.services.claims.report(call.caller, call.id, body.ok, body.note))
+    return await call.view(await call.services.claims.report(call.caller, call.id, body.ok, body.note))
 
 
 async def decide_request(call: ApiCall, body: NewDecision) -> RequestView:
@@ -110,7 +110,7 @@ async def decide_request(call: ApiCall, body: NewDecision) -> RequestView:
         channel="api",
         key_hash=call.caller.key_hash,
     )
-    return call.view(await call.services.decisions.decide(call.id, decision))
+    return await call.view(await call.services.decisions.decide(call.id, decision))
 
 
 def _idempotency_key(call: ApiCall) -> str | None:

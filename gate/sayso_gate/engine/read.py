@@ -21,10 +21,10 @@ class Reader:
         self._requests = requests
         self._waiters = waiters
 
-    def view_for(self, caller: Caller, request: Request) -> RequestView:
-        return (
-            requester_view(request, self._rights.config) if caller.role == "requester" else self._rights.masked(request)
-        )
+    async def view_for(self, caller: Caller, request: Request) -> RequestView:
+        if caller.role == "requester":
+            return requester_view(request, self._rights.config)
+        return await self._rights.masked(request)
 
     async def read(self, caller: Caller, request_id: str) -> Request:
         request = await self._requests.load(request_id)

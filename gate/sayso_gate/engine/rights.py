@@ -4,13 +4,14 @@ import asyncio
 from datetime import datetime, timedelta
 
 from sayso_gate.engine.clock import Clock
+from sayso_gate.engine.masked_contents import MaskedContents
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.request import Request
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.config import Config, Roster
 from sayso_gate.rules.masking.masker import Masker
 from sayso_gate.rules.transitions.context import Context
-from sayso_gate.rules.views import reviewer_view
+from sayso_gate.rules.views import reviewer_view, short_view
 from sayso_storage.db.database import Database
 from sayso_storage.people import roster
 from sayso_storage.people.roster import StoredRoster
@@ -21,6 +22,7 @@ MEMBERS_TRUSTED_FOR = timedelta(minutes=15)  # a group that has gone unchecked f
 class Rights:
     masker: Masker
     _config: Config
+    _masked: MaskedContents
 
     def __init__(self, database: Database, keys: Keys, clock: Clock) -> None:
         self._database = database
@@ -41,13 +43,23 @@ class Rights:
     def context(self) -> Context:
         return Context(self.config, self._keys, self.masker, self._clock.now(), self.epoch)
 
-    def masked(self, request: Request) -> RequestView:
-        return reviewer_view(request, self.config, self.masker)
+    async def masked(self, request: Request) -> RequestView:
+        """The whole request, for a reviewer. Lists and notices take `short`."""
+        while request.contents:
+            masked = self._masked
+            shown = await masked.of(request.digest, request.contents)
+            if masked is self._masked:  # or a reload has come between, perhaps with a new secret
+                return reviewer_view(request, self.config, shown)
+        return self.short(request)
+
+    def short(self, request: Request) -> RequestView:
+        return short_view(request, self.config)
 
     def configure(self, config: Config, epoch: bytes | None) -> None:
         """For this process alone. `Epochs` puts a configuration in force."""
         self._config, self.epoch = config.with_roster(self._current()), epoch
         self.masker = Masker(config.secret_values(), {name: tool.secret_args for name, tool in config.tools.items()})
+        self._masked = MaskedContents(self.masker)
         self.changed.set()
 
     async def refresh(self) -> None:

@@ -43,7 +43,7 @@ async def search(
             if _holds(request, words):
                 if len(items) == limit:
                     return Found(items, items[-1].id)
-                items.append(rights.masked(request))
+                items.append(rights.short(request))
         if after is None:
             break
     return Found(items, after)

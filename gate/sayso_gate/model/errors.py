@@ -12,6 +12,14 @@ class Refusal(Exception):
         super().__init__(detail)
         self.code = code
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickled without its constructor, whose parameters differ from kind to kind."""
+        return _blank, (type(self), *self.args), self.__dict__
+
+
+def _blank(kind: type[Refusal], *args: object) -> Refusal:
+    return kind.__new__(kind, *args)
+
 
 class Malformed(Refusal):
     status = 400

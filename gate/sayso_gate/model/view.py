@@ -48,6 +48,7 @@ class RequestView(Struct, frozen=True, kw_only=True):
     due_at: datetime | None
     expires_at: datetime
     hidden_changes: tuple[tuple[str, str], ...] = ()  # the part and name of each changed value that masks make alike
+    revealable: bool = False  # whether some masks are guesses, which a reviewer may look behind
     teaches: tuple[str, ...] = ()  # what an approval would do for learning
     offers: tuple[Verb, ...] = ()  # the grants that a reviewer may give in place of a plain approval
     grounds: tuple[Justification, ...] = ()  # of a learned approval

@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 from sayso_gate.model.request import Request, Status, Verb
 from sayso_gate.model.view import RequestView
-from sayso_gate.rules.masking.contents import mask_contents
-from sayso_gate.rules.masking.masker import Masker
+from sayso_gate.rules.masking.contents import Shown
 
 if TYPE_CHECKING:  # the review commands import this module, and pydantic would double their start
     from sayso_gate.rules.config import Config
@@ -67,12 +66,15 @@ def requester_view(request: Request, config: Config) -> RequestView:
     )
 
 
-def reviewer_view(request: Request, config: Config, masker: Masker) -> RequestView:
+def short_view(request: Request, config: Config) -> RequestView:
+    """For reviewers, with no more of the contents than history keeps: enough to recognise it, and not to decide on."""
+    view = requester_view(replace(request, contents=None), config)
+    return replace(view, action_digest=None) if request.brief.conceals else view
+
+
+def reviewer_view(request: Request, config: Config, shown: Shown) -> RequestView:
     """The whole action, secrets aside."""
     view = requester_view(request, config)
-    if request.contents is None:
-        return replace(view, action_digest=None) if request.brief.conceals else view
-    shown = mask_contents(request.contents, masker)
     return replace(
         view,
         action=shown.action,
@@ -88,6 +90,7 @@ def reviewer_view(request: Request, config: Config, masker: Masker) -> RequestVi
         previous_action=shown.previous_action,
         previous_attachments=shown.previous_attachments,
         hidden_changes=shown.hidden_changes,
+        revealable=shown.has_guesses,
     )
 
 

@@ -42,5 +42,5 @@ async def _listing(visit: Visit, mark: str) -> dict[str, object]:
     if after and not REQUEST_ID.fullmatch(after):
         raise Malformed("bad_cursor", "This address does not name a page of the list.")
     requests, older = await visit.services.reader.page(visit.caller, [Status.PENDING], PAGE_SIZE, after)
-    views = [visit.services.rights.masked(request) for request in requests]
+    views = [visit.services.rights.short(request) for request in requests]
     return {"views": views, "after": after, "older": older, "mark": mark, "now": visit.services.clock.now()}

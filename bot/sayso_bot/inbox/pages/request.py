@@ -37,7 +37,7 @@ async def respond(visit: Visit) -> web.Response:
             return await _request_page(visit, await _read(visit), refusal)
         except NotFound:
             raise refusal from None
-    view = visit.services.rights.masked(decided)
+    view = visit.services.rights.short(decided)
     if verb is Verb.EDIT and view.status is Status.PENDING:
         notice = "Edited. The changed action still needs approval."
     else:
@@ -65,8 +65,8 @@ async def workflow(visit: Visit) -> web.Response:
     found = await services.requests.get_each(ids)
     return visit.render(
         "workflow.html",
-        request=services.rights.masked(request),
-        steps=[services.rights.masked(step) for step in found if _in_sight(visit, step)],
+        request=services.rights.short(request),
+        steps=[services.rights.short(step) for step in found if _in_sight(visit, step)],
         earlier=place == WORKFLOW_REACH,
         later=len(ids) - place > WORKFLOW_REACH,
     )
@@ -86,7 +86,7 @@ def _in_sight(visit: Visit, request: Request) -> bool:
 
 
 async def _request_page(visit: Visit, request: Request, refusal: Refusal | None = None) -> web.Response:
-    services, view = visit.services, visit.services.rights.masked(request)
+    services, view = visit.services, await visit.services.rights.masked(request)
     # Only the records and grants of first-stage reviewers let anything through.
     if services.rights.config.route(request.route).first_stage_of(visit.reviewer) != 0:
         view = replace(view, teaches=(), offers=())

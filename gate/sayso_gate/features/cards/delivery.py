@@ -52,7 +52,7 @@ class CardDelivery:
         await messages.expect(request.id, slot)
         try:
             posted = await channel.post(
-                request.cards[slot].chat, card_state(self._rights.context(), request, slot, complete=True)
+                request.cards[slot].chat, await card_state(self._rights, request, slot, complete=True)
             )
         except Undeliverable as error:
             await messages.stop_expecting(request.id, slot)
@@ -78,7 +78,7 @@ class CardDelivery:
     async def _update(
         self, channel: Channel, messages: CardMessages, request: Request, copy: CardMessage, notice: str | None
     ) -> None:
-        state = card_state(self._rights.context(), request, copy.slot, complete=copy.complete, notice=notice)
+        state = await card_state(self._rights, request, copy.slot, complete=copy.complete, notice=notice)
         try:
             await channel.update(copy.message, state)
         except Undeliverable as error:  # someone deleted the message, say; its other copies still need their update

@@ -2,21 +2,22 @@
 
 from msgspec.structs import replace
 
+from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.buttons import sign_button
 from sayso_gate.features.cards.channel import CardState
 from sayso_gate.model.request import Request, Status, Verb
 from sayso_gate.rules.transitions.context import Context
-from sayso_gate.rules.views import editable_args, reviewer_view
+from sayso_gate.rules.views import editable_args
 
 
-def card_state(
-    context: Context, request: Request, slot: int, *, complete: bool, notice: str | None = None
+async def card_state(
+    rights: Rights, request: Request, slot: int, *, complete: bool, notice: str | None = None
 ) -> CardState:
     live = is_live(request, slot)
-    view = reviewer_view(request, context.config, context.masker)
+    view = await rights.masked(request)
     return CardState(
         request=view if _can_teach(request, slot) else replace(view, teaches=(), offers=()),
-        buttons=buttons_for(context, request, slot, complete) if live else {},
+        buttons=buttons_for(rights.context(), request, slot, complete) if live else {},
         replaced=request.cards[slot].revision != request.revision,
         notice=notice if live else None,
     )

@@ -91,7 +91,7 @@ class Interactions:
             platform_id=user_id,
         )
         decided = await self._decisions.decide(request.id, decision)
-        return Answered(button.verb, self._rights.masked(decided))
+        return Answered(button.verb, self._rights.short(decided))
 
     async def press_notice(self, user_id: str, token: str) -> str:
         """Do what a notice's button says, and return the private answer."""
@@ -115,7 +115,7 @@ class Interactions:
     async def inspect(self, user_id: str, message: Message, token: str) -> Answered:
         """Check a button and its presser without deciding."""
         button, request, _ = await self._verify(user_id, message, token)
-        return Answered(button.verb, self._rights.masked(request))
+        return Answered(button.verb, await self._rights.masked(request))
 
     async def begin(self, user_id: str, message: Message, token: str) -> Answered:
         """Like `inspect`, but the card must still be answerable: nobody should fill in a form in vain."""
@@ -123,7 +123,7 @@ class Interactions:
         digest = request.cards[button.slot].digest
         async with self._auditing(user_id, request):
             request = await self._requests.apply(request.id, lambda _, current: require_answerable(current, digest))
-            view = self._rights.masked(request)
+            view = await self._rights.masked(request)
             if button.verb is Verb.EDIT and not view.editable:
                 raise Invalid("not_editable", "Policy no longer allows edits to this request.")
         return Answered(button.verb, view)
@@ -190,7 +190,7 @@ class Interactions:
         return reviewer
 
     async def _read_edits(self, user_id: str, request: Request, typed: Mapping[str, str]) -> Json:
-        shown = self._rights.masked(request).action
+        shown = (await self._rights.masked(request)).action
         async with self._auditing(user_id, request):
             changes = read_typed(typed, shown["args"]) if shown else {}
             for name, value in changes.items():

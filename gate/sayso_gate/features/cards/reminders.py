@@ -74,7 +74,7 @@ class Reminders:
             await self._channels[card.channel].notify(card.chat, self._notice(request, left))
 
     def _notice(self, request: Request, left: timedelta) -> Notice:
-        view = self._rights.masked(request)
+        view = self._rights.short(request)
         ending = "escalates" if view.escalates_to else "expires"
         title = f"⏰ Still waiting: this {ending} in {math.ceil(left / timedelta(minutes=1))} min"
         return Notice(title, (f"{view.tool}, for {view.requester}", f"Answer on the card of request {view.id}"))

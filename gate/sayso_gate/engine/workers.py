@@ -1,0 +1,140 @@
+"""Runs work on large values in another process, so that no request holds up the others.
+
+A thread would not do: one regular expression over megabytes holds the interpreter's lock until it ends. A worker is
+started by its first job, and ends when its pipe closes, however the gate has died.
+"""
+
+import asyncio
+import atexit
+import gc
+import logging
+import os
+import pickle
+import select
+import signal
+import subprocess
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import IO, Any, TypeVar, TypeVarTuple, cast
+
+import msgspec
+
+from sayso_gate.model.errors import Busy, Refusal
+
+SMALL_BYTES = 32 * 1024  # work on so little is done on the spot
+MEDIUM_BYTES = 256 * 1024  # has a worker of its own, so that it does not queue behind megabytes
+LONGEST_JOB_SECONDS = 120
+
+_Args = TypeVarTuple("_Args")
+_Result = TypeVar("_Result")
+
+log = logging.getLogger(__name__)
+
+
+def size_of(*values: object) -> int:
+    """In bytes. It takes a small fraction of the time of any other work on them."""
+    return len(msgspec.msgpack.encode(values))
+
+
+async def offload(size: int, function: Callable[[*_Args], _Result], *args: *_Args) -> _Result:
+    """Call a pure function, in a worker unless `size` is small. It, its arguments and its result must pickle."""
+    if size <= SMALL_BYTES:
+        return function(*args)
+    worker = _medium if size <= MEDIUM_BYTES else _large
+    return cast(_Result, await worker.run(function, args))
+
+
+class _Fault(Exception):
+    """A job's unexpected failure: its type and place, without its text, which could quote an argument."""
+
+
+class _Worker:
+    def __init__(self) -> None:
+        # Jobs queue for this thread. It pickles straight into the pipe, and so lets the event loop run at each write.
+        self._thread = ThreadPoolExecutor(1, "worker")
+        self._process: subprocess.Popen[bytes] | None = None
+        atexit.register(self._stop)
+
+    async def run(self, function: Callable[..., object], args: tuple[object, ...]) -> object:
+        result = await asyncio.wrap_future(self._thread.submit(self._exchange, function, args))
+        if isinstance(result, _Fault):
+            log.error("a worker's job failed with %s", result)
+        if isinstance(result, _Fault | Refusal):
+            raise result
+        return result
+
+    def _exchange(self, function: Callable[..., object], args: tuple[object, ...]) -> object:
+        try:
+            process = self._running()
+            assert process.stdin
+            assert process.stdout
+            _send((function, args), process.stdin)
+            return pickle.load(process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError) as error:
+            log.warning("a worker did not finish its job (%s, exit code %s)", type(error).__name__, self._stop())
+            return Busy("busy", "The gate ran out of time or memory on this large request. Repeat the call.")
+        except Exception:
+            self._stop()  # half a message is left in the pipe
+            raise
+
+    def _running(self) -> "subprocess.Popen[bytes]":
+        if self._process is None or self._process.poll() is not None:
+            self._stop()
+            # Isolated from the current folder's modules, and from the terminal's Ctrl-C, which is for the gate.
+            command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+            )
+        return self._process
+
+    def _stop(self) -> int | None:
+        process, self._process = self._process, None
+        if process is None:
+            return None
+        with suppress(BrokenPipeError), process:
+            process.kill()
+        return process.wait()
+
+
+_medium, _large = _Worker(), _Worker()
+
+
+def serve() -> None:
+    """The life of a worker."""
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # so that nothing that a library prints gets among the answers
+    threading.Thread(target=_exit_with_gate, daemon=True).start()
+    gc.disable()  # it would walk a million values again and again as they arrive
+    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
+        while True:
+            _send(_result_of(*pickle.load(sys.stdin.buffer)), answers)
+            gc.collect(0)
+
+
+def _result_of(function: Callable[..., object], args: tuple[Any, ...]) -> object:
+    signal.alarm(LONGEST_JOB_SECONDS)  # unhandled, so it ends the process even inside a call to C
+    try:
+        return function(*args)
+    except Refusal as refusal:
+        return refusal
+    except Exception as error:
+        return _Fault(f"{type(error).__name__}\n{''.join(traceback.format_tb(error.__traceback__))}")
+    finally:
+        signal.alarm(0)
+
+
+def _send(value: object, pipe: IO[bytes]) -> None:
+    pickle.dump(value, pipe, pickle.HIGHEST_PROTOCOL)
+    pipe.flush()
+
+
+def _exit_with_gate() -> None:
+    """Even in the middle of a job."""
+    pipe = select.poll()
+    pipe.register(sys.stdin, select.POLLHUP)
+    pipe.poll()
+    os._exit(0)
