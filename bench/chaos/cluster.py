@@ -38,7 +38,7 @@ class Cluster:
         self.proxies: list[PostgresProxy] = []
         self._keys = {caller: secrets.token_hex(16) for caller in _CALLERS}
         self._clients = {name: [AsyncGate(gate.url, key) for gate in self.gates] for name, key in self._keys.items()}
-        self._secret = secrets.token_hex(32)
+        self.secret_key = secrets.token_bytes(32)
         self._users = {
             platform: {route.reviewers[0]: user for route, user in zip(CHAT_ROUTES[platform], chat.users, strict=False)}
             | {OUTSIDER: chat.users[-1]}
@@ -69,7 +69,7 @@ class Cluster:
                 await client.list()  # a client is patient only with a gate that has answered it before
 
     def _config(self, gate_url: str, database_url: str) -> str:
-        lines = [f'database = "{database_url}"', f'secret_keys = ["{self._secret}"]', _POLICY]
+        lines = [f'database = "{database_url}"', f'secret_keys = ["{self.secret_key.hex()}"]', _POLICY]
         lines += [chat.config(gate_url) for chat in self.chats.values()]
         for name in _REVIEWERS:
             lines += [f"[reviewers.{name}]", f'key = "{self._keys[name]}"']

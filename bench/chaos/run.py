@@ -52,7 +52,7 @@ async def run(folder: Path, requests: int, faults: int, seed: int, rate: float) 
     orders, ledger = draw_orders(requests, seed), Ledger(folder / "side-effects.jsonl")
     async with open_cluster(folder) as cluster:
         await _play(cluster, ledger, orders, draw_faults(faults, requests, seed), rate)
-        evidence = await gather_evidence(cluster.database_url)
+        evidence = await gather_evidence(cluster.database_url, cluster.secret_key)
         verdict = check(orders, ledger, evidence, [card for chat in cluster.chats.values() for card in chat.messages])
         # Each replica keeps a signed head of its own, and the chain must hold against all of them.
         audits = await asyncio.gather(*(gate.command("audit", "verify") for gate in cluster.gates))

@@ -1,17 +1,20 @@
 """What `sayso doctor` reads, in one read-only transaction on a database that it does not migrate."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
 
 import asyncpg
 
+from sayso_gate.model.keys import DataKey
 from sayso_gate.model.request import CardSlot
 from sayso_storage.audit.chain import LAST_SEAL, Seal
 from sayso_storage.db.database import CONNECT_SECONDS, CONNECTION_LOST, STATEMENT_SECONDS, first_connection
 from sayso_storage.db.errors import StorageError
 from sayso_storage.db.migrate import missing_migrations, read_migrations
 from sayso_storage.epochs import LATEST_EPOCH
-from sayso_storage.requests.store import decode_detail
+from sayso_storage.requests.detail import decode_detail
+from sayso_storage.upgrade import ANY_PLAIN_HISTORY
 
 RECENT_REQUESTS = 1000
 RECENT = timedelta(days=7)
@@ -21,7 +24,7 @@ SELECT lane, kind, count(*), now() - min(created_at), (array_agg(failure ORDER B
 FROM outbox GROUP BY lane, kind ORDER BY lane, kind
 """
 _RECENT_REQUESTS = """
-SELECT detail FROM (SELECT id, detail, changed_at FROM requests ORDER BY id DESC LIMIT $1) recent
+SELECT id, detail FROM (SELECT id, detail, changed_at FROM requests ORDER BY id DESC LIMIT $1) recent
 WHERE changed_at > now() - $2::interval ORDER BY id
 """
 
@@ -48,27 +51,34 @@ class Vitals:
     last_cards: dict[tuple[str, str], CardSlot] = field(default_factory=dict)  # by channel and chat
 
 
-async def read_vitals(url: str) -> Vitals:
+Unwrap = Callable[[bytes], DataKey | None]  # is given the sealed lookup key
+
+
+async def read_vitals(url: str, unwrap: Unwrap) -> Vitals:
     with first_connection():
         connection = await asyncpg.connect(url, timeout=CONNECT_SECONDS, command_timeout=STATEMENT_SECONDS)
     try:
         await connection.execute("BEGIN READ ONLY")
-        return await _read(connection)
+        return await _read(connection, unwrap)
     except (asyncpg.PostgresError, *CONNECTION_LOST) as error:
         raise StorageError(f"cannot be read: {str(error) or type(error).__name__}") from None
     finally:
         connection.terminate()
 
 
-async def _read(connection: asyncpg.Connection) -> Vitals:
+async def _read(connection: asyncpg.Connection, unwrap: Unwrap) -> Vitals:
     if missing := await missing_migrations(connection, read_migrations()):
         return Vitals(len(missing))
+    if await connection.fetchval(ANY_PLAIN_HISTORY):  # an upgrade was cut short
+        return Vitals(missing_migrations=1)
     seal = await connection.fetchrow(LAST_SEAL)
-    requests = await connection.fetch(_RECENT_REQUESTS, RECENT_REQUESTS, RECENT)
-    cards = (card for row in requests if (request := decode_detail(row["detail"])) for card in request.cards)
+    sealed_lookup_key = await connection.fetchval("SELECT sealed_lookup_key FROM keyring")
+    key = unwrap(sealed_lookup_key) if sealed_lookup_key else None
+    rows = await connection.fetch(_RECENT_REQUESTS, RECENT_REQUESTS, RECENT)
+    cards = (card for row in rows if key and (request := decode_detail(key, *row)) for card in request.cards)
     return Vitals(
         missing_migrations=0,
-        sealed_lookup_key=await connection.fetchval("SELECT sealed_lookup_key FROM keyring"),
+        sealed_lookup_key=sealed_lookup_key,
         epoch=await connection.fetchval(f"SELECT fingerprint {LATEST_EPOCH}"),
         last_seal=Seal(*seal) if seal else None,
         unsealed_for=await connection.fetchval(

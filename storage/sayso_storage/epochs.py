@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import asyncpg
 
 from sayso_gate.model.change import Event
+from sayso_gate.model.keys import DataKey
 from sayso_storage.audit import events as audit
 from sayso_storage.db.database import Database
 from sayso_storage.people import sign_ins
@@ -44,8 +45,9 @@ async def latest(database: Database) -> Epoch:
 class LockedEpochs:
     """One transaction, during which nobody else opens an epoch."""
 
-    def __init__(self, connection: "asyncpg.Connection[Any]") -> None:
+    def __init__(self, connection: "asyncpg.Connection[Any]", key: DataKey) -> None:
         self._connection = connection
+        self._key = key
 
     async def latest(self) -> tuple[Epoch, bytes | None]:
         """With its encrypted settings."""
@@ -64,7 +66,7 @@ class LockedEpochs:
         await self._connection.execute("INSERT INTO epochs VALUES ($1, $2, $3)", *epoch, settings)
         await sign_ins.keep_only(self._connection, reviewers)  # so that adding a name again revives none
         if event:
-            await audit.append(self._connection, event, now)
+            await audit.append_within(self._connection, self._key, event, now)
 
 
 @asynccontextmanager
@@ -74,7 +76,7 @@ async def locked(database: Database) -> AsyncIterator[LockedEpochs]:
         await connection.execute(
             "SET LOCAL idle_in_transaction_session_timeout = '5s'; LOCK TABLE epochs IN SHARE ROW EXCLUSIVE MODE"
         )
-        yield LockedEpochs(connection)
+        yield LockedEpochs(connection, database.data_key)
 
 
 async def attend(database: Database, replica: str, address: str) -> list[tuple[str, str | None]]:

@@ -9,12 +9,13 @@ from typing import Literal
 
 import msgspec
 
-from sayso_gate.model.json import Json, to_json
+from sayso_gate.model.json import Json
 from sayso_gate.model.learning import NOBODY
 from sayso_gate.model.request import Request
 from sayso_storage.audit.chain import ERASURE
+from sayso_storage.audit.content import decode_content
 from sayso_storage.db.database import Database
-from sayso_storage.requests.store import decode_detail
+from sayso_storage.requests.detail import decode_detail, decrypt_detail, encode_detail, workflow_hash
 
 ROWS_AT_ONCE = 1000
 
@@ -38,7 +39,6 @@ class Window:
 
 
 _WITHIN = "id > $1 AND id <= $2"
-_MENTIONS = "($4::text[] IS NULL OR EXISTS (SELECT FROM unnest($4) word WHERE strpos({}, word) > 0))"
 _BEFORE = "coalesce($3::timestamptz, 'infinity')"
 
 # What a refusal had cancelled goes with it. Otherwise erasing it would bring those approvals and grants back to life.
@@ -60,23 +60,23 @@ WITH gone AS (
 SELECT count(*) FROM gone
 """
 _REQUESTS = f"""
-SELECT detail FROM requests
-WHERE {_WITHIN} AND changed_at < {_BEFORE} AND octet_length(sealed) > 0 AND {_MENTIONS.format("detail")}
+SELECT id, detail FROM requests
+WHERE {_WITHIN} AND changed_at < {_BEFORE} AND octet_length(sealed) > 0
 """
 _EVENTS = f"""
-SELECT id, kind, content FROM audit_events event
-WHERE {_WITHIN} AND at < {_BEFORE} AND content IS NOT NULL AND kind <> '{ERASURE}' AND {_MENTIONS.format("content")}
+SELECT id, kind, request_id, content FROM audit_events event
+WHERE {_WITHIN} AND at < {_BEFORE} AND content IS NOT NULL AND kind <> '{ERASURE}'
   AND (SELECT due_at FROM requests r WHERE r.id = event.request_id) IS NULL
 """
 # The status and the idempotency hash are not among the columns, so nothing that was spent can be used again.
 _REWRITE = """
 WITH wanted AS (
-    SELECT * FROM unnest($1::text[], $2::integer[], $3::text[], $4::bytea[], $5::text[])
-                  wanted (id, version, workflow, action_hash, detail)
+    SELECT * FROM unnest($1::text[], $2::integer[], $3::bytea[], $4::bytea[], $5::bytea[], $9::text[])
+                  wanted (id, version, workflow_hash, action_hash, detail, automatic)
 ), written AS (
     UPDATE requests r
-    SET version = w.version, workflow = w.workflow, action_hash = w.action_hash, detail = w.detail,
-        sealed = CASE WHEN $6 THEN '' ELSE r.sealed END
+    SET version = w.version, workflow_hash = w.workflow_hash, action_hash = w.action_hash, detail = w.detail,
+        automatic = w.automatic, sealed = CASE WHEN $6 THEN '' ELSE r.sealed END
     FROM wanted w WHERE r.id = w.id AND r.version = w.version - 1
     RETURNING r.id
 ), unlinked AS (
@@ -107,14 +107,15 @@ async def drop_decisions(database: Database, window: Window, selection: Selectio
 
 async def requests_in(database: Database, window: Window, selection: Selection) -> list[Request | None]:
     """Without their encrypted parts, and None for a newer release's. Those emptied already are left out."""
-    rows = await database.fetch(_REQUESTS, window.after, window.last, selection.before, _quoted(selection))
-    return [decode_detail(row["detail"]) for row in rows]
+    rows = await database.fetch(_REQUESTS, window.after, window.last, selection.before)
+    key, words = database.data_key, _quoted(selection)
+    return [decode_detail(key, *row) for row in rows if _mentions(decrypt_detail(key, *row), words)]
 
 
 async def events_in(database: Database, window: Window, selection: Selection) -> dict[int, Json]:
     """The content and kind of each event, by id. Those of a request that is still under way are left out."""
-    rows = await database.fetch(_EVENTS, window.after, window.last, selection.before, _quoted(selection))
-    return {row["id"]: msgspec.json.decode(row["content"], type=Json) | {"kind": row["kind"]} for row in rows}
+    rows = await database.fetch(_EVENTS, window.after, window.last, selection.before)
+    return {row["id"]: (decode_content(database.data_key, *row[1:]) or {}) | {"kind": row["kind"]} for row in rows}
 
 
 async def rewrite(database: Database, requests: Sequence[Request], *, emptied: bool) -> int:
@@ -127,15 +128,20 @@ async def rewrite(database: Database, requests: Sequence[Request], *, emptied: b
         _REWRITE,
         [request.id for request in requests],
         [request.version for request in requests],
-        [request.workflow for request in requests],
+        [workflow_hash(database.data_key, request.requester, request.workflow) for request in requests],
         [request.action_hash for request in requests],
-        [to_json(request) for request in requests],
+        [encode_detail(database.data_key, request) for request in requests],
         emptied,
         [request_id for request_id, _ in cards],
         [slot for _, slot in cards],
+        [request.automatic for request in requests],
     )
     return count
 
 
-def _quoted(selection: Selection) -> list[str] | None:
-    return None if selection.words is None else [to_json(word) for word in selection.words]
+def _quoted(selection: Selection) -> list[bytes] | None:
+    return None if selection.words is None else [msgspec.json.encode(word) for word in selection.words]
+
+
+def _mentions(record: bytes, words: list[bytes] | None) -> bool:
+    return words is None or any(word in record for word in words)

@@ -7,9 +7,6 @@ from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
 
-import asyncpg
-from msgspec.structs import astuple
-
 from sayso_gate.model.change import Event
 from sayso_gate.model.learning import (
     EVERYONE,
@@ -17,14 +14,12 @@ from sayso_gate.model.learning import (
     RECENT_DECISIONS,
     DecisionRecord,
     Entries,
-    EntryKind,
     PatternEntry,
 )
 from sayso_storage.audit import events as audit
 from sayso_storage.db.batcher import Batcher
 from sayso_storage.db.database import Database
-
-ENTRY_COLUMNS = ", ".join(PatternEntry.__struct_fields__)
+from sayso_storage.learning_rows import DECISION_COLUMNS, ENTRY_COLUMNS, decision_from_row, entry_from_row, mark_write
 
 _LOOK_UP = f"""
 SELECT {ENTRY_COLUMNS} FROM (
@@ -64,19 +59,12 @@ class EntryStore:
     async def _look_up_all(self, wanted: list[Collection[bytes]]) -> list[Entries]:
         entries: dict[bytes, list[PatternEntry]] = defaultdict(list)
         for row in await self._database.fetch(_LOOK_UP, list({key for keys in wanted for key in keys})):
-            entries[row["key"]].append(entry_from_row(row))
+            entries[row["key"]].append(entry_from_row(self._database.data_key, row))
         return [entries] * len(wanted)
 
 
-def entry_from_row(row: asyncpg.Record) -> PatternEntry:
-    try:
-        return PatternEntry(**{**row, "kind": EntryKind(row["kind"])})
-    except ValueError:  # a newer release's kind, which may be a refusal
-        return PatternEntry(**{**row, "kind": EntryKind.KEEP_ASKING, "reviewer": EVERYONE})
-
-
 async def add_opt_out(database: Database, opt_out: PatternEntry, event: Event) -> None:
-    await _change(database, event, opt_out.at, _ADD_OPT_OUT, [astuple(opt_out)])
+    await _change(database, event, opt_out.at, _ADD_OPT_OUT, [mark_write(database.data_key, opt_out)])
 
 
 async def drop_opt_out(database: Database, key: bytes, reviewer: str, event: Event, at: datetime) -> None:
@@ -97,7 +85,7 @@ async def forget(database: Database, keys: list[bytes], reviewer: str, event: Ev
 async def _change(database: Database, event: Event, at: datetime, sql: str, *args: object) -> None:
     async with database.connection() as connection, connection.transaction():
         await connection.execute(sql, *args)
-        await audit.append(connection, event, at)
+        await audit.append_within(connection, database.data_key, event, at)
 
 
 def of_reviewer(reviewer: str) -> str:
@@ -107,10 +95,10 @@ def of_reviewer(reviewer: str) -> str:
 
 async def decisions(database: Database, reviewer: str, before: int | None, most: int) -> dict[int, DecisionRecord]:
     """By id, newest first."""
-    sql = f"""SELECT id, {", ".join(DecisionRecord.__struct_fields__)} FROM decisions
+    sql = f"""SELECT id, {DECISION_COLUMNS} FROM decisions
               WHERE {of_reviewer(reviewer)} AND id < $2 ORDER BY id DESC LIMIT $3"""
     rows = await database.fetch(sql, reviewer, before or _LAST_ID, most)
-    return {row["id"]: DecisionRecord(**{name: row[name] for name in DecisionRecord.__struct_fields__}) for row in rows}
+    return {row["id"]: decision_from_row(database.data_key, row) for row in rows}
 
 
 async def pattern_keys(database: Database, reviewer: str, start: bytes, most: int) -> list[bytes]:
@@ -124,7 +112,7 @@ async def switches(database: Database, reviewer: str) -> list[PatternEntry]:
     """The opt-outs to be asked about a tool, or about everything, that bind this reviewer."""
     sql = f"""SELECT {ENTRY_COLUMNS} FROM marks WHERE kind = 'keep_asking' AND family IS NULL
               AND ($1 = '{EVERYONE}' OR reviewer IN ($1, '{EVERYONE}')) ORDER BY id"""
-    return [entry_from_row(row) for row in await database.fetch(sql, reviewer)]
+    return [entry_from_row(database.data_key, row) for row in await database.fetch(sql, reviewer)]
 
 
 async def has_records(database: Database, reviewer: str) -> bool:

@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Literal, TypeVar
 
+import asyncpg
 import msgspec
 from msgspec import Struct
 
+from sayso_gate.model.keys import DataKey
 from sayso_storage.db.database import Database
+from sayso_storage.learning_rows import decrypt_entry
 
 QUERY_SECONDS = 60
 SPREAD_SECONDS = (5, 15, 60, 300, 900, 3600, 14400)  # upper bounds; an approval within the first counts as quick
@@ -88,20 +91,16 @@ def _recent(table: str) -> str:
     ) recent"""
 
 
-# Postgres refuses to read JSON that holds an escaped NUL, and one such row must not spoil every report.
-_REQUESTS = rf"""
-SELECT (d.created_at AT TIME ZONE 'UTC')::date AS day, r.route, r.stage,
+_REQUESTS = f"""
+SELECT (r.created_at AT TIME ZONE 'UTC')::date AS day, r.route, r.stage,
        CASE WHEN r.status = 'denied' THEN 'denied'
-            WHEN d.reason = 'repeated' THEN 'repeated'
-            WHEN d.decided_by[1] IN ('policy', 'learned') THEN d.decided_by[1]
-            ELSE 'asked' END AS settled,
+            WHEN r.reason = 'repeated' THEN 'repeated'
+            ELSE coalesce(r.automatic, 'asked') END AS settled,
        count(*) AS requests,
-       count(*) FILTER (WHERE r.status = 'expired' AND d.reason <> 'unclaimed') AS expired,
-       count(*) FILTER (WHERE r.status = 'expired' AND d.reason = 'unclaimed') AS unclaimed
-FROM requests r,
-     json_to_record(replace(r.detail, '\u0000', '\u0020')::json)
-         d (created_at timestamptz, reason text, decided_by text[])
-WHERE r.id >= $2 AND d.created_at >= $1 AND {_VISIBLE}
+       count(*) FILTER (WHERE r.status = 'expired' AND r.reason <> 'unclaimed') AS expired,
+       count(*) FILTER (WHERE r.status = 'expired' AND r.reason = 'unclaimed') AS unclaimed
+FROM requests r
+WHERE r.id >= $2 AND r.created_at >= $1 AND {_VISIBLE}
 GROUP BY 1, 2, 3, 4
 """
 _DECISIONS = f"""
@@ -129,12 +128,12 @@ HAVING bool_and({_APPROVES} AND NOT high_risk) AND count(DISTINCT request_id) FI
 ORDER BY approved DESC, tool
 """
 _AGREED = f"""
-SELECT min(name) AS pattern, min(tool) AS tool, min(requester) AS requester, min(workspace) AS workspace,
+SELECT key, (SELECT content FROM marks WHERE id = min(recent.id)), min(tool) AS tool, min(requester) AS requester,
        array_agg(DISTINCT reviewer) FILTER (WHERE visible) AS reviewers, count(*) FILTER (WHERE visible) AS approved
 FROM {_recent("marks")} WHERE NOT standing
 GROUP BY key HAVING bool_and(kind = 'approved')
                 AND min(reviewer) FILTER (WHERE visible) < max(reviewer) FILTER (WHERE visible)
-ORDER BY approved DESC, pattern LIMIT {LISTED}
+ORDER BY approved DESC FETCH FIRST {LISTED} ROWS WITH TIES  -- the names, which settle a tie, are encrypted
 """
 
 
@@ -159,5 +158,14 @@ async def sum_up(
             decisions=await fetch(list[DecisionGroup], _DECISIONS),
             rejected=await fetch(list[RejectedTool], _REJECTED),
             unrefused=await fetch(list[UnrefusedTool], _UNREFUSED, least_approvals),
-            agreed=await fetch(list[AgreedPattern], _AGREED),
+            agreed=_most_agreed(database.data_key, await connection.fetch(_AGREED, *window)),
         )
+
+
+def _most_agreed(key: DataKey, rows: list[asyncpg.Record]) -> list[AgreedPattern]:
+    patterns = [
+        AgreedPattern(content.name, tool, requester, content.workspace, reviewers, approved)
+        for pattern_key, encrypted, tool, requester, reviewers, approved in rows
+        if (content := decrypt_entry(key, pattern_key, encrypted))
+    ]
+    return sorted(patterns, key=lambda agreed: (-agreed.approved, agreed.pattern))[:LISTED]

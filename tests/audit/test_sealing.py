@@ -4,16 +4,22 @@ import asyncio
 
 from sayso_gate.features.audit.head import HEAD_FILE, read_head
 from sayso_gate.features.audit.sealer import EVENTS_AT_ONCE
+from sayso_gate.model.change import Event
+from sayso_storage.audit.content import encode_content
 from tests.support.harness import SECRET_KEY, running_gate, sealer_of
 
 NEW_KEY = "7b" * 32
-ADD_EVENTS = "INSERT INTO audit_events (at, kind, content) SELECT now(), 'refused', '{}' FROM generate_series(1, $1)"
+ADD_EVENTS = "INSERT INTO audit_events (at, kind, content) SELECT now(), 'refused', $2 FROM generate_series(1, $1)"
+
+
+def refusal(services):
+    return encode_content(services.database.data_key, Event("refused", None, {}))
 
 
 async def test_replicas_build_one_chain_that_verifies_while_they_work(open_gate, check, sayso_home):
     gates = [await open_gate(), await open_gate()]
     services, total = gates[0].services, 2 * EVENTS_AT_ONCE + 40
-    await services.database.fetch(ADD_EVENTS, 2 * EVENTS_AT_ONCE)
+    await services.database.fetch(ADD_EVENTS, 2 * EVENTS_AT_ONCE, refusal(services))
     work = asyncio.gather(
         *(gate.approved() for gate in gates * 10), *(sealer_of(g.services).seal_batch() for g in gates)
     )
@@ -27,8 +33,8 @@ async def test_replicas_build_one_chain_that_verifies_while_they_work(open_gate,
 
 async def test_an_event_that_commits_after_a_later_one_is_not_skipped(services, check):
     async with services.database.connection() as slow, slow.transaction():
-        await slow.execute(ADD_EVENTS, 1)
-        await services.database.fetch(ADD_EVENTS, 1)
+        await slow.execute(ADD_EVENTS, 1, refusal(services))
+        await services.database.fetch(ADD_EVENTS, 1, refusal(services))
         await sealer_of(services).seal_batch()
     await sealer_of(services).seal_batch()
     report = await check(services)

@@ -1,12 +1,11 @@
 """Verification finds what was done to the trail, and tells an erasure from a loss."""
 
-import json
-
 from sayso_gate.features.audit.erasure import erase
 from sayso_gate.features.audit.head import HEAD_FILE, LOST_HEADS
 from sayso_gate.model.change import Event
 from sayso_storage.audit import events as audit
 from sayso_storage.audit.chain import COMMITMENT, locked_chain
+from sayso_storage.audit.content import decode_content, encode_content
 from tests.support.harness import sealer_of
 
 CUT_TAIL = "DELETE FROM audit_events WHERE position > 3; DELETE FROM audit_seals WHERE position > 3"
@@ -16,13 +15,14 @@ EVENT_CHANGES = [
     "at = 'infinity'",
     "kind = 'rejected'",
     "request_id = NULL",
-    "content = replace(content, 'first', 'second')",
+    "content = set_byte(content, 0, get_byte(content, 0) # 1)",  # its copy of the commitment
+    "content = set_byte(content, 50, get_byte(content, 50) # 1)",  # the salt
+    "content = set_byte(content, 70, get_byte(content, 70) # 1)",  # the JSON
+    "content = ''",
+    "content = (SELECT content FROM audit_events WHERE position = 5)",
     "content = NULL",
-    "content = NULL, salt = NULL",
-    "content = NULL, salt = NULL, erased_by = 1",
-    "salt = gen_random_uuid()",
-    "salt = NULL",
-    "salt = NULL, commitment = NULL",
+    "content = NULL, erased_by = 1",
+    "commitment = NULL",
     "commitment = sha256('')",
     "position = 99",
     "position = -1",
@@ -36,8 +36,8 @@ TAMPERINGS = [
     *(f"DELETE FROM {table} WHERE position = {at}" for table in ("audit_events", "audit_seals") for at in (3, 6)),
     f"UPDATE audit_events SET content = '{{}}' WHERE id = 2; UPDATE audit_events SET commitment = {COMMITMENT}",
     "UPDATE audit_events SET position = 3 - position WHERE position < 3",
-    "INSERT INTO audit_events (at, kind, request_id, content, salt, commitment, position) "
-    "SELECT at, kind, request_id, content, salt, commitment, position FROM audit_events WHERE position = 2",
+    "INSERT INTO audit_events (at, kind, request_id, content, commitment, position) "
+    "SELECT at, kind, request_id, content, commitment, position FROM audit_events WHERE position = 2",
     CUT_TAIL,
     "TRUNCATE audit_events, audit_seals",
 ]
@@ -62,7 +62,11 @@ async def test_every_change_removal_insertion_and_reordering_is_found(services, 
 
 
 async def test_an_event_unsealed_to_be_sealed_again_is_found(services, check, run_once):
-    await execute(services, "UPDATE audit_events SET position = NULL, commitment = NULL, content = '{}' WHERE id = 2")
+    [event] = await services.database.fetch("SELECT kind, request_id FROM audit_events WHERE id = 2")
+    forged = encode_content(services.database.data_key, Event(*event, {}))
+    await services.database.fetch(
+        "UPDATE audit_events SET position = NULL, commitment = NULL, content = $1 WHERE id = 2", forged
+    )
     await run_once()
     [fault] = (await check(services)).faults
     assert "removed or unsealed" in fault
@@ -101,15 +105,18 @@ async def test_erased_events_are_counted_whether_or_not_they_had_been_sealed(ser
     await sealer_of(services).seal_batch()
     report = await check(services)
     assert (report.faults, report.sealed, report.erased) == ([], 8, 3)
-    assert (
-        await services.database.value("SELECT count(*) FROM audit_events WHERE content IS NULL AND salt IS NULL") == 3
-    )
+    assert await services.database.value("SELECT count(*) FROM audit_events WHERE content IS NULL") == 3
 
 
 async def test_a_planted_erasure_excuses_nothing(services, check):
     async with locked_chain(services.database) as chain:
         await erase(chain, [1], services.keys, services.clock.now())
-        genuine = json.loads(await chain.connection.fetchval("SELECT content FROM audit_events WHERE kind = 'erased'"))
+        genuine = decode_content(
+            chain.key,
+            "erased",
+            None,
+            await chain.connection.fetchval("SELECT content FROM audit_events WHERE kind = 'erased'"),
+        )
         await chain.erase([2], genuine, services.clock.now())
         await chain.erase([3], genuine | {"events": [3]}, services.clock.now())
     await sealer_of(services).seal_batch()

@@ -13,6 +13,7 @@ from sayso_gate.model.errors import Unauthenticated
 from sayso_storage.backup import copy
 from sayso_storage.backup.file import checked_manifest
 from sayso_storage.db.migrate import migrate, read_migrations
+from sayso_storage.requests.detail import decrypt_detail
 from tests.support.chats import requester_tables, reviewer_tables, stage
 from tests.support.harness import PEOPLE, SECRET_KEY, Api, http_session, running_gate
 from tests.support.postgres import connected
@@ -99,10 +100,12 @@ async def test_an_older_schema_is_migrated_and_an_interrupted_restore_is_finishe
         approved = await gate.approved()
     async with connected(source) as new, connected(old) as connection:
         await migrate(connection, read_migrations()[:3])
-        for table in ("keyring", "requester_loads", "requests"):
-            columns = [column.name for column in (await connection.prepare(f"TABLE {table}")).get_attributes()]
-            rows = await new.fetch(f"SELECT {', '.join(columns)} FROM {table}")
-            await connection.copy_records_to_table(table, records=rows)
+        for table in ("keyring", "requester_loads"):
+            await connection.copy_records_to_table(table, records=await new.fetch(f"TABLE {table}"))
+        columns = [column.name for column in (await connection.prepare("TABLE requests")).get_attributes()]
+        row = dict(await new.fetchrow("SELECT *, NULL AS workflow FROM requests"))
+        row["detail"] = decrypt_detail(gate.services.database.data_key, row["id"], row["detail"]).decode()
+        await connection.copy_records_to_table("requests", records=[[row[column] for column in columns]])
     await copy.dump(old, file)
     await copy.load(target, file, checked_manifest(file), replace=False)
     async with running_gate(target, file.parent) as gate:

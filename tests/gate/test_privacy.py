@@ -4,15 +4,15 @@ import pytest
 
 from sayso_gate.rules.config import ConfigError
 from tests.support.harness import SECRET_KEY, key_of
+from tests.support.stored import decrypted_history, without_keys
 
 NEW_KEY = "c3" * 32
 PRIVATE = {"password": "correct-horse-battery", "content": "line\n" * 200 + "the-end-of-the-file"}
 
 
 async def dump(gate):
-    tables = await gate.services.database.fetch("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
-    rows = [row for (name,) in tables for row in await gate.services.database.fetch(f"SELECT t::text FROM {name} t")]
-    return "\n".join(text for (text,) in rows)
+    """All that is left for someone who has the keys."""
+    return f"{await without_keys(gate.services.database)}\n{await decrypted_history(gate.services.database)}"
 
 
 async def decrypted(gate, request):

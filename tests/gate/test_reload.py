@@ -1,7 +1,6 @@
 """`sayso reload` and SIGHUP, on real processes."""
 
 import asyncio
-import json
 import os
 import signal
 
@@ -9,10 +8,10 @@ import pytest
 
 from sayso_bot.demo.drill.process import GateProcess
 from sayso_bot.server.reload import read_settled
+from sayso_gate.features.audit.export import Filter, export
 from sayso_gate.rules.config import ConfigError
-from tests.support.harness import PEOPLE, REQUESTERS, REVIEWERS, SECRET_KEY, Api, http_session
+from tests.support.harness import PEOPLE, REQUESTERS, REVIEWERS, SECRET_KEY, Api, http_session, idle_services
 from tests.support.inbox import Visitor
-from tests.support.postgres import connected
 from tests.support.processes import run_sayso, running_sayso
 
 DENY = '[[rules]]\nname = "freeze"\nwhen = "tool == \'wipe\'"\nthen = "deny"\n'
@@ -48,10 +47,10 @@ async def test_a_reload_keeps_waits_survives_a_bad_file_and_names_what_needs_a_r
         (await gate.decide(request, who="second")).expect(200)
         assert (await waiting)["status"] == "approved"
 
-    async with connected(database_url) as connection:
-        rows = await connection.fetch("SELECT kind, content FROM audit_events WHERE kind LIKE 'reload%' ORDER BY id")
+    async with idle_services(database_url, process.home) as services:
+        rows = [row async for row in export(services.database, Filter()) if row["kind"].startswith("reload")]
     assert [row["kind"] for row in rows] == ["reload_refused", "reloaded"]
-    refused, reloaded = (json.loads(row["content"]) for row in rows)
+    refused, reloaded = rows
     assert refused["policy"] == reloaded["previous_policy"] != reloaded["policy"]
     assert "Traceback" not in process.output
 

@@ -12,7 +12,8 @@ from sayso_storage.chats import ChannelMemory
 from sayso_storage.embedded.programs import binaries
 from tests.gate.test_privacy import dump
 from tests.learning.test_controls import WORKSPACE, change, listed, passes, read, sayso, teach
-from tests.support.harness import PEOPLE, SECRET_KEY, Api, http_session
+from tests.support.harness import PEOPLE, SECRET_KEY, Api, http_session, idle_services
+from tests.support.stored import decrypted_history
 
 ZELDA = (
     PEOPLE + '[reviewers.zelda]\nkey = "zelda-key-for-tests"\n[tools.refund]\neditable = { amount = "new <= old" }\n'
@@ -184,6 +185,8 @@ async def test_planted_secrets_contents_and_responses_reach_neither_a_dump_nor_t
     )
     dumped = (await pg_dump.communicate())[0].decode()
     assert pg_dump.returncode == 0
+    async with idle_services(database_url, process.home) as services:
+        dumped += await decrypted_history(services.database)
     assert "echo (19 characters) > notes.txt" in dumped
     hidden += [text.encode().hex() for text in hidden]  # as a column of bytes would show it
     assert [line for line in (dumped + process.output).splitlines() if any(text in line for text in hidden)] == []

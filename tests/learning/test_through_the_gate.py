@@ -346,6 +346,7 @@ async def test_a_rejection_ends_a_grant(project):
 
 
 async def test_a_grant_that_was_stretched_in_the_database_is_void(project):
-    await project.answer(await project.ask(read(), workflow="one"), "allow_run")
-    await project.gate.services.database.fetch("UPDATE marks SET until = NULL WHERE workspace = $1", project.workspace)
+    request = await project.ask(read(), workflow="one")
+    await project.answer(request, "allow_run")
+    await project.gate.services.database.fetch("UPDATE marks SET until = NULL WHERE request_id = $1", request["id"])
     assert not await project.passes(read(), workflow="one")

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from sayso_storage.db.migrate import migrate, read_migrations
+from sayso_storage.requests.detail import decrypt_detail, encrypt_detail
 from tests.support.harness import PEOPLE, SECRET_KEY
 from tests.support.inbox import Visitor
 from tests.support.postgres import connected
@@ -22,7 +23,10 @@ async def test_only_the_newer_request_fails_and_it_is_never_overwritten(gate, no
     monkeypatch.setattr("sayso_gate.engine.requests.TIMERS_AT_ONCE", 1)  # so that it fills a whole batch
     newer, ordinary = await gate.ask(expires_in=60), await gate.ask(expires_in=120)
     database, row = gate.services.database, f"FROM requests WHERE id = '{newer['id']}'"
-    detail = json.dumps(json.loads(await database.value(f"SELECT detail {row}")) | NEWER[novelty] | {"version": 2})
+    record = json.loads(decrypt_detail(database.data_key, newer["id"], await database.value(f"SELECT detail {row}")))
+    detail = encrypt_detail(
+        database.data_key, newer["id"], json.dumps(record | NEWER[novelty] | {"version": 2}).encode()
+    )
     await database.fetch("UPDATE requests SET detail = $2, version = 2 WHERE id = $1", newer["id"], detail)
 
     assert (await gate.decide(newer)).refusal == (503, "newer_record")
@@ -44,7 +48,8 @@ async def test_a_newer_kind_of_entry_on_a_pattern_makes_it_ask(gate):
         await gate.approved(**read)
     assert (await gate.ask(**read))["status"] == "approved"
     await gate.services.database.fetch(
-        "INSERT INTO marks (key, kind, at, reviewer, name) SELECT key, 'frozen', at, reviewer, name FROM marks LIMIT 1"
+        "INSERT INTO marks (key, kind, at, reviewer, content) "
+        "SELECT key, 'frozen', at, reviewer, content FROM marks LIMIT 1"
     )
     assert (await gate.ask(**read))["status"] == "pending"
     (await gate.call("first", "GET", "/v1/learning/patterns")).expect(200)

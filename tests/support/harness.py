@@ -16,6 +16,7 @@ from sayso_bot.server.settings import read_config
 from sayso_gate.engine.clock import Clock
 from sayso_gate.features.audit.sealer import Sealer
 from sayso_gate.rules.config import Caller
+from sayso_storage.audit.content import decode_content
 from tests.support.clock import StillClock
 from tests.support.waiting import PATIENCE, eventually
 
@@ -123,10 +124,10 @@ class RunningGate(Api):
     async def events(self, request=None):
         """Audit events, oldest first, each as its content with `kind` added."""
         rows = await self.services.database.fetch(
-            "SELECT kind, content FROM audit_events WHERE $1::text IS NULL OR request_id = $1 ORDER BY id",
+            "SELECT kind, request_id, content FROM audit_events WHERE $1::text IS NULL OR request_id = $1 ORDER BY id",
             request and request["id"],
         )
-        return [json.loads(row["content"] or "{}") | {"kind": row["kind"]} for row in rows]
+        return [(decode_content(self.services.database.data_key, *row) or {}) | {"kind": row["kind"]} for row in rows]
 
 
 def sealer_of(services):

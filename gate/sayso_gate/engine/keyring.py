@@ -3,10 +3,11 @@
 import secrets
 from collections.abc import Sequence
 
-from sayso_gate.model.keys import Cipher, Keys
+from sayso_gate.model.keys import Cipher, DataKey, Keys
 from sayso_gate.rules.config import ConfigError
 from sayso_storage import keyring
 from sayso_storage.db.database import Database
+from sayso_storage.upgrade import encrypt_plain_history
 
 _CONTEXT = "keyring"
 
@@ -17,6 +18,7 @@ def open_lookup_key(encrypted: bytes, masters: Sequence[bytes]) -> bytes | None:
 
 
 async def unlock_keys(database: Database, masters: Sequence[bytes]) -> Keys:
+    """Also hands the database its data key, and encrypts whatever history an older release has left plain."""
     cipher = Cipher(masters)
     encrypted = await keyring.lookup_key(database, if_absent=cipher.encrypt(secrets.token_bytes(32), _CONTEXT))
     lookup_key = open_lookup_key(encrypted, masters)
@@ -24,4 +26,6 @@ async def unlock_keys(database: Database, masters: Sequence[bytes]) -> Keys:
         raise ConfigError("secret_keys: none of these keys fits this database; add the key that it was last used with")
     if open_lookup_key(encrypted, masters[:1]) is None:
         await keyring.replace_lookup_key(database, cipher.encrypt(lookup_key, _CONTEXT))
+    database.data_key = DataKey(lookup_key)
+    await encrypt_plain_history(database)
     return Keys(masters, lookup_key)

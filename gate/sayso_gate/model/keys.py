@@ -6,11 +6,14 @@ from contextlib import suppress
 from hashlib import blake2b
 
 import msgspec
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from nacl.bindings import crypto_aead_xchacha20poly1305_ietf_decrypt as aead_decrypt
 from nacl.bindings import crypto_aead_xchacha20poly1305_ietf_encrypt as aead_encrypt
 from nacl.exceptions import CryptoError
 
 NONCE_BYTES = 24
+_HEADER_BYTES = 13  # of history's ciphertexts: a subkey's number, and a nonce
 
 
 def new_bearer_key() -> str:
@@ -37,6 +40,37 @@ class Cipher:
             with suppress(CryptoError):
                 return aead_decrypt(encrypted[NONCE_BYTES:], context.encode(), encrypted[:NONCE_BYTES], key)
         return None
+
+
+class DataKey:
+    """Encrypts history. It comes from the lookup key, which is stored wrapped, so it outlasts any of `secret_keys`.
+
+    Verifying and exporting decrypt every event, and a call of this AES-GCM costs an eighth of one of `Cipher`. Its
+    nonces are short: one key is safe for 2**32 random ones, so each message also draws one of 256 subkeys.
+    """
+
+    def __init__(self, lookup_key: bytes) -> None:
+        self._key = keyed_hash(lookup_key, "history")
+        self._subkeys = [AESGCM(keyed_hash(self._key, "subkey", number)) for number in range(256)]
+
+    def encrypt(self, plain: bytes, context: str) -> bytes:
+        """The context binds a ciphertext to its row."""
+        header = secrets.token_bytes(_HEADER_BYTES)
+        return header + self._subkeys[header[0]].encrypt(header[1:], plain, context.encode())
+
+    def decrypt(self, encrypted: bytes, context: str) -> bytes | None:
+        """None if it was changed, or belongs to another row."""
+        if len(encrypted) < _HEADER_BYTES:
+            return None
+        try:
+            subkey = self._subkeys[encrypted[0]]
+            return subkey.decrypt(encrypted[1:_HEADER_BYTES], encrypted[_HEADER_BYTES:], context.encode())
+        except InvalidTag:
+            return None
+
+    def blind_index(self, *parts: object) -> bytes:
+        """Stands in for an encrypted value where a query must test it for equality."""
+        return keyed_hash(self._key, "index", *parts)
 
 
 class Keys:

@@ -1,4 +1,4 @@
-"""The records that learning rests on. Their fields stand in the order of `decision_write` and `mark_write`."""
+"""The records that learning rests on."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime

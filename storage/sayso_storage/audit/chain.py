@@ -8,13 +8,15 @@ from typing import Any
 import asyncpg
 from msgspec import Struct
 
-from sayso_gate.model.json import Json, to_json
+from sayso_gate.model.change import Event
+from sayso_gate.model.json import Json
+from sayso_gate.model.keys import DataKey
+from sayso_storage.audit.content import COMMITMENT_BYTES, encode_content
 from sayso_storage.db.database import Database
 
 ERASURE = "erased"
 
-# Computed by Postgres, so that sealing and verifying never have to fetch the contents.
-COMMITMENT = "sha256(uuid_send(salt) || convert_to(content, 'UTF8'))"
+COMMITMENT = f"substring(content FOR {COMMITMENT_BYTES})"
 # What the chain holds of an event.
 LINK = "position, id, timestamptz_send(at), kind, request_id, commitment"
 Link = tuple[Any, ...]
@@ -50,8 +52,9 @@ class Seal(Struct, frozen=True):
 class LockedChain:
     """One transaction, during which nobody else seals or erases. No transition ever waits for it."""
 
-    def __init__(self, connection: "asyncpg.Connection[Any]") -> None:
+    def __init__(self, connection: "asyncpg.Connection[Any]", key: DataKey) -> None:
         self.connection = connection
+        self.key = key
 
     async def last_seal(self) -> Seal | None:
         row = await self.connection.fetchrow(LAST_SEAL)
@@ -74,18 +77,19 @@ class LockedChain:
         sql = f"""
         WITH erasure AS (INSERT INTO audit_events (at, kind, content) VALUES ($2, $3, $4) RETURNING id)
         UPDATE audit_events
-        SET commitment = coalesce(commitment, {COMMITMENT}), content = NULL, salt = NULL,
-            erased_by = (SELECT id FROM erasure)
+        SET commitment = coalesce(commitment, {COMMITMENT}), content = NULL, erased_by = (SELECT id FROM erasure)
         WHERE id = ANY ($1)
         """
-        await self.connection.execute(sql, event_ids, at, ERASURE, to_json(record))
+        await self.connection.execute(
+            sql, event_ids, at, ERASURE, encode_content(self.key, Event(ERASURE, None, record))
+        )
 
 
 @asynccontextmanager
 async def locked_chain(database: Database) -> AsyncIterator[LockedChain]:
     async with database.connection() as connection, connection.transaction(isolation="read_committed"):
         await connection.execute(_BEGIN)
-        yield LockedChain(connection)
+        yield LockedChain(connection, database.data_key)
 
 
 async def progress(database: Database) -> tuple[int, bool]:

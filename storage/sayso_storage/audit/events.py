@@ -6,16 +6,18 @@ from typing import Any
 import asyncpg
 
 from sayso_gate.model.change import Event
-from sayso_gate.model.json import to_json
+from sayso_gate.model.keys import DataKey
+from sayso_storage.audit.content import encode_content
 from sayso_storage.db.database import Database
 
+_APPEND = "INSERT INTO audit_events (at, kind, request_id, content) VALUES ($1, $2, $3, $4)"
 
-async def append(database: "Database | asyncpg.Connection[Any]", event: Event, at: datetime) -> None:
+
+async def append(database: Database, event: Event, at: datetime) -> None:
     """A refused tap, for example. A transition commits its own events."""
-    await database.fetch(
-        "INSERT INTO audit_events (at, kind, request_id, content) VALUES ($1, $2, $3, $4)",
-        at,
-        event.kind,
-        event.request_id,
-        to_json(event.content),
-    )
+    await database.fetch(_APPEND, at, event.kind, event.request_id, encode_content(database.data_key, event))
+
+
+async def append_within(connection: "asyncpg.Connection[Any]", key: DataKey, event: Event, at: datetime) -> None:
+    """As part of the connection's transaction."""
+    await connection.execute(_APPEND, at, event.kind, event.request_id, encode_content(key, event))

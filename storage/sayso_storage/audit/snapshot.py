@@ -3,33 +3,32 @@
 from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import datetime
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import asyncpg
 
-from sayso_storage.audit.chain import COMMITMENT, ERASURE, LINK, SEALS
+from sayso_gate.model.json import Json
+from sayso_gate.model.keys import DataKey
+from sayso_storage.audit.chain import ERASURE, LINK, SEALS, Link
+from sayso_storage.audit.content import COMMITMENT_BYTES, decode_content, fits
 from sayso_storage.db.database import Database
+from sayso_storage.db.errors import StorageError
 
 ROWS_AT_ONCE = 500
 
-_LINKS = f"SELECT {LINK} FROM audit_events WHERE position IS NOT NULL ORDER BY position, id"
-_ALTERED = f"""
-SELECT id FROM audit_events
-WHERE CASE WHEN content IS NULL THEN salt IS NOT NULL
-           WHEN erased_by IS NOT NULL THEN true
-           WHEN position IS NULL THEN commitment IS NOT NULL
-           ELSE commitment IS DISTINCT FROM {COMMITMENT} END
-"""
+_SEALED = f"SELECT {LINK}, content, erased_by FROM audit_events WHERE position IS NOT NULL ORDER BY position, id"
+_UNSEALED = "SELECT id, kind, request_id, commitment, content, erased_by FROM audit_events WHERE position IS NULL"
 _EMPTIED = "SELECT id, erased_by FROM audit_events WHERE content IS NULL ORDER BY erased_by, id"
 
-_OF_THE_REQUEST = """
-SELECT content FROM audit_events other
+# The kind goes in front of the content, since it is needed to decrypt it.
+_REVISIONS = """
+SELECT other.kind::bytea || ' ' || other.content FROM audit_events other
 WHERE other.request_id = event.request_id AND other.id <= event.id AND other.kind IN ('created', 'edited', 'revised')
 """
 _EVENTS = f"""
 SELECT id, position, at, kind, request_id, content,
-       ({_OF_THE_REQUEST} ORDER BY other.id LIMIT 1) AS first_revision,
-       ({_OF_THE_REQUEST} ORDER BY other.id DESC LIMIT 1) AS latest_revision
+       ({_REVISIONS} ORDER BY other.id LIMIT 1), ({_REVISIONS} ORDER BY other.id DESC LIMIT 1)
 FROM audit_events event
 WHERE at >= coalesce($1::timestamptz, '-infinity') AND at < coalesce($2::timestamptz, 'infinity')
 ORDER BY id
@@ -38,39 +37,73 @@ ORDER BY id
 Rows = AsyncIterable[asyncpg.Record]
 
 
+class StoredEvent(NamedTuple):
+    id: int
+    position: int | None
+    at: datetime
+    kind: str
+    request_id: str | None
+    content: Json | None  # none once erased
+    first_revision: Json  # the content of the event that began its request; shared, so not to be changed
+    latest_revision: Json  # likewise, of the one that began its revision
+
+
 class Snapshot:
-    def __init__(self, connection: "asyncpg.Connection[Any]") -> None:
+    def __init__(self, connection: "asyncpg.Connection[Any]", key: DataKey) -> None:
         self._connection = connection
+        self._key = key
+        self._revision = lru_cache(ROWS_AT_ONCE)(self._decode_revision)  # a request's events come close together
 
     def seals(self) -> Rows:
         return self._stream(f"{SEALS} ORDER BY position")
 
-    def links(self) -> Rows:
-        return self._stream(_LINKS)
+    async def links(self) -> AsyncIterator[tuple[Link, bool]]:
+        """Each sealed event, and whether its content, if it has any, fits its commitment."""
+        async for rows in self._batches(_SEALED):
+            for position, event_id, at, kind, request_id, commitment, content, erased_by in rows:
+                intact = content is None or (
+                    erased_by is None and fits(self._key, kind, request_id, content, commitment)
+                )
+                yield (position, event_id, at, kind, request_id, commitment), intact
 
-    def altered(self) -> Rows:
-        """Events whose content does not fit their commitment."""
-        return self._stream(_ALTERED)
+    async def unsealed(self) -> AsyncIterator[tuple[int, bool]]:
+        """The id of each event that waits to be sealed, and whether it is as the gate wrote it."""
+        async for event_id, kind, request_id, commitment, content, erased_by in self._stream(_UNSEALED):
+            untouched = erased_by is None and commitment is None
+            yield (
+                event_id,
+                content is None
+                or (untouched and fits(self._key, kind, request_id, content, content[:COMMITMENT_BYTES])),
+            )
 
     def emptied(self) -> Rows:
         """Events without content, grouped by the erasure that they name."""
         return self._stream(_EMPTIED)
 
-    def events(self, since: datetime | None, until: datetime | None) -> Rows:
-        """Each with the contents of the events that began its request and its revision."""
-        return self._stream(_EVENTS, since, until)
+    async def events(self, since: datetime | None, until: datetime | None) -> AsyncIterator[StoredEvent]:
+        async for rows in self._batches(_EVENTS, since, until):
+            for event_id, position, at, kind, request_id, encrypted, first, latest in rows:
+                content = decode_content(self._key, kind, request_id, encrypted)
+                if content is None and encrypted is not None:
+                    raise StorageError(f"Event {event_id} cannot be read. Run `sayso audit verify`.")
+                revisions = self._revision(request_id, first), self._revision(request_id, latest)
+                yield StoredEvent(event_id, position, at, kind, request_id, content, *revisions)
 
-    async def erasure(self, event_id: int | None) -> str | None:
+    async def erasure(self, event_id: int | None) -> Json | None:
         sql = "SELECT content FROM audit_events WHERE id = $1 AND kind = $2"
-        content: str | None = await self._connection.fetchval(sql, event_id, ERASURE)
-        return content
+        return decode_content(self._key, ERASURE, None, await self._connection.fetchval(sql, event_id, ERASURE))
 
-    async def count_unsealed(self) -> int:
-        count: int = await self._connection.fetchval("SELECT count(*) FROM audit_events WHERE position IS NULL")
-        return count
+    def _decode_revision(self, request_id: str | None, found: bytes | None) -> Json:
+        kind, _, content = (found or b"").partition(b" ")
+        return decode_content(self._key, kind.decode(), request_id, content) or {}
 
-    def _stream(self, sql: str, *args: object) -> Rows:
-        return self._connection.cursor(sql, *args, prefetch=ROWS_AT_ONCE)
+    def _stream(self, sql: str) -> Rows:
+        return self._connection.cursor(sql, prefetch=ROWS_AT_ONCE)
+
+    async def _batches(self, sql: str, *args: object) -> AsyncIterator[list[asyncpg.Record]]:
+        cursor = await self._connection.cursor(sql, *args)
+        while rows := await cursor.fetch(ROWS_AT_ONCE):
+            yield rows
 
 
 @asynccontextmanager
@@ -79,4 +112,4 @@ async def snapshot(database: Database) -> AsyncIterator[Snapshot]:
         database.connection(seconds=None) as connection,
         connection.transaction(isolation="repeatable_read", readonly=True),
     ):
-        yield Snapshot(connection)
+        yield Snapshot(connection, database.data_key)

@@ -40,7 +40,8 @@ def writing(path: Path) -> Iterator[Callable[[bytes], None]]:
         try:
             with os.fdopen(handle, "wb") as draft:
                 draft.write(_FIRST_LINE)
-                with gzip.GzipFile("", "wb", compresslevel=1, fileobj=draft) as stream:
+                # Most of it is ciphertext, which does not compress. Gzip is here for its checksum.
+                with gzip.GzipFile("", "wb", compresslevel=0, fileobj=draft) as stream:
 
                     def write(frame: bytes) -> None:
                         stream.write(_LENGTH.pack(len(frame)) + frame)

@@ -6,11 +6,10 @@ import asyncpg
 from msgspec.structs import replace
 
 from sayso_gate.model.errors import NewerRecord
-from sayso_gate.model.json import to_json
 from sayso_gate.model.request import OPEN
 from sayso_storage.audit.chain import Seal
 from sayso_storage.db.database import Database
-from sayso_storage.requests.store import decode_detail
+from sayso_storage.requests.detail import decode_detail, encode_detail
 
 # Kinds of audit event. A kind and its time outlast any erasure, so verification rests on nothing else.
 RESTORED = "restored"
@@ -54,12 +53,15 @@ async def live_requests(database: Database) -> list[str]:
 async def skip_lost_versions(database: Database, request_id: str) -> None:
     """A replica may remember a version from the lost history. Its number must never come up again."""
     while True:
-        request = decode_detail(await database.value("SELECT detail FROM requests WHERE id = $1", request_id))
+        detail = await database.value("SELECT detail FROM requests WHERE id = $1", request_id)
+        request = decode_detail(database.data_key, request_id, detail)
         if request is None:  # recovery stays owed, for a replica that can read it
             raise NewerRecord
         leapt = replace(request, version=request.version + VERSION_LEAP)
         sql = "UPDATE requests SET version = $3, detail = $4 WHERE id = $1 AND version = $2 RETURNING id"
-        if await database.fetch(sql, request_id, request.version, leapt.version, to_json(leapt)):
+        if await database.fetch(
+            sql, request_id, request.version, leapt.version, encode_detail(database.data_key, leapt)
+        ):
             return
 
 

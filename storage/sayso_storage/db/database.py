@@ -13,6 +13,7 @@ from typing import Any
 
 import asyncpg
 
+from sayso_gate.model.keys import DataKey
 from sayso_storage.db.breaker import Breaker
 from sayso_storage.db.errors import DatabaseUnavailable, DatabaseUnused, StorageError
 from sayso_storage.db.migrate import migrate, missing_migrations, read_migrations
@@ -56,6 +57,8 @@ class _Checkout:
 
 
 class Database:
+    data_key: DataKey  # set once the keyring, which is itself read through this pool, has been opened
+
     def __init__(self, url: str, *, behind_pooler: bool) -> None:
         self.url = url
         self.behind_pooler = behind_pooler  # then nothing outlives a transaction: no prepared statement, no LISTEN

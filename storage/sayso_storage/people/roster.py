@@ -73,4 +73,4 @@ async def _write(database: Database, sql: str, *args: object, events: Sequence[t
         await connection.execute(_NEXT_VERSION)
         await connection.execute(sql, *args)
         for event, at in events:
-            await audit.append(connection, event, at)
+            await audit.append_within(connection, database.data_key, event, at)

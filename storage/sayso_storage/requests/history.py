@@ -1,14 +1,14 @@
 """Reads the past: earlier requests, a request's events, and the other steps of its workflow."""
 
-import json
 from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
 from sayso_gate.model.json import Json
 from sayso_gate.model.request import Request, Status
+from sayso_storage.audit.content import decode_content
 from sayso_storage.db.database import Database
-from sayso_storage.requests.store import decode_detail
+from sayso_storage.requests.detail import decode_detail, workflow_hash
 
 # The limit comes before the conditions: it is what bounds the walk when few rows meet them.
 _STRETCH = """
@@ -53,8 +53,8 @@ async def stretch(
         list(from_stage),
         list(from_stage.values()),
     )
-    requests = [request for row in found if row["detail"] and (request := decode_detail(row["detail"]))]
-    return Stretch(requests, found[-1]["id"] if len(found) == rows else None)
+    requests = (decode_detail(database.data_key, request_id, detail) for request_id, detail in found if detail)
+    return Stretch(list(filter(None, requests)), found[-1]["id"] if len(found) == rows else None)
 
 
 async def happenings(database: Database, request_id: str, most: int) -> list[Happening]:
@@ -64,19 +64,23 @@ async def happenings(database: Database, request_id: str, most: int) -> list[Hap
         "SELECT changed_at, status FROM requests WHERE id = $1 AND status IN ('claimed', 'succeeded', 'failed')",
         request_id,
     )
-    found = [Happening(row["at"], row["kind"], json.loads(row["content"] or "{}")) for row in reversed(rows)]
+    found = [
+        Happening(at, kind, decode_content(database.data_key, kind, request_id, content) or {})
+        for _, at, kind, content in reversed(rows)
+    ]
     return sorted([*found, *(Happening(at, status, {}) for at, status in ending)], key=lambda happening: happening.at)
 
 
 async def steps_around(database: Database, request: Request, reach: int) -> list[str]:
     """The ids of a request and of up to `reach` steps on each side of it in its requester's workflow, in order."""
     rows = await database.fetch(
-        """(SELECT id FROM requests WHERE requester = $1 AND workflow = $2 AND id <= $3 ORDER BY id DESC LIMIT $4 + 1)
+        """(SELECT id FROM requests WHERE requester = $1 AND workflow_hash = $2 AND id <= $3
+            ORDER BY id DESC LIMIT $4 + 1)
            UNION ALL
-           (SELECT id FROM requests WHERE requester = $1 AND workflow = $2 AND id > $3 ORDER BY id LIMIT $4)
+           (SELECT id FROM requests WHERE requester = $1 AND workflow_hash = $2 AND id > $3 ORDER BY id LIMIT $4)
            ORDER BY id""",
         request.requester,
-        request.workflow,
+        workflow_hash(database.data_key, request.requester, request.workflow),
         request.id,
         reach,
     )

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from sayso_gate.model.request import Request, Status
 from sayso_storage.db.database import Database
+from sayso_storage.requests.detail import workflow_hash
 
 PAGE_BYTES = 8 * 1024 * 1024
 
@@ -69,11 +70,12 @@ async def rejected_since(database: Database, like: Request, since: datetime) -> 
     """The latest request for the same action and workflow that a person rejected. Repeats are born so, at version 1."""
     found: str | None = await database.value(
         """SELECT id FROM requests
-           WHERE status = 'rejected' AND version > 1 AND action_hash = $1 AND workflow = $2 AND changed_at > $3
+           WHERE status = 'rejected' AND version > 1 AND action_hash = $1 AND workflow_hash = $2
+             AND changed_at > $3
              AND requester || '' = $4  -- spelled so that the index of rejections is the only one that fits
            ORDER BY changed_at DESC LIMIT 1""",
         like.action_hash,
-        like.workflow,
+        workflow_hash(database.data_key, like.requester, like.workflow),
         since,
         like.requester,
     )

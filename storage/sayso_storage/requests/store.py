@@ -13,25 +13,25 @@ from typing import Protocol
 
 import asyncpg
 import msgspec
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from sayso_gate.model.change import Change, Result
 from sayso_gate.model.errors import NewerRecord
 from sayso_gate.model.json import to_json
-from sayso_gate.model.keys import Cipher
-from sayso_gate.model.learning import DecisionRecord
+from sayso_gate.model.keys import Cipher, DataKey
 from sayso_gate.model.request import OPEN, Contents, Request, Status
+from sayso_storage.audit.content import encode_content
 from sayso_storage.db.batcher import Batcher
 from sayso_storage.db.database import Database
-from sayso_storage.learning import ENTRY_COLUMNS
+from sayso_storage.learning_rows import DECISION_COLUMNS, ENTRY_COLUMNS, decision_write, mark_write
+from sayso_storage.requests.detail import decode_detail, encode_detail, workflow_hash
 
 RECENT_REQUESTS = 4096
 LARGE_BYTES = 32 * 1024
 
-_DECISION_COLUMNS = ", ".join(DecisionRecord.__struct_fields__)
 _COMMIT = f"""
 WITH result AS (SELECT * FROM commit_changes($1, $2, $3, $4)),
-decided AS (INSERT INTO decisions ({_DECISION_COLUMNS})
+decided AS (INSERT INTO decisions ({DECISION_COLUMNS})
             SELECT d.* FROM result, unnest($5::decision_write[]) d WHERE d.request_id = ANY (result.landed)),
 learned AS (INSERT INTO marks ({ENTRY_COLUMNS})
            SELECT m.* FROM result, unnest($6::mark_write[]) m WHERE m.request_id = ANY (result.landed))
@@ -47,7 +47,6 @@ LATERAL (SELECT CASE WHEN r.version <> known.version THEN r.detail END AS detail
 """
 
 
-_decode_detail = msgspec.json.Decoder(Request).decode
 _decode_encrypted = msgspec.msgpack.Decoder(tuple[str | None, Contents | None]).decode
 
 
@@ -62,7 +61,7 @@ class _Write:
     change: Change
     large: bool
     request: tuple[object, ...]
-    events: list[tuple[str, ...]]
+    events: list[tuple[str, str, bytes]]
     jobs: list[tuple[str, ...]]
     result: Result = Result.RIVAL  # stays so if it is not tried
 
@@ -109,28 +108,33 @@ class RequestStore:
 
     async def commit(self, change: Change) -> Result:
         # Encoded before it joins a batch, so that a faulty value fails only its own caller.
-        request_id = change.after.id
+        request_id, key = change.after.id, self._database.data_key
         encrypted = _encrypted(change, self._cipher)
         write = _Write(
             change,
             large=len(encrypted) > LARGE_BYTES if encrypted else request_id not in self._recent,
-            request=_to_write(change, encrypted),
-            events=[(request_id, event.kind, to_json(event.content)) for event in change.events],
+            request=_to_write(change, encrypted, key),
+            events=[
+                (request_id, event.kind, encode_content(key, replace(event, request_id=request_id)))
+                for event in change.events
+            ],
             jobs=[(request_id, job.kind, job.lane, job.flow, to_json(job.payload)) for job in change.jobs],
         )
-        size = len(encrypted or b"") + sum(len(row[-1]) for row in write.events + write.jobs)
+        size = (
+            len(encrypted or b"") + sum(len(row[-1]) for row in write.events) + sum(len(row[-1]) for row in write.jobs)
+        )
         return await (self._large_writes if size > LARGE_BYTES else self._writes).submit(write, size)
 
     async def _write_all(self, writes: list[_Write]) -> list[Result]:
-        tried, asked_at = _without_rivals(writes), time()
+        tried, asked_at, key = _without_rivals(writes), time(), self._database.data_key
         [(words, database_time)] = await self._database.fetch(
             _COMMIT,
             [write.request for write in tried],
             [event for write in tried for event in write.events],
             [job for write in tried for job in write.jobs],
             self._clock.ahead,
-            [astuple(write.change.decision) for write in tried if write.change.decision],
-            [astuple(entry) for write in tried for entry in write.change.entries],
+            [decision_write(key, write.change.decision) for write in tried if write.change.decision],
+            [mark_write(key, entry) for write in tried for entry in write.change.entries],
         )
         self._clock.set(database_time, asked_at)
         for write, word in zip(tried, words, strict=True):
@@ -150,7 +154,7 @@ class RequestStore:
             self._clock.set(row["database_time"], asked_at)
             if row["detail"] is None:
                 current[row["id"]] = known[row["id"]]
-            elif request := _from_row(row, self._cipher):
+            elif request := _from_row(row, self._cipher, self._database.data_key):
                 current[request.id] = request
                 self._remember(request, len(row["sealed"]) > LARGE_BYTES)
             else:
@@ -166,16 +170,8 @@ class RequestStore:
                 self._recent.popitem(last=False)
 
 
-def decode_detail(detail: str) -> Request | None:
-    """A request without its encrypted parts. None if it holds a field or a value that this release does not know."""
-    try:
-        return _decode_detail(detail)
-    except msgspec.DecodeError:
-        return None
-
-
-def _from_row(row: asyncpg.Record, cipher: Cipher) -> Request | None:
-    request = decode_detail(row["detail"])
+def _from_row(row: asyncpg.Record, cipher: Cipher, key: DataKey) -> Request | None:
+    request = decode_detail(key, row["id"], row["detail"])
     plain = cipher.decrypt(row["sealed"], row["id"])
     if request is None or plain is None:  # with its key retired it reads as erased, and cannot be approved or claimed
         return request
@@ -210,7 +206,7 @@ def _encrypted(change: Change, cipher: Cipher) -> bytes | None:
     return cipher.encrypt(msgspec.msgpack.encode((after.action_digest, after.contents)), after.id)
 
 
-def _to_write(change: Change, encrypted: bytes | None) -> tuple[object, ...]:
+def _to_write(change: Change, encrypted: bytes | None, key: DataKey) -> tuple[object, ...]:
     """A `request_write`."""
     before, after = change.before, change.after
     return (
@@ -220,17 +216,20 @@ def _to_write(change: Change, encrypted: bytes | None) -> tuple[object, ...]:
         after.status.value,
         after.route,
         after.stage,
-        after.workflow,
+        workflow_hash(key, after.requester, after.workflow),
         after.action_hash,
         change.idempotency_hash,
         change.rejoin_hash,
         after.due_at,
-        to_json(replace(after, action_digest=None, contents=None)),
+        encode_detail(key, after),
         encrypted,
         change.on_timer,
         (after.status in OPEN) - (before is not None and before.status in OPEN),
         change.guards.max_open,
         change.guards.epoch,
+        after.created_at,
+        after.reason,
+        after.automatic,
     )
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 from sayso_bot.cli.doctor.findings import Finding, Subject
 from sayso_bot.server.state import SECRET_KEY_FILE, master_keys, with_local_requester
 from sayso_gate.engine.keyring import open_lookup_key
 from sayso_gate.features.audit.chain import Signer
-from sayso_gate.model.keys import Keys
+from sayso_gate.model.keys import DataKey, Keys
 from sayso_gate.rules.config import Config, ConfigError
 from sayso_gate.rules.config.rights import fingerprint_of, settings_of
 from sayso_gate.rules.transitions.callbacks import CALLBACK_JOB
@@ -25,13 +26,13 @@ _RESTORE = f"add the key that it was last used with to secret_keys, or restore {
 
 
 async def check_database(config: Config, home: Path, gate_running: bool) -> tuple[list[Finding], Vitals | None]:
-    folder = home / "postgres"
+    folder, unwrap = home / "postgres", partial(_data_key, config, home)
     try:
         if config.database:
-            vitals = await read_vitals(config.database.get_secret_value())
+            vitals = await read_vitals(config.database.get_secret_value(), unwrap)
         elif (folder / DATA).exists():
             async with embedded_postgres(folder, share=True) as url:
-                vitals = await read_vitals(url)
+                vitals = await read_vitals(url, unwrap)
         else:
             return [_DATABASE.unchecked(f"there is none in {home} yet", f"{_START}, which creates it")], None
     except StorageError as error:
@@ -53,6 +54,17 @@ async def check_database(config: Config, home: Path, gate_running: bool) -> tupl
             Subject("configuration").warning(message, "if this is the file that you mean, run `sayso reload`")
         )
     return findings, vitals
+
+
+def _data_key(config: Config, home: Path, sealed_lookup_key: bytes) -> DataKey | None:
+    """None if no key fits, which `_keys` explains."""
+    if not config.secret_keys and not (home / SECRET_KEY_FILE).exists():
+        return None
+    try:
+        lookup_key = open_lookup_key(sealed_lookup_key, master_keys(config, home))
+    except ConfigError:
+        return None
+    return DataKey(lookup_key) if lookup_key else None
 
 
 def _is_in_force(config: Config, home: Path, vitals: Vitals) -> bool:

@@ -5,6 +5,7 @@ from datetime import datetime
 
 import msgspec
 
+from sayso_gate.model.json import Json
 from sayso_gate.model.keys import Keys
 from sayso_storage.audit.chain import LockedChain
 
@@ -28,10 +29,10 @@ async def erase(chain: LockedChain, event_ids: Sequence[int], keys: Keys, now: d
     return len(erasable)
 
 
-def events_erased_by(keys: Keys, content: str | None) -> frozenset[int]:
+def events_erased_by(keys: Keys, content: Json | None) -> frozenset[int]:
     """The events that an erasure's record names, if the gate wrote it."""
     try:
-        erasure = msgspec.json.decode(content or "", type=_Erasure)
+        erasure = msgspec.convert(content, _Erasure)
         genuine = erasure.proof == _proof(keys, erasure.events)
     except (msgspec.DecodeError, OverflowError):
         return frozenset()

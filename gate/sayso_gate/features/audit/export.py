@@ -1,20 +1,16 @@
 """The trail as flat rows, each of which can be read without the others, written as JSON Lines or CSV."""
 
 import csv
-from collections.abc import AsyncGenerator, AsyncIterable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, TextIO
-
-import msgspec
+from typing import TextIO
 
 from sayso_gate.model.json import Json, to_json
-from sayso_storage.audit.snapshot import snapshot
+from sayso_storage.audit.snapshot import StoredEvent, snapshot
 from sayso_storage.db.database import Database
-from sayso_storage.db.errors import StorageError
 
 _PEOPLE = ("reviewer", "platform_id", "on_behalf_of", "requester")
-_decode = msgspec.json.Decoder(Json).decode
 
 
 _WHEN = ("id", "position", "at", "kind", "request_id", "revision", "status")
@@ -52,28 +48,28 @@ async def export(database: Database, wanted: Filter) -> AsyncGenerator[Json, Non
     """Oldest first."""
     async with snapshot(database) as trail:
         async for event in trail.events(wanted.since, wanted.until):
-            try:
-                row = _row(dict(event))
-            except msgspec.DecodeError:
-                raise StorageError(f"Event {event['id']} cannot be read. Run `sayso audit verify`.") from None
-            if wanted.admits(row):
+            if wanted.admits(row := _row(event)):
                 yield row
 
 
-def _row(event: Mapping[str, Any]) -> Json:
-    row = {name: event[name] for name in ("id", "position", "at", "kind", "request_id")}
-    if event["content"] is None:
+def _row(event: StoredEvent) -> Json:
+    row: Json = {
+        "id": event.id,
+        "position": event.position,
+        "at": event.at,
+        "kind": event.kind,
+        "request_id": event.request_id,
+    }
+    content, revision = event.content, event.latest_revision
+    if content is None:
         return row | {"erased": True}
-    content = _decode(event["content"])
     content.pop("brief", None)
     row |= content | row
-    if on_behalf_of := _decode(event["first_revision"] or "{}").get("on_behalf_of"):
+    if on_behalf_of := event.first_revision.get("on_behalf_of"):
         row["on_behalf_of"] = on_behalf_of
-    revision = _decode(event["latest_revision"] or "{}")
     if "brief" in revision and revision.get("digest") == content.get("digest"):
-        brief = revision["brief"]
-        texts = brief.pop("texts", {})
-        row |= brief | texts
+        row |= revision["brief"]
+        row |= row.pop("texts", {})
     return row
 
 

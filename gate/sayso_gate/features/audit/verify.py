@@ -14,6 +14,9 @@ from sayso_storage.db.database import Database
 
 MOST_FAULTS_LISTED = 20
 
+_POSITION, _ID = 0, 1  # of a link
+
+_CHANGED = "Event {} was changed."
 _IF_KNOWN = "If you know why, run `sayso audit acknowledge`."
 _GAPS = {
     backup_recovery.RESTORED: "a backup was restored, and whatever had happened since it was taken is missing",
@@ -42,10 +45,11 @@ async def verify(database: Database, keys: Keys, head: Seal | None, lost_heads: 
     report = Report()
     async with snapshot(database) as trail:
         await _check_chain(trail, Signer(keys), head, report)
-        async for event in trail.altered():
-            report.add_fault(f"Event {event['id']} was changed.")
+        async for event_id, intact in trail.unsealed():
+            report.unsealed += 1
+            if not intact:
+                report.add_fault(_CHANGED.format(event_id))
         await _check_erasures(trail, keys, report)
-        report.unsealed = await trail.count_unsealed()
     for lost in lost_heads:
         report.add_fault(f"The trail lost the signed head at position {lost.position}. {_IF_KNOWN}")
     _check_gaps(await backup_recovery.gaps(database), report)
@@ -60,22 +64,26 @@ def _check_gaps(gaps: list[tuple[str, datetime]], report: Report) -> None:
 
 
 async def _check_chain(trail: Snapshot, signer: Signer, head: Seal | None, report: Report) -> None:
-    links = aiter(trail.links())
-    link = await anext(links, None)
+    links = trail.links()
+    event = await anext(links, None)
     previous, holds_head = START, False
     async for row in trail.seals():
         seal, events, count = Seal(*row), EventsHash(), 0
-        while link is not None and link["position"] <= seal.position:
-            events.add(tuple(link))
+        while event and event[0][_POSITION] <= seal.position:
+            link, intact = event
+            events.add(link)
             count += 1
-            link = await anext(links, None)
+            if not intact:
+                report.add_fault(_CHANGED.format(link[_ID]))
+            event = await anext(links, None)
         if fault := _batch_fault(previous, seal, events, count):
             report.add_fault(f"Positions {previous.position + 1} to {seal.position}: {fault}.")
         report.sealed += count
         previous, holds_head = seal, holds_head or seal == head
 
-    if link is not None:
-        report.add_fault(f"Event {link['id']} has position {link['position']}, which no seal covers.")
+    if event:
+        link, _ = event
+        report.add_fault(f"Event {link[_ID]} has position {link[_POSITION]}, which no seal covers.")
     if not signer.trusts(previous):
         report.add_fault("The last seal is signed by none of secret_keys: it is forged, or its key was dropped early.")
     if head and not holds_head:
