@@ -17,8 +17,11 @@ _UNITS = (("d", timedelta(days=1)), ("h", timedelta(hours=1)), ("min", timedelta
 
 
 def render(template: str, /, *, status: int = 200, **values: object) -> web.Response:
-    text = _templates().get_template(template).render({"visit": None, "notice": None} | values)
-    return web.Response(text=text, status=status, content_type="text/html")
+    return web.Response(text=fragment(template, **values), status=status, content_type="text/html")
+
+
+def fragment(template: str, /, **values: object) -> str:
+    return _templates().get_template(template).render({"visit": None, "notice": None} | values)
 
 
 def span(length: timedelta) -> str:

@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 import msgspec
 from aiohttp import web
 
+from sayso_gate.engine.workers import offload
 from sayso_gate.model.errors import Busy, Invalid, Malformed, TooLarge, TooSlow
 from sayso_gate.model.json import parse_json
 
@@ -87,7 +88,7 @@ async def read_json(http: web.Request, reservation: Reservation) -> Any:
     if http.headers.get("Content-Encoding", "identity").lower() != "identity":
         data = _inflate(data)
     reservation.grow_to(len(data) + _BYTES_PER_VALUE * sum(map(data.count, b",[{")))
-    return parse_json(data or b"{}")
+    return await offload(len(data), parse_json, data or b"{}")
 
 
 async def preload(http: web.Request, reservation: Reservation) -> None:

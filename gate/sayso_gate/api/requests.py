@@ -1,8 +1,12 @@
 """The routes under /v1/requests."""
 
+import asyncio
+from typing import cast
+
+import msgspec
 from msgspec.structs import asdict
 
-from sayso_gate.api.body import as_model
+from sayso_gate.api.body import MIB, as_model
 from sayso_gate.api.endpoint import ApiCall, Endpoint
 from sayso_gate.api.models import (
     LONGEST_WAIT_SECONDS,
@@ -17,6 +21,7 @@ from sayso_gate.api.models import (
     Submitted,
     WaitQuery,
 )
+from sayso_gate.engine.workers import SMALL_BYTES
 from sayso_gate.model.errors import Invalid
 from sayso_gate.model.lifecycle import Move
 from sayso_gate.model.request import Contents, Status
@@ -28,6 +33,7 @@ from sayso_gate.rules.transitions.decide import Decision
 from sayso_gate.rules.transitions.revise import Revision
 
 WAITER_HEADER = "Sayso-Waiter"
+FULL_PAGE_BYTES = 32 * MIB
 
 
 async def create_request(call: ApiCall, body: NewRequest) -> Submitted:
@@ -68,7 +74,19 @@ async def list_requests(call: ApiCall, query: ListQuery) -> Page:
     """List requests, newest first. Pass `next` as `after` for the following page."""
     statuses = [query.status] if query.status else list(Status)
     requests, following = await call.services.reader.page(call.caller, statuses, query.limit, query.after)
-    return Page([await call.view(request) for request in requests], following)
+    items: list[msgspec.Raw] = []  # each is encoded by itself, so that only one is ever held parsed
+    size = paused_at = 0
+    for outline in requests:
+        if request := await call.services.reader.whole(outline):
+            items.append(msgspec.Raw(msgspec.json.encode(await call.view(request))))
+            size += len(items[-1])
+        if size > FULL_PAGE_BYTES and outline is not requests[-1]:
+            following = outline.id
+            break
+        if size > paused_at + SMALL_BYTES:  # many small ones add up, so let other calls through
+            paused_at = size
+            await asyncio.sleep(0)
+    return Page(cast(list[RequestView], items), following)
 
 
 async def claim_request(call: ApiCall, body: NewClaim) -> Claimed:

@@ -7,12 +7,15 @@ from sayso_gate.engine.refusals import Refusals
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.tasks import Work
+from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.errors import Conflict
 from sayso_gate.model.learning import Entries
 from sayso_gate.model.lifecycle import Move, require
 from sayso_gate.model.request import Automatic, Request, Status
 from sayso_gate.rules.config import Caller
+from sayso_gate.rules.learning.matching import PatternMatch
 from sayso_gate.rules.transitions.claim import Claim, claim, report
+from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.transitions.learning import assess_again, patterns_in
 from sayso_storage.learning import EntryStore
 
@@ -35,7 +38,7 @@ class Claims:
             await self.rule_out_rewind()
         step = partial(claim, attempt=attempt, entries=await self._entries_behind(known))
         try:
-            request = await self._requests.apply_own(caller, request_id, step)
+            request = await self._requests.apply_own(caller, request_id, step, reads_contents=True)
         except Conflict as refusal:
             await self._refusals.record(request_id, refusal, requester=caller.name, verb="claim", channel="api")
             raise
@@ -66,6 +69,9 @@ class Claims:
         """For a learned approval: what people say of its patterns now. They may have changed their minds."""
         if request.automatic is not Automatic.LEARNING or request.contents is None:
             return {}
-        context = self._rights.context()
-        matched = patterns_in(context, request, assess_again(context, request))
+        matched = await offload(size_of(request.contents), _patterns_today, self._rights.context(), request)
         return await self._entries.look_up(matched.keys if matched else ())
+
+
+def _patterns_today(context: Context, request: Request) -> PatternMatch | None:
+    return patterns_in(context, request, assess_again(context, request))

@@ -51,10 +51,17 @@ class Reader:
             del request  # it may be megabytes, and the wait is long
             return await wakeup or await self.read(caller, request_id)
 
+    async def whole(self, outline: Request) -> Request | None:
+        """One of a page, with the contents that were left out. None if it has moved on since."""
+        if outline.action_digest:
+            return outline
+        found = await self._requests.get_each([outline.id])
+        return next((each for each in found if (each.status, each.route) == (outline.status, outline.route)), None)
+
     async def page(
         self, caller: Caller, statuses: Collection[Status], limit: int, after: str | None = None
     ) -> tuple[list[Request], str | None]:
-        """The newest requests, and where the next page starts. A reviewer gets those that have reached their stage."""
+        """The newest requests in outline, and where the next page starts. A reviewer gets those at their stage."""
         ids, more = await request_search.newest(
             self._database,
             statuses=statuses,
@@ -63,5 +70,5 @@ class Reader:
             requester=caller.name if caller.role == "requester" else None,
             from_stage=self._rights.config.first_stages(caller.name) if caller.role == "reviewer" else None,
         )
-        found = await self._requests.get_each(ids)
+        found = await self._requests.outlines(ids)
         return [request for request in found if request.status in statuses], ids[-1] if more else None

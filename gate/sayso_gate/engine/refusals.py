@@ -35,7 +35,7 @@ class Refusals:
         """With the request as it stands, if the attempt named one."""
         if isinstance(refusal, Busy) or not self._admits(refusal.code, facts):
             return
-        request = next(iter(await self._requests.get_each([request_id])), None) if request_id else None
+        request = next(iter(await self._requests.outlines([request_id])), None) if request_id else None
         context = self._rights.context()
         if request:
             refused = event(context, request, "refused", cause=refusal.code, **facts)

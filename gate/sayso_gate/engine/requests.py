@@ -8,6 +8,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterable
 from datetime import datetime, timedelta
+from functools import partial
 
 from sayso_gate.engine.clock import LONGEST_STANDSTILL_SECONDS, Clock
 from sayso_gate.engine.epochs import Epochs
@@ -15,6 +16,7 @@ from sayso_gate.engine.log_context import about
 from sayso_gate.engine.outbox import Outbox
 from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.waiters import Waiters
+from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.change import Change, Result
 from sayso_gate.model.errors import Busy, NewerRecord, Outdated, Refusal, contended, no_such_request
 from sayso_gate.model.keys import Keys
@@ -72,11 +74,18 @@ class Requests:
         """Those that exist, and that this release can read."""
         return [request for request in await asyncio.gather(*map(_unless_newer, map(self.get, ids))) if request]
 
-    async def apply(self, request_id: str, step: Step) -> Request:
+    async def outlines(self, ids: Iterable[str]) -> list[Request]:
+        """As `get_each`, for lists and notices: a large request comes without its contents and action digest."""
+        reads = (_unless_newer(self.store.outline(each)) for each in ids if REQUEST_ID.fullmatch(each))
+        return [request for request in await asyncio.gather(*reads) if request]
+
+    async def apply(self, request_id: str, step: Step, *, reads_contents: bool = False, adds: int = 0) -> Request:
         """Commit what `step` makes of a request, after any timer that is due. Starts again if the commit refuses.
 
         A remembered copy may be the base of a write, since the commit checks its version and the epoch. Any other
         answer, a refusal too, rests on a fresh read of both.
+
+        A step that `reads_contents` runs in a worker if they are large, with the bytes that it `adds`. It must pickle.
         """
         with about(request_id):
             remembered = self.store.recent(request_id)
@@ -90,11 +99,14 @@ class Requests:
                     if await self.store.commit(on_timer(context, request)) is Result.DEADLINE:
                         await asyncio.sleep(LONGEST_STANDSTILL_SECONDS * 2 / MOST_ATTEMPTS)  # the database is behind us
                     continue
+                size = size_of(request.contents) + adds if reads_contents else 0
                 try:
-                    change = step(context, request)
+                    change = await offload(size, step, context, request)
                 except Refusal:
                     if fresh:
                         raise
+                    continue
+                if context.config is not self._rights.config:  # the people have changed while a worker was at it
                     continue
                 if change is None:
                     if fresh:
@@ -107,16 +119,11 @@ class Requests:
         """As `apply`, leaving alone those that a newer release has written."""
         await asyncio.gather(*(_unless_newer(self.apply(request_id, step)) for request_id in ids))
 
-    async def apply_own(self, caller: Caller, request_id: str, step: Step) -> Request:
+    async def apply_own(
+        self, caller: Caller, request_id: str, step: Step, *, reads_contents: bool = False, adds: int = 0
+    ) -> Request:
         """As `apply`, for a requester. Another's request does not exist for it."""
-
-        def if_own(context: Context, request: Request) -> Change | None:
-            context.config.require(caller)
-            if request.requester != caller.name:
-                raise no_such_request()
-            return step(context, request)
-
-        return await self.apply(request_id, if_own)
+        return await self.apply(request_id, partial(_if_own, caller, step), reads_contents=reads_contents, adds=adds)
 
     async def fire_timers(self) -> None:
         """Fire what is due, or sleep until something is."""
@@ -154,6 +161,13 @@ class Requests:
         if change.before and change.before.status is Status.PENDING and change.after.status is not Status.PENDING:
             self._waiters.wake(change.after.id, change.after)
             self.listener.announce(change.after.id)
+
+
+def _if_own(caller: Caller, step: Step, context: Context, request: Request) -> Change | None:
+    context.config.require(caller)
+    if request.requester != caller.name:
+        raise no_such_request()
+    return step(context, request)
 
 
 def _log_transition(change: Change) -> None:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from sayso_gate.engine.epochs import Epochs
 from sayso_gate.engine.requests import MOST_ATTEMPTS, Requests
 from sayso_gate.engine.rights import Rights
+from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.change import Result
 from sayso_gate.model.errors import KeyReused, TooMany, contended
 from sayso_gate.model.keys import Keys
@@ -51,9 +52,12 @@ class Submissions:
         """The request, and whether it is new. With a `claim_key`, one that is born approved is stored claimed."""
         requester = asked.caller.name
         key_hash = self._keys.lookup_hash("idempotency", requester, idempotency_key) if idempotency_key else None
+        size = size_of(asked.contents)
         for _ in range(MOST_ATTEMPTS):
             context = self._rights.context()
-            request, past, rejoin_hash = await self._consider(context, asked, key_hash)
+            request, past, rejoin_hash = await self._consider(context, asked, size, key_hash)
+            if context.config is not self._rights.config:  # the people have changed meanwhile
+                continue
             if past.replayed:  # A replay gets its own request, never a later call's approval.
                 return await self._repeat(asked, past.replayed, request), False
             if past.rejoinable:
@@ -65,7 +69,7 @@ class Submissions:
                 return joined, False
             change = replace(create(context, asked, request), idempotency_hash=key_hash, rejoin_hash=rejoin_hash)
             if asked.claim_key and request.status is Status.APPROVED:
-                change = claim_at_birth(context, change, asked.claim_key, past.entries)
+                change = await offload(size, claim_at_birth, context, change, asked.claim_key, past.entries)
             match await self._requests.store.commit(change):
                 case Result.LANDED:
                     return change.after, True
@@ -79,7 +83,8 @@ class Submissions:
         raise contended()
 
     async def revise(self, caller: Caller, request_id: str, revision: Revision) -> Request:
-        return await self._requests.apply_own(caller, request_id, lambda context, own: revised(context, own, revision))
+        step = partial(revised, revision=revision)
+        return await self._requests.apply_own(caller, request_id, step, reads_contents=True, adds=size_of(revision))
 
     async def withdraw(self, caller: Caller, request_id: str, waiter: str | None = None) -> Request:
         return await self._requests.apply_own(caller, request_id, partial(withdraw, name=waiter))
@@ -96,16 +101,14 @@ class Submissions:
         return await self._requests.apply_own(asked.caller, request_id, partial(join, name=asked.waiter))
 
     async def _consider(
-        self, context: Context, asked: Asked, key_hash: bytes | None
+        self, context: Context, asked: Asked, size: int, key_hash: bytes | None
     ) -> tuple[Request, _Past, bytes | None]:
         """Policy first; then spare people a question that they have answered already. Last is the hash to rejoin by."""
-        assessment = assess_asked(context, asked)
-        request = draft(context, asked, assessment)
+        request, matched = await offload(size, _drafted, context, asked)
         if request.status is not Status.PENDING:
             return request, _Past({}), None
         # A learned approval can go stale and be put to people after all, so it too must be found again.
         rejoin_hash = self._rejoin_hash(asked, request) if asked.rejoin else None
-        matched = patterns_in(context, request, assessment)
         past = await self._look_back(context, request, matched, rejoin_hash, key_hash)
         if past.rejection:
             return repeat_rejection(request, past.rejection), past, None
@@ -143,3 +146,10 @@ class Submissions:
             return None
         rejected = await search.rejected_since(self._database, request, context.now - REJECTION_MEMORY)
         return await self._requests.get(rejected) if rejected else None
+
+
+def _drafted(context: Context, asked: Asked) -> tuple[Request, PatternMatch | None]:
+    """The request as policy would have it, and its patterns if it would be put to people."""
+    assessment = assess_asked(context, asked)
+    request = draft(context, asked, assessment)
+    return request, patterns_in(context, request, assessment) if request.status is Status.PENDING else None

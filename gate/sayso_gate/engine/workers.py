@@ -37,7 +37,10 @@ log = logging.getLogger(__name__)
 
 def size_of(*values: object) -> int:
     """In bytes. It takes a small fraction of the time of any other work on them."""
-    return len(msgspec.msgpack.encode(values))
+    try:
+        return len(msgspec.msgpack.encode(values))
+    except UnicodeEncodeError:  # a lone surrogate, typed in a chat; refusing it is the job of whoever reads it
+        return len(ascii(values))
 
 
 async def offload(size: int, function: Callable[[*_Args], _Result], *args: *_Args) -> _Result:

@@ -8,6 +8,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 from time import time
 from typing import Protocol
 
@@ -21,7 +22,7 @@ from sayso_gate.model.json import to_json
 from sayso_gate.model.keys import Cipher, DataKey
 from sayso_gate.model.request import OPEN, Contents, Request, Status
 from sayso_storage.audit.content import encode_content
-from sayso_storage.db.batcher import Batcher
+from sayso_storage.db.batcher import LARGEST_BATCH_BYTES, Batcher
 from sayso_storage.db.database import Database
 from sayso_storage.learning_rows import DECISION_COLUMNS, ENTRY_COLUMNS, decision_write, mark_write
 from sayso_storage.requests.detail import decode_detail, encode_detail, workflow_hash
@@ -38,11 +39,13 @@ learned AS (INSERT INTO marks ({ENTRY_COLUMNS})
 SELECT results, database_time FROM result
 """
 
-_READ = """
-SELECT known.id, found.detail, found.sealed, clock_timestamp() AS database_time
+_READ = f"""
+SELECT known.id, found.detail, found.sealed, found.large, clock_timestamp() AS database_time
 FROM unnest($1::text[], $2::integer[]) known (id, version),
 LATERAL (SELECT CASE WHEN r.version <> known.version THEN r.detail END AS detail,
-                CASE WHEN r.version <> known.version THEN r.sealed END AS sealed
+                CASE WHEN r.version <> known.version AND ($3 OR length(r.sealed) <= {LARGE_BYTES})
+                     THEN r.sealed END AS sealed,
+                length(r.sealed) > {LARGE_BYTES} AS large
          FROM requests r WHERE r.id = known.id LIMIT 1) found
 """
 
@@ -66,6 +69,13 @@ class _Write:
     result: Result = Result.RIVAL  # stays so if it is not tried
 
 
+@dataclass(slots=True)
+class _Outline:
+    """A large request, read without its encrypted parts."""
+
+    request: Request | None  # none if this release cannot read it
+
+
 class RequestStore:
     def __init__(
         self, database: Database, cipher: Cipher, clock: DatabaseClock, on_commit: Callable[[Change], None]
@@ -76,6 +86,7 @@ class RequestStore:
         self._on_commit = on_commit
         self._recent: OrderedDict[str, Request] = OrderedDict()
         self._reads = Batcher(self._read_all)
+        self._large_reads = Batcher(partial(self._read_all, whole=True))
         self._writes = Batcher(self._write_all)
         self._large_writes = Batcher(self._write_all)  # apart, so that small ones do not wait while megabytes travel
 
@@ -89,6 +100,18 @@ class RequestStore:
     async def get(self, request_id: str) -> Request | None:
         """Raises `NewerRecord` for one that this release cannot read whole, and so must not write."""
         found = await self._reads.submit(request_id)
+        if isinstance(found, _Outline):  # one at a time, and apart from the small ones
+            found = await self._large_reads.submit(request_id, LARGEST_BATCH_BYTES)
+        if isinstance(found, NewerRecord):
+            raise found
+        assert not isinstance(found, _Outline)
+        return found
+
+    async def outline(self, request_id: str) -> Request | None:
+        """As `get`, but a large request comes without its contents and action digest. Never the base of a write."""
+        found = await self._reads.submit(request_id)
+        if isinstance(found, _Outline):
+            found = found.request or NewerRecord()
         if isinstance(found, NewerRecord):
             raise found
         return found
@@ -144,15 +167,18 @@ class RequestStore:
                 self._on_commit(write.change)
         return [write.result for write in writes]
 
-    async def _read_all(self, ids: list[str]) -> list[Request | NewerRecord | None]:
+    async def _read_all(self, ids: list[str], *, whole: bool = False) -> list[Request | _Outline | NewerRecord | None]:
         known = {request_id: self._recent.get(request_id) for request_id in ids}
         versions = [request.version if request else 0 for request in known.values()]
-        current: dict[str, Request | NewerRecord | None] = {}
+        current: dict[str, Request | _Outline | NewerRecord | None] = {}
         asked_at = time()
-        for row in await self._database.fetch(_READ, list(known), versions):
+        for row in await self._database.fetch(_READ, list(known), versions, whole):
             # An answer that needs no write, such as a repeated claim's, must also rest on the database's time.
             self._clock.set(row["database_time"], asked_at)
-            if row["detail"] is None:
+            if row["detail"] and row["large"] and not whole:
+                current[row["id"]] = _Outline(decode_detail(self._database.data_key, row["id"], row["detail"]))
+                self.forget(row["id"])
+            elif row["detail"] is None:
                 current[row["id"]] = known[row["id"]]
             elif request := _from_row(row, self._cipher, self._database.data_key):
                 current[request.id] = request

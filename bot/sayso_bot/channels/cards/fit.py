@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from sayso_bot.channels.cards.build import build_card
 from sayso_bot.channels.cards.model import Card, Field, Section
 from sayso_bot.channels.cards.plain import plain_text
+from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.features.cards.channel import CardState
 from sayso_gate.model.request import Verb
 
@@ -49,9 +50,22 @@ def fit(card: Card, fits: Callable[[Card], bool]) -> Fitted:
     return Fitted(replace(card, sections=sections), Attachment(filename, f"{plain_text(card)}\n".encode()))
 
 
+async def drawn_to_post(state: CardState, fits: Callable[[Card], bool]) -> Fitted:
+    """A large card is drawn in a worker, so `fits` must be a module's own function."""
+    return await offload(size_of(state.request), _drawn, state, fits)
+
+
+async def drawn_to_update(state: CardState, fits: Callable[[Card], bool]) -> Card:
+    return await offload(size_of(state.request), redrawn, state, fits)
+
+
+def _drawn(state: CardState, fits: Callable[[Card], bool]) -> Fitted:
+    return fit(build_card(state), fits)
+
+
 def redrawn(state: CardState, fits: Callable[[Card], bool]) -> Card:
     """The card for an update. One that was posted without its file keeps saying so."""
-    card = fit(build_card(state), fits).card
+    card = _drawn(state, fits).card
     return without_approval(card) if state.buttons and Verb.APPROVE not in state.buttons else card
 
 

@@ -2,8 +2,7 @@
 
 import logging
 
-from sayso_bot.channels.cards.build import build_card
-from sayso_bot.channels.cards.fit import Attachment, fit, redrawn, without_approval
+from sayso_bot.channels.cards.fit import Attachment, drawn_to_post, drawn_to_update, without_approval
 from sayso_bot.channels.slack.api import SlackApi
 from sayso_bot.channels.slack.render import Json, card_message, fits, notice_message
 from sayso_gate.features.cards.channel import CardState, Notice, Posted
@@ -19,13 +18,13 @@ class SlackChannel:
         self._client = api.client
 
     async def post(self, chat: str, card: CardState) -> Posted:
-        fitted = fit(build_card(card), fits)
+        fitted = await drawn_to_post(card, fits)
         complete = fitted.attachment is None or await self._attach(chat, fitted.attachment)
         message = card_message(fitted.card if complete else without_approval(fitted.card))
         return Posted(await self._send(chat, message), complete)
 
     async def update(self, message: Message, card: CardState) -> None:
-        drawn = card_message(redrawn(card, fits))
+        drawn = card_message(await drawn_to_update(card, fits))
         await self._api.call(
             "chat.update", lambda: self._client.chat_update(channel=message.chat, ts=message.id, **drawn)
         )

@@ -4,8 +4,7 @@ import logging
 
 from telegram import InlineKeyboardMarkup, ReplyParameters
 
-from sayso_bot.channels.cards.build import build_card
-from sayso_bot.channels.cards.fit import Attachment, Fitted, fit, redrawn, without_approval
+from sayso_bot.channels.cards.fit import Attachment, Fitted, drawn_to_post, drawn_to_update, without_approval
 from sayso_bot.channels.telegram.addresses import Address, Migrations
 from sayso_bot.channels.telegram.api import NO_PREVIEW, Api, ChatMoved
 from sayso_bot.channels.telegram.render import Text, card_text, fits, keyboard, notice_keyboard, notice_text
@@ -23,7 +22,7 @@ class TelegramChannel:
 
     async def post(self, chat: str, card: CardState) -> Posted:
         address = await self._migrations.current(Address.parse(chat))
-        fitted = fit(build_card(card), fits)
+        fitted = await drawn_to_post(card, fits)
         try:
             return await self._post(address, fitted)
         except ChatMoved as moved:
@@ -31,7 +30,7 @@ class TelegramChannel:
             return await self._post(Address(moved.new_chat, address.topic), fitted)
 
     async def update(self, message: Message, card: CardState) -> None:
-        drawn = redrawn(card, fits)
+        drawn = await drawn_to_update(card, fits)
         chat, text = int(message.chat), card_text(drawn)
         try:
             await self._api.change(

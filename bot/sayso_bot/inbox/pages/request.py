@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from aiohttp import web
 from msgspec.structs import replace
 
-from sayso_bot.channels.cards.build import build_card
 from sayso_bot.channels.cards.wording import GRANTS, acknowledgement
 from sayso_bot.inbox.answers import EDIT_FIELD, answer, editable_texts
+from sayso_bot.inbox.card import drawn_card
 from sayso_bot.inbox.page import ROOT, Visit, page
 from sayso_bot.inbox.timeline import MOST_EVENTS, timeline
-from sayso_gate.features.cards.channel import CardState
+from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.errors import Conflict, Forbidden, Invalid, NotFound, Refusal, no_such_request
 from sayso_gate.model.request import Request, Status, Verb
 from sayso_gate.rules.transitions.decide import require_answerable, require_entitled
@@ -50,19 +50,19 @@ async def respond(visit: Visit) -> web.Response:
 @page
 async def live(visit: Visit) -> web.Response:
     """Tells an open page, by 200 in place of 204, that the request has moved on from the version that it has `seen`."""
-    request = await _read(visit)
+    request = await _outline(visit)
     return web.Response(status=204 if visit.http.query.get("seen") == str(request.version) else 200)
 
 
 @routes.get("/requests/{id}/workflow")
 @page
 async def workflow(visit: Visit) -> web.Response:
-    services, request = visit.services, await _read(visit)
+    services, request = visit.services, await _outline(visit)
     if request.workflow is None:
         raise NotFound("not_found", "This request is part of no workflow.")
     ids = await request_history.steps_around(services.database, request, WORKFLOW_REACH)
     place = ids.index(request.id)
-    found = await services.requests.get_each(ids)
+    found = await services.requests.outlines(ids)
     return visit.render(
         "workflow.html",
         request=services.rights.short(request),
@@ -73,8 +73,16 @@ async def workflow(visit: Visit) -> web.Response:
 
 
 async def _read(visit: Visit) -> Request:
-    request = await visit.services.requests.load(visit.http.match_info["id"])
-    if not _in_sight(visit, request):
+    return _require_in_sight(visit, await visit.services.requests.get(visit.http.match_info["id"]))
+
+
+async def _outline(visit: Visit) -> Request:
+    found = await visit.services.requests.outlines([visit.http.match_info["id"]])
+    return _require_in_sight(visit, next(iter(found), None))
+
+
+def _require_in_sight(visit: Visit, request: Request | None) -> Request:
+    if request is None or not _in_sight(visit, request):
         raise no_such_request()
     return request
 
@@ -98,7 +106,7 @@ async def _request_page(visit: Visit, request: Request, refusal: Refusal | None 
         refusal=refusal and str(refusal),
         view=view,
         version=request.version,
-        card=build_card(CardState(view, buttons={})),
+        card=await offload(size_of(view), drawn_card, view),
         hindrance=_hindrance(visit, request),
         grants={verb: GRANTS[verb] for verb in view.offers},
         editable=editable_texts(view),

@@ -161,7 +161,7 @@ class Interactions:
         await self._messages.forget_chat(old)
 
     async def _redraw(self, cards: list[CardMessage], notice: str, *, new: bool = False) -> None:
-        requests = {each.id: each for each in await self._requests.get_each({card.request_id for card in cards})}
+        requests = {each.id: each for each in await self._requests.outlines({card.request_id for card in cards})}
         await self._outbox.enqueue(
             card_job(requests[card.request_id], card.slot, new=new, notice=notice)
             for card in cards

@@ -56,7 +56,7 @@ class Reminders:
         """Queue a batch of those that have fallen due. True if it was full, so that there may be more."""
         leads, now = _leads(self._rights.config), self._clock.now()
         due = await outbox.due_reminders(self._database, leads, since, now, REMINDERS_AT_ONCE) if leads else []
-        for request in (found := await self._requests.get_each(due)):
+        for request in (found := await self._requests.outlines(due)):
             context = self._rights.context()
             if lead := _lead_if_due(context, request):
                 await outbox.queue_reminder(self._database, request, _jobs(context, request, lead))
@@ -64,8 +64,8 @@ class Reminders:
         return len(due) == REMINDERS_AT_ONCE and bool(found)
 
     async def deliver(self, job: Job) -> None:
-        request, slot = await self._requests.load(job.payload["request_id"]), job.payload["slot"]
-        if not (request.due_at and _is_current(request, slot)):
+        request, slot = await self._requests.store.outline(job.payload["request_id"]), job.payload["slot"]
+        if not (request and request.due_at and _is_current(request, slot)):
             return
         card, left = request.cards[slot], request.due_at - self._clock.now()
         if card.channel not in self._channels:

@@ -124,7 +124,7 @@ class LearningRecords:
 
     async def _with_late_reason(self, decision: DecisionRecord) -> DecisionRecord:
         """One tap rejects, and a reason that follows is kept with the request."""
-        found = await self._requests.get_each([decision.request_id] if decision.verb == Verb.REJECT else [])
+        found = await self._requests.outlines([decision.request_id] if decision.verb == Verb.REJECT else [])
         return structs.replace(decision, comment=found[0].comment) if found and found[0].comment else decision
 
     def _views(self, reviewer: str, newest: PatternEntry, entries: Entries) -> Iterator[PatternView]:

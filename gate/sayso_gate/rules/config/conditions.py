@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
@@ -30,7 +30,7 @@ class Condition:
     def __init__(self, source: object, variables: tuple[tuple[str, str], ...]) -> None:
         if not isinstance(source, str):
             raise ValueError("write the condition as a CEL expression in quotes")
-        self.source = source
+        self.source, self._variables = source, variables
         try:
             self._program = _environment(variables).compile(source)
         except RuntimeError as error:
@@ -40,6 +40,10 @@ class Condition:
         if self._program.return_type().name() not in ("BOOL", "DYN"):
             raise ValueError("the condition must be true or false; compare the value with something")
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A compiled program cannot be pickled, so a worker process compiles its own."""
+        return _compiled, (self.source, self._variables)
+
     def holds(self, facts: Mapping[str, Any]) -> bool | None:
         """None if it cannot be evaluated, as when it uses a variable that `facts` leaves out."""
         try:
@@ -47,6 +51,11 @@ class Condition:
         except (RuntimeError, ValueError):
             return None
         return bool(result.value()) if result.type().name() == "BOOL" else None  # an error comes back as a value
+
+
+@lru_cache(maxsize=1024)
+def _compiled(source: str, variables: tuple[tuple[str, str], ...]) -> Condition:
+    return Condition(source, variables)
 
 
 @cache
