@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from sayso_gate.model.keys import DataKey
 from sayso_storage.db.database import Database
+from sayso_storage.horizon import first_id_at
 from sayso_storage.learning_rows import decrypt_entry
 
 QUERY_SECONDS = 60
@@ -142,7 +143,7 @@ async def sum_up(
 ) -> Sums:
     """Over the requests made since then. `from_stage` keeps the named routes, each from a stage onwards."""
     routes, stages = (None, None) if from_stage is None else (list(from_stage), list(from_stage.values()))
-    window = since, f"{int(since.timestamp() * 1e6):013x}", routes, stages
+    window = since, first_id_at(since), routes, stages
     async with (
         database.connection(QUERY_SECONDS) as connection,
         connection.transaction(isolation="repeatable_read", readonly=True),

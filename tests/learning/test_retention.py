@@ -10,6 +10,7 @@ from tests.learning.test_controls import listed, passes, sayso, teach
 from tests.learning.test_privacy import ask_with_key, finish
 from tests.support.chats import reviewer_tables
 from tests.support.harness import PEOPLE, REQUESTERS
+from tests.support.inbox import Visitor
 from tests.support.waiting import eventually
 
 DAY = 86400
@@ -71,4 +72,24 @@ async def test_the_operator_erases_everything_and_every_report_still_works(open_
         assert (await gate.get(rejected, who="first"))["status"] == "rejected"
         for command in (["audit", "verify"], ["audit", "export"]):
             assert (await sayso(gate, *command)).exit_code == 0
-        (await gate.call("first", "GET", "/v1/stats")).expect(200)
+        report = (await gate.call("first", "GET", "/v1/stats")).expect(200)
+        assert (report["requests"]["total"], report["erased_before"]) == (0, report["since"])
+
+
+async def test_a_report_leaves_out_the_days_that_are_erased_and_says_so(open_gate):
+    gate = await open_gate(f'retention = "30d"\n{PEOPLE}[[rules]]\nname = "all"\nwhen = "true"\nthen = "allow"\n')
+    await finish(gate, await gate.ask())
+    gate.clock.advance(40 * DAY)
+    await finish(gate, await gate.ask())
+    await eventually(lambda: gate.services.database.value("SELECT count(*) FROM requests WHERE sealed = ''"))
+
+    report = (await gate.call("first", "GET", "/v1/stats?since=90d")).expect(200)
+    assert [report["requests"][count] for count in ("total", "policy", "asked")] == [1, 1, 0]
+    assert (report["erased_before"], len(report["days"])) == (report["since"], 31)
+    assert (await gate.call("first", "GET", "/v1/stats?since=7d")).expect(200)["erased_before"] is None
+    assert "Earlier history is erased" in (await sayso(gate, "stats", "--since", "90d")).stdout
+    visitor = await Visitor.signed_in(gate, "first")
+    assert "is erased, and left out" in (await visitor.get("/inbox/burden?days=90")).text
+
+    await gate.services.database.fetch("DELETE FROM channel_memory")  # release 0.1.0 did not note how far it had erased
+    assert (await gate.services.stats.report("90d")).requests.asked == 0

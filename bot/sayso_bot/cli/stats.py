@@ -38,6 +38,8 @@ def stats(config_path: Path | None, since: str | None, as_json: bool) -> None:
 def _lines(report: "Report") -> Iterator[str]:
     requests, decisions = report.requests, report.decisions
     yield f"{requests.total:,} requests since {report.since:%d %b %Y %H:%M} UTC"
+    if report.erased_before:
+        yield "Earlier history is erased, and left out."
     if not requests.total:
         return
     yield (

@@ -93,6 +93,8 @@ async def _read_burden(services: Services) -> Iterable[Metric]:
 def _burden(report: Report, config: Config) -> Iterator[Metric]:
     requests, decisions = report.requests, report.decisions
     settled = {name: getattr(requests, name) for name in ("asked", "policy", "learned", "denied", "repeated")}
+    covered = round((report.until - report.since).total_seconds())
+    yield GaugeMetricFamily("sayso_report_seconds", f"Time covered: {WINDOW}, less what has been erased.", covered)
     yield _gauges("requests", "Requests, by how they were settled", "settled", settled)
     yield _gauge("automatic_ratio", "Share of requests approved by policy or learning", requests.automatic_share)
     yield _gauge("escalations", "Requests that went past their first stage", requests.escalated)

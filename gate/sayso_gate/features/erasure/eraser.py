@@ -13,7 +13,7 @@ from sayso_gate.features.erasure.scopes import HISTORY_ERASED, Before, Person, S
 from sayso_gate.model.change import Event
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import EVERYONE
-from sayso_storage import chats, erasure
+from sayso_storage import chats, erasure, horizon
 from sayso_storage.audit import events as audit
 from sayso_storage.audit.chain import locked_chain
 from sayso_storage.db.database import Database
@@ -75,6 +75,8 @@ class Eraser:
 
     async def _erase(self, scope: Scope, *, why: str, after: str | None = None, seconds: float | None = None) -> Erased:
         erased, started = Erased(next=after or _START), monotonic()
+        if isinstance(scope, Before):  # first, so that no report counts what is half erased
+            await horizon.advance(self._database, scope.moment)
         while erased.next:
             number, _, position = erased.next.partition(":")
             table = _TABLES[int(number)]

@@ -62,6 +62,7 @@ class Relaxable(Struct, frozen=True):
 class Report(Struct, frozen=True):
     since: datetime
     until: datetime
+    erased_before: datetime | None  # if set, the window reached into erased history, and `since` was moved up to here
     quick_seconds: int
     requests: RequestCounts
     decisions: DecisionCounts

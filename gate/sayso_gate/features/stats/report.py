@@ -15,6 +15,7 @@ from sayso_gate.features.stats.relaxing import LEAST_APPROVALS, relaxable
 from sayso_gate.model.errors import Invalid
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.values import parse_duration, parse_time
+from sayso_storage import horizon
 from sayso_storage.db.database import Database
 from sayso_storage.stats import LISTED, SPREAD_SECONDS, DecisionGroup, RequestGroup, Sums, sum_up
 
@@ -38,12 +39,15 @@ class Stats:
         """`window` is a duration or the time when it starts. A reviewer gets only requests that reached their stage."""
         config, now = self._rights.config, self._clock.now()
         since = _start(window, now)
+        erased_before = await horizon.later_than(self._database, since)
+        since = erased_before or since
         visible = None if reviewer is None else config.first_stages(reviewer)
         sums = await sum_up(self._database, since, from_stage=visible, least_approvals=LEAST_APPROVALS)
         overall = next(group for group in sums.decisions if group.reviewer is None and group.day is None)
         return Report(
             since=since,
             until=now,
+            erased_before=erased_before,
             quick_seconds=SPREAD_SECONDS[0],
             requests=_request_counts(sums.requests),
             decisions=_decision_counts(overall),
