@@ -15,6 +15,7 @@ from sayso_gate.features.audit.head import HEAD_FILE, HeadFile
 from sayso_gate.features.recovery import Recovery
 from sayso_gate.rules.config import Config, ConfigError
 from sayso_gate.services import Services
+from sayso_storage.backup.witness import Witness
 from sayso_storage.db.database import open_database
 from sayso_storage.db.errors import DatabaseUnused
 from sayso_storage.embedded import embedded_postgres
@@ -85,7 +86,8 @@ def head_file(services: Services, home: Path) -> HeadFile:
 
 def recovery_of(services: Services, home: Path) -> Recovery:
     head = head_file(services, home)
-    return Recovery(services.database, services.rights, services.requests, services.clock, services.keys, head)
+    witness = None if services.rights.config.database else Witness(home / "postgres" / "witness")
+    return Recovery(services.database, services.rights, services.requests, services.clock, services.keys, head, witness)
 
 
 def bind(config: Config) -> socket.socket:

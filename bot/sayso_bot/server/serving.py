@@ -34,6 +34,8 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
         recovery = recovery_of(services, home)
         with suppress(Outdated):  # then its watch does this, as soon as the gate is on the epoch
             await recovery.check()
+        recovery.outdate_copies()
+        stack.callback(recovery.outdate_copies)
         services.claims.rule_out_rewind = recovery.check_soon
         # Entered first, so that it ends after all that writes events.
         await stack.enter_async_context(Sealer(database, clock, keys, head_file(services, home)).sealing(tasks))

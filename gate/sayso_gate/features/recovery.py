@@ -18,8 +18,10 @@ from sayso_gate.model.lifecycle import Move, advance, amend
 from sayso_gate.model.request import OPEN, Request, Status
 from sayso_gate.rules.transitions.context import Context, record
 from sayso_storage.audit import events as audit
+from sayso_storage.audit.chain import Seal
 from sayso_storage.backup import recovery as backup_recovery
-from sayso_storage.backup.recovery import ACKNOWLEDGED, RESTORED, REWOUND
+from sayso_storage.backup.recovery import ACKNOWLEDGED, COPIED, RESTORED, REWOUND
+from sayso_storage.backup.witness import Witness
 from sayso_storage.db.batcher import Batcher
 from sayso_storage.db.database import Database
 from sayso_storage.people import sign_ins
@@ -41,13 +43,23 @@ def void(context: Context, request: Request) -> Change | None:
 
 class Recovery:
     def __init__(
-        self, database: Database, rights: Rights, requests: Requests, clock: Clock, keys: Keys, head: HeadFile
+        self,
+        database: Database,
+        rights: Rights,
+        requests: Requests,
+        clock: Clock,
+        keys: Keys,
+        head: HeadFile,
+        witness: Witness | None,
     ) -> None:
+        """Only the embedded database has a `witness`: any other is not copied along with the head."""
         self._database = database
         self._rights = rights
         self._requests = requests
         self._clock = clock
         self._head = head
+        self._witness = witness
+        self._witnessed: Seal | None = None  # the head at the witness's last renewal
         self._keys = keys
         self._recovering = asyncio.Lock()
         self._checks: Batcher[None, int] = Batcher(self._check_for_all)
@@ -57,10 +69,33 @@ class Recovery:
         return self._checks.submit(None)
 
     async def _check_for_all(self, callers: list[None]) -> list[int]:
-        return [await self.check()] * len(callers)
+        ended = await self.check()
+        self.outdate_copies()  # an approval is about to be spent
+        return [ended] * len(callers)
 
     async def check(self) -> int:
-        """Recover if the database is behind the signed head, or has just been restored. Returns the requests ended."""
+        """Recover if the database is behind the signed head, restored or copied. Returns the requests ended."""
+        return await self._check_history() + await self._check_folder()
+
+    def outdate_copies(self) -> None:
+        """Make sure that every copy taken so far is noticed, even if it is put back over this very folder."""
+        if self._witness and not self._witness.is_copy():
+            self._witness.renew()
+
+    async def _check_folder(self) -> int:
+        """A copy may well be the latest, as after a move to a new disk, so only what could be spent twice ends."""
+        if not self._witness:
+            return 0
+        async with self._recovering:
+            if not self._witness.is_copy():
+                return 0
+            log.warning("The data folder is a copy, in which spent approvals may look valid. Ending open requests.")
+            ended = await self._end_requests()
+            await self._record(COPIED, {"requests_ended": ended})
+            self._witness.renew()
+            return ended
+
+    async def _check_history(self) -> int:
         database = self._database
         if not any(await backup_recovery.standing(database, self._head.read_own())):
             return 0
@@ -84,6 +119,9 @@ class Recovery:
     async def watch(self) -> None:
         async with self._clock.then_sleep(POLL_SECONDS):
             await self.check()
+            if self._witness and (head := self._head.read_own()) != self._witnessed:
+                self.outdate_copies()
+                self._witnessed = head
 
     async def accept_loss(self) -> list[int]:
         """Stop holding the trail to the heads that it lacks. Returns their positions."""
@@ -99,7 +137,7 @@ class Recovery:
         await self.check()
         gaps = await backup_recovery.gaps(self._database)
         positions = await self.accept_loss()
-        if not positions and (not gaps or gaps[-1][0] != REWOUND):
+        if not positions and not backup_recovery.unacknowledged(gaps):
             return False
         await self._record(ACKNOWLEDGED, {"comment": self._rights.masker.text(note), "lost_heads": positions})
         await self._seal()
@@ -109,11 +147,14 @@ class Recovery:
         database = self._database
         await sign_ins.drop_of(database, None)
         grants = await backup_recovery.drop_grants(database)
-        ids = await backup_recovery.live_requests(database)
+        return {"requests_ended": await self._end_requests(), "grants_ended": grants}
+
+    async def _end_requests(self) -> int:
+        ids = await backup_recovery.live_requests(self._database)
         ended = 0
         for start in range(0, len(ids), REQUESTS_AT_ONCE):
             ended += sum(await asyncio.gather(*map(self._end, ids[start : start + REQUESTS_AT_ONCE])))
-        return {"requests_ended": ended, "grants_ended": grants}
+        return ended
 
     async def _end(self, request_id: str) -> bool:
         await backup_recovery.skip_lost_versions(self._database, request_id)

@@ -15,6 +15,7 @@ from sayso_storage.requests.detail import decode_detail, encode_detail
 RESTORED = "restored"
 REWOUND = "rewound"
 ACKNOWLEDGED = "gap_acknowledged"
+COPIED = "copied"
 
 VERSION_LEAP = 1_000_000
 
@@ -76,4 +77,9 @@ async def gaps(database: Database) -> list[tuple[str, datetime]]:
     """The kinds and times of the events about lost history, oldest first."""
     sql = "SELECT kind, at FROM audit_events WHERE kind = ANY ($1) AND isfinite(at) ORDER BY id"
     async with database.connection(seconds=None) as connection:
-        return [(kind, at) for kind, at in await connection.fetch(sql, [RESTORED, REWOUND, ACKNOWLEDGED])]
+        return [(kind, at) for kind, at in await connection.fetch(sql, [RESTORED, REWOUND, ACKNOWLEDGED, COPIED])]
+
+
+def unacknowledged(gaps: list[tuple[str, datetime]]) -> bool:
+    """Whether a rewind still waits for the operator's word. Copying the folder does not give it."""
+    return [kind for kind, _ in gaps if kind != COPIED][-1:] == [REWOUND]

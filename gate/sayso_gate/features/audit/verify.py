@@ -21,6 +21,7 @@ _IF_KNOWN = "If you know why, run `sayso audit acknowledge`."
 _GAPS = {
     backup_recovery.RESTORED: "a backup was restored, and whatever had happened since it was taken is missing",
     backup_recovery.REWOUND: "the gate found that the trail's end was missing, and ended all open requests",
+    backup_recovery.COPIED: "the data folder was a copy, and may lack later history, so all open requests were ended",
     backup_recovery.ACKNOWLEDGED: "the operator acknowledged the gap",
 }
 
@@ -59,7 +60,7 @@ async def verify(database: Database, keys: Keys, head: Seal | None, lost_heads: 
 def _check_gaps(gaps: list[tuple[str, datetime]], report: Report) -> None:
     for kind, at in gaps:
         report.gaps.append(f"{at:%Y-%m-%d %H:%M:%S} UTC: {_GAPS[kind]}.")
-    if gaps and gaps[-1][0] == backup_recovery.REWOUND:
+    if backup_recovery.unacknowledged(gaps):
         report.add_fault(f"The database was rewound, or the trail's end was cut. {_IF_KNOWN}")
 
 
