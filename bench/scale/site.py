@@ -35,12 +35,12 @@ class Site:
     services: Services  # in this process, on the gate's database, with nothing running
 
     def gate_cpu(self) -> float:
-        return _cpu_seconds(self.gate.pid)
+        return cpu_seconds(self.gate.pid)
 
     async def postgres_cpu(self) -> dict[int, float]:
         """By process, as they come and go. Autovacuum is left out: it would be charged to whatever ran beside it."""
         sql = "SELECT pid FROM pg_stat_activity WHERE backend_type <> 'autovacuum worker'"
-        return {pid: _cpu_seconds(pid) for (pid,) in await self.services.database.fetch(sql)}
+        return {pid: cpu_seconds(pid) for (pid,) in await self.services.database.fetch(sql)}
 
     def gate_kib(self) -> int:
         return int(Path(f"/proc/{self.gate.pid}/status").read_text().partition("VmRSS:")[2].split()[0])
@@ -74,7 +74,7 @@ async def open_site(home: Path) -> AsyncIterator[Site]:
         yield Site(gate, services)
 
 
-def _cpu_seconds(pid: int | None) -> float:
+def cpu_seconds(pid: int | None) -> float:
     """From the scheduler, which counts nanoseconds where `times` counts hundredths."""
     nanoseconds = 0
     with suppress(FileNotFoundError, ProcessLookupError):
