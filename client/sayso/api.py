@@ -192,6 +192,10 @@ class Api:
         vote = {"verb": verb, "digest": digest, "comment": comment, "args": args}
         return Request((yield from self._post(request, "decisions", vote)))
 
+    def reveal(self, request: Request | str) -> Steps[Request]:
+        """The request without the masks that are guesses, with a reviewer's key. The gate audits each call."""
+        return Request((yield from self._post(request, "reveal", {})))
+
     def _claim_once_approved(self, request: Request, action: Json, deadline: float) -> Steps[Claim | None]:
         """Leave the claim of this revision with the gate. None if it did not win, as after an edit."""
         digest = digest_to_claim(action)

@@ -78,6 +78,7 @@ class Gate(_Client):
     report = _blocks(Api.report)
     conclude = _blocks(Api.conclude)
     decide = _blocks(Api.decide)
+    reveal = _blocks(Api.reveal)
 
     def close(self) -> None:
         self._blocking.close()
@@ -104,6 +105,7 @@ class AsyncGate(_Client):
     report = _awaits(Api.report)
     conclude = _awaits(Api.conclude)
     decide = _awaits(Api.decide)
+    reveal = _awaits(Api.reveal)
 
     async def close(self) -> None:
         self._blocking.close()

@@ -24,6 +24,7 @@ from sayso_gate.features.learning.controls import PatternControls
 from sayso_gate.features.learning.listing import LearningRecords
 from sayso_gate.features.people.presence import Presence
 from sayso_gate.features.people.sign_in import SignIns
+from sayso_gate.features.reveals import Reveals
 from sayso_gate.features.stats.report import Stats
 from sayso_gate.model.keys import Keys
 from sayso_storage.db.database import Database
@@ -54,6 +55,7 @@ class Services:
         self.eraser = Eraser(database, rights, leases, keys, clock)
         self.presence = Presence(database, rights, requests, clock)
         self.reposting = Reposting(rights, requests, self.reader)
+        self.reveals = Reveals(database, rights, epochs, requests, self.refusals)
         self.sign_ins = SignIns(database, rights, keys, clock)
         self.stats = Stats(database, rights, clock)
 

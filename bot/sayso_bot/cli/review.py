@@ -39,10 +39,13 @@ def pending(as_json: bool) -> None:
 
 @click.command()
 @_request_id
+@click.option(
+    "--reveal", is_flag=True, help="Show what only looks like a secret. It needs a reviewer's key, and is audited."
+)
 @json_option
-def show(request_id: str, as_json: bool) -> None:
+def show(request_id: str, reveal: bool, as_json: bool) -> None:
     """Show a request in full."""
-    request = _fetch(_gate_to_read(), request_id)
+    request = _fetch(_gate_to_decide() if reveal else _gate_to_read(), request_id, reveal=reveal)
     click.echo(json.dumps(request.data, indent=2) if as_json else _with_offers(view_of(request)))
 
 
@@ -106,7 +109,8 @@ def replan(request_id: str, feedback: tuple[str, ...]) -> None:
 
 def _with_offers(view: RequestView) -> str:
     offers = (f"{GRANTS[verb].explanation} To do so, approve with {_GRANT_OPTIONS[verb]}." for verb in view.offers)
-    return "\n".join([in_full(view), *offers])
+    reveal = [f"Some masks are guesses. To look behind them: sayso show {view.id} --reveal"] if view.revealable else []
+    return "\n".join([in_full(view), *reveal, *offers])
 
 
 def _split_change(change: str) -> tuple[str, str]:
@@ -140,11 +144,11 @@ def typed_key(prompt: str) -> str:
     return key
 
 
-def _fetch(gate: Gate, request_id: str) -> Request:
+def _fetch(gate: Gate, request_id: str, *, reveal: bool = False) -> Request:
     if not request_id.strip():
         raise click.UsageError("The request's id is empty. `sayso pending` lists the ids.")
     try:
-        return gate.get(request_id.strip())
+        return (gate.reveal if reveal else gate.get)(request_id.strip())
     except Refused as refusal:
         if refusal.http_status != HTTPStatus.NOT_FOUND:
             raise

@@ -20,6 +20,7 @@ _WORDS = {
     "escalated": "Escalated to the next stage",
     "restaffed": "The reviewers changed, and the new ones were asked",
     "card_reposted": "{reviewer} asked for the card again",
+    "revealed": "{reviewer} looked behind the masks",
     "withdrawn": "Withdrawn by the requester",
     "voided": "The approval became void",
     "refused": "An attempt by {reviewer} was refused",

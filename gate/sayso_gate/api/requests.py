@@ -131,6 +131,12 @@ async def decide_request(call: ApiCall, body: NewDecision) -> RequestView:
     return await call.view(await call.services.decisions.decide(call.id, decision))
 
 
+async def reveal_request(call: ApiCall) -> RequestView:
+    """Read a request without the masks that are guesses. Each call is audited."""
+    _, view = await call.services.reveals.reveal(call.caller, call.id, "api")
+    return view
+
+
 def _idempotency_key(call: ApiCall) -> str | None:
     header = call.http.headers.get("Idempotency-Key")
     if header is None:
@@ -147,6 +153,7 @@ ENDPOINTS = (
     Endpoint("GET", "/v1/requests/{id}", read_request, WaitQuery),
     Endpoint("POST", "/v1/requests/{id}/claim", claim_request, NewClaim, "requester", Move.CLAIM),
     Endpoint("POST", "/v1/requests/{id}/decisions", decide_request, NewDecision, "reviewer", Move.APPROVE),
+    Endpoint("POST", "/v1/requests/{id}/reveal", reveal_request, None, "reviewer"),
     Endpoint("POST", "/v1/requests/{id}/revise", revise_request, NewRevision, "requester", Move.REVISE),
     Endpoint("POST", "/v1/requests/{id}/withdraw", withdraw_request, None, "requester"),
     Endpoint("POST", "/v1/requests/{id}/outcome", report_outcome, Outcome, "requester", Move.SUCCEED),

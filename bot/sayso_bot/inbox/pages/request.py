@@ -11,8 +11,10 @@ from sayso_bot.inbox.card import drawn_card
 from sayso_bot.inbox.page import ROOT, Visit, page
 from sayso_bot.inbox.timeline import MOST_EVENTS, timeline
 from sayso_gate.engine.workers import offload, size_of
+from sayso_gate.features.people.sign_in import CHANNEL
 from sayso_gate.model.errors import Conflict, Forbidden, Invalid, NotFound, Refusal, no_such_request
 from sayso_gate.model.request import Request, Status, Verb
+from sayso_gate.model.view import RequestView
 from sayso_gate.rules.transitions.decide import require_answerable, require_entitled
 from sayso_storage.requests import history as request_history
 
@@ -44,6 +46,14 @@ async def respond(visit: Visit) -> web.Response:
         notice = acknowledgement(view, verb)
     # An edit can move a request to a route or a stage that this reviewer is not on.
     return visit.redirect(f"{ROOT}/requests/{decided.id}" if _in_sight(visit, decided) else ROOT, notice)
+
+
+@routes.post("/requests/{id}/reveal")
+@page
+async def reveal(visit: Visit) -> web.Response:
+    """Answers with the page itself: no address shows what was revealed, so no link or reload can without an audit."""
+    request, view = await visit.services.reveals.reveal(visit.caller, visit.http.match_info["id"], CHANNEL)
+    return await _request_page(visit, request, revealed=view)
 
 
 @routes.get("/requests/{id}/live")
@@ -93,8 +103,11 @@ def _in_sight(visit: Visit, request: Request) -> bool:
     return first_stage is not None and first_stage <= request.stage
 
 
-async def _request_page(visit: Visit, request: Request, refusal: Refusal | None = None) -> web.Response:
-    services, view = visit.services, await visit.services.rights.masked(request)
+async def _request_page(
+    visit: Visit, request: Request, refusal: Refusal | None = None, *, revealed: RequestView | None = None
+) -> web.Response:
+    services, masked = visit.services, await visit.services.rights.masked(request)
+    view = revealed or masked
     # Only the records and grants of first-stage reviewers let anything through.
     if services.rights.config.route(request.route).first_stage_of(visit.reviewer) != 0:
         view = replace(view, teaches=(), offers=())
@@ -105,11 +118,12 @@ async def _request_page(visit: Visit, request: Request, refusal: Refusal | None 
         status=refusal.status if refusal else 200,
         refusal=refusal and str(refusal),
         view=view,
+        revealed=revealed is not None,
         version=request.version,
         card=await offload(size_of(view), drawn_card, view),
         hindrance=_hindrance(visit, request),
         grants={verb: GRANTS[verb] for verb in view.offers},
-        editable=editable_texts(view),
+        editable=editable_texts(masked),  # an edit is told from an untouched field by comparing with this
         edit_field=EDIT_FIELD,
         typed=typed,
         timeline=await timeline(services, request.id),
