@@ -18,8 +18,11 @@ from bench.scale.site import REQUESTERS, open_site
 from sayso import AsyncGate
 from sayso_gate.features.audit.chain import START, Signer
 from sayso_gate.features.audit.head import HEAD_FILE
-from sayso_gate.model.keys import Keys
+from sayso_gate.services import Services
+from sayso_storage.audit.content import decrypt_content, encrypt_content
 from sayso_storage.embedded import embedded_postgres
+from sayso_storage.learning_rows import decrypt_decision, encrypt_decision
+from sayso_storage.requests.detail import decrypt_detail, encrypt_detail
 
 # Ten finished to one pending, so the pending rows lie scattered over the whole table.
 _FATES = (*["approve"] * 6, "reject", "reject", "replan", "withdraw", "pending")
@@ -28,21 +31,28 @@ _HISTORY_MICROSECONDS = 30 * 86_400 * 10**6
 # With these, rows that go into a table emptied in the same transaction skip the write-ahead log.
 _WHILE_LOADING = {"wal_level": "minimal", "max_wal_senders": "0", "maintenance_work_mem": "512MB", "autovacuum": "off"}
 
+# `copies` has a row for each row to make: its table, its request, its original's id, and its encrypted columns.
 _COPIES = {
     "requests": """
-        SELECT c.id, requester, version, status, route, stage, workflow, action_hash,
+        SELECT c.id, requester, version, status, route, stage, workflow_hash, action_hash,
                sha256(idempotency_hash || c.id::bytea), sha256(rejoin_hash || c.id::bytea), due_at, changed_at,
-               replace(detail, o.id, c.id), c.sealed
-        FROM copies c JOIN originals o ON o.id = c.original""",
+               c.content, c.sealed, created_at, reason, automatic
+        FROM copies c JOIN originals o ON o.id = c.original AND c.name = 'requests'""",
     "audit_events": """
         OVERRIDING SYSTEM VALUE
-        SELECT row_number() OVER (), at, kind, c.id, content, salt, commitment, row_number() OVER ()
-        FROM copies c JOIN originals o ON o.request_id = c.original""",
+        SELECT row_number() OVER (), at, kind, c.id, c.content, commitment, row_number() OVER ()
+        FROM copies c JOIN originals o ON o.id::text = c.original AND c.name = 'audit_events'""",
     "decisions": """
         OVERRIDING SYSTEM VALUE
-        SELECT row_number() OVER (), at, c.id, reviewer, requester, workflow, tool, verb, comment, seconds, high_risk
-        FROM copies c JOIN originals o ON o.request_id = c.original""",
+        SELECT row_number() OVER (), at, c.id, reviewer, requester, tool, verb, c.content, seconds, high_risk
+        FROM copies c JOIN originals o ON o.id::text = c.original AND c.name = 'decisions'""",
 }
+_ORIGINALS = """
+SELECT id, detail, sealed,
+       ARRAY(SELECT (id::text, kind, content) FROM audit_events WHERE request_id = r.id ORDER BY id) AS events,
+       ARRAY(SELECT (id::text, content) FROM decisions WHERE request_id = r.id) AS decisions
+FROM requests r ORDER BY id
+"""
 _INDEXES = """
 SELECT indexrelid::regclass::text, pg_get_indexdef(indexrelid) FROM pg_index
 WHERE indrelid = $1::text::regclass AND NOT indisprimary
@@ -65,11 +75,11 @@ async def fill(home: Path, pending: int) -> None:
             await site.services.database.fetch(f"ALTER SYSTEM SET {name} = '{value}'")
     (home / HEAD_FILE).unlink()
     async with embedded_postgres(home / "postgres") as url, asyncpg.create_pool(url, min_size=1) as pool:
-        originals = await pool.fetch("SELECT id, sealed FROM requests ORDER BY id")
-        await pool.execute('CREATE UNLOGGED TABLE copies (id text, original text COLLATE "C", sealed bytea)')
-        await pool.copy_records_to_table(
-            "copies", records=_copies(site.services.keys, originals, pending * len(_FATES))
+        originals = await pool.fetch(_ORIGINALS)
+        await pool.execute(
+            'CREATE UNLOGGED TABLE copies (name text, id text, original text COLLATE "C", content bytea, sealed bytea)'
         )
+        await pool.copy_records_to_table("copies", records=_copies(site.services, originals, pending * len(_FATES)))
         await pool.execute("ANALYZE copies")
         await asyncio.gather(*(_copy_table(pool, table) for table in _COPIES))
         await pool.execute(_SETTLE)
@@ -92,12 +102,19 @@ async def _make_originals(url: str, name: str) -> None:
                 await requester.report(request, ok=True)
 
 
-def _copies(keys: Keys, originals: Sequence[asyncpg.Record], count: int) -> Iterator[tuple[str, str, bytes]]:
-    opened = [(row["id"], keys.cipher.decrypt(row["sealed"], row["id"]) or b"") for row in originals]
+def _copies(services: Services, originals: Sequence[asyncpg.Record], count: int) -> Iterator[tuple[object, ...]]:
+    cipher, key = services.keys.cipher, services.database.data_key
     start = time.time_ns() // 1000 - _HISTORY_MICROSECONDS
-    for number, (original, plain) in enumerate(islice(cycle(opened), count)):
-        request_id = f"{start + number * _HISTORY_MICROSECONDS // count:013x}{number:07x}"
-        yield request_id, original, keys.cipher.encrypt(plain, request_id)
+    for number, (old, detail, sealed, events, decisions) in enumerate(islice(cycle(originals), count)):
+        new = f"{start + number * _HISTORY_MICROSECONDS // count:013x}{number:07x}"
+        record = decrypt_detail(key, old, detail).replace(old.encode(), new.encode())
+        contents = cipher.decrypt(sealed, old) or b""
+        yield "requests", new, old, encrypt_detail(key, new, record), cipher.encrypt(contents, new)
+        for row_id, kind, content in events:
+            salted = decrypt_content(key, kind, old, content) or b""
+            yield "audit_events", new, row_id, encrypt_content(key, kind, new, salted), None
+        for row_id, content in decisions:
+            yield "decisions", new, row_id, encrypt_decision(key, new, decrypt_decision(key, old, content)), None
 
 
 async def _copy_table(pool: "asyncpg.Pool[asyncpg.Record]", table: str) -> None:

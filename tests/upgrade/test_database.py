@@ -6,6 +6,11 @@ import re
 import pytest
 from standardwebhooks import Webhook
 
+from sayso_storage.backup.file import read_frames
+from sayso_storage.embedded import embedded_postgres
+from sayso_storage.embedded.programs import binaries
+from tests.install.stranger import output_of
+from tests.support.stored import found_in
 from tests.upgrade.filling import ask_with_key, refund
 from tests.upgrade.reading import as_far_as, visitor_with
 from tests.upgrade.releases import TODAY
@@ -35,6 +40,17 @@ async def test_the_trail_is_the_same_and_goes_on_intact(release, upgraded):
     for options in ([], ["--head", head]):
         said = await release.site.sayso(TODAY, "audit", "verify", *options)
         assert int(re.match(r"The audit trail is intact: (\d+) events sealed", said)[1]) >= len(old)
+
+
+async def test_the_releases_texts_are_in_no_new_backup_and_no_dump(release, upgraded, tmp_path):
+    texts = ["arrived broken", '"order"', "not today", "returns", "nightly"]
+    await release.site.sayso(TODAY, "backup", tmp_path / "today.backup")
+    old, new = (b"".join(read_frames(file)).hex() for file in (release.backup, tmp_path / "today.backup"))
+    assert (found_in(old, texts), found_in(new, texts)) == (texts, [])
+    folder = release.site.home / "postgres"
+    async with embedded_postgres(folder, share=True) as url:
+        dumped = await output_of(binaries(folder) / "pg_dump", "--data-only", url)
+    assert found_in(dumped, [release.made.rejected["id"], *texts]) == [release.made.rejected["id"]]
 
 
 async def test_an_open_request_is_answered_with_its_old_digest(release, upgraded):
