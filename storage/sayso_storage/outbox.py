@@ -13,20 +13,24 @@ from sayso_gate.model.json import to_json
 from sayso_gate.model.request import Request
 from sayso_storage.db.database import Database
 
+# A job that is further off than its own pause was put off before the clock was set back.
+_IS_DUE = "(due_at <= $1 OR due_at > $1::timestamptz + pause + interval '2 seconds')"
+
 # Hops from lane to lane along the index, so a long backlog costs no more than a short one.
-_DUE_LANES = """
+_DUE_LANES = f"""
 WITH RECURSIVE lanes (name) AS (
     SELECT min(lane) FROM outbox
     UNION ALL
     SELECT (SELECT min(lane) FROM outbox WHERE lane > lanes.name) FROM lanes WHERE lanes.name IS NOT NULL
 )
-SELECT name FROM lanes, LATERAL (SELECT FROM outbox WHERE lane = lanes.name AND due_at <= $1 LIMIT 1) due
+SELECT name FROM lanes, LATERAL (SELECT FROM outbox WHERE lane = lanes.name AND {_IS_DUE} LIMIT 1) due
 """
 
-_NEXT_JOB = """
-(SELECT * FROM outbox WHERE lane = $1 AND flow > $2 AND due_at <= $3 ORDER BY flow, id LIMIT 1)
+_MAY_START = f"lane = $2 AND {_IS_DUE} AND id <> ALL ($4) AND flow <> ALL ($5) AND ($6 OR failure IS NULL)"
+_NEXT_JOB = f"""
+(SELECT * FROM outbox WHERE {_MAY_START} AND flow > $3 ORDER BY flow, id LIMIT 1)
 UNION ALL
-(SELECT * FROM outbox WHERE lane = $1 AND due_at <= $3 ORDER BY flow, id LIMIT 1)
+(SELECT * FROM outbox WHERE {_MAY_START} ORDER BY flow, id LIMIT 1)
 LIMIT 1
 """
 
@@ -54,9 +58,18 @@ async def due_lanes(database: Database, now: datetime) -> list[str]:
     return [row["name"] for row in await database.fetch(_DUE_LANES, now)]
 
 
-async def next_job(database: Database, lane: str, last_flow: str, now: datetime) -> Job | None:
+async def next_job(
+    database: Database,
+    lane: str,
+    last_flow: str,
+    now: datetime,
+    *,
+    but: Sequence[int] = (),
+    but_flows: Sequence[str] = (),
+    retries: bool = True,
+) -> Job | None:
     """The oldest due job of the flow whose turn comes after `last_flow`."""
-    for row in await database.fetch(_NEXT_JOB, lane, last_flow, now):
+    for row in await database.fetch(_NEXT_JOB, now, lane, last_flow, but, but_flows, retries):
         payload = msgspec.json.decode(row["payload"])
         return Job(
             kind=row["kind"],
@@ -78,20 +91,28 @@ async def enqueue(database: Database, jobs: Iterable[Job]) -> None:
     )
 
 
-async def begin(database: Database, job: Job, *, again_at: datetime) -> None:
-    """Count an attempt as unfinished. If it stays so, the job is next due at `again_at`."""
-    await database.fetch("UPDATE outbox SET unfinished = unfinished + 1, due_at = $2 WHERE id = $1", job.id, again_at)
+async def begin(database: Database, job: Job, now: datetime, pause: timedelta) -> None:
+    """Count an attempt as unfinished. If it stays so, the job is next due after `pause`."""
+    await database.fetch(
+        "UPDATE outbox SET unfinished = unfinished + 1, due_at = $2, pause = $3 WHERE id = $1",
+        job.id,
+        now + pause,
+        pause,
+    )
 
 
 async def finish(database: Database, job: Job) -> None:
     await database.fetch("DELETE FROM outbox WHERE id = $1", job.id)
 
 
-async def postpone(database: Database, job: Job, *, until: datetime, attempts: int, failure: str) -> None:
+async def postpone(
+    database: Database, job: Job, now: datetime, pause: timedelta, *, attempts: int, failure: str
+) -> None:
     await database.fetch(
-        "UPDATE outbox SET due_at = $2, attempts = $3, failure = $4, unfinished = 0 WHERE id = $1",
+        "UPDATE outbox SET due_at = $2, pause = $3, attempts = $4, failure = $5, unfinished = 0 WHERE id = $1",
         job.id,
-        until,
+        now + pause,
+        pause,
         attempts,
         failure,
     )

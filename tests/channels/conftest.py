@@ -1,6 +1,7 @@
 """The contract that every channel keeps. Each test has a gate and a chat of its own, so its rate limits start fresh."""
 
 from contextlib import AsyncExitStack
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -22,6 +23,20 @@ async def chat(transport):
     async with CHATS[transport]() as stand_in:
         yield stand_in
     assert stand_in.breaches == []
+
+
+@pytest.fixture
+def no_backoff(monkeypatch):
+    """The gate retries at once. The platform's rate limits still pass in real time."""
+    monkeypatch.setattr("sayso_gate.engine.outbox.LONGEST_BACKOFF_SECONDS", 0)
+
+
+@pytest.fixture
+def unpaced(monkeypatch):
+    """Neither the gate nor the platform keeps to a rate limit, for tests that need many calls."""
+    monkeypatch.setattr("sayso_gate.features.cards.channel.Pacer.turn", AsyncMock())
+    monkeypatch.setattr("sayso_bot.demo.standins.slack.rates.Rates.admit", lambda *_: 0)
+    monkeypatch.setattr("sayso_bot.demo.standins.telegram.rules.RateLimits.spend", lambda *_: None)
 
 
 @pytest.fixture

@@ -5,12 +5,8 @@ import asyncio
 import pytest
 
 from tests.support.chats import SlowLine, stage, user_of
-
-
-@pytest.fixture
-def no_backoff(monkeypatch):
-    """The gate retries at once. The platform's rate limits still pass in real time."""
-    monkeypatch.setattr("sayso_gate.engine.outbox.LONGEST_BACKOFF_SECONDS", 0)
+from tests.support.harness import key_of
+from tests.support.waiting import eventually
 
 
 async def test_posts_and_updates_are_retried_after_passing_failures(no_backoff, chat, seat, gate_with):
@@ -77,8 +73,48 @@ async def test_a_refused_card_escalates_at_once_and_with_nobody_left_ends_as_und
     assert chat.messages == [card]
 
 
-@pytest.mark.parametrize("transport", ["slack-socket"])  # slow, and the counting is the gate's own
-async def test_a_card_that_keeps_failing_escalates_long_before_its_timeout(no_backoff, chat, seat, gate_with):
+@pytest.mark.parametrize("transport", ["telegram-polling"])
+async def test_a_refused_card_does_not_end_a_request_that_an_earlier_stage_can_answer(chat, seat, gate_with):
+    gate = await gate_with(agent=[stage("first", timeout="10m"), stage("second")])
+    chat.fail("post", "refused", chat=user_of(chat, "second"))
+    request = await gate.ask()
+    card = await seat.card(request)
+
+    gate.clock.advance(600)
+    await eventually(lambda: gate.events(request), lambda events: "trouble" in events[-1])
+
+    assert "Approved by first" in await seat.press(card, "first", card.button("Approve"))
+
+
+async def test_a_passing_fault_gives_the_next_stage_no_right(no_backoff, unpaced, chat, seat, gate_with):
+    gate = await gate_with(agent=[stage("first"), stage("second")])
+    chat.fail("post", "server_error", times=7)  # with the real backoff, half a minute at least
+    request = await gate.ask()
+
+    await seat.card(request, seat.direct("first"))
+
+    assert (await gate.decide(request, who="second")).refusal == (403, "stage_not_open")
+
+
+async def test_an_outage_escalates_only_towards_a_stage_that_can_be_reached(no_backoff, unpaced, chat, gate_with):
+    async with SlowLine(chat, "no chat").open() as line:
+        gate = await gate_with(
+            through=line,
+            tables=f'[reviewers.terminal]\nkey = "{key_of("terminal")}"\n',
+            agent=[stage("first"), stage("second")],
+            other=[stage("third"), stage("second"), stage("terminal")],
+        )
+        line.down = True
+        cut_off, reachable = await gate.ask(), await gate.ask(who="other")
+
+        await gate.until(reachable, waiting_for=["third", "second", "terminal"])
+        attempts = "SELECT max(attempts) FROM outbox WHERE flow = 'post:agent'"
+        await eventually(lambda: gate.services.database.value(attempts), lambda count: count > 9)
+
+        assert (await gate.get(cut_off))["waiting_for"] == ["first"]
+
+
+async def test_a_card_that_keeps_failing_escalates_long_before_its_timeout(no_backoff, unpaced, chat, seat, gate_with):
     gate = await gate_with(agent=[stage("first"), stage("second")])
     chat.fail("post", "server_error", chat=user_of(chat, "first"), times=1000)
     request = await gate.ask()

@@ -287,3 +287,41 @@ def test_a_mistake_in_the_configuration_names_its_key(tmp_path, line):
     with pytest.raises(ConfigError, match=f"requesters.agent.{line.split()[0]}") as raised:
         read_config(path)
     assert "hunter2" not in str(raised.value)
+
+
+async def test_callbacks_that_hang_hold_up_no_other_on_their_host(open_gate, open_receiver):
+    unstick = asyncio.Event()
+    receiver = await open_receiver(*[unstick] * 6)
+    gate = await open_gate(config_for(receiver))
+    for _ in range(7):
+        request = await gate.ask("harmless", callback=receiver.callback)
+        assert (await receiver.next()).data["id"] == request["id"]
+    await outbox_until(gate, lambda rows: len(rows) == 6)
+    unstick.set()
+    await emptied(gate)
+    assert receiver.calls.empty()
+
+
+async def test_a_url_that_hangs_gets_only_its_share_of_the_connections(open_gate, open_receiver, monkeypatch):
+    monkeypatch.setattr("sayso_gate.engine.lane.MOST_AT_ONCE", 4)
+    unstick = asyncio.Event()
+    receiver = await open_receiver(*[unstick] * 20)
+    gate = await open_gate(config_for(receiver))
+    for _ in range(6):
+        await gate.ask("harmless", callback={"url": f"{receiver.prefix}busy"})
+    assert [(await receiver.next()).path for _ in range(2)] == ["/hooks/busy"] * 2
+    for name in "abc":
+        await gate.ask("harmless", callback={"url": receiver.prefix + name})
+    assert [(await receiver.next()).path for _ in range(2)] == ["/hooks/a", "/hooks/b"]
+    assert await gate.services.database.value("SELECT count(*) FROM outbox WHERE unfinished > 0") == 4
+    unstick.set()
+    await emptied(gate)
+
+
+async def test_a_failure_is_logged_at_the_default_level(open_gate, open_receiver, caplog):
+    caplog.set_level(logging.WARNING)
+    receiver = await open_receiver((503, {}))
+    gate = await open_gate(config_for(receiver), clock=StillClock(LEAD))
+    await gate.ask("harmless", callback=receiver.callback)
+    await postponed(gate)
+    assert f"{receiver.server.port} again: the receiver answered 503" in caplog.text

@@ -5,6 +5,7 @@ from time import time
 
 import pytest
 
+from sayso_bot.server.settings import read_config
 from sayso_gate.model.action import Action
 from sayso_gate.model.errors import Conflict
 from sayso_gate.model.request import Contents, Verb
@@ -107,3 +108,29 @@ async def test_a_deadline_that_has_passed_only_by_the_gates_clock_is_waited_for(
         services.clock.set(request.due_at + timedelta(seconds=0.3), time())
         with pytest.raises(Conflict, match="Expired"):
             await approve(services, request)
+
+
+async def test_the_time_of_a_stage_that_is_passed_over_goes_to_the_last(open_gate):
+    gate = await open_gate(TWO_STAGES, clock=StillClock())
+    waiting = await gate.ask()
+    await gate.services.presence.set_away("first", gate.clock.now() + timedelta(hours=1))
+    await gate.until(waiting, waiting_for=["first", "second"])
+    new, revised = await gate.ask(), await gate.ask()
+    (await gate.post(revised, "revise", {"revision": 1, "action": {"tool": "deploy", "args": {}}})).expect(200)
+    gate.clock.advance(1799)
+    for request in (waiting, new, revised):
+        current = await gate.get(request)
+        assert (current["due_at"], current["expires_at"]) == (request["expires_at"],) * 2
+    (await gate.decide(waiting, who="second")).expect(200)
+    gate.clock.advance(1)
+    assert (await gate.answered(new))["reason"] == "timeout"
+
+
+async def test_a_route_that_loses_its_later_stages_keeps_the_stated_deadline(open_gate):
+    gate = await open_gate(TWO_STAGES, clock=StillClock())
+    request = await gate.ask()
+    shortened = gate.config_path.read_text().replace(', { reviewers = ["second"], timeout = "20m" }', "")
+    gate.config_path.write_text(shortened)
+    await gate.services.epochs.put_in_force(read_config(gate.config_path))
+    gate.clock.advance(600)
+    assert (await gate.until(request, due_at=request["expires_at"]))["status"] == "pending"

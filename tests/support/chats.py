@@ -113,6 +113,7 @@ class SlowLine:
     def __init__(self, chat, slow_chat):
         self.holding = asyncio.Event()
         self.released = asyncio.Event()
+        self.down = False  # while true, every call gets a 502
         self._chat = chat
         self._slow_chat = re.compile(rb"(chat_id=|\"channel\": ?\")" + re.escape(slow_chat.encode()))
         self._chat_port = self._own_port = None
@@ -131,11 +132,14 @@ class SlowLine:
 
     async def _relay(self, from_gate, to_gate):
         from_chat, to_chat = await asyncio.open_connection("127.0.0.1", self._chat_port)
-        await asyncio.gather(self._copy(from_gate, to_chat), self._copy(from_chat, to_gate))
+        await asyncio.gather(self._copy(from_gate, to_chat, back=to_gate), self._copy(from_chat, to_gate))
 
-    async def _copy(self, reader, writer):
+    async def _copy(self, reader, writer, back=None):
         with suppress(ConnectionError):
             while data := await reader.read(2**16):
+                if self.down and back:
+                    back.write(b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+                    break
                 if self._slow_chat.search(data):
                     self.holding.set()
                     await self.released.wait()

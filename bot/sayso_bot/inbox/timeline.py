@@ -18,6 +18,7 @@ _WORDS = {
     "edited": "Edited by {reviewer}",
     "revised": "Revised by the requester",
     "escalated": "Escalated to the next stage",
+    "extended": "The route lost its later stages, so this one waits until the deadline",
     "restaffed": "The reviewers changed, and the new ones were asked",
     "card_reposted": "{reviewer} asked for the card again",
     "revealed": "{reviewer} looked behind the masks",

@@ -52,7 +52,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
             REMINDER_JOB: reminders.deliver,
             UNLOCK_JOB: UnlockDelivery(rights, services.entries, keys, channels),
         }
-        await stack.enter_async_context(services.outbox.delivering(handlers))
+        await stack.enter_async_context(services.outbox.delivering(handlers, overtakable={CALLBACK_JOB}))
         await stack.enter_async_context(
             tasks.running(
                 timers=requests.fire_timers,

@@ -43,15 +43,16 @@ class _Reading:
         self._source = source
         self._lock = asyncio.Lock()
         self._text = b""
-        self._stale_at: datetime | None = None
+        self._made_at: datetime | None = None
+        self._rest = timedelta()
 
     async def text(self) -> bytes:
         clock = self._services.clock
         async with self._lock:
             start = clock.now()
-            if self._stale_at is None or start >= self._stale_at:
+            if self._made_at is None or clock.has_passed(self._rest, self._made_at):
                 self._text = generate_latest(_Collected(await self._source(self._services)))
-                self._stale_at = start + (clock.now() - start) * REST_FACTOR
+                self._made_at, self._rest = start, (clock.now() - start) * REST_FACTOR
             return self._text
 
 

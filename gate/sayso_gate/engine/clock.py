@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from time import time
+from time import monotonic, time
 
 LONGEST_STANDSTILL_SECONDS = 1
 
@@ -23,13 +23,14 @@ class Clock:
         self.ahead = timedelta()
         self._offset = 0.0  # seconds by which the database is ahead of this machine
         self._latest = 0.0
+        self._wall_lead = time() - monotonic()  # changes only when this machine's clock is set, or the machine sleeps
         self._sleepers: set[asyncio.Event] = set()
 
     def now(self) -> datetime:
         """After a small correction backwards it stands still until time has caught up."""
-        reading = time() + self._offset
+        reading = self._wall_time() + self._offset
         if self._latest - reading > LONGEST_STANDSTILL_SECONDS:
-            log.warning("The clock has been set back by %d seconds.", self._latest - reading)
+            log.warning("The database's clock has been set back by %.0f seconds.", self._latest - reading)
             self._latest = reading
         self._latest = max(self._latest, reading)
         return datetime.fromtimestamp(self._latest, UTC) + self.ahead
@@ -39,8 +40,13 @@ class Clock:
 
         A slow answer says little, so the offset moves only as far as it must to fit.
         """
-        heard = database_time.timestamp()
-        self._offset = min(max(self._offset, heard - time()), heard - asked_at)
+        heard, answered_at = database_time.timestamp(), self._wall_time()
+        if asked_at <= answered_at:  # else this machine's clock was set back in between
+            self._offset = min(max(self._offset, heard - answered_at), heard - asked_at)
+
+    def has_passed(self, span: timedelta, since: datetime) -> bool:
+        """For pauses. One that seems to have begun in the future is over too, or it would last as long as the step."""
+        return not -timedelta(seconds=LONGEST_STANDSTILL_SECONDS) <= self.now() - since < span
 
     def advance(self, seconds: float) -> None:
         """Jump forward, and end every sleep."""
@@ -65,3 +71,13 @@ class Clock:
                     await wake.wait()
         finally:
             self._sleepers.discard(wake)
+
+    def _wall_time(self) -> float:
+        """This machine's time. If that has been set back, the offset makes up for it: the database's may not be."""
+        wall = time()
+        lead = wall - monotonic()
+        if (step := self._wall_lead - lead) > LONGEST_STANDSTILL_SECONDS:
+            log.warning("This machine's clock has been set back by %.0f seconds.", step)
+            self._offset += step
+        self._wall_lead = lead
+        return wall

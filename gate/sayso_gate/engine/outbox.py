@@ -3,11 +3,12 @@
 import asyncio
 import logging
 import random
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Container, Iterable, Mapping
 from contextlib import asynccontextmanager
 from datetime import timedelta
 
 from sayso_gate.engine.clock import Clock
+from sayso_gate.engine.lane import Lane
 from sayso_gate.engine.leases import Leases
 from sayso_gate.engine.log_context import about
 from sayso_gate.engine.tasks import Supervisor
@@ -37,7 +38,8 @@ class Outbox:
         self._clock = clock
         self._handlers: Mapping[str, Deliver] = {}
         self._queued = asyncio.Event()
-        self._busy: dict[str, asyncio.Task[None]] = {}
+        self._overtakable: Container[str] = ()
+        self._busy: dict[str, tuple[Lane, asyncio.Task[None]]] = {}
         self._closing = False
 
     def wake(self) -> None:
@@ -50,46 +52,49 @@ class Outbox:
         self.wake()
 
     @asynccontextmanager
-    async def delivering(self, handlers: Mapping[str, Deliver]) -> AsyncIterator[None]:
+    async def delivering(
+        self, handlers: Mapping[str, Deliver], overtakable: Container[str] = ()
+    ) -> AsyncIterator[None]:
         """At its end, deliveries under way get a moment to finish: one that is cut off has to be sent again."""
-        self._handlers = handlers
+        self._handlers, self._overtakable = handlers, overtakable
         try:
             async with self._tasks.running(outbox=self._start_due_lanes):
                 yield
         finally:
             self._closing = True
             if self._busy:
-                _, late = await asyncio.wait(self._busy.values(), timeout=LAST_DELIVERY_SECONDS)
+                _, late = await asyncio.wait([task for _, task in self._busy.values()], timeout=LAST_DELIVERY_SECONDS)
                 for task in late:
                     task.cancel()
                 await asyncio.gather(*late, return_exceptions=True)
 
     async def _start_due_lanes(self) -> None:
         async with self._clock.then_sleep(POLL_SECONDS, self._queued):
-            for lane in await outbox.due_lanes(self._database, self._clock.now()):
-                if lane not in self._busy:
-                    self._busy[lane] = asyncio.create_task(self._serve(lane))
+            for name in await outbox.due_lanes(self._database, self._clock.now()):
+                if name in self._busy:
+                    self._busy[name][0].wake()
+                else:
+                    lane = Lane(self._database, self._clock, name, self._overtakable)
+                    self._busy[name] = lane, asyncio.create_task(self._serve(lane))
 
-    async def _serve(self, lane: str) -> None:
+    async def _serve(self, lane: Lane) -> None:
         try:
-            if await self._leases.run(f"lane:{lane}", lambda: self._drain(lane)):
+            if await self._leases.run(f"lane:{lane.name}", lambda: lane.drain(self._attempt, self._stopping)):
                 self.wake()  # a job may have come in while the lease was being released
         except (DatabaseUnavailable, Outdated) as error:
-            log.debug("deliveries to %s wait: %s", lane, error)
+            log.debug("deliveries to %s wait: %s", lane.name, error)
         except Exception:
-            log.exception("deliveries to %s failed", lane)
+            log.exception("deliveries to %s failed", lane.name)
         finally:
-            del self._busy[lane]
+            del self._busy[lane.name]
 
-    async def _drain(self, lane: str) -> None:
-        flow = ""
-        while not (self._closing or self._tasks.paused) and (
-            job := await outbox.next_job(self._database, lane, flow, self._clock.now())
-        ):
-            flow = job.flow
-            with about(job.payload.get("request_id")):
-                if await self._begin(job):
-                    await self._deliver(job)
+    def _stopping(self) -> bool:
+        return self._closing or self._tasks.paused
+
+    async def _attempt(self, job: Job) -> None:
+        with about(job.payload.get("request_id")):
+            if await self._begin(job):
+                await self._deliver(job)
 
     async def _begin(self, job: Job) -> bool:
         """An attempt counts before it starts, so that a job that brings the gate down is put off, then given up."""
@@ -98,7 +103,7 @@ class Outbox:
             await outbox.finish(self._database, job)
             return False
         pause = 0 if job.unfinished < UNFINISHED_BY_CHANCE else 4 * 2**job.unfinished
-        await outbox.begin(self._database, job, again_at=self._clock.now() + timedelta(seconds=pause))
+        await outbox.begin(self._database, job, self._clock.now(), timedelta(seconds=pause))
         return True
 
     async def _deliver(self, job: Job) -> None:
@@ -109,7 +114,9 @@ class Outbox:
         except Undeliverable as error:
             log.warning("cannot deliver to %s: %s", job.lane, error)
         except TryAgain as error:
-            log.info("will try %s again: %s", job.lane, error)
+            # A warning at the first, second, fourth, eighth… failure, so that a long outage does not flood the log.
+            level = logging.WARNING if (job.attempts + 1).bit_count() == 1 else logging.INFO
+            log.log(level, "will try %s again: %s", job.lane, error)
             return await self._retry(job, str(error), error.after)
         except Exception as error:
             log.exception("delivery to %s failed unexpectedly", job.lane)
@@ -121,6 +128,6 @@ class Outbox:
             log.warning("giving up on a delivery to %s: %s", job.lane, failure)
             return await outbox.finish(self._database, job)
         backoff = min(2**job.attempts, LONGEST_BACKOFF_SECONDS) * random.uniform(0.5, 1)
-        until = self._clock.now() + timedelta(seconds=after or backoff)
+        pause = timedelta(seconds=after or backoff)
         attempts = job.attempts + (after is None)  # being told to slow down is no failure
-        return await outbox.postpone(self._database, job, until=until, attempts=attempts, failure=failure)
+        return await outbox.postpone(self._database, job, self._clock.now(), pause, attempts=attempts, failure=failure)

@@ -57,7 +57,7 @@ class Requests:
         self._waiters = waiters
         self._outbox = outbox
         self._clock = clock
-        self._set_aside: dict[str, datetime] = {}  # requests whose timer has failed, and until when
+        self._set_aside: dict[str, datetime] = {}  # requests whose timer has failed, and when
         self.store = RequestStore(database, keys.cipher, clock, self._committed)
         self.listener = Listener(database, self._answered_elsewhere)
 
@@ -128,8 +128,9 @@ class Requests:
     async def fire_timers(self) -> None:
         """Fire what is due, or sleep until something is."""
         async with self._clock.then_sleep(TIMER_POLL_SECONDS) as sleep:
-            now = self._clock.now()
-            self._set_aside = {each: until for each, until in self._set_aside.items() if until > now}
+            self._set_aside = {
+                each: at for each, at in self._set_aside.items() if not self._clock.has_passed(SET_ASIDE_FOR, at)
+            }
             timers = await search.next_timers(self._database, TIMERS_AT_ONCE, but=self._set_aside)
             now = self._clock.now()
             await asyncio.gather(*(self._fire(request_id) for request_id, due_at in timers if due_at <= now))
@@ -143,7 +144,7 @@ class Requests:
         except (DatabaseUnavailable, Outdated):
             raise
         except Exception as error:
-            self._set_aside[request_id] = self._clock.now() + SET_ASIDE_FOR
+            self._set_aside[request_id] = self._clock.now()
             if not isinstance(error, Busy):
                 raise
             with about(request_id):

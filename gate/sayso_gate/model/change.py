@@ -21,7 +21,7 @@ class Job(Record, frozen=True):
     """One row of the outbox."""
 
     kind: str
-    lane: str  # a destination; its jobs are delivered one at a time
+    lane: str  # a destination, served by one replica at a time
     flow: str  # flows of a lane take turns
     payload: Json
     id: int = 0

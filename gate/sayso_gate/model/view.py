@@ -41,7 +41,7 @@ class RequestView(Struct, frozen=True, kw_only=True):
     quorum: int
     approvals: list[str]  # who has approved this revision
     waiting_for: list[str]  # who may answer now
-    escalates_to: list[str]  # who is asked at `due_at`; if nobody, the request expires then
+    escalates_to: list[str]  # who is asked at `due_at`
     decided_by: tuple[str, ...]
     comment: str | None
     created_at: datetime

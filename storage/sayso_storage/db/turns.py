@@ -1,28 +1,35 @@
-"""How replicas take turns: leases on work, and shares of a rate limit."""
+"""How replicas take turns: leases on work, and shares of a rate limit.
+
+The clock may be set back. So a wait that ends further off than its own length is cut to that length, counted from now.
+"""
 
 from datetime import timedelta
 
 from sayso_storage.db.database import Database
 
+_OVERLONG = "leases.ends_at > clock_timestamp() + $3 + interval '1 second'"
+_IS_FREE = "leases.holder = $2 OR leases.ends_at < clock_timestamp()"
+_TAKE_LEASE = f"""
+WITH noticed AS (INSERT INTO leases VALUES ('(grace)', '', clock_timestamp() + $3) ON CONFLICT DO NOTHING),
+cut AS (UPDATE leases SET ends_at = clock_timestamp() + $3 WHERE name = '(grace)' AND {_OVERLONG})
+INSERT INTO leases
+SELECT $1, $2, clock_timestamp() + $3 FROM leases WHERE name = '(grace)' AND ends_at < clock_timestamp()
+ON CONFLICT (name) DO UPDATE
+SET holder = CASE WHEN {_IS_FREE} THEN $2 ELSE leases.holder END, ends_at = clock_timestamp() + $3
+WHERE {_IS_FREE} OR {_OVERLONG}
+RETURNING holder = $2
+"""
+
+_LEFT = "least(greatest(rate_limits.free_at - clock_timestamp(), '0'), rate_limits.span)"
+
 
 async def take_lease(database: Database, name: str, holder: str, seconds: float) -> bool:
-    """Take a lease that is free or has run out, or extend one's own.
+    """Take a lease that is free or has run out, or extend one's own. All leases have the same length.
 
     A crash or a failover empties this unlogged table while the holders work on. The row `(grace)` goes with it, and
     none is handed out until those that were lost would have run out.
     """
-    taken = await database.fetch(
-        """WITH noticed AS (INSERT INTO leases VALUES ('(grace)', '', clock_timestamp() + $3) ON CONFLICT DO NOTHING)
-           INSERT INTO leases
-           SELECT $1, $2, clock_timestamp() + $3 FROM leases WHERE name = '(grace)' AND ends_at < clock_timestamp()
-           ON CONFLICT (name) DO UPDATE SET holder = $2, ends_at = clock_timestamp() + $3
-           WHERE leases.holder = $2 OR leases.ends_at < clock_timestamp()
-           RETURNING true""",
-        name,
-        holder,
-        timedelta(seconds=seconds),
-    )
-    return bool(taken)
+    return bool(await database.value(_TAKE_LEASE, name, holder, timedelta(seconds=seconds)))
 
 
 async def release_lease(database: Database, name: str, holder: str) -> None:
@@ -31,26 +38,30 @@ async def release_lease(database: Database, name: str, holder: str) -> None:
 
 async def book_time(database: Database, key: str, seconds: float) -> float:
     """Book the next free `seconds` of a limit. Returns the seconds until that booking ends."""
-    left: timedelta = await database.value(
-        """INSERT INTO rate_limits VALUES ($1, clock_timestamp() + $2)
-           ON CONFLICT (key) DO UPDATE SET free_at = greatest(rate_limits.free_at, clock_timestamp()) + $2
-           RETURNING free_at - clock_timestamp()""",
-        key,
-        timedelta(seconds=seconds),
-    )
-    return left.total_seconds()
+    return await _take_time(database, key, f"{_LEFT} + $2", seconds)
 
 
 async def block_time(database: Database, key: str, seconds: float) -> None:
-    await database.fetch(
-        """INSERT INTO rate_limits VALUES ($1, clock_timestamp() + $2)
-           ON CONFLICT (key) DO UPDATE SET free_at = greatest(rate_limits.free_at, clock_timestamp() + $2)""",
-        key,
-        timedelta(seconds=seconds),
-    )
+    await _take_time(database, key, f"greatest({_LEFT}, $2)", seconds)
 
 
 async def time_blocked(database: Database, key: str) -> float:
-    """The seconds until a block ends; zero or less if there is none."""
-    rows = await database.fetch("SELECT free_at - clock_timestamp() AS remaining FROM rate_limits WHERE key = $1", key)
-    return float(rows[0]["remaining"].total_seconds()) if rows else 0
+    """The seconds until a block ends; zero if there is none."""
+    left: timedelta | None = await database.value(
+        f"""WITH cut AS (UPDATE rate_limits SET free_at = clock_timestamp() + span
+                         WHERE key = $1 AND free_at > clock_timestamp() + span)
+            SELECT {_LEFT} FROM rate_limits WHERE key = $1""",
+        key,
+    )
+    return left.total_seconds() if left else 0
+
+
+async def _take_time(database: Database, key: str, new_span: str, seconds: float) -> float:
+    span: timedelta = await database.value(
+        f"""INSERT INTO rate_limits VALUES ($1, clock_timestamp() + $2, $2)
+            ON CONFLICT (key) DO UPDATE SET span = {new_span}, free_at = clock_timestamp() + ({new_span})
+            RETURNING span""",
+        key,
+        timedelta(seconds=seconds),
+    )
+    return span.total_seconds()

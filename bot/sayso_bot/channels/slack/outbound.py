@@ -3,7 +3,7 @@
 import logging
 
 from sayso_bot.channels.cards.fit import Attachment, drawn_to_post, drawn_to_update, without_approval
-from sayso_bot.channels.slack.api import SlackApi
+from sayso_bot.channels.slack.api import SlackApi, translated_failures
 from sayso_bot.channels.slack.render import Json, card_message, fits, notice_message
 from sayso_gate.features.cards.channel import CardState, Notice, Posted
 from sayso_gate.model.errors import TryAgain, Undeliverable
@@ -31,6 +31,14 @@ class SlackChannel:
 
     async def notify(self, chat: str, notice: Notice) -> None:
         await self._send(chat, notice_message(notice))
+
+    async def is_up(self) -> bool:
+        try:
+            with translated_failures():
+                await self._client.auth_test()
+        except (TryAgain, Undeliverable):
+            return False
+        return True
 
     async def _send(self, chat: str, message: Json) -> Message:
         posted = await self._api.call(

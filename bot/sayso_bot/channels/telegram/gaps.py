@@ -23,7 +23,7 @@ class GapWatch:
         """Call it whenever updates are known to get through."""
         if self._noted_at is None:
             silence = await self._since_last_term()
-        elif (silence := time.time() - self._noted_at) < _NOTE_EVERY:
+        elif 0 <= (silence := time.time() - self._noted_at) < _NOTE_EVERY:  # negative if the clock was set back
             return
         if silence > _TAP_MEMORY:
             await self._services.interactions.refresh_open_cards(TAP_AGAIN)

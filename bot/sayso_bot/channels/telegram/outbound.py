@@ -56,6 +56,13 @@ class TelegramChannel:
         address = await self._migrations.current(Address.parse(chat))
         await self._send(address, notice_text(notice), notice_keyboard(notice))
 
+    async def is_up(self) -> bool:
+        try:
+            await self._api.call(lambda bot: bot.get_me())
+        except (TryAgain, Undeliverable):
+            return False
+        return True
+
     async def _post(self, address: Address, fitted: Fitted) -> Posted:
         file = await self._attach(address, fitted.attachment) if fitted.attachment else None
         complete = fitted.attachment is None or file is not None

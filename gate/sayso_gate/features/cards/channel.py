@@ -59,6 +59,9 @@ class Channel(Protocol):
     async def notify(self, chat: str, notice: Notice) -> None:
         """Send a notice to `chat`, which is written as for `post`."""
 
+    async def is_up(self) -> bool:
+        """Whether the platform answers at all. It tells an outage from a fault of one chat."""
+
 
 class Pacer:
     """Keeps all replicas together inside a platform's rate limits."""

@@ -7,15 +7,13 @@ from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.channel import Channel
 from sayso_gate.features.cards.drawing import card_state, is_live
+from sayso_gate.features.cards.troubles import Troubles
 from sayso_gate.model.change import Job
 from sayso_gate.model.errors import TryAgain, Undeliverable
 from sayso_gate.model.request import Request, Trouble
-from sayso_gate.rules.transitions.stages import note_delivery
 from sayso_storage.chats import CardMessage, CardMessages
 from sayso_storage.db.database import Database
 from sayso_storage.db.errors import DatabaseUnavailable
-
-ATTEMPTS_BEFORE_ESCALATING = 4
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +24,7 @@ class CardDelivery:
         self._rights = rights
         self._requests = requests
         self._channels = channels
+        self._troubles = Troubles(requests)
 
     async def __call__(self, job: Job) -> None:
         request, slot = await self._requests.get(job.payload["request_id"]), job.payload["slot"]
@@ -34,7 +33,7 @@ class CardDelivery:
         card = request.cards[slot]
         channel = self._channels.get(card.channel)
         if channel is None:
-            await self._note(request, slot, Trouble.ABANDONED, f"[{card.channel}] is no longer configured")
+            await self._troubles.note(request.id, slot, Trouble.ABANDONED, f"[{card.channel}] is no longer configured")
             return
         messages = CardMessages(self._database, card.channel)
         shown = await messages.of_card(request.id, slot)
@@ -42,7 +41,7 @@ class CardDelivery:
         if job.payload["new"] and not shown and is_live(request, slot) and card.trouble is not Trouble.ABANDONED:
             await self._post(channel, messages, request, job)
         elif card.trouble and any(copy.complete for copy in shown):  # a tap has shown that a doubtful post arrived
-            await self._note(request, slot, None)
+            await self._troubles.note(request.id, slot, None)
         for copy in shown:
             if copy.shown_version < request.version or job.payload["notice"]:
                 await self._update(channel, messages, request, copy, job.payload["notice"])
@@ -56,24 +55,24 @@ class CardDelivery:
             )
         except Undeliverable as error:
             await messages.stop_expecting(request.id, slot)
-            await self._note(request, slot, Trouble.ABANDONED, str(error))
+            await self._troubles.note(request.id, slot, Trouble.ABANDONED, str(error))
             raise
         except TryAgain as error:
             if not error.in_doubt:
                 await messages.stop_expecting(request.id, slot)
             if error.after is None:
-                await self._note(request, slot, _trouble_after(job), str(error))
+                await self._troubles.failed(job, channel, [(request.id, slot)], str(error))
             raise
         except DatabaseUnavailable:
             raise
         except Exception as error:  # a fault of our own must escalate too; its text could quote the action
-            await self._note(request, slot, _trouble_after(job), type(error).__name__)
+            await self._troubles.failed(job, channel, [(request.id, slot)], type(error).__name__)
             raise
         await messages.confirm(CardMessage(request.id, slot, posted.message, posted.complete, request.version))
         if not posted.complete:
-            await self._note(request, slot, Trouble.STALLED, "the whole action could not be attached")
+            await self._troubles.note(request.id, slot, Trouble.STALLED, "the whole action could not be attached")
         elif request.cards[slot].trouble:
-            await self._note(request, slot, None)
+            await self._troubles.note(request.id, slot, None)
 
     async def _update(
         self, channel: Channel, messages: CardMessages, request: Request, copy: CardMessage, notice: str | None
@@ -84,10 +83,3 @@ class CardDelivery:
         except Undeliverable as error:  # someone deleted the message, say; its other copies still need their update
             log.warning("cannot update a card of request %s: %s", request.id, error)
         await messages.mark_shown(copy.message, request.version)
-
-    async def _note(self, request: Request, slot: int, trouble: Trouble | None, cause: str | None = None) -> None:
-        await self._requests.apply(request.id, lambda context, now: note_delivery(context, now, slot, trouble, cause))
-
-
-def _trouble_after(failed: Job) -> Trouble:
-    return Trouble.STALLED if failed.attempts + 1 >= ATTEMPTS_BEFORE_ESCALATING else Trouble.RETRYING

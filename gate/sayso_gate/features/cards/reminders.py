@@ -75,7 +75,9 @@ class Reminders:
 
     def _notice(self, request: Request, left: timedelta) -> Notice:
         view = self._rights.short(request)
-        ending = "escalates" if view.escalates_to else "expires"
+        ending = "escalates"
+        if not view.escalates_to:
+            ending, left = "expires", request.expires_at - self._clock.now()
         title = f"⏰ Still waiting: this {ending} in {math.ceil(left / timedelta(minutes=1))} min"
         return Notice(title, (f"{view.tool}, for {view.requester}", f"Answer on the card of request {view.id}"))
 

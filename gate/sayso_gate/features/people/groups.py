@@ -42,7 +42,7 @@ class GroupRefresher:
         self._leases = leases
         self._clock = clock
         self._directories = {name: channel for name, channel in channels.items() if isinstance(channel, Directory)}
-        self._retry_at: dict[str, datetime] = {}
+        self._failed_at: dict[str, datetime] = {}
 
     async def catch_up(self) -> None:
         """At the start, so that no request escalates past a group that only has not been checked yet."""
@@ -63,12 +63,12 @@ class GroupRefresher:
             await self._leases.run("groups", self._check_due)
 
     def _due(self) -> list[str]:
-        now, stored = self._clock.now(), self._rights.stored.groups
+        has_passed, stored = self._clock.has_passed, self._rights.stored.groups
         return [
             address
             for address in self._addresses()
-            if (address not in stored or stored[address].checked_at + REFRESH_EVERY <= now)
-            and self._retry_at.get(address, now) <= now
+            if (address not in stored or has_passed(REFRESH_EVERY, stored[address].checked_at))
+            and (address not in self._failed_at or has_passed(RETRY_AFTER, self._failed_at[address]))
         ]
 
     def _addresses(self) -> list[str]:
@@ -96,7 +96,7 @@ class GroupRefresher:
             await self._store(address, frozenset(), cause=str(refusal))
         except TryAgain as failure:
             log.warning("cannot check the members of the group %s: %s", address, failure)
-            self._retry_at[address] = self._clock.now() + RETRY_AFTER
+            self._failed_at[address] = self._clock.now()
             if address not in self._rights.config.roster.users:  # it has lapsed already; this puts that on record
                 await self._store(address, frozenset(), cause=str(failure))
 

@@ -72,10 +72,11 @@ def callback_jobs(keys: Keys, now: datetime, request: Request, contents: Content
     body = CallbackBody(f"request.{request.status}", now, ending)
     callback = Callback(f"msg_{request.id}_{request.revision}", request.requester, contents.callback_url, body)
     encrypted = keys.cipher.encrypt(msgspec.json.encode(callback), CALLBACK_JOB)
-    # A lane for each receiver, so that one that is slow or down holds up no other.
+    # A lane for each host and a flow for each URL, so that one that is slow or down holds up no other.
     lane = f"{CALLBACK_JOB}:{request.requester}:{callbacks.origin(callbacks.parse(callback.url))}"
+    flow = keys.lookup_hash("callback", callback.url.partition("?")[0]).hex()[:16]
     payload = {"request_id": request.id, "sealed": b64encode(encrypted).decode()}
-    return (Job(kind=CALLBACK_JOB, lane=lane, flow=CALLBACK_JOB, payload=payload),)
+    return (Job(kind=CALLBACK_JOB, lane=lane, flow=flow, payload=payload),)
 
 
 def callback_in(job: Job, keys: Keys) -> Callback | None:

@@ -97,6 +97,8 @@ def next_revision(context: Context, request: Request, move: Move, contents: Cont
     # Whoever has been asked so far is asked again, so that a later stage can approve its own edit.
     stage = min(request.stage, len(route.stages) - 1) if name == request.route else 0
     expires_at = context.now + route.time_allowed(stage, request.expires_in)
+    if name == request.route:  # never sooner than people were told
+        expires_at = max(expires_at, request.expires_at)
     if move is Move.EDIT and request.expires_in:  # only the requester may extend its own deadline
         expires_at = min(expires_at, request.expires_at)
     after = advance(

@@ -1,4 +1,7 @@
-"""Escalation: opening a stage, and moving on when it times out, cannot be delivered, or has nobody to ask."""
+"""Escalation: opening a stage, and moving on when it times out, cannot be delivered, or has nobody to ask.
+
+People are told `expires_at`, and buttons are signed over it. So it never moves: the last stage waits until then.
+"""
 
 from msgspec.structs import replace
 
@@ -13,7 +16,9 @@ def open_stage(context: Context, request: Request, number: int) -> Request:
     """Open this stage, or if it is deserted the first after it that is not."""
     route = context.config.route(request.route)
     number = context.config.staffed_from(route, number, request.on_behalf_of)
-    due_at = min(context.now + route.stages[number].timeout, request.expires_at)
+    due_at = request.expires_at
+    if number + 1 < len(route.stages):
+        due_at = min(due_at, context.now + route.stages[number].timeout)
     opened = replace(request, stage=number, due_at=due_at)
     return replace(opened, cards=(*request.cards, *_missing_cards(context, opened)))
 
@@ -31,7 +36,10 @@ def restaff(context: Context, request: Request) -> Change | None:
 
 def on_timer(context: Context, request: Request) -> Change:
     """What happens at `request.due_at`."""
-    if request.status is Status.PENDING:
+    if request.status is Status.PENDING and context.now < request.expires_at and not _has_next_stage(context, request):
+        # The route has lost its later stages since this one opened.
+        change = record(context, request, amend(request, due_at=request.expires_at), "extended")
+    elif request.status is Status.PENDING:
         change = _end_stage(context, request, "timeout")
     elif request.status is Status.CLAIMED:
         change = record(context, request, amend(request, contents=None, due_at=None), "no_outcome_yet")
@@ -50,9 +58,11 @@ def note_delivery(
     cards = (*request.cards[:slot], replace(card, trouble=trouble, cause=cause), *request.cards[slot + 1 :])
     noted = replace(request, cards=cards)
     facts = {"channel": card.channel, "chat": card.chat, "trouble": trouble, "cause": cause}
-    # With nobody left to ask, a card that may yet arrive is worth waiting for.
-    hopeless = {Trouble.ABANDONED, Trouble.STALLED} if _has_next_stage(context, request) else {Trouble.ABANDONED}
-    if _unreached(context, noted, request.stage, hopeless):
+    if _has_next_stage(context, request):
+        hopeless = _unreached(context, noted, request.stage, {Trouble.ABANDONED, Trouble.STALLED})
+    else:  # a card that has arrived at any stage, or may yet, is worth waiting for
+        hopeless = _nobody_reached(context, noted, {Trouble.ABANDONED})
+    if hopeless:
         return _end_stage(context, noted, "undelivered", **facts)
     return record(context, request, amend(noted), "undelivered" if trouble else "delivered", **facts)
 
@@ -61,12 +71,22 @@ def stage_asked(context: Context, request: Request, number: int) -> Stage:
     return context.config.stage_asked(context.config.route(request.route), number, request.on_behalf_of)
 
 
+def reachable_later_without(context: Context, request: Request, channel: str) -> bool:
+    """Whether a later stage can be reached while this channel is down."""
+    config = context.config
+    numbers = range(request.stage + 1, len(config.route(request.route).stages))
+    later = (stage_asked(context, request, number) for number in numbers if not _deserted(context, request, number))
+    return any(
+        config.reached_without_cards(stage) or any(other != channel for other, _ in config.chats(stage))
+        for stage in later
+    )
+
+
 def _end_stage(context: Context, request: Request, why: str, **facts: object) -> Change:
     if _has_next_stage(context, request):
         after = open_stage(context, advance(request, Move.ESCALATE, escalated_at=context.now), request.stage + 1)
         return record(context, request, after, Move.ESCALATE, reason=why, stage=after.stage, **facts)
-    asked = [number for number in range(request.stage) if not _deserted(context, request, number)]
-    if all(_unreached(context, request, number, set(Trouble)) for number in (*asked, request.stage)):
+    if _nobody_reached(context, request, set(Trouble)):
         why = "undelivered"
     return record(context, request, advance(request, Move.EXPIRE, reason=why), Move.EXPIRE, **facts)
 
@@ -88,6 +108,12 @@ def _missing_cards(context: Context, request: Request) -> list[CardSlot]:
 
 def _has_next_stage(context: Context, request: Request) -> bool:
     return request.stage + 1 < len(context.config.route(request.route).stages) and context.now < request.expires_at
+
+
+def _nobody_reached(context: Context, request: Request, hopeless: set[Trouble]) -> bool:
+    carded = {card.stage for card in request.cards if card.revision == request.revision}
+    asked = [number for number in range(request.stage) if number in carded or not _deserted(context, request, number)]
+    return all(_unreached(context, request, number, hopeless) for number in (*asked, request.stage))
 
 
 def _unreached(context: Context, request: Request, number: int, hopeless: set[Trouble]) -> bool:

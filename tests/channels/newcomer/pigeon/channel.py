@@ -32,6 +32,9 @@ class Pigeon:
     async def notify(self, chat, notice):
         await self._sent.put({"chat": chat, "text": notice.title})
 
+    async def is_up(self):
+        return True
+
     async def take(self, _):
         return web.json_response(await self._sent.get())
 
