@@ -16,8 +16,8 @@ CONFIG = f"""{PEOPLE}
 effect = "purchase"
 editable = {{ amount = "new > 0 && new <= old" }}
 """
-# No name resolves, so neither a page nor the browser's own services can reach beyond this computer.
-OFFLINE = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-quic"]
+# No other name resolves, so neither a page nor the browser's own services can reach beyond this computer.
+OFFLINE = ["--host-resolver-rules=MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-quic"]
 
 expect.set_options(timeout=PATIENCE_MS)
 

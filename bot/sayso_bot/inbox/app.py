@@ -11,7 +11,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from sayso_bot.inbox import guards, pages
-from sayso_bot.inbox.page import ROOT, SERVICES
+from sayso_bot.inbox.addresses import ROOT, SECRET_STEP, SERVICES, keep_below, root_of
 from sayso_bot.inbox.rendering import render
 from sayso_gate.api.app import preload_keyless
 from sayso_gate.model.errors import Refusal
@@ -22,11 +22,14 @@ log = logging.getLogger(__name__)
 
 
 def mount_inbox(server: web.Application, services: Services) -> None:
-    inbox = web.Application(middlewares=[_guarded, preload_keyless])
+    inbox = web.Application(middlewares=[_below_own_root, _guarded, preload_keyless])
     inbox[SERVICES] = services
     inbox.on_response_prepare.append(guards.add_headers)
     for module in pkgutil.iter_modules(pages.__path__):
-        inbox.add_routes(import_module(f"{pages.__name__}.{module.name}").routes)
+        for route in import_module(f"{pages.__name__}.{module.name}").routes:
+            inbox.add_routes(
+                web.route(route.method, step + route.path, route.handler, **route.kwargs) for step in ("", SECRET_STEP)
+            )
     inbox.router.add_static("/static", Path(__file__).with_name("static"))
     server.add_subapp(ROOT, inbox)
     server.router.add_get("/", _to_inbox)
@@ -34,6 +37,13 @@ def mount_inbox(server: web.Application, services: Services) -> None:
 
 async def _to_inbox(http: web.Request) -> web.Response:
     raise web.HTTPSeeOther(ROOT)
+
+
+@web.middleware
+async def _below_own_root(request: web.Request, handler: Handler) -> web.StreamResponse:
+    response = await handler(request)
+    keep_below(root_of(request), response)
+    return response
 
 
 @web.middleware

@@ -18,14 +18,14 @@ _HEADERS = {
     "X-Frame-Options": "DENY",
     "X-Content-Type-Options": "nosniff",
     "Cross-Origin-Resource-Policy": "same-origin",
-    # A path may hold a sign-in token. With `no-referrer`, browsers would also blank the Origin of our own forms.
+    # A path may hold a secret. With `no-referrer`, browsers would also blank the Origin of our own forms.
     "Referrer-Policy": "strict-origin",
-    "Cache-Control": "no-store",
 }
 
 
 async def add_headers(http: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(_HEADERS)
+    response.headers.setdefault("Cache-Control", "no-store")
 
 
 def require_own_site(http: web.Request, config: Config) -> None:

@@ -12,24 +12,34 @@ A form holds `{{ ui.csrf(visit) }}`, and its page ends with `visit.redirect`. A 
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import timedelta
 from hmac import compare_digest
+from urllib.parse import quote
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from sayso_bot.inbox.addresses import (
+    FROM_HERE,
+    MOMENT,
+    ROOT,
+    SERVICES,
+    SIGN_IN_COOKIE,
+    TICKET_COOKIE,
+    WANTED_COOKIE,
+    is_browser,
+    root_of,
+    set_cookie,
+    sign_in_cookie_of,
+)
 from sayso_bot.inbox.guards import READING
 from sayso_bot.inbox.rendering import render
-from sayso_gate.model.errors import Forbidden, Malformed
+from sayso_gate.model.errors import Forbidden, Malformed, Unauthenticated
 from sayso_gate.rules.config import Caller
 from sayso_gate.services import Services
 
-ROOT = "/inbox"
-SERVICES = web.AppKey("services", Services)
-SIGN_IN_COOKIE = "sayso_sign_in"
+__all__ = ["ROOT", "SIGN_IN_COOKIE", "Visit", "page", "see_other"]
 
 _NOTICE_COOKIE = "sayso_notice"
-_NOTICE_LIFE = timedelta(minutes=1)
 _LONGEST_NOTICE = 400  # characters, so that it fits a cookie
 
 
@@ -53,7 +63,7 @@ class Visit:
         notice = self._notice()
         response = render(template, status=status, visit=self, notice=notice, **values)
         if notice:
-            response.del_cookie(_NOTICE_COOKIE, path=ROOT)
+            response.del_cookie(_NOTICE_COOKIE, path=root_of(self.http))
         return response
 
     def redirect(self, path: str, notice: str | None = None) -> web.Response:
@@ -61,7 +71,7 @@ class Visit:
         response = see_other(path)
         if notice:
             sealed = self.services.keys.cipher.encrypt(notice[:_LONGEST_NOTICE].encode(), self.csrf)
-            set_cookie(response, self.services, _NOTICE_COOKIE, sealed.hex(), _NOTICE_LIFE)
+            set_cookie(self.http, response, _NOTICE_COOKIE, sealed.hex(), MOMENT, root_of(self.http))
         return response
 
     def _notice(self) -> str | None:
@@ -76,8 +86,16 @@ def page(handler: Callable[[Visit], Awaitable[web.Response]]) -> Handler:
     """Admits only a signed-in reviewer, and a POST only with that sign-in's CSRF token."""
 
     async def serve(http: web.Request) -> web.Response:
-        services, cookie = http.app[SERVICES], http.cookies.get(SIGN_IN_COOKIE, "")
-        visit = Visit(services, http, await services.sign_ins.signed_in_as(cookie), cookie)
+        services, cookie = http.app[SERVICES], http.cookies.get(sign_in_cookie_of(http), "")
+        is_opening = http.method == "GET" and is_browser(http) and "text/html" in http.headers.get("Accept", "")
+        try:
+            visit = Visit(services, http, await services.sign_ins.signed_in_as(cookie), cookie)
+        except Unauthenticated:
+            if is_opening and (ticket := http.cookies.get(TICKET_COOKIE)):
+                return _to_secret_path(http, ticket)
+            raise
+        if is_opening and root_of(http) == ROOT:  # with a cookie that the host's other ports get too
+            return _to_secret_path(http, cookie)
         if http.method not in READING:
             visit.form = await _read_form(http)
             if not compare_digest(visit.form.get("csrf", "").encode(), visit.csrf.encode()):
@@ -91,11 +109,14 @@ def see_other(path: str) -> web.Response:
     return web.Response(status=303, headers={"Location": path})
 
 
-def set_cookie(response: web.Response, services: Services, name: str, value: str, life: timedelta) -> None:
-    """Lax, so that a link in a chat opens signed in. The path keeps it from the API."""
-    secure = (services.rights.config.public_url or "").startswith("https:")
-    seconds = int(life.total_seconds())
-    response.set_cookie(name, value, max_age=seconds, path=ROOT, httponly=True, samesite="Lax", secure=secure)
+def _to_secret_path(http: web.Request, ticket: str) -> web.Response:
+    entrance = f"{ROOT}/enter/{quote(ticket, safe='', errors='replace')}"
+    if http.headers.get("Sec-Fetch-Site") in FROM_HERE:
+        response = see_other(entrance)
+    else:  # Browsers keep a separate cache for what another site links to, so a page of ours takes the next step.
+        response = render("entering.html", entrance=entrance)
+    set_cookie(http, response, WANTED_COOKIE, http.raw_path.removeprefix(root_of(http)), MOMENT, ROOT)
+    return response
 
 
 async def _read_form(http: web.Request) -> dict[str, str]:

@@ -42,6 +42,12 @@ async def exchange(database: Database, link_hash: bytes, cookie_hash: bytes, exp
     return bool(rows)
 
 
+async def rename(database: Database, old_hash: bytes, new_hash: bytes) -> bool:
+    """Give a sign-in another cookie. Of rivals, one succeeds."""
+    sql = "UPDATE sign_ins SET token_hash = $2 WHERE token_hash = $1 AND kind = 'cookie' RETURNING reviewer"
+    return bool(await database.fetch(sql, old_hash, new_hash))
+
+
 async def drop(database: Database, token_hash: bytes) -> None:
     await database.fetch("DELETE FROM sign_ins WHERE token_hash = $1", token_hash)
 

@@ -1,26 +1,79 @@
-"""Signing in and out. Opening a link only shows a button, so a link preview cannot use it up."""
+"""Signing in and out. Opening a link only shows a button, so a link preview cannot use it up.
+
+A browser goes on through `/enter` to its secret path; `addresses` says why.
+"""
+
+import re
+import secrets
 
 from aiohttp import web
 
-from sayso_bot.inbox.page import ROOT, SERVICES, SIGN_IN_COOKIE, Visit, page, see_other, set_cookie
+from sayso_bot.inbox.addresses import (
+    BROWSER_COOKIE,
+    FROM_HERE,
+    ROOT,
+    SERVICES,
+    SIGN_IN_COOKIE,
+    TICKET_COOKIE,
+    WANTED_COOKIE,
+    is_browser,
+    root_of,
+    set_cookie,
+    sign_in_cookie_of,
+)
+from sayso_bot.inbox.page import Visit, page, see_other
 from sayso_bot.inbox.rendering import render
-from sayso_gate.features.people import sign_in
+from sayso_gate.features.people.sign_in import SIGN_IN_LIFE
+from sayso_gate.model.errors import Forbidden
 
 routes = web.RouteTableDef()
+
+_BELOW_ROOT = re.compile(r"[/?][!-~]*")
 
 
 @routes.get("/sign-in/{token}")
 async def offer(http: web.Request) -> web.Response:
     reviewer = await http.app[SERVICES].sign_ins.link_holder(http.match_info["token"])
-    return render("sign_in.html", reviewer=reviewer, days=sign_in.SIGN_IN_LIFE.days)
+    return render("sign_in.html", reviewer=reviewer, days=SIGN_IN_LIFE.days)
 
 
 @routes.post("/sign-in/{token}")
+async def accept(http: web.Request) -> web.Response:
+    sign_ins = http.app[SERVICES].sign_ins
+    cookie = await sign_ins.redeem(http.match_info["token"])
+    # The sign-in that this client now forgets.
+    await sign_ins.sign_out(http.cookies.get(SIGN_IN_COOKIE, ""))
+    await sign_ins.sign_out(sign_ins.successor_of(http.cookies.get(TICKET_COOKIE, "")))
+    if is_browser(http):
+        return see_other(f"{ROOT}/enter/{cookie}")
+    response = see_other(ROOT)
+    set_cookie(http, response, SIGN_IN_COOKIE, cookie, SIGN_IN_LIFE, ROOT)
+    return response
+
+
+@routes.get("/enter/{ticket}", allow_head=False)
 async def enter(http: web.Request) -> web.Response:
-    services, response = http.app[SERVICES], see_other(ROOT)
-    cookie = await services.sign_ins.redeem(http.match_info["token"])
-    await services.sign_ins.sign_out(http.cookies.get(SIGN_IN_COOKIE, ""))  # the one that this browser now forgets
-    set_cookie(response, services, SIGN_IN_COOKIE, cookie, sign_in.SIGN_IN_LIFE)
+    """Answers once for a ticket. From then on, only the cache of the browser that asked knows where this leads."""
+    if http.headers.get("Sec-Fetch-Site", "none") not in FROM_HERE:
+        raise Forbidden("wrong_origin", "Another site cannot sign you in.")
+    ticket, root = http.match_info["ticket"], f"{ROOT}/~{secrets.token_hex(16)}"
+    cookie = await http.app[SERVICES].sign_ins.replace(ticket)
+    response = see_other(f"{root}/resume")
+    response.set_status(302)  # Chromium caches no 303
+    response.headers["Cache-Control"] = f"private, max-age={SIGN_IN_LIFE.total_seconds():.0f}, immutable"
+    set_cookie(http, response, TICKET_COOKIE, ticket, SIGN_IN_LIFE, ROOT)
+    set_cookie(http, response, BROWSER_COOKIE, cookie, SIGN_IN_LIFE, root)
+    response.del_cookie(SIGN_IN_COOKIE, path=ROOT)
+    return response
+
+
+@routes.get("/resume")
+async def resume(http: web.Request) -> web.Response:
+    """Not a `page`, which would send a browser whose sign-in has ended round again."""
+    await http.app[SERVICES].sign_ins.signed_in_as(http.cookies.get(BROWSER_COOKIE, ""))
+    wanted = http.cookies.get(WANTED_COOKIE, "")
+    response = see_other(ROOT + wanted if _BELOW_ROOT.fullmatch(wanted) else ROOT)
+    response.del_cookie(WANTED_COOKIE, path=ROOT)
     return response
 
 
@@ -29,5 +82,6 @@ async def enter(http: web.Request) -> web.Response:
 async def leave(visit: Visit) -> web.Response:
     await visit.services.sign_ins.sign_out(visit.cookie)
     response = visit.redirect(ROOT)
-    response.del_cookie(SIGN_IN_COOKIE, path=ROOT)
+    response.del_cookie(sign_in_cookie_of(visit.http), path=root_of(visit.http))
+    response.del_cookie(TICKET_COOKIE, path=ROOT)
     return response

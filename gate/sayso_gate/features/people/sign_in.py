@@ -61,8 +61,20 @@ class SignIns:
     async def signed_in_as(self, cookie: str) -> str:
         reviewer = await self._holder("cookie", cookie)
         if reviewer is None:
-            raise Unauthenticated("signed_out", "You are not signed in here, or your sign-in has ended.")
+            raise _signed_out()
         return reviewer
+
+    async def replace(self, cookie: str) -> str:
+        """Use a cookie up, and return its successor, which ends when it would have."""
+        await self.signed_in_as(cookie)
+        successor = self.successor_of(cookie)
+        if not await sign_ins.rename(self._database, self._hash(cookie), self._hash(successor)):
+            raise _signed_out()
+        return successor
+
+    def successor_of(self, cookie: str) -> str:
+        """Only the gate can work it out."""
+        return self._keys.lookup_hash("next sign-in", cookie.encode(errors="replace")).hex()
 
     async def sign_out(self, cookie: str) -> None:
         await sign_ins.drop(self._database, self._hash(cookie))
@@ -73,6 +85,10 @@ class SignIns:
 
     def _hash(self, token: str) -> bytes:
         return self._keys.lookup_hash("sign-in", token.encode(errors="replace"))
+
+
+def _signed_out() -> Unauthenticated:
+    return Unauthenticated("signed_out", "You are not signed in here, or your sign-in has ended.")
 
 
 def _dead_link() -> Unauthenticated:

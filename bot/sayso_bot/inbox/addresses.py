@@ -1,0 +1,59 @@
+"""The inbox's cookies, and the secret path that keeps a browser's sign-in from other servers on the same host.
+
+A browser sends a cookie to every port of a host, but only below the cookie's path. So each browser gets the inbox
+below a path of its own, `/inbox/~SECRET`, which the gate names once: in a redirect that the browser caches. A cache,
+unlike a cookie jar, tells ports apart. A plain `/inbox` address leads the browser through that redirect again.
+
+Other HTTP clients go only where they are told to, and keep the plain addresses.
+"""
+
+import re
+from datetime import timedelta
+
+from aiohttp import web
+
+from sayso_gate.services import Services
+
+ROOT = "/inbox"
+SECRET_STEP = "/~{secret:[0-9a-f]+}"
+SERVICES = web.AppKey("services", Services)
+
+SIGN_IN_COOKIE = "sayso_sign_in"  # at the plain addresses
+BROWSER_COOKIE = "sayso_browser"  # below a secret path
+TICKET_COOKIE = "sayso_spent_ticket"  # says which cached redirect is this browser's, and opens nothing
+WANTED_COOKIE = "sayso_wanted"  # the page to show after that redirect
+MOMENT = timedelta(minutes=1)
+FROM_HERE = ("none", "same-origin")  # as `Sec-Fetch-Site` calls a bookmark, and one of our own pages
+
+# A request's text cannot match, as its quotes are escaped. Nor can a field's value, which is no such attribute.
+_LINK = re.compile(f'( (?:href|action|formaction|data-live)="){ROOT}(?!/static/|/enter/)')
+
+
+def root_of(http: web.Request) -> str:
+    return f"{ROOT}/~{http.match_info['secret']}" if "secret" in http.match_info else ROOT
+
+
+def sign_in_cookie_of(http: web.Request) -> str:
+    return SIGN_IN_COOKIE if root_of(http) == ROOT else BROWSER_COOKIE
+
+
+def is_browser(http: web.Request) -> bool:
+    """Browsers leave `Sec-Fetch-*` out on a plain LAN address, but all of them send these."""
+    return "Upgrade-Insecure-Requests" in http.headers or http.headers.get("User-Agent", "").startswith("Mozilla/")
+
+
+def set_cookie(http: web.Request, response: web.Response, name: str, value: str, life: timedelta, path: str) -> None:
+    """Lax, so that a link in a chat opens signed in. The path keeps it from the API."""
+    secure = (http.app[SERVICES].rights.config.public_url or "").startswith("https:")
+    seconds = int(life.total_seconds())
+    response.set_cookie(name, value, max_age=seconds, path=path, httponly=True, samesite="Lax", secure=secure)
+
+
+def keep_below(root: str, response: web.StreamResponse) -> None:
+    """Pages are written with plain addresses. This moves their links, forms and redirects below `root`."""
+    if root == ROOT:
+        return
+    if (location := response.headers.get("Location")) and not location.startswith(f"{ROOT}/enter/"):
+        response.headers["Location"] = root + location.removeprefix(ROOT)
+    if isinstance(response, web.Response) and response.content_type == "text/html":
+        response.text = _LINK.sub(rf"\g<1>{root}", response.text or "")
