@@ -22,6 +22,7 @@ from sayso_gate.features.cards.reposting import Reposting
 from sayso_gate.features.erasure.eraser import Eraser
 from sayso_gate.features.learning.controls import PatternControls
 from sayso_gate.features.learning.listing import LearningRecords
+from sayso_gate.features.learning.recall import Recall
 from sayso_gate.features.people.presence import Presence
 from sayso_gate.features.people.sign_in import SignIns
 from sayso_gate.features.reveals import Reveals
@@ -50,8 +51,9 @@ class Services:
         self.decisions = Decisions(requests, self.refusals)
         self.claims = Claims(rights, requests, self.reader, entries, self.refusals)
 
-        self.controls = PatternControls(database, entries, keys, clock)
-        self.records = LearningRecords(database, rights, requests, entries, keys, clock)
+        self.recall = recall = Recall(database, rights, entries, keys, clock)
+        self.controls = PatternControls(database, rights, recall, keys, clock)
+        self.records = LearningRecords(database, requests, recall, clock)
         self.eraser = Eraser(database, rights, leases, keys, clock)
         self.presence = Presence(database, rights, requests, clock)
         self.reposting = Reposting(rights, requests, self.reader)

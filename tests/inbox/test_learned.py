@@ -65,7 +65,7 @@ async def test_a_revoked_grant_asks_again(gate):
 
 
 async def test_the_operators_switches_show_and_offer_no_way_back(gate):
-    for tool in (None, "deploy"):
+    for tool in (None, "write_file"):
         await gate.services.controls.set_automatic(EVERYONE, on=False, tool=tool, by_operator=True)
     page = await (await Visitor.signed_in(gate)).get(LEARNED)
     assert "off for everyone" in page.text

@@ -6,6 +6,7 @@ import msgspec
 from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.cli.display import table
 from sayso_bot.cli.records import Records, records_options
+from sayso_gate.features.learning.outcome import caveats_of
 from sayso_gate.model.json import Json
 from sayso_gate.model.learning import EVERYONE
 
@@ -36,7 +37,7 @@ def list_patterns(records: Records) -> None:
 @_pattern_id
 def forget(records: Records, pattern: str) -> None:
     """Wipe the record and grants on a pattern."""
-    _change(records, "Forgotten", "forget", pattern=pattern)
+    _confirm(records, "Forgotten", records.call("forget", pattern=pattern))
 
 
 @learned.command()
@@ -44,7 +45,7 @@ def forget(records: Records, pattern: str) -> None:
 @_pattern_id
 def revoke(records: Records, pattern: str) -> None:
     """Take back the grants on a pattern."""
-    _change(records, "Revoked", "revoke", pattern=pattern)
+    _confirm(records, "Revoked", records.call("revoke", pattern=pattern))
 
 
 @learned.command()
@@ -53,7 +54,9 @@ def revoke(records: Records, pattern: str) -> None:
 @_undo
 def keep_asking(records: Records, pattern: str, undo: bool) -> None:
     """Ask about a pattern however often it is approved."""
-    _change(records, "May pass again" if undo else "Keeps asking", "keep-asking", pattern=pattern, undo=undo)
+    changed = records.call("keep-asking", pattern=pattern, undo=undo)
+    held = "Wish to be asked noted" if _caveats(changed) else "Keeps asking"
+    _confirm(records, "Wish to be asked withdrawn" if undo else held, changed)
 
 
 @learned.command()
@@ -61,7 +64,7 @@ def keep_asking(records: Records, pattern: str, undo: bool) -> None:
 @click.argument("tool")
 @_undo
 def always_ask(records: Records, tool: str, undo: bool) -> None:
-    """Turn automatic approval off for one tool."""
+    """Turn automatic approval off for one tool or command, such as `git status`."""
     _switch(records, on=undo, tool=tool)
 
 
@@ -79,14 +82,18 @@ def on(records: Records) -> None:
     _switch(records, on=True)
 
 
-def _change(records: Records, done: str, operation: str, **fields: object) -> None:
-    changed = records.call(operation, **fields)
-    records.show(changed, f"{done}: {visible_line(changed['name'])}")
+def _confirm(records: Records, done: str, changed: Json) -> None:
+    records.show(changed, "\n".join([f"{done}: {visible_line(changed['name'])}", *_caveats(changed)]))
 
 
 def _switch(records: Records, **fields: object) -> None:
     answer = records.call("automatic", **fields)
-    records.show(answer, "\n".join(map(_switch_line, answer["switched_off"])) or "Automatic approval is on.")
+    lines = [*map(_switch_line, answer["switched_off"]), *_caveats(answer)]
+    records.show(answer, "\n".join(lines) or "Automatic approval is on.")
+
+
+def _caveats(answer: Json) -> list[str]:
+    return caveats_of(answer.get("still_passes_on", ()), answer.get("policy_may_allow", False))
 
 
 def _switch_line(switch: Json) -> str:
@@ -115,4 +122,5 @@ def _state(listed: Json) -> str:
 
     pattern = msgspec.convert(listed, PatternView)
     grants = [f"granted for {grant.workflow}" if grant.workflow else "granted" for grant in pattern.grants]
-    return ", ".join(dict.fromkeys([pattern.progress, *([] if pattern.keep_asking else grants)]))
+    states = [pattern.progress] if pattern.unlocked or not pattern.passes else []
+    return ", ".join(dict.fromkeys([*states, *(grants if pattern.passes else [])]))

@@ -50,7 +50,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
             CARD_JOB: CardDelivery(database, rights, requests, channels),
             CALLBACK_JOB: CallbackDelivery(rights, keys, clock),
             REMINDER_JOB: reminders.deliver,
-            UNLOCK_JOB: UnlockDelivery(rights, services.entries, keys, channels),
+            UNLOCK_JOB: UnlockDelivery(rights, services.recall, keys, services.clock, channels),
         }
         await stack.enter_async_context(services.outbox.delivering(handlers, overtakable={CALLBACK_JOB}))
         await stack.enter_async_context(

@@ -61,6 +61,11 @@ _TOOLS = {
 _OFF_BY_DEFAULT = ("run_in_background", "is_background", "dangerouslyDisableSandbox")
 
 
+def host_tool_names() -> dict[str, str]:
+    """Each host's own name for a tool, with the gate's."""
+    return {name: tool.name for tools in _TOOLS.values() for name, tool in tools.items()}
+
+
 class HostCall:
     """One tool call: `tool` and `args` are the gate's view of it. Unknown tools keep their name and input."""
 

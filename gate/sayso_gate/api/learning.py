@@ -11,6 +11,7 @@ from sayso_gate.api.endpoint import ApiCall, Endpoint
 from sayso_gate.api.models import Body, Name
 from sayso_gate.features.erasure.eraser import Cursor, Erased
 from sayso_gate.features.learning.listing import DecisionPage, PatternPage, Switch
+from sayso_gate.features.learning.outcome import Changed
 from sayso_gate.model.errors import Invalid
 from sayso_gate.services import Services
 
@@ -47,7 +48,7 @@ class KeepAsking(PatternChoice, frozen=True):
 
 class Automatic(Body, frozen=True):
     on: bool
-    tool: Annotated[Name | None, Meta(description="Without one, the switch for all tools.")] = None
+    tool: Annotated[Name | None, Meta(description="A tool or a command. Without one, the switch for all.")] = None
 
 
 class Erasure(Body, frozen=True):
@@ -55,14 +56,12 @@ class Erasure(Body, frozen=True):
     after: Cursor | None = None
 
 
-class Changed(Struct, frozen=True):
-    """The pattern that was changed."""
+class Switches(Struct, frozen=True, omit_defaults=True):
+    """What is switched off now, and what lets the calls through that have just been."""
 
-    name: str
-
-
-class Switches(Struct, frozen=True):
     switched_off: list[Switch]
+    still_passes_on: tuple[str, ...] = ()
+    policy_may_allow: bool = False
 
 
 async def list_decisions(services: Services, owner: Owner, query: DecisionQuery) -> DecisionPage:
@@ -77,25 +76,28 @@ async def list_patterns(services: Services, owner: Owner, query: PatternQuery) -
 
 async def forget_pattern(services: Services, owner: Owner, body: PatternChoice) -> Changed:
     """Wipe your record and grants on a pattern."""
-    return Changed(await services.controls.forget(owner.reviewer, body.pattern, by_operator=owner.by_operator))
+    return await services.controls.forget(owner.reviewer, body.pattern, by_operator=owner.by_operator)
 
 
 async def revoke_grants(services: Services, owner: Owner, body: PatternChoice) -> Changed:
-    """Take back your grants on a pattern."""
-    return Changed(await services.controls.revoke(owner.reviewer, body.pattern, by_operator=owner.by_operator))
+    """Take back your grants on a pattern, and your record if that would let it pass instead."""
+    return await services.controls.revoke(owner.reviewer, body.pattern, by_operator=owner.by_operator)
 
 
 async def keep_asking(services: Services, owner: Owner, body: KeepAsking) -> Changed:
     """Never let a pattern pass on your record, or undo that."""
     control = services.controls.undo_keep_asking if body.undo else services.controls.keep_asking
     key = await services.controls.key_of(owner.reviewer, body.pattern)
-    return Changed(await control(owner.reviewer, key, by_operator=owner.by_operator))
+    return await control(owner.reviewer, key, by_operator=owner.by_operator)
 
 
 async def set_automatic(services: Services, owner: Owner, body: Automatic) -> Switches:
     """Turn automatic approval on your record off or on, altogether or for one tool."""
-    await services.controls.set_automatic(owner.reviewer, on=body.on, tool=body.tool, by_operator=owner.by_operator)
-    return Switches(await services.records.switched_off(owner.reviewer))
+    changed = await services.controls.set_automatic(
+        owner.reviewer, on=body.on, tool=body.tool, by_operator=owner.by_operator
+    )
+    switched_off = await services.records.switched_off(owner.reviewer)
+    return Switches(switched_off, changed.still_passes_on, changed.policy_may_allow)
 
 
 async def erase_history(services: Services, owner: Owner, body: Erasure) -> Erased:

@@ -21,7 +21,7 @@ async def learned(call: Invocation) -> Notice:
     page = {str(number): number for number in range(1, last_page + 1)}.get(call.argument or "1")
     if page is None:
         raise call.misuse(*dict.fromkeys(["learned", f"learned {last_page}"]))
-    ranked = sorted(found.items, key=lambda pattern: (not _passes(pattern), -pattern.approved, pattern.id))
+    ranked = sorted(found.items, key=lambda pattern: (not pattern.passes, -pattern.approved, pattern.id))
     shown = list(enumerate(ranked, 1))[(page - 1) * NOTICE_LINES : page * NOTICE_LINES]
     advice = "Forget wipes your record and grants on a pattern."
     if found.next:
@@ -63,15 +63,7 @@ async def _forget_button(call: Invocation, number: int, pattern: PatternView) ->
     )
 
 
-def _passes(pattern: PatternView) -> bool:
-    return pattern.unlocked or bool(pattern.grants)
-
-
 def _described(pattern: PatternView) -> str:
     """The gate's own words come first, as a long line is cut."""
     counts = f"{pattern.approved} yes, {pattern.rejected} no"
-    return f"{_state(pattern)} · {counts} · {pattern_line(pattern.name, pattern.requester, pattern.workspace)}"
-
-
-def _state(pattern: PatternView) -> str:
-    return "granted" if pattern.grants and not (pattern.unlocked or pattern.keep_asking) else pattern.progress
+    return f"{pattern.progress} · {counts} · {pattern_line(pattern.name, pattern.requester, pattern.workspace)}"

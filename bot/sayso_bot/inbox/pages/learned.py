@@ -38,38 +38,38 @@ async def patterns(visit: Visit) -> web.Response:
 @routes.post("/learned/forget")
 @page
 async def forget(visit: Visit) -> web.Response:
-    name = await visit.services.controls.forget(visit.reviewer, visit.form.get("pattern", ""))
-    return _done(visit, f"Forgotten: {name}.")
+    changed = await visit.services.controls.forget(visit.reviewer, visit.form.get("pattern", ""))
+    return _done(visit, changed.worded(f"Forgotten: {changed.name}."))
 
 
 @routes.post("/learned/revoke")
 @page
 async def revoke(visit: Visit) -> web.Response:
-    name = await visit.services.controls.revoke(visit.reviewer, visit.form.get("pattern", ""))
-    return _done(visit, f"Your grants are revoked: {name}.")
+    changed = await visit.services.controls.revoke(visit.reviewer, visit.form.get("pattern", ""))
+    return _done(visit, changed.worded(f"Your grants are revoked: {changed.name}."))
 
 
 @routes.post("/learned/keep-asking")
 @page
 async def keep_asking(visit: Visit) -> web.Response:
-    name = await visit.services.controls.keep_asking(visit.reviewer, await _chosen_key(visit))
-    return _done(visit, f"Your record will never unlock this: {name}.")
+    changed = await visit.services.controls.keep_asking(visit.reviewer, await _chosen_key(visit))
+    return _done(visit, changed.worded(f"Your record will never unlock this: {changed.name}."))
 
 
 @routes.post("/learned/undo-keep-asking")
 @page
 async def undo_keep_asking(visit: Visit) -> web.Response:
-    name = await visit.services.controls.undo_keep_asking(visit.reviewer, await _chosen_key(visit))
-    return _done(visit, f"Your wish to be asked is withdrawn: {name}.")
+    changed = await visit.services.controls.undo_keep_asking(visit.reviewer, await _chosen_key(visit))
+    return _done(visit, f"Your wish to be asked is withdrawn: {changed.name}.")
 
 
 @routes.post("/learned/automatic")
 @page
 async def automatic(visit: Visit) -> web.Response:
     choice = _read(visit, Automatic)
-    await visit.services.controls.set_automatic(visit.reviewer, on=choice.on, tool=choice.tool)
-    which = f" for {choice.tool.strip()}" if choice.tool else ""
-    return _done(visit, f"You turned automatic approval {'on' if choice.on else 'off'}{which}.")
+    changed = await visit.services.controls.set_automatic(visit.reviewer, on=choice.on, tool=choice.tool)
+    which = f" for {changed.name}" if changed.name else ""
+    return _done(visit, changed.worded(f"You turned automatic approval {'on' if choice.on else 'off'}{which}."))
 
 
 @routes.get("/learned/decisions")

@@ -102,10 +102,10 @@ class Interactions:
                 raise Forbidden("bad_button", "This button is not valid, or is meant for another reviewer.")
             command, key = button
             if command is Command.FORGET:
-                await self._controls.forget(reviewer, id_of(key))
-                return "Forgotten: your record and grants on this pattern are gone."
-            await self._controls.keep_asking(reviewer, key)
-            return "Sayso will keep asking: your approvals no longer let this pass by itself."
+                forgotten = await self._controls.forget(reviewer, id_of(key))
+                return forgotten.worded("Forgotten: your record and grants on this pattern are gone.")
+            done = "Your approvals no longer let this pass by itself."
+            return (await self._controls.keep_asking(reviewer, key)).worded(done, f"Sayso will keep asking. {done}")
 
     async def identify(self, user_id: str) -> str:
         """The reviewer who has this id."""

@@ -5,17 +5,18 @@ A decision does not read its patterns' history, so it only queues a job. The han
 
 from collections.abc import Mapping, Sequence
 
+from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.buttons import Command, sign_notice_button
 from sayso_gate.features.cards.channel import NOTICE_LINES, Channel, Notice, NoticeButton
+from sayso_gate.features.learning.recall import Recall
 from sayso_gate.model.change import Job
 from sayso_gate.model.errors import Undeliverable
 from sayso_gate.model.keys import Keys
-from sayso_gate.model.learning import EVERYONE, Entries, EntryKind, PatternEntry
+from sayso_gate.model.learning import EntryKind, PatternEntry
 from sayso_gate.rules.learning.judge import tally
-from sayso_gate.rules.learning.matching import switch_key, threshold_of
+from sayso_gate.rules.learning.matching import threshold_of
 from sayso_gate.rules.learning.patterns import Family
-from sayso_storage.learning import EntryStore
 
 
 def pattern_line(name: str, requester: str | None, workspace: str | None) -> str:
@@ -24,10 +25,13 @@ def pattern_line(name: str, requester: str | None, workspace: str | None) -> str
 
 
 class UnlockDelivery:
-    def __init__(self, rights: Rights, entries: EntryStore, keys: Keys, channels: Mapping[str, Channel]) -> None:
+    def __init__(
+        self, rights: Rights, recall: Recall, keys: Keys, clock: Clock, channels: Mapping[str, Channel]
+    ) -> None:
         self._rights = rights
-        self._entries = entries
+        self._recall = recall
         self._keys = keys
+        self._clock = clock
         self._channels = channels
 
     async def __call__(self, job: Job) -> None:
@@ -40,26 +44,22 @@ class UnlockDelivery:
 
     async def _unlocked(self, request_id: str, reviewer: str, tool: str, keys: list[str]) -> list[PatternEntry]:
         """The entries with which this approval reached a threshold, of patterns that still pass."""
-        patterns = [bytes.fromhex(key) for key in keys]
-        switches = [switch_key(self._keys, None), switch_key(self._keys, tool)]
-        entries = await self._entries.look_up([*patterns, *switches])
+        patterns = await self._recall.patterns([bytes.fromhex(key) for key in keys])
+        entries, now = await self._recall.entries_for(patterns), self._clock.now()
         return [
             entry
-            for key in patterns
-            if not _wants_asking(entries, [key, *switches], reviewer)
-            for at, entry in enumerate(entries.get(key, ()))
+            for pattern in patterns
+            if pattern.judge(entries, reviewer, now).justifications()
+            for at, entry in enumerate(entries[pattern.entry.key])
             if (entry.request_id, entry.reviewer, entry.kind) == (request_id, reviewer, EntryKind.APPROVED)
-            and self._unlocks(entries[key], at, tool)
+            and self._unlocks(entries[pattern.entry.key], at, tool)
         ]
 
     def _unlocks(self, history: Sequence[PatternEntry], at: int, tool: str) -> bool:
         entry = history[at]
         threshold = threshold_of(self._rights.config.tool(tool), Family(entry.family or ""))
-        before, after, now = (
-            tally(entries, entry.reviewer, entry.at).meets(threshold)
-            for entries in (history[:at], history[: at + 1], history)
-        )
-        return after and now and not before
+        before, after = (tally(history[:end], entry.reviewer, entry.at).meets(threshold) for end in (at, at + 1))
+        return after and not before
 
     def _notice(self, unlocked: Sequence[PatternEntry]) -> Notice:
         lines, buttons = [], []
@@ -70,11 +70,3 @@ class UnlockDelivery:
             token = sign_notice_button(entry.reviewer, Command.KEEP_ASKING, entry.key, self._keys)
             buttons.append(NoticeButton(f"Keep asking {tag}".rstrip(), token))
         return Notice("🔓 Learned from your approvals: this now passes without asking", tuple(lines), tuple(buttons))
-
-
-def _wants_asking(entries: Entries, keys: Sequence[bytes], reviewer: str) -> bool:
-    return any(
-        entry.kind is EntryKind.KEEP_ASKING and entry.reviewer in (reviewer, EVERYONE)
-        for key in keys
-        for entry in entries.get(key, ())
-    )

@@ -8,15 +8,19 @@ import re
 from msgspec.structs import replace
 
 from sayso_gate.engine.clock import Clock
+from sayso_gate.engine.rights import Rights
+from sayso_gate.features.learning.outcome import Changed
+from sayso_gate.features.learning.recall import Recall
 from sayso_gate.model.change import Event
 from sayso_gate.model.errors import Invalid, NotFound
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import EVERYONE, EntryKind, PatternEntry
-from sayso_gate.rules.learning.matching import pattern_key, switch_key
-from sayso_gate.rules.learning.patterns import ALL_SHELL_READERS, Family
+from sayso_gate.rules.learning.judge import Judge
+from sayso_gate.rules.learning.matching import switch_key
+from sayso_gate.rules.learning.names import command_names, is_shell_reader, meant_by
+from sayso_gate.rules.learning.recorded import RecordedPattern, may_allow
 from sayso_storage import learning
 from sayso_storage.db.database import Database
-from sayso_storage.learning import EntryStore
 
 ID_BYTES = 6
 LONGEST_TOOL_NAME = 200
@@ -30,9 +34,10 @@ def id_of(key: bytes) -> str:
 
 
 class PatternControls:
-    def __init__(self, database: Database, entries: EntryStore, keys: Keys, clock: Clock) -> None:
+    def __init__(self, database: Database, rights: Rights, recall: Recall, keys: Keys, clock: Clock) -> None:
         self._database = database
-        self._entries = entries
+        self._rights = rights
+        self._recall = recall
         self._keys = keys
         self._clock = clock
 
@@ -45,72 +50,118 @@ class PatternControls:
                     return key
         raise _no_such_pattern()
 
-    async def forget(self, reviewer: str, pattern_id: str, *, by_operator: bool = False) -> str:
-        """Wipe the reviewer's record and grants on a pattern, and return its name.
+    async def forget(self, reviewer: str, pattern_id: str, *, by_operator: bool = False) -> Changed:
+        """Wipe the reviewer's record and grants on a pattern.
 
         Nothing passes that did not before: what they refused stays locked for others. Forgetting a shell reader also
-        forgets "every known shell reader" there, which would otherwise let it through.
+        forgets "every known shell reader" there, which would otherwise let it through, and that forgets each reader.
         """
-        entry = await self._newest_entry(await self.key_of(reviewer, pattern_id))
-        keys = [key for key in (entry.key, all_readers_key(self._keys, entry)) if key]
-        event = _event("pattern_forgotten", reviewer, by_operator, entry)
-        await learning.forget(self._database, keys, reviewer, event, self._clock.now())
-        return entry.name
+        pattern = await self._pattern(await self.key_of(reviewer, pattern_id))
+        parts = await self._recall.with_parts(pattern)
+        event = _event("pattern_forgotten", reviewer, by_operator, pattern.entry)
+        await learning.forget(self._database, _counted_keys([pattern, *parts]), reviewer, event, self._clock.now())
+        return await self._changed(pattern, parts)
 
-    async def revoke(self, reviewer: str, pattern_id: str, *, by_operator: bool = False) -> str:
-        """Take back the reviewer's grants on a pattern, and return its name."""
-        key = await self.key_of(reviewer, pattern_id)
-        entries = (await self._entries.look_up([key])).get(key, ())
-        grants = [
-            entry for entry in entries if entry.kind is EntryKind.GRANTED and reviewer in (entry.reviewer, EVERYONE)
-        ]
-        if not grants:
+    async def revoke(self, reviewer: str, pattern_id: str, *, by_operator: bool = False) -> Changed:
+        """Take back the reviewer's grants on a pattern, and their record too if that would let it pass instead."""
+        pattern = await self._pattern(await self.key_of(reviewer, pattern_id))
+        key, entries, now = pattern.entry.key, await self._recall.entries_for([pattern]), self._clock.now()
+        granters = {entry.reviewer for entry in entries.get(key, ()) if entry.kind is EntryKind.GRANTED}
+        if not (granters and reviewer in {*granters, EVERYONE}):
             raise NotFound("no_grant", "There is no grant to revoke on this pattern. Forget it to make it ask again.")
-        event = _event("grant_revoked", reviewer, by_operator, grants[0])
-        await learning.drop_grants(self._database, key, reviewer, event, self._clock.now())
-        return grants[0].name
+        event = _event("grant_revoked", reviewer, by_operator, pattern.entry)
+        whose = list(self._rights.config.reviewers) if reviewer == EVERYONE else [reviewer]
+        if Judge(pattern.matched, entries, whose, None, self._keys, now).has_earned(pattern.scoped):
+            await learning.forget(self._database, _counted_keys([pattern]), reviewer, event, now)
+        else:
+            await learning.drop_grants(self._database, key, reviewer, event, now)
+        return await self._changed(pattern, [pattern])
 
-    async def keep_asking(self, reviewer: str, key: bytes, *, by_operator: bool = False) -> str:
-        """Never let this pattern pass on the reviewer's record or grants. Returns its name."""
-        entry = await self._newest_entry(key)
+    async def keep_asking(self, reviewer: str, key: bytes, *, by_operator: bool = False) -> Changed:
+        """Never let this pattern pass on the reviewer's record or grants."""
+        pattern = await self._pattern(key)
+        entry = pattern.entry
         place = {"family": entry.family, "tool": entry.tool, "requester": entry.requester, "workspace": entry.workspace}
         opt_out = replace(self._opt_out(reviewer, key), name=entry.name, **place)
         await learning.add_opt_out(self._database, opt_out, _event("keep_asking", reviewer, by_operator, opt_out))
-        return entry.name
+        return await self._changed(pattern, await self._recall.with_parts(pattern))
 
-    async def undo_keep_asking(self, reviewer: str, key: bytes, *, by_operator: bool = False) -> str:
-        entry = await self._newest_entry(key)
+    async def undo_keep_asking(self, reviewer: str, key: bytes, *, by_operator: bool = False) -> Changed:
+        entry = (await self._pattern(key)).entry
         event = _event("keep_asking_undone", reviewer, by_operator, entry)
         await learning.drop_opt_out(self._database, key, reviewer, event, self._clock.now())
-        return entry.name
+        return Changed(entry.name)
 
     async def set_automatic(
         self, reviewer: str, *, on: bool, tool: str | None = None, by_operator: bool = False
-    ) -> None:
-        """Switch automatic approval, for one tool or with none altogether. Decisions are still recorded."""
-        if tool is not None and not (0 < len(tool := tool.strip()) <= LONGEST_TOOL_NAME and tool.isprintable()):
-            raise Invalid("bad_tool", f"A tool's name is printable text of 1 to {LONGEST_TOOL_NAME} characters.")
-        opt_out = replace(self._opt_out(reviewer, switch_key(self._keys, tool)), tool=tool)
-        event = _event("automatic_on" if on else "automatic_off", reviewer, by_operator, opt_out)
+    ) -> Changed:
+        """Switch automatic approval, for one tool or pattern or with none altogether. Decisions are still recorded."""
+        names = [] if tool is None else await self._meant_by(reviewer, tool.strip(), on=on)
+        switched: list[str | None] = [*names] or [None]
+        for name in switched:
+            opt_out = replace(self._opt_out(reviewer, switch_key(self._keys, name)), tool=name)
+            event = _event("automatic_on" if on else "automatic_off", reviewer, by_operator, opt_out)
+            if on:
+                await learning.drop_opt_out(self._database, opt_out.key, reviewer, event, opt_out.at)
+            else:
+                await learning.add_opt_out(self._database, opt_out, event)
         if on:
-            await learning.drop_opt_out(self._database, opt_out.key, reviewer, event, opt_out.at)
-        else:
-            await learning.add_opt_out(self._database, opt_out, event)
+            return Changed(", ".join(names))
+        keys = {switch_key(self._keys, name) for name in switched}
+        colleagues = [] if reviewer == EVERYONE else sorted(self._rights.config.reviewers.keys() - {reviewer})
+        readers = [name for name in names if is_shell_reader(name)]
+        passes_on = [colleague for colleague in colleagues if await self._unlocks_any(colleague, keys, readers)]
+        return Changed(", ".join(names), tuple(passes_on), any(map(self._policy_may_allow, names)))
+
+    async def _unlocks_any(self, reviewer: str, switch_keys: set[bytes], readers: list[str]) -> bool:
+        """Whether their record or grant lets a pattern pass that these switches are about, or an unused reader."""
+        async for batch in self._recall.batches(reviewer):
+            bound = [pattern for pattern in batch if switch_keys.intersection(pattern.matched.switch_keys)]
+            unused = [pattern.reader(name) for pattern in batch if pattern.is_all_readers for name in readers]
+            if reviewer in await self._recall.passes_on([*bound, *unused]):
+                return True
+        return False
+
+    async def _meant_by(self, reviewer: str, typed: str, *, on: bool) -> list[str]:
+        if not (0 < len(typed) <= LONGEST_TOOL_NAME and typed.isprintable()):
+            raise Invalid("bad_tool", f"A tool's name is printable text of 1 to {LONGEST_TOOL_NAME} characters.")
+        # A switch can be undone though its tool is long gone.
+        recorded = {entry.tool or "" for entry in await learning.switches(self._database, reviewer)} if on else set()
+        if typed in (names := meant_by(typed, self._rights.config, recorded)):
+            return names
+        async for batch in self._recall.batches():
+            recorded.update(name for one in batch for name in (one.entry.tool or "", *one.scoped.pattern.switch_names))
+        if names := meant_by(typed, self._rights.config, recorded):
+            return names
+        raise Invalid(
+            "unknown_tool",
+            "Nothing was changed: no declared tool, learnable command or pattern on record has this name. "
+            "Give the name on a card, without its arguments, such as write_file or git status.",
+        )
+
+    def _policy_may_allow(self, name: str) -> bool:
+        config = self._rights.config
+        if name in config.all_tools or name not in command_names(config):
+            return may_allow(config, name)
+        return any(
+            may_allow(config, shell, command=name) for shell, tool in config.all_tools.items() if tool.command_arg
+        )
+
+    async def _changed(self, pattern: RecordedPattern, parts: list[RecordedPattern]) -> Changed:
+        allowed = may_allow(self._rights.config, pattern.matched.tool, pattern.matched.requester, pattern.command)
+        return Changed(pattern.entry.name, tuple(sorted(await self._recall.passes_on(parts))), allowed)
 
     def _opt_out(self, reviewer: str, key: bytes) -> PatternEntry:
         return PatternEntry(key=key, kind=EntryKind.KEEP_ASKING, at=self._clock.now(), reviewer=reviewer, name="")
 
-    async def _newest_entry(self, key: bytes) -> PatternEntry:
-        if entries := (await self._entries.look_up([key])).get(key):
-            return entries[-1]
+    async def _pattern(self, key: bytes) -> RecordedPattern:
+        if found := await self._recall.patterns([key]):
+            return found[0]
         raise _no_such_pattern()
 
 
-def all_readers_key(keys: Keys, entry: PatternEntry) -> bytes | None:
-    """The key of "every known shell reader" in the same place, if the entry is on a shell reader."""
-    if entry.family != Family.SHELL_READER or entry.requester is None or entry.tool is None:
-        return None
-    return pattern_key(keys, entry.requester, entry.workspace, entry.tool, ALL_SHELL_READERS)
+def _counted_keys(patterns: list[RecordedPattern]) -> list[bytes]:
+    return list({scoped.key for pattern in patterns for scoped in pattern.matched.counted})
 
 
 def _no_such_pattern() -> NotFound:

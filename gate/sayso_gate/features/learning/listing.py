@@ -2,32 +2,22 @@
 
 import asyncio
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime
 
 from msgspec import Struct, structs
 
 from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.requests import Requests
-from sayso_gate.engine.rights import Rights
-from sayso_gate.features.learning.controls import all_readers_key, id_of
-from sayso_gate.model.keys import Keys
-from sayso_gate.model.learning import (
-    EVERYONE,
-    NOBODY,
-    RECENT_DECISIONS,
-    DecisionRecord,
-    Entries,
-    EntryKind,
-    PatternEntry,
-)
+from sayso_gate.features.learning.controls import id_of
+from sayso_gate.features.learning.outcome import on_record_of
+from sayso_gate.features.learning.recall import Recall
+from sayso_gate.model.learning import EVERYONE, NOBODY, RECENT_DECISIONS, DecisionRecord, Entries, EntryKind
 from sayso_gate.model.request import Verb
-from sayso_gate.rules.learning.judge import Judge, tally
-from sayso_gate.rules.learning.matching import PatternMatch, ScopedPattern, switch_key, threshold_of
-from sayso_gate.rules.learning.patterns import ALL_SHELL_READERS, ONLY_BY_GRANT, Coverage, Family, Pattern
+from sayso_gate.rules.learning.judge import tally
+from sayso_gate.rules.learning.patterns import ONLY_BY_GRANT
+from sayso_gate.rules.learning.recorded import RecordedPattern
 from sayso_storage import learning
 from sayso_storage.db.database import Database
-from sayso_storage.learning import EntryStore
 
 
 class GrantView(Struct, frozen=True, kw_only=True):
@@ -54,14 +44,22 @@ class PatternView(Struct, frozen=True, kw_only=True):
     unlocked: bool  # it passes on this record in any workflow
     keep_asking: bool
     grants: list[GrantView]
+    passes_on: list[str]  # every reviewer whose record or grant lets it pass now, in at least one workflow
+
+    @property
+    def passes(self) -> bool:
+        """On this reviewer's record or grant."""
+        return self.unlocked or (bool(self.grants) and self.reviewer in self.passes_on)
 
     @property
     def progress(self) -> str:
-        """How near the record alone is to letting the pattern pass, in a reviewer's words."""
+        """Whether the pattern passes, and if not how near this record is to letting it, in a reviewer's words."""
+        if self.passes:
+            return "unlocked" if self.unlocked else "granted"
+        if self.passes_on:
+            return f"{'still ' if self.keep_asking else ''}passes {on_record_of(self.passes_on)}"
         if self.keep_asking:
             return "keeps asking"
-        if self.unlocked:
-            return "unlocked"
         return f"{self.approvals_to_go} to go" if self.approvals_to_go else "asks"
 
 
@@ -69,7 +67,7 @@ class Switch(Struct, frozen=True, kw_only=True):
     """Automatic approval is off."""
 
     reviewer: str
-    tool: str | None  # none for every tool
+    tool: str | None  # or a pattern's name; none for every tool
 
 
 class DecisionPage(Struct, frozen=True):
@@ -84,14 +82,10 @@ class PatternPage(Struct, frozen=True):
 
 
 class LearningRecords:
-    def __init__(
-        self, database: Database, rights: Rights, requests: Requests, entries: EntryStore, keys: Keys, clock: Clock
-    ) -> None:
+    def __init__(self, database: Database, requests: Requests, recall: Recall, clock: Clock) -> None:
         self._database = database
-        self._rights = rights
         self._requests = requests
-        self._entries = entries
-        self._keys = keys
+        self._recall = recall
         self._clock = clock
 
     async def decisions(self, reviewer: str, limit: int = 50, after: str | None = None) -> DecisionPage:
@@ -104,15 +98,17 @@ class LearningRecords:
     async def patterns(self, reviewer: str, limit: int = 50, after: str | None = None) -> PatternPage:
         """In the order of their ids. For `EVERYONE`, a pattern has an item for each of its reviewers."""
         keys = await learning.pattern_keys(self._database, reviewer, bytes.fromhex(after or ""), limit + 1)
-        entries = await self._entries.look_up(keys[:limit])
-        newest = [entries[key][-1] for key in keys[:limit] if entries.get(key)]
-        newest = [entry for entry in newest if entry.family in set(Family)]  # a newer release may know others
-        related = {
-            key for entry in newest for key in (all_readers_key(self._keys, entry), *self._switch_keys(entry)) if key
-        }
-        entries = {**entries, **await self._entries.look_up(related)}
+        patterns = await self._recall.patterns(keys[:limit])
+        entries, now = await self._recall.entries_for(patterns), self._clock.now()
+        views: list[PatternView] = []
+        for pattern in patterns:
+            passes_on = set(pattern.passes_on(entries, now))
+            # "Keeps asking" on "every known shell reader" is true only while no single reader passes.
+            if pattern.is_all_readers and _keeping_asking(pattern, entries):
+                passes_on = await self._recall.passes_on(await self._recall.with_parts(pattern))
+            views += self._views(reviewer, pattern, entries, passes_on)
         return PatternPage(
-            [view for entry in newest for view in self._views(reviewer, entry, entries)],
+            views,
             keys[limit].hex() if len(keys) > limit else None,
             await self.switched_off(reviewer),
         )
@@ -127,15 +123,14 @@ class LearningRecords:
         found = await self._requests.outlines([decision.request_id] if decision.verb == Verb.REJECT else [])
         return structs.replace(decision, comment=found[0].comment) if found and found[0].comment else decision
 
-    def _views(self, reviewer: str, newest: PatternEntry, entries: Entries) -> Iterator[PatternView]:
-        now, matched, on_it = self._clock.now(), self._match_of(newest), entries[newest.key]
-        [scoped] = matched.patterns
+    def _views(
+        self, reviewer: str, pattern: RecordedPattern, entries: Entries, passes_on: set[str]
+    ) -> Iterator[PatternView]:
+        now, newest, scoped = self._clock.now(), pattern.entry, pattern.scoped
+        on_it = entries.get(scoped.key, ())
         only_by_grant = scoped.pattern.family in ONLY_BY_GRANT
         for name in sorted({entry.reviewer for entry in on_it} - {NOBODY}) if reviewer == EVERYONE else [reviewer]:
             record = tally(on_it, name, now)
-            judge = Judge(
-                matched, entries, [name] if self._may_unlock(name, matched.tool) else [], None, self._keys, now
-            )
             grants = [entry for entry in on_it if entry.kind is EntryKind.GRANTED and entry.reviewer == name]
             yield PatternView(
                 id=id_of(scoped.key),
@@ -151,41 +146,16 @@ class LearningRecords:
                 last_decision=record.last_at,
                 only_by_grant=only_by_grant,
                 approvals_to_go=None if only_by_grant else record.approvals_to_go(scoped.threshold, RECENT_DECISIONS),
-                unlocked=judge.justification(scoped) is not None,
-                keep_asking=any(
-                    entry.kind is EntryKind.KEEP_ASKING and entry.reviewer in (name, EVERYONE) for entry in on_it
-                ),
+                unlocked=pattern.judge(entries, name, now).justifications() is not None,
+                keep_asking=bool(_keeping_asking(pattern, entries) & {name, EVERYONE}),
                 grants=[
                     GrantView(workflow=grant.workflow, until=grant.until)
                     for grant in grants
-                    if replace(judge, workflow=grant.workflow).stands(grant, record)
+                    if pattern.judge(entries, name, now, grant.workflow).stands(grant, record)
                 ],
+                passes_on=sorted(passes_on),
             )
 
-    def _match_of(self, entry: PatternEntry) -> PatternMatch:
-        """An action made of this pattern alone, so that the judge itself can say whether it passes."""
-        tool = entry.tool or ""
 
-        def scoped(key: bytes, pattern: Pattern) -> ScopedPattern:
-            return ScopedPattern(key, pattern, threshold_of(self._rights.config.tool(tool), pattern.family))
-
-        pattern, together = Pattern(Family(entry.family or ""), entry.name), all_readers_key(self._keys, entry)
-        return PatternMatch(
-            tool=tool,
-            requester=entry.requester or "",
-            workspace=entry.workspace,
-            coverage=Coverage((pattern,)),
-            patterns=(scoped(entry.key, pattern),),
-            all_readers=scoped(together, ALL_SHELL_READERS) if together else None,
-            amount=None,
-            action_key=b"",
-            switch_keys=self._switch_keys(entry),
-        )
-
-    def _switch_keys(self, entry: PatternEntry) -> tuple[bytes, ...]:
-        return switch_key(self._keys, None), switch_key(self._keys, entry.tool)
-
-    def _may_unlock(self, reviewer: str, tool: str) -> bool:
-        config = self._rights.config
-        asked_first = any(route.first_stage_of(reviewer) == 0 for route in config.all_routes.values())
-        return asked_first and config.learning.enabled and config.tool(tool).learn
+def _keeping_asking(pattern: RecordedPattern, entries: Entries) -> set[str]:
+    return {entry.reviewer for entry in entries.get(pattern.entry.key, ()) if entry.kind is EntryKind.KEEP_ASKING}

@@ -94,6 +94,13 @@ class Judge:
             filter(None, (self._justification_from(scoped, reviewer) for reviewer in self._willing(scoped))), None
         )
 
+    def has_earned(self, scoped: ScopedPattern) -> bool:
+        """Whether approvals alone would let it pass, grants and wishes to be asked aside."""
+        records = ((name, self._tally(scoped, name)) for name in self.reviewers)
+        return any(
+            self._unlocks(scoped, own) or self._as_one_of_all_readers(scoped, name, own) for name, own in records
+        )
+
     def teaches(self) -> tuple[str, ...]:
         """For the card: how far an approval would take each pattern that is still locked."""
         where = " in this workspace" if self.matched.workspace else ""
@@ -124,7 +131,8 @@ class Judge:
         """The reviewers whose records count: all but those who have asked to be asked."""
         if self.entries.get(self.matched.action_key):
             return []
-        unwilling = self._keep_asking([*self.matched.switch_keys, scoped.key])
+        together = self.matched.all_readers if scoped.pattern.family is Family.SHELL_READER else None
+        unwilling = self._keep_asking([*self.matched.switch_keys, scoped.key, (together or scoped).key])
         return [] if EVERYONE in unwilling else [name for name in self.reviewers if name not in unwilling]
 
     def _keep_asking(self, keys: Iterable[bytes]) -> set[str]:
@@ -133,18 +141,24 @@ class Judge:
         }
 
     def _justification_from(self, scoped: ScopedPattern, reviewer: str) -> Justification | None:
-        record, family = self._tally(scoped, reviewer), scoped.pattern.family
-        earned = record.meets(scoped.threshold) and (self.matched.amount or 0) <= record.largest_amount
-        if earned and family not in ONLY_BY_GRANT:
+        record = self._tally(scoped, reviewer)
+        if self._unlocks(scoped, record):
             return _justification(scoped, reviewer, record)
         for entry in self.entries.get(scoped.key, ()):
             if entry.kind is EntryKind.GRANTED and entry.reviewer == reviewer and self.stands(entry, record):
                 return _justification(scoped, reviewer, record, grant="run" if entry.workflow else "always")
-        # A reader that anyone has refused must earn its own threshold again.
+        return self._as_one_of_all_readers(scoped, reviewer, record)
+
+    def _unlocks(self, scoped: ScopedPattern, record: Tally) -> bool:
+        earned = record.meets(scoped.threshold) and (self.matched.amount or 0) <= record.largest_amount
+        return earned and scoped.pattern.family not in ONLY_BY_GRANT
+
+    def _as_one_of_all_readers(self, scoped: ScopedPattern, reviewer: str, own: Tally) -> Justification | None:
+        """A reader that anyone has refused must earn its own threshold again."""
         together = self.matched.all_readers
-        if together and family is Family.SHELL_READER and record.refused_at is None:
+        if together and scoped.pattern.family is Family.SHELL_READER and own.refused_at is None:
             record = self._tally(together, reviewer)
-            if record.meets(together.threshold) and not self._keep_asking([together.key]) & {reviewer, EVERYONE}:
+            if record.meets(together.threshold):
                 return _justification(together, reviewer, record)
         return None
 

@@ -1,5 +1,6 @@
 """An action as the learner sees it: its patterns, under the keys where their entries are kept."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -47,7 +48,7 @@ class PatternMatch:
     all_readers: ScopedPattern | None  # unlocks the shell readers among them at once
     amount: float | None
     action_key: bytes  # recorded when this very action is refused
-    switch_keys: tuple[bytes, ...]  # recorded by someone who wants to be asked, always or for this tool
+    switch_keys: tuple[bytes, ...]  # recorded by someone who wants to be asked, always, for this tool or a pattern
     gap: str | None = None  # why the rest of a shell line always asks, if only the readers in it are the patterns
 
     @property
@@ -133,7 +134,7 @@ def match_patterns(config: Config, keys: Keys, requester: str, assessment: Asses
         all_readers=scoped(ALL_SHELL_READERS) if reads else None,
         amount=None if amount is None else abs(amount),
         action_key=keys.lookup_hash("refused action", requester, workspace, name, _essence(tool, action)),
-        switch_keys=(switch_key(keys, None), switch_key(keys, name)),
+        switch_keys=switch_keys(keys, name, coverage.patterns),
         gap=gap,
     )
 
@@ -150,8 +151,14 @@ def pattern_key(keys: Keys, requester: str, workspace: str | None, tool: str, pa
 
 
 def switch_key(keys: Keys, tool: str | None) -> bytes:
-    """Where "always ask" is recorded: for one tool, or for all."""
+    """Where "always ask" is recorded: for one tool or pattern, by its name, or for all."""
     return keys.lookup_hash("always ask", tool)
+
+
+def switch_keys(keys: Keys, tool: str, patterns: Iterable[Pattern]) -> tuple[bytes, ...]:
+    """Every "always ask" that binds an action with these patterns."""
+    names = dict.fromkeys([None, tool, *(name for pattern in patterns for name in pattern.switch_names)])
+    return tuple(switch_key(keys, name) for name in names)
 
 
 def threshold_of(tool: Tool, family: Family) -> Threshold:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import accumulate
 
 
 class Family(StrEnum):
@@ -38,6 +39,7 @@ THRESHOLDS = {
     Family.REVERSIBLE_WRITE: Threshold(5, 0.8, exclusive=True),
     Family.UNDECLARED: Threshold(5, 0.9),
 }
+COMMANDS = frozenset({Family.SHELL_READER, Family.SHELL_WRITE, Family.TEST_RUNNER})
 ONLY_BY_GRANT = frozenset({Family.TEST_RUNNER, Family.UNDECLARED})
 
 
@@ -46,6 +48,14 @@ class Pattern:
     family: Family
     name: str  # for people; never an argument's value
     identity: str = ""  # what else must be equal, such as the exact arguments; stored only inside a keyed hash
+
+    @property
+    def switch_names(self) -> tuple[str, ...]:
+        """What "always ask" may call it. A command also goes by its first words: `git` covers `git status`."""
+        if self.family not in COMMANDS:
+            return (self.name,)
+        starts = accumulate(self.name.split(), "{} {}".format)
+        return (*starts, ALL_SHELL_READERS.name) if self.family is Family.SHELL_READER else tuple(starts)
 
 
 ALL_SHELL_READERS = Pattern(Family.ALL_SHELL_READERS, "every known shell reader")

@@ -1,0 +1,52 @@
+"""Reads patterns back from their entries, with all that the judge needs to say whether they pass."""
+
+from collections.abc import AsyncIterator, Collection, Iterable
+
+from sayso_gate.engine.clock import Clock
+from sayso_gate.engine.rights import Rights
+from sayso_gate.model.keys import Keys
+from sayso_gate.model.learning import EVERYONE, Entries
+from sayso_gate.rules.learning.patterns import Family
+from sayso_gate.rules.learning.recorded import RecordedPattern
+from sayso_storage import learning
+from sayso_storage.db.database import Database
+from sayso_storage.learning import EntryStore
+
+_BATCH = 100
+
+
+class Recall:
+    def __init__(self, database: Database, rights: Rights, entries: EntryStore, keys: Keys, clock: Clock) -> None:
+        self._database = database
+        self._rights = rights
+        self._entries = entries
+        self._keys = keys
+        self._clock = clock
+
+    async def patterns(self, keys: Collection[bytes]) -> list[RecordedPattern]:
+        entries = await self._entries.look_up(keys)
+        newest = (entries[key][-1] for key in keys if entries.get(key))
+        known = (entry for entry in newest if entry.family in set(Family))  # a newer release may know others
+        return [RecordedPattern(self._rights.config, self._keys, entry) for entry in known]
+
+    async def entries_for(self, patterns: Iterable[RecordedPattern]) -> Entries:
+        return await self._entries.look_up({key for pattern in patterns for key in pattern.matched.keys})
+
+    async def batches(self, reviewer: str = EVERYONE) -> AsyncIterator[list[RecordedPattern]]:
+        """All patterns that bear an entry of theirs. Their names are not indexed, so a search reads them all."""
+        start: bytes | None = b""
+        while start is not None:
+            keys = await learning.pattern_keys(self._database, reviewer, start, _BATCH + 1)
+            yield await self.patterns(keys[:_BATCH])
+            start = keys[_BATCH] if len(keys) > _BATCH else None
+
+    async def with_parts(self, pattern: RecordedPattern) -> list[RecordedPattern]:
+        """The pattern and, if it is "every known shell reader", each reader on record in its place."""
+        if not pattern.is_all_readers:
+            return [pattern]
+        return [part async for batch in self.batches() for part in batch if part.is_part_of(pattern.entry.key)]
+
+    async def passes_on(self, patterns: Collection[RecordedPattern]) -> set[str]:
+        """The reviewers whose record or grant lets any of these pass now."""
+        entries, now = await self.entries_for(patterns), self._clock.now()
+        return {reviewer for pattern in patterns for reviewer in pattern.passes_on(entries, now)}
