@@ -17,6 +17,7 @@ from sayso_gate.engine.roll_call import RollCall
 from sayso_gate.engine.submit import Submissions
 from sayso_gate.engine.tasks import Supervisor
 from sayso_gate.engine.waiters import Waiters
+from sayso_gate.features.cards.fold_answers import FoldAnswers
 from sayso_gate.features.cards.interactions import Interactions
 from sayso_gate.features.cards.reposting import Reposting
 from sayso_gate.features.erasure.eraser import Eraser
@@ -70,6 +71,7 @@ class Services:
             self.decisions,
             self.refusals,
             self.controls,
+            FoldAnswers(self.database, self.rights, self.requests, self.decisions, self.outbox),
             self.outbox,
             self.keys,
             channel,

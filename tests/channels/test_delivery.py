@@ -137,7 +137,9 @@ async def test_a_flood_holds_up_neither_the_card_of_another_requester_nor_its_up
     assert "Rejected" in await seat.closed(card)
 
     owed = await gate.services.database.fetch(
-        "SELECT payload FROM outbox WHERE lane = $1 AND flow = 'post:agent'", seat.direct("first")
+        """SELECT payload FROM outbox WHERE lane = $1 AND flow = 'post:agent'
+           UNION ALL SELECT request_id FROM card_places WHERE folded AND channel || ':' || chat = $1""",
+        seat.direct("first"),
     )
     posted = [message.text for message in chat.messages if message.chat == card.chat]
     queued_or_posted = " ".join([*(row["payload"] for row in owed), *posted])

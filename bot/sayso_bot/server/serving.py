@@ -16,6 +16,7 @@ from sayso_gate.engine.outbox import Deliver
 from sayso_gate.features.audit.sealer import Sealer
 from sayso_gate.features.callbacks import CallbackDelivery
 from sayso_gate.features.cards.delivery import CardDelivery
+from sayso_gate.features.cards.folding import FOLD_JOB, Folding
 from sayso_gate.features.cards.notices import UnlockDelivery
 from sayso_gate.features.cards.reminders import REMINDER_JOB, Reminders
 from sayso_gate.features.people.groups import GroupRefresher
@@ -46,8 +47,10 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
         groups = GroupRefresher(database, rights, services.leases, clock, channels)
         await groups.catch_up()
         reminders = Reminders(database, rights, requests, services.outbox, clock, channels)
+        folding = Folding(database, requests, keys, channels)
         handlers: dict[str, Deliver] = {
-            CARD_JOB: CardDelivery(database, rights, requests, channels),
+            CARD_JOB: CardDelivery(database, rights, requests, folding, channels),
+            FOLD_JOB: folding.deliver,
             CALLBACK_JOB: CallbackDelivery(rights, keys, clock),
             REMINDER_JOB: reminders.deliver,
             UNLOCK_JOB: UnlockDelivery(rights, services.recall, keys, services.clock, channels),

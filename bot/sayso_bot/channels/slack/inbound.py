@@ -97,7 +97,7 @@ class Inbound:
     async def _press_notice(self, tap: Tap) -> None:
         try:
             async with self._acting_as(tap.user):
-                answer = await self._interactions.press_notice(tap.user.id, tap.value)
+                answer = await self._interactions.press_notice(tap.user.id, tap.message, tap.value)
         except _NotDone as cause:
             answer = str(cause)
         self._afterwards(self._tell(tap, private_answer(answer)))

@@ -25,12 +25,13 @@ class SlackChannel:
 
     async def update(self, message: Message, card: CardState) -> None:
         drawn = card_message(await drawn_to_update(card, fits))
-        await self._api.call(
-            "chat.update", lambda: self._client.chat_update(channel=message.chat, ts=message.id, **drawn)
-        )
+        await self._edit(message, drawn)
 
-    async def notify(self, chat: str, notice: Notice) -> None:
-        await self._send(chat, notice_message(notice))
+    async def notify(self, chat: str, notice: Notice) -> Message:
+        return await self._send(chat, notice_message(notice))
+
+    async def update_notice(self, message: Message, notice: Notice) -> None:
+        await self._edit(message, notice_message(notice))
 
     async def is_up(self) -> bool:
         try:
@@ -39,6 +40,11 @@ class SlackChannel:
         except (TryAgain, Undeliverable):
             return False
         return True
+
+    async def _edit(self, message: Message, drawn: Json) -> None:
+        await self._api.call(
+            "chat.update", lambda: self._client.chat_update(channel=message.chat, ts=message.id, **drawn)
+        )
 
     async def _send(self, chat: str, message: Json) -> Message:
         posted = await self._api.call(

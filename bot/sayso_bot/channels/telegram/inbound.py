@@ -72,7 +72,7 @@ class Inbound:
             await self._require_owner(user, offer)
             return await self._press(user, offer.card, offer.token, comment=offer.feedback)
         if is_notice_button(data):
-            return await self._interactions.press_notice(user, data)
+            return await self._interactions.press_notice(user, _identify(message), data)
         button = read_button(data)
         if button and Reply(button.verb).needs_more:
             await self._prompt(Address.of(message), Form(user, _identify(message), button.verb, data))

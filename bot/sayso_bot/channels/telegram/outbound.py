@@ -31,7 +31,13 @@ class TelegramChannel:
 
     async def update(self, message: Message, card: CardState) -> None:
         drawn = await drawn_to_update(card, fits)
-        chat, text = int(message.chat), card_text(drawn)
+        await self._edit(message, card_text(drawn), keyboard(drawn))
+
+    async def update_notice(self, message: Message, notice: Notice) -> None:
+        await self._edit(message, notice_text(notice), notice_keyboard(notice))
+
+    async def _edit(self, message: Message, text: Text, keys: InlineKeyboardMarkup) -> None:
+        chat = int(message.chat)
         try:
             await self._api.change(
                 chat,
@@ -40,7 +46,7 @@ class TelegramChannel:
                     chat,
                     int(message.id),
                     entities=text.entities,
-                    reply_markup=keyboard(drawn),
+                    reply_markup=keys,
                     link_preview_options=NO_PREVIEW,
                 ),
             )
@@ -52,9 +58,9 @@ class TelegramChannel:
             if "not modified" not in str(refusal):
                 raise
 
-    async def notify(self, chat: str, notice: Notice) -> None:
+    async def notify(self, chat: str, notice: Notice) -> Message:
         address = await self._migrations.current(Address.parse(chat))
-        await self._send(address, notice_text(notice), notice_keyboard(notice))
+        return await self._send(address, notice_text(notice), notice_keyboard(notice))
 
     async def is_up(self) -> bool:
         try:

@@ -1,7 +1,8 @@
 """Signed button tokens. They need no stored state, and fit Telegram's 64 bytes.
 
 A card's holds the card, a verb, and a tag over those and the digest. A notice's holds a command, the key of a pattern,
-and a tag over those and the one reviewer who may press it.
+and a tag over those and the one reviewer who may press it. A fold's has the same form, and holds a command, the fold,
+and how far its message had counted.
 """
 
 import hmac
@@ -29,6 +30,7 @@ _TOKEN = re.compile(r"[A-Za-z0-9_-]{40}")
 _NOTICE_HEAD = struct.Struct("!B32s")
 _NOTICE_TAG_BYTES = 15
 _NOTICE_TOKEN = re.compile(r"[A-Za-z0-9_-]{64}")
+_FOLD_HEAD = struct.Struct("!B24sQ")  # as long as a notice's
 
 
 class Command(IntEnum):
@@ -36,6 +38,20 @@ class Command(IntEnum):
 
     KEEP_ASKING = 0
     FORGET = 1
+
+
+class FoldCommand(IntEnum):
+    """Live buttons depend on these numbers."""
+
+    SHOW = 0
+    REJECT = 1
+
+
+@dataclass(frozen=True)
+class FoldButton:
+    command: FoldCommand
+    fold_id: str
+    up_to: int  # the position of the last request that the message counted
 
 
 @dataclass(frozen=True)
@@ -81,6 +97,25 @@ def open_notice_button(token: str, reviewer: str, keys: Keys) -> tuple[Command, 
         return None
     command, pattern_key = _NOTICE_HEAD.unpack(head)
     return Command(command), pattern_key
+
+
+def sign_fold_button(button: FoldButton, keys: Keys) -> str:
+    return _fold_token(
+        _FOLD_HEAD.pack(button.command, bytes.fromhex(button.fold_id), button.up_to), keys.button_keys[0]
+    )
+
+
+def open_fold_button(token: str, keys: Keys) -> FoldButton | None:
+    """None unless the gate signed this token for a fold."""
+    head = urlsafe_b64decode(token)[: _FOLD_HEAD.size] if is_notice_button(token) else b""
+    if not head or not any(hmac.compare_digest(token, _fold_token(head, key)) for key in keys.button_keys):
+        return None
+    command, fold_id, up_to = _FOLD_HEAD.unpack(head)
+    return FoldButton(FoldCommand(command), fold_id.hex(), up_to)
+
+
+def _fold_token(head: bytes, key: bytes) -> str:
+    return urlsafe_b64encode(head + keyed_hash(key, "fold button", head)[:_NOTICE_TAG_BYTES]).decode()
 
 
 def _notice_token(reviewer: str, head: bytes, key: bytes) -> str:

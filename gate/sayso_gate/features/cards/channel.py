@@ -38,7 +38,7 @@ class NoticeButton:
 
 @dataclass(frozen=True)
 class Notice:
-    """A message that decides no request and is never redrawn."""
+    """A message that is no card, and approves nothing."""
 
     title: str  # one short line, in the gate's own words
     lines: tuple[str, ...] = ()  # at most `NOTICE_LINES`; masked, but may hold a requester's text
@@ -56,8 +56,11 @@ class Channel(Protocol):
     async def update(self, message: Message, card: CardState) -> None:
         """Redraw a message. Its attachment, if it had one, is already there."""
 
-    async def notify(self, chat: str, notice: Notice) -> None:
+    async def notify(self, chat: str, notice: Notice) -> Message:
         """Send a notice to `chat`, which is written as for `post`."""
+
+    async def update_notice(self, message: Message, notice: Notice) -> None:
+        """Redraw a notice."""
 
     async def is_up(self) -> bool:
         """Whether the platform answers at all. It tells an outage from a fault of one chat."""

@@ -7,6 +7,7 @@ from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.channel import Channel
 from sayso_gate.features.cards.drawing import card_state, is_live
+from sayso_gate.features.cards.folding import Folding
 from sayso_gate.features.cards.troubles import Troubles
 from sayso_gate.model.change import Job
 from sayso_gate.model.errors import TryAgain, Undeliverable
@@ -19,10 +20,13 @@ log = logging.getLogger(__name__)
 
 
 class CardDelivery:
-    def __init__(self, database: Database, rights: Rights, requests: Requests, channels: Mapping[str, Channel]) -> None:
+    def __init__(
+        self, database: Database, rights: Rights, requests: Requests, folding: Folding, channels: Mapping[str, Channel]
+    ) -> None:
         self._database = database
         self._rights = rights
         self._requests = requests
+        self._folding = folding
         self._channels = channels
         self._troubles = Troubles(requests)
 
@@ -34,13 +38,21 @@ class CardDelivery:
         channel = self._channels.get(card.channel)
         if channel is None:
             await self._troubles.note(request.id, slot, Trouble.ABANDONED, f"[{card.channel}] is no longer configured")
+            await self._folding.closed(request, slot)
             return
         messages = CardMessages(self._database, card.channel)
         shown = await messages.of_card(request.id, slot)
+        if not is_live(request, slot) or (card.trouble is Trouble.ABANDONED and not shown):
+            await self._folding.closed(request, slot)
+        elif shown:
+            await self._folding.opened(request, slot)
         # A job to redraw a card never posts it, so that it jumps neither the queue nor the backoff.
-        if job.payload["new"] and not shown and is_live(request, slot) and card.trouble is not Trouble.ABANDONED:
-            await self._post(channel, messages, request, job)
-        elif card.trouble and any(copy.complete for copy in shown):  # a tap has shown that a doubtful post arrived
+        elif job.payload["new"]:
+            if job.payload.get("asked_for") or not await self._folding.folds_away(request, slot):
+                await self._post(channel, messages, request, job)
+            elif card.trouble:  # from now on the fold stands for it
+                await self._troubles.note(request.id, slot, None)
+        if card.trouble and any(copy.complete for copy in shown):  # a tap has shown that a doubtful post arrived
             await self._troubles.note(request.id, slot, None)
         for copy in shown:
             if copy.shown_version < request.version or job.payload["notice"]:
@@ -56,6 +68,7 @@ class CardDelivery:
         except Undeliverable as error:
             await messages.stop_expecting(request.id, slot)
             await self._troubles.note(request.id, slot, Trouble.ABANDONED, str(error))
+            await self._folding.closed(request, slot)
             raise
         except TryAgain as error:
             if not error.in_doubt:
@@ -69,6 +82,7 @@ class CardDelivery:
             await self._troubles.failed(job, channel, [(request.id, slot)], type(error).__name__)
             raise
         await messages.confirm(CardMessage(request.id, slot, posted.message, posted.complete, request.version))
+        await self._folding.opened(request, slot)
         if not posted.complete:
             await self._troubles.note(request.id, slot, Trouble.STALLED, "the whole action could not be attached")
         elif request.cards[slot].trouble:

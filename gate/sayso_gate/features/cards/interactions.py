@@ -19,8 +19,16 @@ from sayso_gate.engine.outbox import Outbox
 from sayso_gate.engine.refusals import Refusals
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
-from sayso_gate.features.cards.buttons import Button, Command, is_genuine, open_notice_button, read_button
+from sayso_gate.features.cards.buttons import (
+    Button,
+    Command,
+    is_genuine,
+    open_fold_button,
+    open_notice_button,
+    read_button,
+)
 from sayso_gate.features.cards.drawing import buttons_for
+from sayso_gate.features.cards.fold_answers import FoldAnswers
 from sayso_gate.features.learning.controls import PatternControls, id_of
 from sayso_gate.model.errors import Forbidden, Invalid, Refusal
 from sayso_gate.model.json import Json
@@ -54,6 +62,7 @@ class Interactions:
         decisions: Decisions,
         refusals: Refusals,
         controls: PatternControls,
+        folds: FoldAnswers,
         outbox: Outbox,
         keys: Keys,
         channel: str,
@@ -64,6 +73,7 @@ class Interactions:
         self._decisions = decisions
         self._refusals = refusals
         self._controls = controls
+        self._folds = folds
         self._outbox = outbox
         self._keys = keys
         self._channel = channel
@@ -93,10 +103,12 @@ class Interactions:
         decided = await self._decisions.decide(request.id, decision)
         return Answered(button.verb, self._rights.short(decided))
 
-    async def press_notice(self, user_id: str, token: str) -> str:
+    async def press_notice(self, user_id: str, message: Message, token: str) -> str:
         """Do what a notice's button says, and return the private answer."""
         async with self._auditing(user_id, None):
             reviewer = self._reviewer(user_id)
+            if fold_button := open_fold_button(token, self._keys):
+                return await self._folds.press(fold_button, message, self._channel, user_id, reviewer)
             button = open_notice_button(token, reviewer, self._keys)
             if button is None:
                 raise Forbidden("bad_button", "This button is not valid, or is meant for another reviewer.")

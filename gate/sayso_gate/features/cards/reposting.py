@@ -48,6 +48,8 @@ class Reposting:
                 return None
             card = CardSlot(revision=request.revision, digest=request.digest, stage=stage, channel=channel, chat=chat)
             after = amend(replace(request, cards=(*request.cards, card)))
-            return record(context, request, after, "card_reposted", reviewer=reviewer, channel=channel)
+            change = record(context, request, after, "card_reposted", reviewer=reviewer, channel=channel)
+            never_folded = (replace(job, payload=job.payload | {"asked_for": True}) for job in change.jobs)
+            return replace(change, jobs=tuple(never_folded))
 
         await self._requests.apply(request_id, add_card)

@@ -53,13 +53,17 @@ def event(context: Context, request: Request, kind: str, **facts: object) -> Eve
 
 def card_job(request: Request, slot: int, *, new: bool = False, notice: str | None = None) -> Job:
     card = request.cards[slot]
-    return Job(
-        kind=CARD_JOB,
-        lane=f"{card.channel}:{card.chat}",
-        # Flows take turns, so one requester's flood holds up neither the others' cards nor their updates.
-        flow=f"{'post' if new else 'update'}:{request.requester}",
-        payload={"request_id": request.id, "slot": slot, "new": new, "notice": notice},
-    )
+    return card_job_in(f"{card.channel}:{card.chat}", request.requester, request.id, slot, new=new, notice=notice)
+
+
+def card_job_in(lane: str, requester: str, request_id: str, slot: int, *, new: bool, notice: str | None = None) -> Job:
+    payload = {"request_id": request_id, "slot": slot, "new": new, "notice": notice}
+    return Job(kind=CARD_JOB, lane=lane, flow=card_flow(requester, new=new), payload=payload)
+
+
+def card_flow(requester: str, *, new: bool) -> str:
+    """Flows take turns, so one requester's flood holds up neither the others' cards nor their updates."""
+    return f"{'post' if new else 'update'}:{requester}"
 
 
 def _card_jobs(before: Request | None, after: Request) -> tuple[Job, ...]:

@@ -30,7 +30,12 @@ class Pigeon:
         await self._sent.put({"chat": message.chat, "id": message.id, "text": text, "buttons": dict(card.buttons)})
 
     async def notify(self, chat, notice):
-        await self._sent.put({"chat": chat, "text": notice.title})
+        message = Message(chat, next(self._ids))
+        await self.update_notice(message, notice)
+        return message
+
+    async def update_notice(self, message, notice):
+        await self._sent.put({"chat": message.chat, "id": message.id, "text": notice.title})
 
     async def is_up(self):
         return True

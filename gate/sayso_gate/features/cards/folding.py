@@ -1,0 +1,139 @@
+"""Past ten open cards of one requester in a chat, the rest fold into one message, and get their cards as others close.
+
+All of this runs in the chat's lane, so on one replica at a time.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+import msgspec
+
+from sayso_gate.engine.requests import Requests
+from sayso_gate.features.cards.buttons import FoldButton, FoldCommand, sign_fold_button
+from sayso_gate.features.cards.channel import Channel, Notice, NoticeButton
+from sayso_gate.features.cards.drawing import is_live
+from sayso_gate.features.cards.troubles import LASTING_AFTER, Troubles
+from sayso_gate.model.change import Job
+from sayso_gate.model.errors import TryAgain, Undeliverable
+from sayso_gate.model.keys import Keys
+from sayso_gate.model.request import Request, Trouble
+from sayso_gate.rules.transitions.context import card_flow, card_job_in
+from sayso_storage.chats import Message
+from sayso_storage.db.database import Database
+from sayso_storage.folds import Fold, Folds, Pile, Place
+
+FOLD_JOB = "fold"
+MOST_OPEN_CARDS = 10
+
+
+class Folding:
+    def __init__(self, database: Database, requests: Requests, keys: Keys, channels: Mapping[str, Channel]) -> None:
+        self._folds = Folds(database)
+        self._troubles = Troubles(requests)
+        self._keys = keys
+        self._channels = channels
+
+    async def folds_away(self, request: Request, slot: int) -> bool:
+        """Fold a card that is about to be posted, if there is no room for it."""
+        pile, place = _locate(request, slot)
+        folded = await self._folds.fold_if_crowded(pile, place, MOST_OPEN_CARDS)
+        if folded:  # behind the requester's other new cards, so that one redraw counts them all
+            await self._queue(pile, new=True)
+        return folded
+
+    async def opened(self, request: Request, slot: int) -> None:
+        """The card is in the chat."""
+        pile, place = _locate(request, slot)
+        await self._folds.keep_open(pile, place)
+        await self._queue(pile, new=False)
+
+    async def closed(self, request: Request, slot: int) -> None:
+        """The card is over, or refused. The request keeps its place if it has another in that chat."""
+        pile, _ = _locate(request, slot)
+        if not any(
+            other != slot and is_live(request, other) and card.trouble is not Trouble.ABANDONED
+            for other, card in enumerate(request.cards)
+            if (card.channel, card.chat) == (pile.channel, pile.chat)
+        ):
+            await self._folds.vacate(pile, request.id)
+            await self._queue(pile, new=False)
+
+    async def deliver(self, job: Job) -> None:
+        """Give out the room that there is, and bring the message into line with what is still folded."""
+        fold = await self._folds.of_pile(msgspec.convert(job.payload, Pile))
+        if fold is None:
+            return
+        room = max(MOST_OPEN_CARDS - await self._folds.count_open(fold.pile), 0)
+        folded = await self._folds.folded(fold.pile)
+        await unfold(self._folds, fold.pile, folded[:room])
+        try:
+            await self._draw(job, fold, folded[room:])
+        except Undeliverable:  # each card then finds out for itself, and escalates if it is refused too
+            await unfold(self._folds, fold.pile, folded[room:])
+            await self._folds.close(fold)
+            raise
+
+    async def _queue(self, pile: Pile, *, new: bool) -> None:
+        lane, flow = f"{pile.channel}:{pile.chat}", card_flow(pile.requester, new=new)
+        job = Job(kind=FOLD_JOB, lane=lane, flow=flow, payload=msgspec.to_builtins(pile))
+        await self._folds.queue_if_folding(pile, job)
+
+    async def _draw(self, job: Job, fold: Fold, folded: Sequence[Place]) -> None:
+        channel = self._channels.get(fold.pile.channel)
+        if channel is None:
+            raise Undeliverable(f"[{fold.pile.channel}] is no longer configured")
+        if not folded:
+            if fold.message:
+                await channel.update_notice(fold.message, Notice("📚 Nothing is folded here now", _whose(fold)))
+            await self._folds.close(fold)
+        elif (len(folded), folded[-1].position) != (fold.shown_count, fold.shown_up_to):
+            await self._count(job, channel, fold, folded)
+
+    async def _count(self, job: Job, channel: Channel, fold: Fold, folded: Sequence[Place]) -> None:
+        """A folded request counts as delivered, unless a lasting fault keeps the chat from hearing of it."""
+        unheard_of = [(place.request_id, place.slot) for place in folded if place.position > fold.shown_up_to]
+        try:
+            message = await _show(channel, fold, self._notice(fold, folded))
+        except TryAgain as error:
+            if error.after is None and job.attempts + 1 >= LASTING_AFTER:
+                await self._troubles.failed(job, channel, unheard_of, str(error))
+            raise
+        await self._folds.mark_shown(fold, message, len(folded), folded[-1].position)
+        if job.attempts:
+            for request_id, slot in unheard_of:
+                await self._troubles.note(request_id, slot, None)
+
+    def _notice(self, fold: Fold, folded: Sequence[Place]) -> Notice:
+        count = len(folded)
+        labels = {FoldCommand.SHOW: f"Show {min(count, MOST_OPEN_CARDS)}", FoldCommand.REJECT: f"Reject all {count}"}
+        buttons = tuple(
+            NoticeButton(label, sign_fold_button(FoldButton(command, fold.id, folded[-1].position), self._keys))
+            for command, label in labels.items()
+        )
+        title = "📚 1 more request is waiting" if count == 1 else f"📚 {count} more requests are waiting"
+        text = "Each gets its card as others close. Rejecting here leaves the open cards as they are."
+        return Notice(title, _whose(fold), buttons, text)
+
+
+async def unfold(folds: Folds, pile: Pile, places: Sequence[Place]) -> None:
+    if places:
+        lane = f"{pile.channel}:{pile.chat}"
+        jobs = [card_job_in(lane, pile.requester, place.request_id, place.slot, new=True) for place in places]
+        await folds.unfold(pile, jobs)
+
+
+async def _show(channel: Channel, fold: Fold, notice: Notice) -> Message:
+    if fold.message:
+        with suppress(Undeliverable):  # someone has deleted it, or the chat has moved
+            await channel.update_notice(fold.message, notice)
+            return fold.message
+    return await channel.notify(fold.pile.chat, notice)
+
+
+def _whose(fold: Fold) -> tuple[str]:
+    return (f"From {fold.pile.requester}",)
+
+
+def _locate(request: Request, slot: int) -> tuple[Pile, Place]:
+    card = request.cards[slot]
+    return Pile(card.channel, card.chat, request.requester), Place(request.id, slot, card.digest)

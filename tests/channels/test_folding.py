@@ -1,0 +1,108 @@
+"""Past ten open cards of one requester in a chat, the rest fold into one message."""
+
+import asyncio
+
+import pytest
+
+from tests.support.chats import requester_tables, reviewer_tables, stage, user_of
+from tests.support.harness import running_gate
+from tests.support.waiting import eventually
+
+pytestmark = pytest.mark.usefixtures("unpaced")
+
+
+async def flood(gate, count):
+    return [await gate.ask(args={"number": number}) for number in range(count)]
+
+
+async def fold_of(chat, count):
+    return await chat.card(f" {count} more request")
+
+
+def open_cards(chat):
+    return [message for message in chat.messages if message.button("Approve")]
+
+
+async def statuses(gate, requests):
+    return [current["status"] for current in await asyncio.gather(*map(gate.get, requests))]
+
+
+async def test_a_fold_keeps_its_count_hands_out_cards_and_closes(chat, seat, gate_with):
+    gate = await gate_with(agent=[stage("first"), stage("second")], other=[stage("first")])
+    requests = await flood(gate, 24)
+    fold = await fold_of(chat, 14)
+    await seat.card(await gate.ask(who="other"))
+    assert len(open_cards(chat)) == 11
+    assert [event["kind"] for event in await gate.events(requests[-1])] == ["created"]
+
+    await gate.decide(requests[0])
+    await seat.card(requests[10])
+    await gate.post(requests.pop(), "withdraw")
+    assert await fold_of(chat, 12) is fold
+    await gate.post(requests[1], "revise", {"revision": 1, "action": {"tool": "deploy", "args": {}}})
+    await seat.revision(requests[1], 2)  # takes its own place
+    await gate.services.reposting.repost(requests[-1]["id"], "first", chat.name, user_of(chat, "first"))
+    await seat.card(requests[-1])
+    await fold_of(chat, 11)
+
+    assert await seat.press(fold, "first", fold.button("Show")) == "Showing 10 more."
+    await seat.card(requests[20])
+    await fold_of(chat, 1)
+    assert await seat.press(fold, "first", fold.button("Reject")) == "Rejected 1."
+    assert "Nothing is folded" in await seat.closed(fold)
+    assert await statuses(gate, requests[1:]) == ["pending"] * 20 + ["rejected", "pending"]
+
+
+async def test_a_fold_rejects_only_what_it_counted_and_only_for_a_reviewer_with_the_right(chat, seat, gate_with):
+    gate = await gate_with(agent=[stage("first", notify=[seat.shared()]), stage("second")])
+    *carded, revised, one, another = await flood(gate, 13)
+    fold = await fold_of(chat, 3)
+    reject, show = fold.button("Reject"), fold.button("Show")
+    await gate.post(revised, "revise", {"revision": 1, "action": {"tool": "deploy", "args": {}}})
+    later = await gate.ask()
+    await fold_of(chat, 4)
+
+    for message, name, value, answer in [
+        (fold, "stranger", reject, "not a reviewer"),
+        (fold, "third", reject, "not a reviewer of this request"),
+        (fold, "second", reject, "only once it has escalated"),
+        (fold, "second", show, "only once it has escalated"),
+        (fold, "first", fold.button("Reject")[:44] + reject[44:], "not valid"),
+        (open_cards(chat)[0], "first", reject, "another card"),
+        (fold, "first", reject, "Rejected 2."),
+        (fold, "first", reject, "None of the requests"),
+    ]:
+        assert answer in await seat.press(message, name, value)
+
+    assert await statuses(gate, [one, another, revised, later, *carded]) == ["rejected"] * 2 + ["pending"] * 12
+    assert (await gate.events(one))[-1].items() >= {"kind": "rejected", "reviewer": "first"}.items()
+    await fold_of(chat, 2)
+
+
+@pytest.mark.parametrize("transport", ["slack-socket"])
+async def test_a_fold_outlives_its_gate_and_ends_with_its_requests(chat, seat, gate_with, database_url, sayso_home):
+    config = requester_tables(agent=[stage("first")]) + reviewer_tables(chat)
+    async with running_gate(database_url, sayso_home, config, chats=[chat]) as gate:
+        await flood(gate, 12)
+        fold = await fold_of(chat, 2)
+    gate = await gate_with(agent=[stage("first")])
+
+    assert await seat.press(fold, "first", fold.button("Reject")) == "Rejected 2."
+    await seat.closed(fold)
+    await gate.ask()
+    fold = await fold_of(chat, 1)
+    gate.clock.advance(3600)
+    await seat.closed(fold)
+    left = "SELECT FROM card_places UNION ALL SELECT FROM folds"
+    await eventually(lambda: gate.services.database.fetch(left), lambda rows: not rows)
+
+
+@pytest.mark.parametrize(("transport", "fault"), [("slack-socket", "refused"), ("telegram-polling", "server_error")])
+async def test_a_folded_request_escalates_if_the_chat_cannot_hear_of_it(no_backoff, chat, seat, gate_with, fault):
+    gate = await gate_with(agent=[stage("first"), stage("second")])
+    await seat.card((await flood(gate, 10))[-1])
+    chat.fail("post", fault, chat=user_of(chat, "first"), times=1000)
+
+    await seat.card(await gate.ask(), seat.direct("second"))
+
+    assert len(open_cards(chat)) == 11
