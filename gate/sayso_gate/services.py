@@ -22,6 +22,7 @@ from sayso_gate.features.cards.interactions import Interactions
 from sayso_gate.features.cards.reposting import Reposting
 from sayso_gate.features.erasure.eraser import Eraser
 from sayso_gate.features.learning.controls import PatternControls
+from sayso_gate.features.learning.hold import LearningHold
 from sayso_gate.features.learning.listing import LearningRecords
 from sayso_gate.features.learning.recall import Recall
 from sayso_gate.features.people.presence import Presence
@@ -55,6 +56,7 @@ class Services:
         self.recall = recall = Recall(database, rights, entries, keys, clock)
         self.controls = PatternControls(database, rights, recall, keys, clock)
         self.records = LearningRecords(database, requests, recall, clock)
+        self.hold = LearningHold(database, keys, clock)
         self.eraser = Eraser(database, rights, leases, keys, clock)
         self.presence = Presence(database, rights, requests, clock)
         self.reposting = Reposting(rights, requests, self.reader)

@@ -9,15 +9,18 @@ from typing import Literal
 
 import msgspec
 
-from sayso_gate.model.json import Json
+from sayso_gate.model.change import Event
 from sayso_gate.model.learning import NOBODY
 from sayso_gate.model.request import Request
 from sayso_storage.audit.chain import ERASURE
 from sayso_storage.audit.content import decode_content
 from sayso_storage.db.database import Database
+from sayso_storage.learning import HELD
+from sayso_storage.learning_rows import decrypt_decision
 from sayso_storage.requests.detail import decode_detail, decrypt_detail, encode_detail, workflow_hash
 
 ROWS_AT_ONCE = 1000
+HISTORY_ERASED = "history_erased"  # the event that says who asked for an erasure
 
 Table = Literal["marks", "decisions", "requests", "audit_events"]
 
@@ -41,22 +44,17 @@ class Window:
 _WITHIN = "id > $1 AND id <= $2"
 _BEFORE = "coalesce($3::timestamptz, 'infinity')"
 
-# What a refusal had cancelled goes with it. Otherwise erasing it would bring those approvals and grants back to life.
-_DROP_ENTRIES = f"""
-WITH gone AS (
-    DELETE FROM marks m WHERE {_WITHIN} AND at < {_BEFORE} AND kind <> 'keep_asking'
-    AND ($4::text IS NULL OR reviewer = $4 OR reviewer = '{NOBODY}' AND EXISTS
-         (SELECT FROM decisions d WHERE d.request_id = m.request_id AND d.reviewer = $4))
-    RETURNING id, key, kind
-)
-DELETE FROM marks m
-USING (SELECT key, max(id) AS id FROM gone WHERE kind IN ('rejected', 'edited') GROUP BY key) refusal
-WHERE m.key = refusal.key AND m.id < refusal.id AND m.kind IN ('approved', 'granted')
+_SELECTED = f"{_WITHIN} AND at < {_BEFORE} AND ($4::text IS NULL OR reviewer = $4)"
+_DROP_ENTRIES = f"DELETE FROM marks WHERE {_SELECTED} AND kind NOT IN ('keep_asking', '{HELD}')"
+# A refusal only loses its name. Without it, the refused action and whatever it had cancelled would pass again.
+_DISOWN_ENTRIES = f"""
+WITH dropped AS (DELETE FROM marks WHERE {_SELECTED} AND kind IN ('approved', 'granted'))
+UPDATE marks SET reviewer = '{NOBODY}' WHERE {_SELECTED} AND kind IN ('rejected', 'edited')
 """
-_DROP_DECISIONS = f"""
-WITH gone AS (
-    DELETE FROM decisions WHERE {_WITHIN} AND at < {_BEFORE} AND ($4::text IS NULL OR reviewer = $4) RETURNING 1
-)
+_DROP_DECISIONS = f"WITH gone AS (DELETE FROM decisions WHERE {_SELECTED} RETURNING 1) SELECT count(*) FROM gone"
+# The bare answer stays, so that the team's figures remain true and no tool comes to look as if it was never refused.
+_DISOWN_DECISIONS = f"""
+WITH gone AS (UPDATE decisions SET reviewer = '{NOBODY}', content = '' WHERE {_SELECTED} RETURNING 1)
 SELECT count(*) FROM gone
 """
 _REQUESTS = f"""
@@ -95,14 +93,29 @@ async def window_after(database: Database, table: Table, position: str) -> Windo
     return Window(after, last or after, final=count < ROWS_AT_ONCE)
 
 
-async def drop_entries(database: Database, window: Window, selection: Selection) -> None:
+async def erase_entries(database: Database, window: Window, selection: Selection) -> None:
     """All but the opt-outs to be asked."""
-    await database.fetch(_DROP_ENTRIES, window.after, window.last, selection.before, selection.reviewer)
+    sql = _DROP_ENTRIES if selection.reviewer is None else _DISOWN_ENTRIES
+    await database.fetch(sql, window.after, window.last, selection.before, selection.reviewer)
 
 
-async def drop_decisions(database: Database, window: Window, selection: Selection) -> int:
-    count: int = await database.value(_DROP_DECISIONS, window.after, window.last, selection.before, selection.reviewer)
+async def erase_decisions(database: Database, window: Window, selection: Selection) -> int:
+    sql = _DROP_DECISIONS if selection.reviewer is None else _DISOWN_DECISIONS
+    count: int = await database.value(sql, window.after, window.last, selection.before, selection.reviewer)
     return count
+
+
+async def commented_by_colleagues(database: Database, requests: Sequence[Request], selection: Selection) -> set[str]:
+    """The ids of those whose comment is not the selected reviewer's. A request does not record who wrote it."""
+    comments = {request.id: request.comment for request in requests if request.comment}
+    if selection.reviewer is None or not comments:
+        return set()
+    sql = "SELECT request_id, content FROM decisions WHERE request_id = ANY ($1) AND reviewer <> $2"
+    return {
+        request_id
+        for request_id, content in await database.fetch(sql, list(comments), selection.reviewer)
+        if decrypt_decision(database.data_key, request_id, content).comment == comments[request_id]
+    }
 
 
 async def requests_in(database: Database, window: Window, selection: Selection) -> list[Request | None]:
@@ -112,10 +125,13 @@ async def requests_in(database: Database, window: Window, selection: Selection) 
     return [decode_detail(key, *row) for row in rows if _mentions(decrypt_detail(key, *row), words)]
 
 
-async def events_in(database: Database, window: Window, selection: Selection) -> dict[int, Json]:
-    """The content and kind of each event, by id. Those of a request that is still under way are left out."""
+async def events_in(database: Database, window: Window, selection: Selection) -> dict[int, Event]:
+    """By id. Those of a request that is still under way are left out."""
     rows = await database.fetch(_EVENTS, window.after, window.last, selection.before)
-    return {row["id"]: (decode_content(database.data_key, *row[1:]) or {}) | {"kind": row["kind"]} for row in rows}
+    return {
+        event_id: Event(kind, request_id, decode_content(database.data_key, kind, request_id, content) or {})
+        for event_id, kind, request_id, content in rows
+    }
 
 
 async def rewrite(database: Database, requests: Sequence[Request], *, emptied: bool) -> int:

@@ -44,6 +44,15 @@ WITH dropped AS (DELETE FROM marks WHERE key = ANY ($1) AND {_THEIRS} AND kind I
 UPDATE marks SET reviewer = '{NOBODY}' WHERE key = ANY ($1) AND {_THEIRS} AND kind IN ('rejected', 'edited')
 """
 
+# A stored kind that is no `EntryKind`, and so reads as an opt-out for everyone.
+HELD = "held"
+_HOLDS = f"marks WHERE reviewer = '{EVERYONE}' AND kind = '{HELD}'"
+_ADD_HOLD = f"""
+INSERT INTO marks (key, kind, at, reviewer, content) SELECT key, '{HELD}', at, reviewer, content
+FROM unnest($1::mark_write[])
+WHERE NOT EXISTS (SELECT FROM {_HOLDS}) AND EXISTS (SELECT FROM marks WHERE kind = 'approved')
+"""
+
 _LAST_ID = 2**63 - 1
 
 
@@ -80,6 +89,18 @@ async def drop_grants(database: Database, key: bytes, reviewer: str, event: Even
 
 async def forget(database: Database, keys: list[bytes], reviewer: str, event: Event, at: datetime) -> None:
     await _change(database, event, at, _FORGET, keys, reviewer)
+
+
+async def add_hold(database: Database, entry: PatternEntry) -> None:
+    await database.fetch(_ADD_HOLD, [mark_write(database.data_key, entry)])
+
+
+async def is_held(database: Database) -> bool:
+    return bool(await database.value(f"SELECT EXISTS (SELECT FROM {_HOLDS})"))
+
+
+async def drop_hold(database: Database, event: Event, at: datetime) -> None:
+    await _change(database, event, at, f"DELETE FROM {_HOLDS}")
 
 
 async def _change(database: Database, event: Event, at: datetime, sql: str, *args: object) -> None:

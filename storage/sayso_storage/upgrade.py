@@ -101,6 +101,16 @@ async def encrypt_plain_history(database: Database) -> None:
         pass
 
 
+async def encrypt_table(connection: "asyncpg.Connection[Any]", key: DataKey, table: str) -> None:
+    """All of one table, as part of the connection's transaction, while no gate runs."""
+    done_until = await connection.fetchval("DELETE FROM plain_history WHERE name = $1 RETURNING done_until", table)
+    if done_until is None:
+        return
+    while done_until is not None:
+        done_until = await _encrypt_batch(connection, key, table, done_until)
+    await _rewrite(connection, table)
+
+
 async def _take_step(database: Database) -> bool:
     """False if nothing was left to do."""
     async with database.connection(seconds=None) as connection, connection.transaction(isolation="read_committed"):

@@ -1,6 +1,6 @@
 """Verification finds what was done to the trail, and tells an erasure from a loss."""
 
-from sayso_gate.features.audit.erasure import erase
+from sayso_gate.features.audit.erasure import erase, redact
 from sayso_gate.features.audit.head import HEAD_FILE, LOST_HEADS
 from sayso_gate.model.change import Event
 from sayso_storage.audit import events as audit
@@ -122,3 +122,28 @@ async def test_a_planted_erasure_excuses_nothing(services, check):
     await sealer_of(services).seal_batch()
     report = await check(services)
     assert (report.erased, [fault.partition(" has")[0] for fault in report.faults]) == (1, ["Event 2", "Event 3"])
+
+
+async def test_a_successor_can_be_neither_forged_nor_made_from_a_forgery(services, check):
+    database, key = services.database, services.database.data_key
+
+    async def redacted(*ids, **left):
+        async with locked_chain(database) as chain:
+            return await redact(chain, ids, lambda _: left, services.keys, services.clock.now())
+
+    async def forged(event_id):
+        [event] = await database.fetch("SELECT kind, request_id FROM audit_events WHERE id = $1", event_id)
+        return encode_content(key, Event(*event, {"reviewer": "someone else"}))
+
+    assert (await redacted(1, 2, 3, step=1), await redacted(1, step=2)) == (3, 1)
+    await sealer_of(services).seal_batch()
+    assert (await check(services)).faults == []
+
+    for event_id in (2, 4):  # a successor, and an event as it was sealed
+        await database.fetch("UPDATE audit_events SET content = $2 WHERE id = $1", event_id, await forged(event_id))
+    async with locked_chain(database) as chain:
+        planted = await forged(3)
+        record = await chain.erasure(7) | {"events": [3], "successors": [planted[:32].hex()]}
+        await chain.erase([3], record, services.clock.now(), [planted])
+    assert await redacted(2, 3, 4, step=3) == 0
+    assert sorted((await check(services)).faults) == [f"Event {event_id} was changed." for event_id in (2, 3, 4)]

@@ -15,3 +15,8 @@ def sayso():
         return await asyncio.to_thread(CliRunner().invoke, main, command, catch_exceptions=False)
 
     return run
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "gate.backup"

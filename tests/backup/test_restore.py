@@ -22,11 +22,6 @@ CLAIM_KEY = "c" * 32
 READS = PEOPLE + '[tools.look]\neffect = "read"\n'
 
 
-@pytest.fixture
-def file(tmp_path):
-    return tmp_path / "gate.backup"
-
-
 async def test_a_restore_revives_nothing_and_the_trail_tells_of_it(database_url, sayso_home, sayso, file):
     async with running_gate(database_url, sayso_home, READS) as gate:
         pending, spent, claimed = await gate.ask(), await gate.approved(), await gate.approved()

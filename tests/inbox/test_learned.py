@@ -87,7 +87,7 @@ async def test_erasure_needs_a_confirmation_and_goes_on_in_steps(gate, monkeypat
     while page.button("Go on"):
         page = await visitor.press(page, "Go on")
     assert "Your history is erased" in page.text
-    assert page.notices == ["Open requests still name you. Erase again once they have finished."]
+    assert page.notices == ["Open requests may still hold your comments. Erase again once they have finished."]
     visitor = await Visitor.signed_in(gate)
     assert "No decisions" in (await visitor.get(f"{LEARNED}/decisions")).text
     assert "Friday" not in (await visitor.get("/inbox/history")).text

@@ -4,8 +4,12 @@ import asyncio
 import hashlib
 import json
 
+import pytest
+
 from sayso.digest import action_digest
+from sayso_bot.inbox.timeline import timeline
 from sayso_gate.api import learning
+from sayso_gate.features.audit.export import Filter, export
 from sayso_gate.features.audit.verify import verify
 from sayso_storage import erasure
 from sayso_storage.chats import ChannelMemory
@@ -38,7 +42,11 @@ async def erase_all(gate, who):
     return parts
 
 
-async def test_an_erasure_in_many_batches_leaves_no_trace_and_nothing_learned(open_gate, monkeypatch):
+async def exported(gate, request):
+    return [row async for row in export(gate.services.database, Filter()) if row["request_id"] == request["id"]]
+
+
+async def test_a_reviewer_erases_comments_and_learning_and_the_operator_every_trace(open_gate, monkeypatch):
     monkeypatch.setattr(erasure, "ROWS_AT_ONCE", 3)
     monkeypatch.setattr(learning, "ERASING_SECONDS", 0)
     gate = await open_gate(ZELDA)
@@ -56,8 +64,8 @@ async def test_an_erasure_in_many_batches_leaves_no_trace_and_nothing_learned(op
     parts = await erase_all(gate, "zelda")
     assert len(parts) > 10
     assert (sum(part["decisions"] for part in parts), sum(part["open_requests"] for part in parts)) == (5, 0)
-    [trace] = [row for row in (await dump(gate)).splitlines() if "zelda" in row or "private remark" in row]
-    assert "history_erased" in trace
+    assert "private remark" not in await dump(gate)
+    assert (await listed(gate, "decisions", "zelda"))["items"] == []
     assert (await gate.get(edited))["comment"] == "a colleague's remark"
     assert len((await listed(gate, "decisions"))["items"]) == 1
     assert not await passes(gate)
@@ -65,6 +73,51 @@ async def test_an_erasure_in_many_batches_leaves_no_trace_and_nothing_learned(op
     checked = await sayso(gate, "audit", "verify")
     assert checked.exit_code == 0
     assert f" {sum(part['events'] for part in parts)} erased" in checked.stdout
+
+    assert (await sayso(gate, "history", "erase", "--reviewer", "zelda", "--yes")).exit_code == 0
+    traces = [row for row in (await dump(gate)).splitlines() if "zelda" in row]
+    assert ["history_erased" in row for row in traces] == [True, True]
+    [refusal] = [row for row in await exported(gate, edited) if row["kind"] == "rejected"]
+    assert (refusal["reviewer"], refusal["comment"], refusal["args"]) == (
+        "first",
+        "a colleague's remark",
+        {"amount": 5},
+    )
+    assert (await sayso(gate, "audit", "verify")).exit_code == 0
+    assert (await gate.services.stats.report()).decisions.total == 6
+
+
+async def test_who_approved_what_outlasts_the_approvers_own_erasures(open_gate):
+    gate = await open_gate(PEOPLE + '[routes.default]\nquorum = 2\nstages = [{ reviewers = ["first", "second"] }]\n')
+    request = await gate.ask("pay", {"amount": 9000})
+    await gate.decide(request, comment="first's remark")
+    await gate.decide(request, who="second")
+    await finish(gate, request)
+    before = await exported(gate, request)
+
+    await erase_all(gate, "second")
+    assert (await gate.get(request))["comment"] == "first's remark"
+    await erase_all(gate, "first")
+    assert "remark" not in await dump(gate)
+    assert (await gate.get(request))["decided_by"] == ["first", "second"]
+    told = ("id", "at", "kind", "reviewer", "decided_by", "args")
+    assert [[*map(row.get, told)] for row in await exported(gate, request)] == [[*map(row.get, told)] for row in before]
+    words = [entry.text for entry in await timeline(gate.services, request["id"])]
+    assert words[1:3] == ["first said yes", "Approved by second"]
+    assert (await sayso(gate, "audit", "verify")).exit_code == 0
+
+
+@pytest.mark.parametrize("by_operator", [False, True])
+async def test_an_erasure_leaves_a_colleagues_record_and_what_was_rejected_keeps_asking(gate, by_operator):
+    doubtful = await read(gate, "no.txt")
+    await teach(gate, "second", times=1)
+    await gate.decide(doubtful, "reject")
+    await teach(gate, "second")
+    record = await listed(gate, "patterns", "second")
+    await gate.services.eraser.erase_history("first", by_operator=by_operator)
+    assert await listed(gate, "patterns", "second") == record
+    assert await passes(gate)
+    assert not await passes(gate, path="no.txt")
 
 
 async def test_an_erasure_spares_open_requests_spent_keys_and_wishes_to_be_asked(gate):
@@ -75,9 +128,9 @@ async def test_an_erasure_spares_open_requests_spent_keys_and_wishes_to_be_asked
     await change(gate, "automatic", on=False, tool="read_file")
 
     [erased] = await erase_all(gate, "first")
-    assert (erased["requests"], erased["open_requests"]) == (1, 1)
+    assert (erased["decisions"], erased["open_requests"]) == (2, 1)
     again = (await ask_with_key(gate)).expect(200)
-    assert (again["id"], again["status"], again["decided_by"]) == (spent["id"], "succeeded", ["(erased)"])
+    assert (again["id"], again["status"], again["decided_by"]) == (spent["id"], "succeeded", ["first"])
     (await gate.claim(spent)).expect(409)
     await finish(gate, approved)
     (await gate.decide(pending)).expect(200)

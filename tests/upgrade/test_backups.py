@@ -17,7 +17,7 @@ async def test_the_releases_backup_is_restored_on_a_new_machine(release, tmp_pat
     async with open_site(tmp_path / "home") as site:
         for name in ("secret.key", "audit-head.json"):
             shutil.copy(release.copy / name, site.home)
-        await site.sayso(TODAY, "restore", release.backup)
+        await site.sayso(TODAY, "restore", release.backup, "--latest")
         async with site.serving(TODAY) as gate:
             assert (await gate.claim(release.made.spent_after_backup)).refusal == (409, "expired")
             await expect_restored(release, site, gate)
@@ -32,6 +32,23 @@ async def test_todays_backup_leaves_the_releases_database_as_it_is_and_can_repla
         async with site.serving(TODAY) as gate:
             assert (await gate.claim(release.made.spent_after_backup)).refusal == (409, "succeeded")
             await expect_restored(release, site, gate)
+
+
+async def test_the_releases_backup_over_the_releases_database_keeps_later_choices_and_erasures(release, tmp_path):
+    await output_of("cp", "-a", release.copy, tmp_path / "home")
+    async with open_site(tmp_path / "home") as site:
+        await site.sayso(release.code, "learned", "always-ask", "learned", "--everyone")
+        await site.sayso(release.code, "history", "erase", "--reviewer", "second", "--yes")
+        assert "still hold" in await site.sayso(TODAY, "restore", release.backup, "--replace")
+        async with site.serving(TODAY) as gate:
+            assert (await gate.ask("learned"))["status"] == "pending"
+            assert '"reviewer":"second","by_operator":true' in await site.sayso(TODAY, "audit", "export")
+
+            (await gate.call("first", "POST", "/v1/learning/erase", {"confirm": True})).expect(200)
+            events = await sealed_events(site, TODAY)
+            [rejection] = [row for row in events if (row["kind"], row.get("reviewer")) == ("rejected", "first")]
+            assert (rejection["request_id"], rejection.get("comment")) == (release.made.rejected["id"], None)
+            assert "is intact" in await site.sayso(TODAY, "audit", "verify")
 
 
 async def test_a_backup_from_before_the_upgrade_is_a_way_back_to_the_release(release, tmp_path):

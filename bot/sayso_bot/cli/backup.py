@@ -3,6 +3,7 @@
 The server is imported inside the commands, so that `sayso --help` does not load it.
 """
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from sayso_bot.cli.terminal import Failure
 
 if TYPE_CHECKING:
     from sayso_gate.rules.config import Config
+    from sayso_storage.backup.carry_over import Lineage
     from sayso_storage.backup.file import Manifest
 
 
@@ -46,49 +48,67 @@ def backup(file: Path, config_path: Path | None) -> None:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @config_option
 @click.option("--replace", is_flag=True, help="Overwrite a database that already holds requests or audit events.")
-def restore(file: Path, config_path: Path | None, replace: bool) -> None:
+@click.option("--latest", is_flag=True, help="Confirm that nothing was refused or switched off since this backup.")
+def restore(file: Path, config_path: Path | None, replace: bool, latest: bool) -> None:
     """Load a backup, with every gate stopped. Open requests, sign-ins and grants end."""
     import uvloop
 
     from sayso_bot.server.process import database_url, recovery_of, services_on
     from sayso_gate.engine.clock import Clock
     from sayso_gate.features.audit.head import HeadError
+    from sayso_gate.features.learning.hold import HELD_BECAUSE
     from sayso_storage.backup.copy import load
     from sayso_storage.backup.file import checked_manifest
 
     config = load_operator_config(config_path)
 
-    async def run(manifest: "Manifest") -> int:
+    async def run(manifest: "Manifest", lineage: "Lineage") -> tuple[int, bool, bool]:
         async with database_url(config, home()) as url:
-            await load(url, file, manifest, replace=replace)
+            carried = await load(url, file, manifest, replace=replace, lineage=lineage, latest=latest)
             async with services_on(url, config, home(), Clock()) as services:
                 recovery = recovery_of(services, home())
                 ended = await recovery.check()
                 await recovery.accept_loss()
-                return ended
+                return ended, carried, await services.hold.in_force()
 
     with clean_failures():
         manifest = checked_manifest(file)
-        _require_keys(config, manifest)
+        lineage = _lineage(config, manifest)
         try:
-            ended = uvloop.run(run(manifest))
+            ended, carried, held = uvloop.run(run(manifest, lineage))
         except HeadError as error:
             raise Failure(f"The backup is restored, but the audit trail cannot be checked. {error}") from None
     click.echo(f"Restored the database as of {manifest.taken_at:%Y-%m-%d %H:%M:%S} UTC.")
     click.echo(f"Open requests ended: {ended}. Sign-ins and grants have ended too.")
-    click.echo("History that was erased after that time is back, and later rejections are forgotten.")
+    if carried:
+        click.echo("The later erasures, refusals and choices of the replaced database still hold.")
+    elif not latest:
+        click.echo("No later state of this database was here. If anything was erased after that time, erase it again.")
+    if held:
+        click.echo(HELD_BECAUSE)
+        click.echo("If this backup is the latest, or once you have made those again, run `sayso learned confirm`.")
 
 
-def _require_keys(config: "Config", manifest: "Manifest") -> None:
+def _lineage(config: "Config", manifest: "Manifest") -> "Lineage":
+    """Fails unless a key fits the backup."""
     from sayso_bot.server.state import SECRET_KEY_FILE, master_keys
     from sayso_gate.engine.keyring import open_lookup_key
+    from sayso_gate.features.audit.head import HEAD_FILE, HeadError, read_head
+    from sayso_storage.backup.carry_over import Lineage
 
     has_keys = config.secret_keys or (home() / SECRET_KEY_FILE).exists()  # `master_keys` would make a new one
-    if not has_keys or open_lookup_key(manifest.sealed_lookup_key, master_keys(config, home())) is None:
+    unwrap = partial(open_lookup_key, masters=master_keys(config, home()) if has_keys else [])
+    lookup_key = unwrap(manifest.sealed_lookup_key)
+    if lookup_key is None:
         raise Failure(
             "No key fits this backup, so nothing was restored. Add the key that the gate had then to secret_keys, "
             f"or put its {SECRET_KEY_FILE} back in {home()}."
         )
+    try:
+        head = read_head(home() / HEAD_FILE)
+    except HeadError:  # reported once the backup is in place
+        head = None
+    return Lineage(lookup_key, unwrap, head)
 
 
 @click.command()

@@ -36,7 +36,8 @@ def list_decisions(records: Records, limit: int | None) -> None:
 def erase(records: Records, yes: bool) -> None:
     """Erase decisions, for good.
 
-    What was learned from them goes too, as does their audit events' content.
+    A reviewer's comments and grants go too, and what was learned from them. Who approved what stays, unless the
+    operator erases with --reviewer or --everyone.
     """
     if not yes:
         if not sys.stdin.isatty():
@@ -44,7 +45,9 @@ def erase(records: Records, yes: bool) -> None:
         click.confirm(f"Erase {_whose(records.reviewer)}? This cannot be undone.", abort=True, err=True)
     parts = records.pages("erase", confirm=True)
     erased = {name: sum(part[name] for part in parts) for name in _COUNTS}
-    text = "Erased: {decisions} decisions, {events} audit events, and traces in {requests} requests."
+    text = "Erased: {decisions} decisions, and traces in {events} audit events and {requests} requests."
+    if records.reviewer is None:
+        text += "\nWho approved what stays on record. Only the operator can erase that."
     if erased["open_requests"]:
         text += "\nLeft as they are: {open_requests} open requests. Erase again once they have finished."
     records.show(erased, text.format_map(erased))
@@ -53,7 +56,7 @@ def erase(records: Records, yes: bool) -> None:
 def _whose(reviewer: str | None) -> str:
     if reviewer == EVERYONE:
         return "ALL history, including the content of the whole audit trail"
-    return f"the history of {visible_line(reviewer)}" if reviewer else "your history"
+    return f"every trace of {visible_line(reviewer)}" if reviewer else "your learning, grants and comments"
 
 
 def _row(decision: Json) -> tuple[str, ...]:

@@ -1,10 +1,13 @@
 """`sayso learned`: see what the gate has learned, and take it back."""
 
+from pathlib import Path
+
 import click
 import msgspec
 
 from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.cli.display import table
+from sayso_bot.cli.operator import config_option, with_services
 from sayso_bot.cli.records import Records, records_options
 from sayso_gate.features.learning.outcome import caveats_of
 from sayso_gate.model.json import Json
@@ -29,7 +32,16 @@ def list_patterns(records: Records) -> None:
     patterns, switches = [item for page in pages for item in page["items"]], pages[-1]["switched_off"]
     patterns.sort(key=lambda pattern: (pattern["requester"], pattern["workspace"] or "", pattern["name"]))
     text = table(_COLUMNS, map(_row, patterns)) if patterns else "Nothing has been learned."
-    records.show({"items": patterns, "switched_off": switches}, "\n".join([text, *map(_switch_line, switches)]))
+    answer = {"items": patterns, "switched_off": switches, "held": pages[-1].get("held", False)}
+    records.show(answer, "\n".join([text, *_what_is_off(answer)]))
+
+
+@learned.command()
+@config_option
+def confirm(config_path: Path | None) -> None:
+    """As the operator, let a restored database's learning apply."""
+    was_held = with_services(config_path, lambda services: services.hold.confirm())
+    click.echo("Confirmed. What was learned passes again." if was_held else "Nothing waits for a confirmation.")
 
 
 @learned.command()
@@ -64,7 +76,7 @@ def keep_asking(records: Records, pattern: str, undo: bool) -> None:
 @click.argument("tool")
 @_undo
 def always_ask(records: Records, tool: str, undo: bool) -> None:
-    """Turn automatic approval off for one tool or command, such as `git status`."""
+    """Turn automatic approval off for one tool or command."""
     _switch(records, on=undo, tool=tool)
 
 
@@ -88,12 +100,21 @@ def _confirm(records: Records, done: str, changed: Json) -> None:
 
 def _switch(records: Records, **fields: object) -> None:
     answer = records.call("automatic", **fields)
-    lines = [*map(_switch_line, answer["switched_off"]), *_caveats(answer)]
+    lines = [*_what_is_off(answer), *_caveats(answer)]
     records.show(answer, "\n".join(lines) or "Automatic approval is on.")
 
 
 def _caveats(answer: Json) -> list[str]:
     return caveats_of(answer.get("still_passes_on", ()), answer.get("policy_may_allow", False))
+
+
+def _what_is_off(answer: Json) -> list[str]:
+    lines = list(map(_switch_line, answer["switched_off"]))
+    if answer.get("held"):
+        from sayso_gate.features.learning.hold import HELD_NOTICE  # loads the server, which `sayso --help` must not
+
+        lines.append(HELD_NOTICE)
+    return lines
 
 
 def _switch_line(switch: Json) -> str:

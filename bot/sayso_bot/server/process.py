@@ -87,7 +87,17 @@ def head_file(services: Services, home: Path) -> HeadFile:
 def recovery_of(services: Services, home: Path) -> Recovery:
     head = head_file(services, home)
     witness = None if services.rights.config.database else Witness(home / "postgres" / "witness")
-    return Recovery(services.database, services.rights, services.requests, services.clock, services.keys, head, witness)
+    return Recovery(
+        services.database,
+        services.rights,
+        services.requests,
+        services.eraser,
+        services.hold,
+        services.clock,
+        services.keys,
+        head,
+        witness,
+    )
 
 
 def bind(config: Config) -> socket.socket:

@@ -62,6 +62,7 @@ class Switches(Struct, frozen=True, omit_defaults=True):
     switched_off: list[Switch]
     still_passes_on: tuple[str, ...] = ()
     policy_may_allow: bool = False
+    held: bool = False
 
 
 async def list_decisions(services: Services, owner: Owner, query: DecisionQuery) -> DecisionPage:
@@ -97,7 +98,7 @@ async def set_automatic(services: Services, owner: Owner, body: Automatic) -> Sw
         owner.reviewer, on=body.on, tool=body.tool, by_operator=owner.by_operator
     )
     switched_off = await services.records.switched_off(owner.reviewer)
-    return Switches(switched_off, changed.still_passes_on, changed.policy_may_allow)
+    return Switches(switched_off, changed.still_passes_on, changed.policy_may_allow, await services.hold.in_force())
 
 
 async def erase_history(services: Services, owner: Owner, body: Erasure) -> Erased:

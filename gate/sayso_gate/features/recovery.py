@@ -1,6 +1,7 @@
 """Recovery from a database that has gone back in time.
 
 What was spent, withdrawn or revoked in the lost history looks valid again, and nothing says which. So all of it ends.
+Later refusals may be lost too, so learning is put on hold, unless a restore could carry them over.
 """
 
 import asyncio
@@ -12,6 +13,8 @@ from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.features.audit.head import HeadFile
 from sayso_gate.features.audit.sealer import Sealer
+from sayso_gate.features.erasure.eraser import Eraser
+from sayso_gate.features.learning.hold import LearningHold
 from sayso_gate.model.change import Change, Event
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.lifecycle import Move, advance, amend
@@ -47,6 +50,8 @@ class Recovery:
         database: Database,
         rights: Rights,
         requests: Requests,
+        eraser: Eraser,
+        hold: LearningHold,
         clock: Clock,
         keys: Keys,
         head: HeadFile,
@@ -56,6 +61,8 @@ class Recovery:
         self._database = database
         self._rights = rights
         self._requests = requests
+        self._eraser = eraser
+        self._hold = hold
         self._clock = clock
         self._head = head
         self._witness = witness
@@ -106,7 +113,11 @@ class Recovery:
                 return 0
             if not taken_at:
                 log.error("The audit trail does not continue the head in %s. Ending open requests.", self._head.path)
+            since = await backup_recovery.known_since(database)
+            if not since.complete:
+                await self._hold.begin()
             facts = await self._end_everything()
+            await self._eraser.repeat(since.erasures)
             facts |= {"backup_taken_at": taken_at, "lost_head": head.position if head and lost else None}
             await self._record(RESTORED if taken_at else REWOUND, facts)
             # Last, so that a gate that dies on the way starts again from the top.

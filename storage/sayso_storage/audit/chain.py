@@ -11,7 +11,7 @@ from msgspec import Struct
 from sayso_gate.model.change import Event
 from sayso_gate.model.json import Json
 from sayso_gate.model.keys import DataKey
-from sayso_storage.audit.content import COMMITMENT_BYTES, encode_content
+from sayso_storage.audit.content import COMMITMENT_BYTES, decode_content, encode_content, fits
 from sayso_storage.db.database import Database
 
 ERASURE = "erased"
@@ -73,16 +73,42 @@ class LockedChain:
         sql = "SELECT id FROM audit_events WHERE id = ANY ($1) AND content IS NOT NULL AND kind <> $2 ORDER BY id"
         return [row["id"] for row in await self.connection.fetch(sql, event_ids, ERASURE)]
 
-    async def erase(self, event_ids: Sequence[int], record: Json, at: datetime) -> None:
+    async def intact(self, event_ids: Sequence[int]) -> list[tuple[int, Event, bytes, int | None]]:
+        """Those whose content fits its commitment: each with its id, that commitment, and any earlier erasure's id.
+
+        After an erasure the content is a successor, and the caller must ask that erasure's record about it.
+        """
+        sql = f"""SELECT id, kind, request_id, content, erased_by,
+                         coalesce(CASE WHEN erased_by IS NULL THEN commitment END, {COMMITMENT})
+                  FROM audit_events WHERE id = ANY ($1) AND content IS NOT NULL AND kind <> $2 ORDER BY id"""
+        rows = await self.connection.fetch(sql, event_ids, ERASURE)
+        return [
+            (event_id, Event(kind, request_id, facts), commitment, erased_by)
+            for event_id, kind, request_id, content, erased_by, commitment in rows
+            if fits(self.key, kind, request_id, content, commitment)
+            and (facts := decode_content(self.key, kind, request_id, content))
+        ]
+
+    async def erasure(self, event_id: int) -> Json | None:
+        return await erasure_record(self.connection, self.key, event_id)
+
+    async def erase(
+        self, event_ids: Sequence[int], record: Json, at: datetime, successors: Sequence[bytes] = ()
+    ) -> None:
+        """`successors`, if given, are the encoded contents that take the place of the erased ones."""
         sql = f"""
         WITH erasure AS (INSERT INTO audit_events (at, kind, content) VALUES ($2, $3, $4) RETURNING id)
         UPDATE audit_events
-        SET commitment = coalesce(commitment, {COMMITMENT}), content = NULL, erased_by = (SELECT id FROM erasure)
-        WHERE id = ANY ($1)
+        SET commitment = coalesce(commitment, {COMMITMENT}), content = successor, erased_by = (SELECT id FROM erasure)
+        FROM unnest($1::bigint[], $5::bytea[]) erased (event_id, successor) WHERE id = event_id
         """
-        await self.connection.execute(
-            sql, event_ids, at, ERASURE, encode_content(self.key, Event(ERASURE, None, record))
-        )
+        content = encode_content(self.key, Event(ERASURE, None, record))
+        await self.connection.execute(sql, event_ids, at, ERASURE, content, successors)
+
+
+async def erasure_record(connection: "asyncpg.Connection[Any]", key: DataKey, event_id: int | None) -> Json | None:
+    sql = "SELECT content FROM audit_events WHERE id = $1 AND kind = $2"
+    return decode_content(key, ERASURE, None, await connection.fetchval(sql, event_id, ERASURE))
 
 
 @asynccontextmanager

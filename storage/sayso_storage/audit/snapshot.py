@@ -10,7 +10,7 @@ import asyncpg
 
 from sayso_gate.model.json import Json
 from sayso_gate.model.keys import DataKey
-from sayso_storage.audit.chain import ERASURE, LINK, SEALS, Link
+from sayso_storage.audit.chain import LINK, SEALS, Link, erasure_record
 from sayso_storage.audit.content import COMMITMENT_BYTES, decode_content, fits
 from sayso_storage.db.database import Database
 from sayso_storage.db.errors import StorageError
@@ -19,7 +19,10 @@ ROWS_AT_ONCE = 500
 
 _SEALED = f"SELECT {LINK}, content, erased_by FROM audit_events WHERE position IS NOT NULL ORDER BY position, id"
 _UNSEALED = "SELECT id, kind, request_id, commitment, content, erased_by FROM audit_events WHERE position IS NULL"
-_EMPTIED = "SELECT id, erased_by FROM audit_events WHERE content IS NULL ORDER BY erased_by, id"
+_ERASED = """
+SELECT id, erased_by, kind, request_id, content FROM audit_events
+WHERE content IS NULL OR erased_by IS NOT NULL ORDER BY erased_by, id
+"""
 
 # The kind goes in front of the content, since it is needed to decrypt it.
 _REVISIONS = """
@@ -58,27 +61,28 @@ class Snapshot:
         return self._stream(f"{SEALS} ORDER BY position")
 
     async def links(self) -> AsyncIterator[tuple[Link, bool]]:
-        """Each sealed event, and whether its content, if it has any, fits its commitment."""
+        """Each sealed event, and whether its content fits its commitment. One that is `erased` is judged there."""
         async for rows in self._batches(_SEALED):
             for position, event_id, at, kind, request_id, commitment, content, erased_by in rows:
-                intact = content is None or (
-                    erased_by is None and fits(self._key, kind, request_id, content, commitment)
-                )
+                erased = content is None or erased_by is not None
+                intact = erased or fits(self._key, kind, request_id, content, commitment)
                 yield (position, event_id, at, kind, request_id, commitment), intact
 
     async def unsealed(self) -> AsyncIterator[tuple[int, bool]]:
         """The id of each event that waits to be sealed, and whether it is as the gate wrote it."""
         async for event_id, kind, request_id, commitment, content, erased_by in self._stream(_UNSEALED):
-            untouched = erased_by is None and commitment is None
-            yield (
-                event_id,
-                content is None
-                or (untouched and fits(self._key, kind, request_id, content, content[:COMMITMENT_BYTES])),
-            )
+            erased = content is None or erased_by is not None
+            yield event_id, erased or (commitment is None and self._commitment(kind, request_id, content) != "")
 
-    def emptied(self) -> Rows:
-        """Events without content, grouped by the erasure that they name."""
-        return self._stream(_EMPTIED)
+    async def erased(self) -> AsyncIterator[tuple[int, int | None, str | None]]:
+        """Events that lack their first content, by erasure: their id, the erasure's, and a successor's commitment."""
+        async for event_id, erased_by, kind, request_id, content in self._stream(_ERASED):
+            yield event_id, erased_by, None if content is None else self._commitment(kind, request_id, content)
+
+    def _commitment(self, kind: str, request_id: str | None, content: bytes) -> str:
+        """The one that the content carries, in hexadecimal. Empty if the content does not fit it."""
+        commitment = content[:COMMITMENT_BYTES]
+        return commitment.hex() if fits(self._key, kind, request_id, content, commitment) else ""
 
     async def events(self, since: datetime | None, until: datetime | None) -> AsyncIterator[StoredEvent]:
         async for rows in self._batches(_EVENTS, since, until):
@@ -90,8 +94,7 @@ class Snapshot:
                 yield StoredEvent(event_id, position, at, kind, request_id, content, *revisions)
 
     async def erasure(self, event_id: int | None) -> Json | None:
-        sql = "SELECT content FROM audit_events WHERE id = $1 AND kind = $2"
-        return decode_content(self._key, ERASURE, None, await self._connection.fetchval(sql, event_id, ERASURE))
+        return await erasure_record(self._connection, self._key, event_id)
 
     def _decode_revision(self, request_id: str | None, found: bytes | None) -> Json:
         kind, _, content = (found or b"").partition(b" ")

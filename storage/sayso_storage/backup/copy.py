@@ -12,7 +12,9 @@ import asyncpg
 import msgspec
 
 from sayso_storage.backup import recovery as backup_recovery
+from sayso_storage.backup.carry_over import Lineage, carry_entries, carry_erasures, set_aside
 from sayso_storage.backup.file import Manifest, read_frames, writing
+from sayso_storage.backup.recovery import Since
 from sayso_storage.db.database import CONNECT_SECONDS, CONNECTION_LOST, first_connection
 from sayso_storage.db.errors import StorageError
 from sayso_storage.db.migrate import Migration, migrate, own_objects, read_migrations
@@ -75,17 +77,30 @@ async def dump(url: str, path: Path) -> Manifest:
     return manifest
 
 
-async def load(url: str, path: Path, manifest: Manifest, *, replace: bool) -> None:
-    """Put a backup in place of Sayso's tables in one transaction, which also notes that recovery is owed."""
+async def load(
+    url: str, path: Path, manifest: Manifest, *, replace: bool, lineage: Lineage | None = None, latest: bool = False
+) -> bool:
+    """Put a backup in place of Sayso's tables in one transaction, which also notes that recovery is owed.
+
+    `latest` is the operator's word that nothing happened since the backup. Returns whether the tables were of its
+    `lineage`, so that what they knew was carried over.
+    """
     migrations = _known(manifest.migrations, "The backup")
     async with _connected(url) as connection:
         await _refuse_running_gate(connection)
         async with connection.transaction(isolation="read_committed"):
-            await _clear(connection, replace)
+            replaced, since = None, Since(complete=latest)
+            if await _has_tables_to_replace(connection, replace):
+                replaced = lineage and await set_aside(connection, lineage)
+                await _clear(connection)
             await migrate(connection, migrations)
             await _fill(connection, path, manifest)
             await migrate(connection)
-            await backup_recovery.owe(connection, manifest.taken_at)
+            if replaced:
+                complete = await carry_entries(connection, replaced)
+                since = Since(complete or latest, await carry_erasures(connection, replaced))
+            await backup_recovery.owe(connection, manifest.taken_at, since)
+    return replaced is not None
 
 
 async def _refuse_running_gate(connection: asyncpg.Connection) -> None:
@@ -96,15 +111,20 @@ async def _refuse_running_gate(connection: asyncpg.Connection) -> None:
     raise StorageError("A gate or another program is connected to the database. Stop every replica, then restore.")
 
 
-async def _clear(connection: asyncpg.Connection, replace: bool) -> None:
-    """Drop what Sayso's migrations made, and nothing else."""
+async def _has_tables_to_replace(connection: asyncpg.Connection, replace: bool) -> bool:
+    """Raises if they may not be replaced."""
     applied = await _applied(connection)
     if not applied:
-        return
+        return False
     used = "SELECT EXISTS (SELECT FROM requests) OR EXISTS (SELECT FROM audit_events)"
     if not replace and await connection.fetchval(used):
         raise StorageError("The database is not empty. Back it up, then add --replace to overwrite it.")
     _known(applied, "The database")
+    return True
+
+
+async def _clear(connection: asyncpg.Connection) -> None:
+    """Drop what Sayso's migrations made, and nothing else."""
     # Routines go first: once a type has gone, a signature that names it can no longer be parsed.
     for found in sorted((await own_objects(connection)).values(), key=lambda found: found.kind != "ROUTINE"):
         await connection.execute(f"DROP {found.kind} IF EXISTS {found.name} CASCADE")

@@ -3,9 +3,11 @@
 from datetime import datetime
 
 import asyncpg
+import msgspec
 from msgspec.structs import replace
 
 from sayso_gate.model.errors import NewerRecord
+from sayso_gate.model.json import to_json
 from sayso_gate.model.request import OPEN
 from sayso_storage.audit.chain import Seal
 from sayso_storage.db.database import Database
@@ -19,26 +21,48 @@ COPIED = "copied"
 
 VERSION_LEAP = 1_000_000
 
-_OWED = "channel = 'restore' AND key = 'taken_at'"
+_OWED = "channel = 'restore'"
 
 
-async def owe(connection: asyncpg.Connection, taken_at: datetime) -> None:
+class Erasures(msgspec.Struct, frozen=True):
+    """Those that came after a backup."""
+
+    reviewers: list[tuple[str, bool]] = []  # each with whether the operator asked for it
+    before: datetime | None = None  # all finished history up to then
+    everything: bool = False  # that moment is later than the whole backup
+
+
+class Since(msgspec.Struct, frozen=True):
+    """What a restore knows of the time since its backup."""
+
+    complete: bool = False  # no refusal or choice can be missing
+    erasures: Erasures = Erasures()
+
+
+async def owe(connection: asyncpg.Connection, taken_at: datetime, since: Since) -> None:
     """Leave a note, so that a gate finishes the work if the restore is interrupted after its commit."""
     await connection.execute(f"DELETE FROM channel_memory WHERE {_OWED}")
     await connection.execute("DELETE FROM replicas")  # those that ran when the backup was taken
     # No gate is running, so there are no lost leases to wait out.
     await connection.execute("INSERT INTO leases VALUES ('(grace)', '', '-infinity') ON CONFLICT DO NOTHING")
-    await connection.execute("INSERT INTO channel_memory VALUES ('restore', 'taken_at', $1)", taken_at.isoformat())
+    notes = "INSERT INTO channel_memory VALUES ('restore', 'taken_at', $1), ('restore', 'since', $2)"
+    await connection.execute(notes, taken_at.isoformat(), to_json(since))
 
 
 async def standing(database: Database, head: Seal | None) -> tuple[bool, str | None]:
     """Whether the trail lacks this head; and, if a restore is unfinished, when its backup was taken."""
     [(chain_hash, taken_at)] = await database.fetch(
         f"""SELECT (SELECT chain_hash FROM audit_seals WHERE position = $1),
-                   (SELECT value FROM channel_memory WHERE {_OWED})""",
+                   (SELECT value FROM channel_memory WHERE {_OWED} AND key = 'taken_at')""",
         head.position if head else 0,
     )
     return head is not None and chain_hash != head.chain_hash, taken_at
+
+
+async def known_since(database: Database) -> Since:
+    """Nothing is known after a rewind."""
+    noted = await database.value(f"SELECT (SELECT value FROM channel_memory WHERE {_OWED} AND key = 'since')")
+    return msgspec.json.decode(noted, type=Since) if noted else Since()
 
 
 async def settle(database: Database) -> None:

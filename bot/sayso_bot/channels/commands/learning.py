@@ -7,6 +7,7 @@ from sayso_bot.channels.commands.call import Invocation
 from sayso_gate.features.cards.buttons import Command, sign_notice_button
 from sayso_gate.features.cards.channel import NOTICE_LINES, Notice, NoticeButton
 from sayso_gate.features.cards.notices import pattern_line
+from sayso_gate.features.learning.hold import HELD_NOTICE
 from sayso_gate.features.learning.listing import PatternView, Switch
 from sayso_gate.model.learning import EVERYONE
 
@@ -24,6 +25,8 @@ async def learned(call: Invocation) -> Notice:
     ranked = sorted(found.items, key=lambda pattern: (not pattern.passes, -pattern.approved, pattern.id))
     shown = list(enumerate(ranked, 1))[(page - 1) * NOTICE_LINES : page * NOTICE_LINES]
     advice = "Forget wipes your record and grants on a pattern."
+    if found.held:
+        advice = f"{HELD_NOTICE} {advice}"
     if found.next:
         advice += f" Only {MOST_PATTERNS} patterns are listed here; the inbox has all."
     if page < last_page:
@@ -45,6 +48,8 @@ async def auto(call: Invocation) -> Notice:
     switches = await call.services.records.switched_off(call.reviewer)
     if not call.services.rights.config.learning.enabled or Switch(reviewer=EVERYONE, tool=None) in switches:
         return Notice("Automatic approval is off for everyone", text="Only the gate's operator can turn it on.")
+    if await call.services.hold.in_force():
+        return Notice("Automatic approval is on hold", text=HELD_NOTICE)
     if Switch(reviewer=call.reviewer, tool=None) in switches:
         effect = "Nothing passes on your record or grants. Other reviewers' still count."
         return Notice("Automatic approval is off for you", text=f"{effect} To undo: {call.prefix}auto on")

@@ -10,6 +10,7 @@ from sayso_bot.inbox.page import ROOT, Visit, page
 from sayso_bot.inbox.rendering import render
 from sayso_gate.api.learning import Automatic, DecisionQuery, Erasure, Owner, PatternQuery, erase_history
 from sayso_gate.features.learning import controls
+from sayso_gate.features.learning.hold import HELD_NOTICE
 from sayso_gate.model.errors import Invalid
 from sayso_gate.model.learning import EVERYONE
 
@@ -28,6 +29,7 @@ async def patterns(visit: Visit) -> web.Response:
         "learned.html",
         patterns=sorted(found.items, key=lambda one: (not one.unlocked, -one.approved, one.name)),
         next=found.next,
+        held=found.held and HELD_NOTICE,
         own_switches=[switch.tool for switch in found.switched_off if switch.reviewer != EVERYONE],
         operator_switches=[switch.tool for switch in found.switched_off if switch.reviewer == EVERYONE],
         enabled=visit.services.rights.config.learning.enabled,

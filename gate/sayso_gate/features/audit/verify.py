@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from sayso_gate.features.audit.chain import START, EventsHash, Signer, follows
-from sayso_gate.features.audit.erasure import events_erased_by
+from sayso_gate.features.audit.erasure import Successors, events_erased_by
 from sayso_gate.model.keys import Keys
 from sayso_storage.audit.chain import Seal
 from sayso_storage.audit.snapshot import Snapshot, snapshot
@@ -103,11 +103,14 @@ def _batch_fault(previous: Seal, seal: Seal, events: EventsHash, count: int) -> 
 
 
 async def _check_erasures(trail: Snapshot, keys: Keys, report: Report) -> None:
-    erasure_id, erased = None, frozenset[int]()
-    async for event_id, erased_by in trail.emptied():
+    erasure_id = None
+    erased: Successors = {}
+    async for event_id, erased_by, successor in trail.erased():
         if erased_by != erasure_id:
             erasure_id, erased = erased_by, events_erased_by(keys, await trail.erasure(erased_by))
-        if event_id in erased:
+        if event_id in erased and erased[event_id] == successor:
             report.erased += 1
-        else:
+        elif successor is None:
             report.add_fault(f"Event {event_id} has lost its content, and no erasure accounts for it.")
+        else:
+            report.add_fault(_CHANGED.format(event_id))

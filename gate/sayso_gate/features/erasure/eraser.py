@@ -8,16 +8,17 @@ from msgspec import Meta, Struct
 from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.leases import Leases
 from sayso_gate.engine.rights import Rights
-from sayso_gate.features.audit.erasure import erase as erase_events
-from sayso_gate.features.erasure.scopes import HISTORY_ERASED, Before, Person, Scope
+from sayso_gate.features.audit.erasure import erase, redact
+from sayso_gate.features.erasure.scopes import Before, Comments, Person, Scope
 from sayso_gate.model.change import Event
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import EVERYONE
 from sayso_storage import chats, erasure, horizon
 from sayso_storage.audit import events as audit
 from sayso_storage.audit.chain import locked_chain
+from sayso_storage.backup.recovery import Erasures
 from sayso_storage.db.database import Database
-from sayso_storage.erasure import Table, Window
+from sayso_storage.erasure import HISTORY_ERASED, Table, Window
 from sayso_storage.people import roster, sign_ins
 
 SWEEP_SECONDS = 3600
@@ -26,6 +27,7 @@ SWEEP_SECONDS = 3600
 # Entries go first, so that nothing learned applies while the rest is being erased.
 _TABLES: tuple[Table, ...] = ("marks", "decisions", "requests", "audit_events")
 _START = "0:"
+_PAST_ENTRIES = "1:"
 
 Cursor = Annotated[str, Meta(pattern=r"^(?:[013]:[0-9]{0,18}|2:[0-9a-f]{0,20})$")]  # a table's number and an id in it
 
@@ -51,17 +53,32 @@ class Eraser:
     async def erase_history(
         self, reviewer: str, *, by_operator: bool = False, after: str | None = None, seconds: float | None = None
     ) -> Erased:
-        """One reviewer's, or with `EVERYONE` all of it. With `seconds`, it may stop early and set `next`."""
+        """One reviewer's, or with `EVERYONE` all of it. With `seconds`, it may stop early and set `next`.
+
+        Who decided what is erased only `by_operator`.
+        """
         now = self._clock.now()
         if after is None:
             facts = {"reviewer": reviewer, "by_operator": by_operator}
             await audit.append(self._database, Event(kind=HISTORY_ERASED, request_id=None, content=facts), now)
-        known = self._rights.config.reviewers.get(reviewer)
-        scope = Before(now) if reviewer == EVERYONE else Person(reviewer, known.chat_ids if known else {})
+        scope = Before(now) if reviewer == EVERYONE else self._scope_of(reviewer, by_operator)
         erased = await self._erase(scope, why="asked", after=after, seconds=seconds)
         if erased.next is None:  # not earlier, or the reviewer could not go on from the inbox
             await sign_ins.drop_of(self._database, None if reviewer == EVERYONE else reviewer)
         return erased
+
+    async def repeat(self, erasures: Erasures) -> None:
+        """Erase from a restored backup what had been erased since it was taken."""
+        for reviewer, by_operator in erasures.reviewers:
+            await self._erase(self._scope_of(reviewer, by_operator), why="restored")
+        if erasures.before:
+            await self._erase(Before(erasures.before), why="restored")
+        if erasures.everything:  # the requests that the restore has just ended too, but not the refusals since
+            await self._erase(Before(self._clock.now()), why="restored", after=_PAST_ENTRIES)
+
+    def _scope_of(self, reviewer: str, by_operator: bool) -> Comments:
+        known = self._rights.config.reviewers.get(reviewer)
+        return (Person if by_operator else Comments)(reviewer, known.chat_ids if known else {})
 
     async def sweep_history(self) -> None:
         async with self._clock.then_sleep(SWEEP_SECONDS):
@@ -96,16 +113,25 @@ class Eraser:
         database, selection = self._database, scope.selection
         match table:
             case "marks":
-                await erasure.drop_entries(database, window, selection)
+                await erasure.erase_entries(database, window, selection)
             case "decisions":
-                erased.decisions += await erasure.drop_decisions(database, window, selection)
+                erased.decisions += await erasure.erase_decisions(database, window, selection)
             case "requests":
                 await self._erase_requests(scope, window, erased)
             case "audit_events":
-                events = await erasure.events_in(database, window, selection)
-                if covered := [event_id for event_id, event in events.items() if scope.covers(event)]:
-                    async with locked_chain(database) as chain:
-                        erased.events += await erase_events(chain, covered, self._keys, self._clock.now(), why=why)
+                erased.events += await self._erase_events(scope, window, why)
+
+    async def _erase_events(self, scope: Scope, window: Window, why: str) -> int:
+        events = await erasure.events_in(self._database, window, scope.selection)
+        left = {event_id: scope.remains_of_event(event) for event_id, event in events.items()}
+        whole = [event_id for event_id, facts in left.items() if facts is None]
+        in_part = [event_id for event_id, facts in left.items() if facts not in (None, events[event_id].content)]
+        if not whole and not in_part:
+            return 0
+        keys, now = self._keys, self._clock.now()
+        async with locked_chain(self._database) as chain:
+            count = await erase(chain, whole, keys, now, why=why)
+            return count + await redact(chain, in_part, scope.remains_of_event, keys, now, why=why)
 
     async def _erase_requests(self, scope: Scope, window: Window, erased: Erased) -> None:
         """A request with a timer is open, or its claim may yet be repeated, so it is left alone.
@@ -114,14 +140,15 @@ class Eraser:
         """
         while True:
             found = await erasure.requests_in(self._database, window, scope.selection)
-            touched = [(request, remains) for request in found if request and (remains := scope.remains(request))]
-            finished = [remains for request, remains in touched if request.due_at is None]
+            over = [request for request in found if request and request.due_at is None]
+            colleagues = await erasure.commented_by_colleagues(self._database, over, scope.selection)
+            finished = [remains for request in over if (remains := scope.remains(request, request.id in colleagues))]
             landed = (
                 await erasure.rewrite(self._database, finished, emptied=isinstance(scope, Before)) if finished else 0
             )
             erased.requests += landed
             if landed == len(finished):  # otherwise an outcome or a reason came in between
-                erased.open_requests += len(touched) - len(finished) + found.count(None)
+                erased.open_requests += sum(not one or bool(one.due_at and scope.names(one)) for one in found)
                 return
 
     async def _drop_absences(self, scope: Scope) -> None:

@@ -6,18 +6,18 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from sayso_gate.model.change import Event
 from sayso_gate.model.json import Json
 from sayso_gate.model.lifecycle import amend
 from sayso_gate.model.request import Brief, CardSlot, Request, Status
-from sayso_storage.erasure import Selection
+from sayso_storage.erasure import HISTORY_ERASED, Selection
 
 ERASED = "(erased)"  # in place of a name
-HISTORY_ERASED = "history_erased"  # the event that says who asked for an erasure
 
 
 @dataclass(frozen=True)
-class Person:
-    """Every trace of one reviewer."""
+class Comments:
+    """What a reviewer may erase: their comments and what was learned from them, but not who decided what."""
 
     name: str
     chat_ids: Mapping[str, str]  # by channel
@@ -26,33 +26,65 @@ class Person:
     def selection(self) -> Selection:
         return Selection(reviewer=self.name, words=[self.name, *self.chat_ids.values()])
 
-    def covers(self, event: Json) -> bool:
-        named = [event.get("reviewer"), event.get("on_behalf_of"), *event.get("decided_by", ())]
-        named += [ground["reviewer"] for ground in event.get("grounds", ())]
-        in_their_chat = (event.get("channel"), event.get("platform_id") or event.get("chat")) in self.chat_ids.items()
-        return (self.name in named or in_their_chat) and event["kind"] != HISTORY_ERASED
+    def remains_of_event(self, event: Event) -> Json | None:
+        """None if nothing does."""
+        return _without(event.content, "comment") if event.content.get("reviewer") == self.name else event.content
 
-    def remains(self, request: Request) -> Request | None:
-        """None if the request holds no trace of them."""
+    def remains(self, request: Request, colleagues_comment: bool) -> Request | None:
+        """None if the request holds nothing to erase."""
         refused = request.status in (Status.REJECTED, Status.REPLAN)
         commenters = [*request.decided_by, *([] if refused else [request.edited_by, *_voters(request)])]
-        after = replace(
+        after = self._unnamed(request)
+        if self.name in commenters and not colleagues_comment:
+            after = replace(after, comment=None)
+        # This hash finds a rejection to repeat, comment and all. People are asked instead.
+        if refused and self.name in request.decided_by:
+            after = replace(after, action_hash=b"")
+        return None if after == request else amend(after)
+
+    def names(self, request: Request) -> bool:
+        relied_on = [ground.reviewer for ground in request.grounds]
+        return self.name in (*request.decided_by, request.edited_by, *_voters(request), *relied_on)
+
+    def _unnamed(self, request: Request) -> Request:
+        return request
+
+
+class Person(Comments):
+    """What only the operator may erase: every trace of one reviewer. What they share with others loses just them."""
+
+    def remains_of_event(self, event: Event) -> Json | None:
+        facts = dict(event.content)
+        if event.kind == HISTORY_ERASED:
+            return facts
+        chat = facts.get("channel"), facts.get("platform_id") or facts.get("chat")
+        if facts.get("reviewer") == self.name or chat in self.chat_ids.items():
+            if "brief" not in facts:  # an edit has one, and it is the record of what colleagues went on to decide
+                return None
+            facts = _without(facts, "comment", "platform_id") | {"reviewer": ERASED}
+        if facts.get("on_behalf_of") == self.name:
+            facts["on_behalf_of"] = ERASED
+        if "decided_by" in facts:
+            facts["decided_by"] = [ERASED if name == self.name else name for name in facts["decided_by"]]
+        if "grounds" in facts:
+            facts["grounds"] = [ground for ground in facts["grounds"] if ground["reviewer"] != self.name]
+        return facts
+
+    def names(self, request: Request) -> bool:
+        return self._unnamed(request) != request
+
+    def _unnamed(self, request: Request) -> Request:
+        return replace(
             request,
             votes=tuple(vote for vote in request.votes if vote.reviewer != self.name),
             grounds=tuple(ground for ground in request.grounds if ground.reviewer != self.name),
             decided_by=tuple(ERASED if name == self.name else name for name in request.decided_by),
             edited_by=ERASED if request.edited_by == self.name else request.edited_by,
             on_behalf_of=ERASED if request.on_behalf_of == self.name else request.on_behalf_of,
-            comment=None if self.name in commenters else request.comment,
             cards=tuple(
                 _unaddressed(card) if self.chat_ids.get(card.channel) == card.chat else card for card in request.cards
             ),
         )
-        if after == request:
-            return None
-        # This hash finds a rejection to repeat. Theirs is forgotten, and a mere repeat must not come to pass for one.
-        unfindable = self.name in request.decided_by or request.reason == "repeated"
-        return amend(after, action_hash=b"" if unfindable else request.action_hash)
 
 
 @dataclass(frozen=True)
@@ -65,10 +97,13 @@ class Before:
     def selection(self) -> Selection:
         return Selection(before=self.moment)
 
-    def covers(self, event: Json) -> bool:
+    def remains_of_event(self, event: Event) -> None:
+        return None
+
+    def names(self, request: Request) -> bool:
         return True
 
-    def remains(self, request: Request) -> Request:
+    def remains(self, request: Request, colleagues_comment: bool) -> Request:
         """Enough to answer a repeated idempotency key and to refuse a claim. A field that is not named here is lost."""
         return Request(
             id=request.id,
@@ -90,7 +125,11 @@ class Before:
         )
 
 
-Scope = Person | Before
+Scope = Comments | Before
+
+
+def _without(facts: Json, *names: str) -> Json:
+    return {name: fact for name, fact in facts.items() if name not in names}
 
 
 def _voters(request: Request) -> list[str]:

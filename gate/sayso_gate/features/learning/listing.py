@@ -79,6 +79,7 @@ class PatternPage(Struct, frozen=True):
     items: list[PatternView]
     next: str | None
     switched_off: list[Switch]
+    held: bool  # nothing unlocks until the operator confirms a restored or rewound database
 
 
 class LearningRecords:
@@ -111,6 +112,7 @@ class LearningRecords:
             views,
             keys[limit].hex() if len(keys) > limit else None,
             await self.switched_off(reviewer),
+            await learning.is_held(self._database),
         )
 
     async def switched_off(self, reviewer: str) -> list[Switch]:
