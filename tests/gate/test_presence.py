@@ -76,7 +76,7 @@ async def test_an_absence_is_audited_and_ends_by_itself_by_a_return_or_by_erasur
     assert away_until(gate.services, "first") is None
     assert [event["kind"] for event in await gate.events() if event.get("reviewer")] == ["away", "away", "back"]
     await leave(gate, "first")
-    await gate.services.eraser.erase_history("first")
+    await gate.services.eraser.erase_history("first", by_operator=True)
     assert not gate.services.rights.stored.absences
     assert "first" not in str([event for event in await gate.events() if event["kind"] in ("away", "back")])
 
