@@ -46,8 +46,9 @@ def with_disk_check(action: Json, request: Request) -> Json:
     problem = ((request.action or {}).get("preconditions") or {}).get(FOUND_ON_DISK)
     paths, globs = request.data.get("relied_on_paths") or (), request.data.get("relied_on_globs") or ()
     if paths or globs:
-        globs = (*globs, *_searched(action))
-        problem = find_path_problem(action.get("workspace", ""), paths, globs) or problem
+        globs = tuple(dict.fromkeys([*globs, *_searched(action)]))
+        checks = request.data.get("disk_checks")
+        problem = find_path_problem(action.get("workspace", ""), paths, globs, checks) or problem
     return (
         action | {"preconditions": (action.get("preconditions") or {}) | {FOUND_ON_DISK: problem}}
         if problem

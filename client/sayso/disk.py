@@ -2,12 +2,14 @@
 
 import os
 import re
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from sayso.home import home
-from sayso.secret_paths import is_secret, is_within
+from sayso.records import Json
+from sayso.secret_paths import is_secret, is_secret_file, is_steering, is_within
 
 MOST_ENTRIES = 50_000  # folder entries that one check reads; past that, a person is asked
 
@@ -21,17 +23,27 @@ _LOGIN = re.compile(rb"https?://[^/\s]*@|extraheader", re.IGNORECASE)
 _LONGEST_SHOWN = 200
 
 
-def find_path_problem(workspace: str, paths: Iterable[str], globs: Iterable[str]) -> str | None:
-    """Why a person should look after all, or None. `FOLDER/**` stands for the contents of all that is beneath it."""
+def find_path_problem(
+    workspace: str, paths: Iterable[str], globs: Iterable[str], checks: Json | None = None
+) -> str | None:
+    """Why a person should look after all, or None. `FOLDER/**` stands for the contents of all that is beneath it.
+
+    `checks` are the approval's `disk_checks`.
+    """
+    checks = checks or {}
     try:
-        disk = _Disk(workspace)
+        disk = _Disk(workspace, checks.get("ruled", ()))
         for path in paths:
-            disk.check_path(path)
+            disk.check_path(path, is_named=True)
+        for path in checks.get("written", ()):
+            disk.check_written(path)
+        for read in checks.get("git", ()):
+            disk.check_git(read)
         for glob in globs:
             disk.check_glob(glob)
     except _PathProblem as problem:
         return os.fsencode(str(problem)).decode(errors="replace")  # A file's name need not be text.
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, re.error) as error:
         return f"its paths could not be checked ({type(error).__name__})"
     return None
 
@@ -46,17 +58,19 @@ class _PathProblem(Exception):
 
 
 class _Disk:
-    def __init__(self, workspace: str) -> None:
+    def __init__(self, workspace: str, ruled: Iterable[str]) -> None:
         self._workspace = workspace.rstrip("/")
         self._root = _real(workspace)
         self._gate_files = os.path.realpath(home())
         self._entries_left = MOST_ENTRIES
+        self._ruled = [re.compile(pattern, re.ASCII) for pattern in ruled]
+        self._names_by_inode: dict[int, list[str]] | None = None
         holds_home = is_within(os.path.realpath(os.path.expanduser("~")), self._root)  # noqa: PTH111
         if self._root != os.path.normpath(workspace) and (holds_home or is_secret(self._root, dot_names=False)):
             raise _PathProblem(f"the workspace is a link to {self._shown(self._root)}")
 
-    def check_path(self, path: str) -> str:
-        """Return where it really leads."""
+    def check_path(self, path: str, *, is_named: bool = False) -> str:
+        """Return where it really leads. The gate has held the text of a named path against its rules."""
         real = _real(path)
         if not is_within(real, self._root):
             raise _PathProblem(f"{self._shown(path)} leads out of the workspace, to {self._shown(real)}")
@@ -65,7 +79,34 @@ class _Disk:
         if is_secret(real[len(self._root) :]):
             through = "" if self._shown(path) == self._shown(real) else f" leads to {self._shown(real)}, which"
             raise _PathProblem(f"{self._shown(path)}{through} is hidden or may hold secrets")
+        if not is_named:
+            self._check_rules(os.path.normpath(path))
+        if not is_named or self._as_named(real) != os.path.normpath(path):
+            self._check_rules(real)
+        self._check_hard_links(real)
         return real
+
+    def check_written(self, path: str) -> None:
+        real = _real(path)
+        # A project often keeps one set of instructions under several names.
+        links = (entry.path for entry in self._entries(self._root) if entry.is_symlink() and is_steering(entry.name))
+        for name in (real, *self._other_names(real), *(link for link in links if os.path.realpath(link) == real)):
+            if is_steering(name[len(self._root) :]):
+                raise _PathProblem(f"it would change {self._shown(name)}, which steers an agent or runs code")
+
+    def check_git(self, read: Json) -> None:
+        from sayso.git_files import Unknown, files_shown  # Few calls need it, and `subprocess` is slow to import.
+
+        try:
+            files = files_shown(read)
+        except Unknown as why:
+            raise _PathProblem(f"what Git would print could not be checked: {str(why)[:_LONGEST_SHOWN]}") from None
+        for file in files:
+            if not is_within(file, self._root):
+                raise _PathProblem(f"Git could print {self._shown(file)}, which is outside the workspace")
+            if is_secret_file(file[len(self._root) :]):
+                raise _PathProblem(f"Git could print {self._shown(file)}, which may hold secrets")
+            self._check_rules(file)
 
     def check_glob(self, glob: str) -> None:
         for match in self._matches(glob.removesuffix(_BENEATH)):
@@ -115,13 +156,56 @@ class _Disk:
                     raise _PathProblem(f"it would also read {self._shown(entry.path)}/config, which holds a login")
                 if entry.name in _NOT_SEARCHED or entry.is_symlink():
                     continue
-                if entry.path == self._gate_files or is_secret(entry.name, dot_names=False):
+                is_folder = entry.is_dir()
+                may_be_secret = is_secret(entry.name, dot_names=False) if is_folder else is_secret_file(entry.name)
+                if may_be_secret or entry.path == self._gate_files:
                     raise _PathProblem(f"it would also read {self._shown(entry.path)}, which may hold secrets")
-                if entry.is_dir():
+                if is_folder:
                     folders.append(entry.path)
+                else:
+                    self._check_rules(entry.path)
+                    self._check_hard_links(entry.path)
         for entry in self._entries(top):
             if entry.is_symlink() and not entry.is_dir():
                 self.check_path(entry.path)
+
+    def _check_rules(self, path: str) -> None:
+        if any(rule.search(path) or rule.search(self._as_named(path)) for rule in self._ruled):
+            raise _PathProblem(f"it reaches {self._shown(path)}, which a rule may cover")
+
+    def _as_named(self, real: str) -> str:
+        """Rules know the workspace by the name that it was given, which may be a link."""
+        return os.path.normpath(self._workspace) + real[len(self._root) :] if is_within(real, self._root) else real
+
+    def _check_hard_links(self, real: str) -> None:
+        for name in self._other_names(real):
+            if is_secret_file(name[len(self._root) :]) or is_within(name, self._gate_files):
+                raise _PathProblem(f"{self._shown(real)} is also {self._shown(name)}, which may hold secrets")
+            self._check_rules(name)
+
+    def _other_names(self, real: str) -> list[str]:
+        """A file's hard links. Package managers link what they install to a store of their own, which is no problem."""
+        try:
+            status = os.lstat(real)
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        if status.st_nlink < 2 or not stat.S_ISREG(status.st_mode):
+            return []
+        others = [name for name in self._files_by_inode().get(status.st_ino, ()) if name != real]
+        if len(others) + 1 < status.st_nlink and _NOT_SEARCHED.isdisjoint(real[len(self._root) :].split("/")):
+            raise _PathProblem(f"{self._shown(real)} has a hard link outside the workspace's own files")
+        return others
+
+    def _files_by_inode(self) -> dict[int, list[str]]:
+        if self._names_by_inode is None:
+            self._names_by_inode, folders = {}, [self._root]
+            while folders:
+                for entry in self._entries(folders.pop()):
+                    if not entry.is_dir(follow_symlinks=False):
+                        self._names_by_inode.setdefault(entry.inode(), []).append(entry.path)
+                    elif entry.name not in _NOT_SEARCHED:
+                        folders.append(entry.path)
+        return self._names_by_inode
 
     def _entries(self, folder: str) -> list[os.DirEntry[str]]:
         entries = []

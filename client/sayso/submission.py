@@ -40,7 +40,9 @@ def prepare(tool: str, args: Mapping[str, Any], key: str | None, details: Json) 
         header = random_key() if key is None else quote(key, safe="/:@=+,")
     if len(body) > MAX_BODY_BYTES:
         raise InvalidRequest(f"The request takes {len(body):,} bytes, and the gate accepts 4 MiB at most.")
-    return Submission(body, {"Idempotency-Key": header, **waiter_header(waiter)}, canonical_action)
+    return Submission(
+        body, {"Idempotency-Key": header, "Sayso-Disk-Checks": "1", **waiter_header(waiter)}, canonical_action
+    )
 
 
 def waiter_header(waiter: str | None) -> dict[str, str]:

@@ -78,3 +78,36 @@ def test_only_a_plain_file_of_the_workspace_is_read_for_a_diff(tmp_path):
     names = [*(file.name for file in project.iterdir()), "../outside", "new", "."]
     shown = [n for n in names if overwrite_attachment({"path": f"{project}/{n}", "content": "new"}, str(project))]
     assert shown == ["a.py"]
+
+
+@pytest.fixture
+def gemini_project(tmp_path):
+    for name in (".github/workflows/ci.yml", "a/same.py", "b/same.py", "@scope/x"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("tool", "given", "used"),
+    [
+        ("read_file", "@secrets.json", "secrets.json"),
+        ("write_file", "@.gemini/settings.json", ".gemini/settings.json"),
+        ("write_file", "%2egemini/settings.json", ".gemini/settings.json"),
+        ("replace", "ci.yml", ".github/workflows/ci.yml"),
+        ("replace", "a/same.py", "a/same.py"),
+        ("replace", "new.py", "new.py"),
+        ("write_file", "ci.yml", "ci.yml"),
+        ("read_file", "lib/@scope/100%.txt", "lib/@scope/100%.txt"),
+    ],
+)
+def test_a_path_is_judged_as_gemini_will_use_it(gemini_project, tool, given, used):
+    assert (
+        HostCall("gemini", tool, {"file_path": given}, str(gemini_project)).args["path"] == f"{gemini_project}/{used}"
+    )
+
+
+@pytest.mark.parametrize("given", ["same.py", "@scope/x", "@/etc/hosts", "%252egemini/a", "@@a"])
+def test_a_path_that_gemini_could_take_in_two_ways_is_refused(gemini_project, given):
+    with pytest.raises(ValueError, match="full"):
+        HostCall("gemini", "replace", {"file_path": given}, str(gemini_project))

@@ -3,6 +3,7 @@
 import os
 
 from sayso.hook.changes import patched_files
+from sayso.hook.gemini_paths import path_used
 from sayso.records import Json
 
 _PLACES = ("path", "cwd")
@@ -116,6 +117,8 @@ class HostCall:
     def _absolute(self, path: object) -> str:
         if not isinstance(path, str) or path != path.strip():  # Some hosts trim it, and then it is another path.
             raise ValueError(f"a path given to {self._host_tool} is not text, or has spaces around it")
+        if self._host == "gemini":
+            path = path_used(self._host_tool, path, self._cwd)
         return os.path.join(self._cwd, os.path.expanduser(path))  # noqa: PTH111, PTH118 (a Path would tidy it)
 
     def _drop_what_has_no_effect(self) -> None:

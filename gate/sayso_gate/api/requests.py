@@ -34,6 +34,7 @@ from sayso_gate.rules.transitions.revise import Revision
 
 WAITER_HEADER = "Sayso-Waiter"
 FULL_PAGE_BYTES = 32 * MIB
+DISK_CHECKS_HEADER = "Sayso-Disk-Checks"
 
 
 async def create_request(call: ApiCall, body: NewRequest) -> Submitted:
@@ -55,6 +56,7 @@ async def create_request(call: ApiCall, body: NewRequest) -> Submitted:
         expires_in=body.expires_in,
         claim_key=body.claim_key,
         waiter=call.http.headers.get(WAITER_HEADER),
+        checks_disk=call.http.headers.get(DISK_CHECKS_HEADER) == "1",
     )
     request, new = await call.services.submissions.submit(asked, _idempotency_key(call))
     call.status = 201 if new else 200

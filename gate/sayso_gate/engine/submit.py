@@ -20,7 +20,7 @@ from sayso_gate.rules.learning.matching import PatternMatch
 from sayso_gate.rules.transitions.claim import claim_at_birth
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.transitions.create import REJECTION_MEMORY, Asked, assess_asked, create, draft, repeat_rejection
-from sayso_gate.rules.transitions.learning import judge_of, patterns_in, with_learning
+from sayso_gate.rules.transitions.learning import patterns_in, with_learning
 from sayso_gate.rules.transitions.revise import Revision, revised
 from sayso_gate.rules.transitions.waiters import join, withdraw
 from sayso_storage.db.database import Database
@@ -113,7 +113,7 @@ class Submissions:
         if past.rejection:
             return repeat_rejection(request, past.rejection), past, None
         if matched:
-            request = with_learning(context, request, judge_of(context, request, matched, past.entries))
+            request = with_learning(context, request, matched, past.entries, checks_disk=asked.checks_disk)
         return request, past, rejoin_hash
 
     def _rejoin_hash(self, asked: Asked, request: Request) -> bytes:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from sayso_gate.model.action import Action
+from sayso_gate.model.disk_checks import DiskChecks
 from sayso_gate.model.json import Json
 
 REQUEST_ID = re.compile(r"[0-9a-f]{20}")
@@ -106,6 +107,7 @@ class Contents(Record, frozen=True):
     unedited: Json = {}  # the requester's own value of each argument that a reviewer has edited
     relied_on_paths: tuple[str, ...] = ()  # what a learned approval judged by its text alone
     relied_on_globs: tuple[str, ...] = ()
+    disk_checks: DiskChecks | None = None
 
 
 class Brief(Record, frozen=True):

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from sayso_gate.model.disk_checks import DiskChecks
 from sayso_gate.model.json import Json
 from sayso_gate.model.request import Justification, Status, Verb
 
@@ -54,6 +55,7 @@ class RequestView(Struct, frozen=True, kw_only=True):
     grounds: tuple[Justification, ...] = ()  # of a learned approval
     relied_on_paths: tuple[str, ...] = ()  # judged by their text alone: the requester checks where they really lead
     relied_on_globs: tuple[str, ...] = ()
+    disk_checks: DiskChecks | None = None
 
 
 def named_parts(action: Json, attachments: dict[str, str]) -> dict[str, Json]:

@@ -63,6 +63,7 @@ def requester_view(request: Request, config: Config) -> RequestView:
         grounds=request.grounds,
         relied_on_paths=contents.relied_on_paths if contents else (),
         relied_on_globs=contents.relied_on_globs if contents else (),
+        disk_checks=contents.disk_checks if contents else None,
     )
 
 
@@ -87,6 +88,7 @@ def reviewer_view(request: Request, config: Config, shown: Shown) -> RequestView
         metadata=None,
         relied_on_paths=(),
         relied_on_globs=(),
+        disk_checks=None,
         previous_action=shown.previous_action,
         previous_attachments=shown.previous_attachments,
         hidden_changes=shown.hidden_changes,

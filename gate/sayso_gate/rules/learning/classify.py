@@ -1,19 +1,32 @@
 """Says which patterns an action falls under, or why it can never be learned."""
 
+import glob
 import posixpath
-import re
 from collections.abc import Iterator
+from dataclasses import replace
+
+from msgspec import structs
 
 from sayso.checking import FOUND_ON_DISK
 from sayso.digest import canonical
+from sayso.disk import all_beneath
 from sayso.secret_paths import is_secret
 from sayso_gate.model.action import Action
+from sayso_gate.model.disk_checks import DiskChecks
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.policy import Tool
 from sayso_gate.rules.learning.patterns import Coverage, Family, Pattern, Unlearnable
 from sayso_gate.rules.policy.assess import Assessment, amount_of
-from sayso_gate.rules.policy.paths import braces_may_leave, path_risk, resolve, usable_workspace
+from sayso_gate.rules.policy.paths import path_risk, resolve, usable_workspace, write_risk
 from sayso_gate.rules.policy.targets import looks_like_path, target_risk
+from sayso_gate.rules.policy.touched import (
+    excludes,
+    folder_read,
+    is_path,
+    is_search,
+    named_paths,
+    other_texts,
+)
 
 _FILE_WRITERS = frozenset({"write_file", "edit_file", "Write", "Edit", "MultiEdit", "NotebookEdit", "replace"})
 _HARMLESS_SHELL_ARGS = frozenset({"cwd", "description", "timeout"})
@@ -23,13 +36,17 @@ _HIGH_RISK = {
     "purchase": "it is a purchase",
     "security": "it is a security change",
 }
-_PATH_ARG = re.compile(r"(?:path|(?<!pro)file|file_?name|dir|directory|folder|glob|cwd|root)s?\Z", re.I)
-_DOT_STEP = re.compile(r"(?:\A|/)\.[A-Za-z_]")
 _LONGEST_NAME = 255
 
 
 def cover(config: Config, assessment: Assessment, action: Action) -> Coverage:
     """Raises `Unlearnable` for an action that must always ask."""
+    coverage = _cover(config, assessment, action)
+    checks = structs.replace(coverage.checks, ruled=assessment.ruled_paths if coverage.paths else ())
+    return replace(coverage, checks=checks, needs_checks=coverage.needs_checks or assessment.may_reach_ruled)
+
+
+def _cover(config: Config, assessment: Assessment, action: Action) -> Coverage:
     tool, name = assessment.tool, action.tool
     if not (config.learning.enabled and tool.learn):
         raise Unlearnable("learning is switched off")
@@ -41,15 +58,16 @@ def cover(config: Config, assessment: Assessment, action: Action) -> Coverage:
         return _cover_command(config, tool, tool.command_arg, action)
     paths = _checked_paths(tool, action)
     if tool.effect == "read":
-        return Coverage((Pattern(Family.READ, name),), (*paths, *_other_paths_read(tool, action)))
+        paths = (*paths, *_other_paths_read(tool, action))
+        return Coverage((Pattern(Family.READ, name),), paths, tuple(dict.fromkeys(_globs_read(tool, action))))
     if tool.effect == "write" and name in _FILE_WRITERS and tool.path_arg:
-        return Coverage((Pattern(Family.FILE_WRITE, name),), paths)
+        return Coverage((Pattern(Family.FILE_WRITE, name),), paths, checks=_written(tool, action, paths))
     if tool.effect == "execute":
         raise Unlearnable("it runs code")
-    for arg, text in _other_texts(tool, action):
-        if _is_path(tool, arg, text) and is_secret(resolve(text, None).removeprefix(action.workspace or "")):
+    for arg, text in other_texts(tool, action):
+        if is_path(tool, arg, text) and is_secret(resolve(text, None).removeprefix(action.workspace or "")):
             raise Unlearnable("an argument names a hidden or secret path")
-    return Coverage((_by_arguments(tool, action),), paths)
+    return Coverage((_by_arguments(tool, action),), paths, checks=_written(tool, action, paths))
 
 
 def high_risk(config: Config, assessment: Assessment) -> str | None:
@@ -82,7 +100,7 @@ def _cover_command(config: Config, tool: Tool, command_arg: str, action: Action)
     if risk := path_risk(cwd, workspace):
         raise Unlearnable(risk.lower())
     covered = cover_line(line, workspace=workspace, cwd=resolve(cwd, workspace), prefixes=config.learning.prefixes)
-    return Coverage(covered.patterns, (posixpath.join(workspace, cwd), *covered.paths), covered.globs)
+    return replace(covered, paths=(posixpath.join(workspace, cwd), *covered.paths))
 
 
 def _checked_paths(tool: Tool, action: Action) -> tuple[str, ...]:
@@ -97,10 +115,10 @@ def _checked_paths(tool: Tool, action: Action) -> tuple[str, ...]:
 
 def _other_paths_read(tool: Tool, action: Action) -> Iterator[str]:
     """A read is learned whatever its arguments, so none of them may point at a secret or out of the workspace."""
-    for arg, text in _other_texts(tool, action):
-        if arg.lower().startswith("exclude"):  # a search that leaves out `.git` does not read it
+    for arg, text in other_texts(tool, action):
+        if excludes(arg):
             continue
-        if _is_path(tool, arg, text):
+        if is_path(tool, arg, text):
             if risk := path_risk(text, action.workspace):
                 raise Unlearnable(risk.lower())
             yield posixpath.join(action.workspace or "", text)
@@ -108,23 +126,25 @@ def _other_paths_read(tool: Tool, action: Action) -> Iterator[str]:
             raise Unlearnable("an argument may name a secret")
 
 
-def _other_texts(tool: Tool, action: Action) -> Iterator[tuple[str, str]]:
-    """Every string but the declared path, however deep, with the name that it stands under."""
-    waiting = [(arg, value) for arg, value in action.args.items() if arg != tool.path_arg]
-    while waiting:
-        arg, value = waiting.pop()
-        if isinstance(value, dict):
-            waiting += value.items()
-        elif isinstance(value, list):
-            waiting += ((arg, item) for item in value)
-        elif isinstance(value, str) and value:
-            yield arg, value
+def _globs_read(tool: Tool, action: Action) -> Iterator[str]:
+    workspace = action.workspace or ""
+    for path in named_paths(tool, action):
+        if (folder := folder_read(tool, action, path)) is None:
+            continue
+        if is_search(tool, action) or "{" in path:  # the client expands no braces
+            yield all_beneath(workspace, folder)
+        else:
+            yield posixpath.join(glob.escape(workspace), path)
 
 
-def _is_path(tool: Tool, arg: str, text: str) -> bool:
-    """Beside a declared path only the name can tell, since a search pattern often looks like one."""
-    by_its_looks = not tool.path_arg and (looks_like_path(text) or (" " not in text and _DOT_STEP.search(text)))
-    return bool(by_its_looks or _PATH_ARG.search(arg) or braces_may_leave(text))
+def _written(tool: Tool, action: Action, paths: tuple[str, ...]) -> DiskChecks:
+    """An undeclared tool may only read its paths, and a grant for it covers one exact call."""
+    if tool.effect != "write":
+        return DiskChecks()
+    for path in named_paths(tool, action):
+        if risk := write_risk(path, action.workspace):
+            raise Unlearnable(risk.lower())
+    return DiskChecks(written=paths)
 
 
 def _by_arguments(tool: Tool, action: Action) -> Pattern:

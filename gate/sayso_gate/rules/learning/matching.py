@@ -7,7 +7,9 @@ from datetime import datetime, timedelta
 from msgspec import structs
 
 from sayso.digest import canonical
+from sayso.disk import all_beneath
 from sayso_gate.model.action import Action
+from sayso_gate.model.disk_checks import GitRead
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import EntryKind, PatternEntry
 from sayso_gate.rules.config import Config
@@ -58,6 +60,16 @@ class PatternMatch:
     @property
     def keys(self) -> list[bytes]:
         return [self.action_key, *self.switch_keys, *(scoped.key for scoped in self.counted)]
+
+    def unchecked(self) -> "PatternMatch":
+        """For a requester that checks the relied-on paths and globs at most, and makes no `disk_checks`."""
+        coverage = self.coverage
+        if coverage.needs_checks:
+            return replace(self, gap=self.gap or "only a look at the requester's disk can tell what it reads")
+        # What Git would print is most likely in the working tree too.
+        shown = ((read.folder, path) for read in coverage.checks.git for path in _limits_of(read))
+        globs = dict.fromkeys([*coverage.globs, *(all_beneath(folder, path) for folder, path in shown)])
+        return replace(self, coverage=replace(coverage, globs=tuple(globs)))
 
     def entries(self, kind: EntryKind, reviewer: str, request_id: str, now: datetime) -> list[PatternEntry]:
         """What one decision teaches."""
@@ -137,6 +149,12 @@ def match_patterns(config: Config, keys: Keys, requester: str, assessment: Asses
         switch_keys=switch_keys(keys, name, coverage.patterns),
         gap=gap,
     )
+
+
+def _limits_of(read: GitRead) -> tuple[str, ...]:
+    if read.shows == "objects":
+        return ()
+    return read.paths or ((".",) if set(read.revisions) <= {"HEAD"} else read.revisions)
 
 
 def _essence(tool: Tool, action: Action) -> bytes:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import accumulate
 
+from sayso_gate.model.disk_checks import DiskChecks
+
 
 class Family(StrEnum):
     READ = "read"
@@ -68,6 +70,8 @@ class Coverage:
     patterns: tuple[Pattern, ...]
     paths: tuple[str, ...] = ()  # absolute paths, as the program will meet them, whose text passed
     globs: tuple[str, ...] = ()  # likewise, with `*`, `?` and `[…]` still to be expanded
+    checks: DiskChecks = DiskChecks()  # noqa: RUF009 (frozen)
+    needs_checks: bool = False  # it passes only for a requester that says it makes them
 
 
 class Unlearnable(Exception):

@@ -55,6 +55,7 @@ class Replay:
             matched = match_patterns(self._config, self._keys, self._requester, assessment, action)
         except Unlearnable as why:
             return Outcome("ask", str(why))
+        matched = matched.unchecked()  # a trace comes without its disk
         names = tuple(scoped.pattern.name for scoped in matched.patterns)
         if Judge(matched, self._marks, [_REVIEWER], None, self._keys, self._now).justifications():
             return Outcome("auto", "it has been learned", names)

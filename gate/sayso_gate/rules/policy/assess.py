@@ -4,17 +4,22 @@ The strictest matching rule wins: deny, ask, allow. Doubt counts against the act
 holds or fails on any reading of the action, and an allow rule only if it holds on all of them.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
+from sayso.checking import FOUND_ON_DISK
 from sayso_gate.model.action import Action
 from sayso_gate.model.json import Json
 from sayso_gate.model.request import Risk
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.model import DEFAULT_ROUTE
-from sayso_gate.rules.config.policy import ANNOTATED_READ, Rule, Sensitivity, Tool, Verdict
+from sayso_gate.rules.config.policy import ANNOTATED_READ, BUILT_IN_TOOLS, Rule, Sensitivity, Tool, Verdict
+from sayso_gate.rules.policy.allowing import command_arg_of, commands_in, shortfall, with_arg
+from sayso_gate.rules.policy.path_rules import Finding, path_rule
+from sayso_gate.rules.policy.paths import resolve
 from sayso_gate.rules.policy.targets import target_of, target_risk
+from sayso_gate.rules.policy.touched import touched_by
 
 _WHY_BY_EFFECT = {
     None: "The operator has not declared what this tool does",
@@ -37,6 +42,14 @@ class Assessment:
     reasons: tuple[str, ...]  # in the gate's and the operator's words, never the requester's
     rule: str | None = None
     cause: str | None = None  # the `reason` of a denial
+    ruled_paths: tuple[str, ...] = ()  # regular expressions for the paths that a deny or ask rule may hold for
+    may_reach_ruled: bool = False  # by a search or a wildcard, so that only the requester's disk can tell
+
+
+class _Match(NamedTuple):
+    rule: Rule
+    verdict: Verdict  # a deny rule that may or may not hold for a part of the action asks
+    why: str
 
 
 def assess(
@@ -53,21 +66,39 @@ def assess(
             return Assessment("deny", tool, route, (reason,), cause="credential_not_allowed")
 
     readings = _readings(requester, action, on_behalf_of, declared, tool) if config.rules else []
-    matches = [(rule, why) for rule in config.rules if (why := _match(rule, readings))]
+    matches, remarks = _matches(config.rules, readings, tool, action)
+    risks = _risks(tool, action)
+    is_let_through = not risks or any(match.verdict == "allow" for match in matches)
+    findings = _path_findings(config, readings, tool, action, is_let_through)
+    for rule, found in findings:
+        if found.holds:
+            matches.append(_Match(rule, rule.then, f"Rule: {rule.name} (for a path that it touches)"))
+        elif found.may_hold or (found.may_hold_unseen and FOUND_ON_DISK in action.preconditions):
+            matches.append(_Match(rule, "ask", f"Rule: {rule.name} (it may hold for a path that it touches)"))
+    unseen = [f"It may reach paths under the rule {rule.name}" for rule, found in findings if found.may_hold_unseen]
+    if unseen:
+        matches = [match for match in matches if match.verdict != "allow"]
     if not matches:
-        reasons = _risks(tool, action)
-        return Assessment("ask" if reasons else "allow", tool, route, reasons or ("It is a low-risk read",))
+        reasons = (*remarks, *unseen, *risks) if risks or unseen else ()
+        return Assessment(
+            "ask" if reasons else "allow",
+            tool,
+            route,
+            reasons or ("It is a low-risk read",),
+            ruled_paths=tuple(dict.fromkeys(pattern for _, found in findings for pattern in found.patterns)),
+            may_reach_ruled=bool(unseen),
+        )
 
-    def strictness(match: tuple[Rule, str]) -> tuple[int, int]:
-        rule = match[0]
-        return get_args(Verdict).index(rule.then), config.route(rule.route or route).quorum if rule.then == "ask" else 0
+    def strictness(match: _Match) -> tuple[int, int]:
+        quorum = config.route(match.rule.route or route).quorum if match.verdict == "ask" else 0
+        return get_args(Verdict).index(match.verdict), quorum
 
-    rule, why = max(matches, key=strictness)  # among equals, the first in the file
-    reasons = (why, *_risks(tool, action)) if rule.then == "ask" else (why,)
+    rule, verdict, why = max(matches, key=strictness)  # among equals, the first in the file
+    reasons = (why, *risks) if verdict == "ask" else (why,)
     # A rule that matches only out of doubt must not be a way around the requester's own, stricter route.
     if rule.route and (not config.route(rule.route).is_laxer_than(config.route(route)) or _is_sure(rule, readings)):
         route = rule.route
-    return Assessment(rule.then, tool, route, reasons, rule.name, "rule" if rule.then == "deny" else None)
+    return Assessment(verdict, tool, route, reasons, rule.name, "rule" if verdict == "deny" else None)
 
 
 def assess_new(
@@ -124,16 +155,46 @@ def _readings(requester: str, action: Action, on_behalf_of: str | None, declared
     ]
 
 
-def _match(rule: Rule, readings: list[Json]) -> str | None:
-    """Why the rule matches, if it does."""
-    if rule.then == "allow":
-        # A missing target is left unknown here, or `target != "prod"` would allow whoever does not say.
-        known = ({name: fact for name, fact in facts.items() if name != "target" or fact} for facts in readings)
-        return f"Rule: {rule.name}" if _is_sure(rule, known) else None
+def _matches(rules: Sequence[Rule], readings: list[Json], tool: Tool, action: Action) -> tuple[list[_Match], list[str]]:
+    """The rules that match, and why any allow rule that holds does not."""
+    # A missing target is left unknown for an allow rule, or `target != "prod"` would allow whoever does not say.
+    known = [{name: fact for name, fact in facts.items() if name != "target" or fact} for facts in readings]
+    matches: list[_Match] = []
+    remarks = []
+    for rule in rules:
+        if rule.then != "allow":
+            matches += filter(None, [_objection(rule, readings, command_arg_of(tool, action))])
+        elif _is_sure(rule, known):
+            if remark := shortfall(rule, known, tool, action):
+                remarks.append(remark)
+            else:
+                matches.append(_Match(rule, "allow", f"Rule: {rule.name}"))
+    return matches, remarks
+
+
+def _objection(rule: Rule, readings: list[Json], command_arg: str | None) -> _Match | None:
     results = {rule.when.holds(facts) for facts in readings}
     if True in results:
-        return f"Rule: {rule.name}"
-    return f"Rule: {rule.name} (it could not be evaluated, which counts as a match)" if None in results else None
+        return _Match(rule, rule.then, f"Rule: {rule.name}")
+    if None in results:
+        return _Match(rule, rule.then, f"Rule: {rule.name} (it could not be evaluated, which counts as a match)")
+    if command_arg and command_arg in rule.when.source:
+        commands = commands_in(readings[0]["args"][command_arg])
+        if any(rule.when.holds(with_arg(facts, command_arg, text)) for facts in readings for text in commands):
+            return _Match(rule, "ask", f"Rule: {rule.name} (for a part of its command line)")
+    return None
+
+
+def _path_findings(
+    config: Config, readings: list[Json], tool: Tool, action: Action, is_let_through: bool
+) -> list[tuple[Rule, Finding]]:
+    path_rules = [(rule, tests) for rule in config.rules if rule.then != "allow" and (tests := path_rule(rule.when))]
+    if not path_rules:
+        return []
+    touched, workspace = touched_by(tool, action, config.learning.prefixes), resolve(action.workspace or "/", None)
+    # An operator who lets one tool through has told it apart from `read_file`. A shell stands in for any tool.
+    as_file_tools = bool(tool.command_arg) or not (is_let_through or action.tool in BUILT_IN_TOOLS)
+    return [(rule, tests.find(touched, readings, workspace, as_file_tools=as_file_tools)) for rule, tests in path_rules]
 
 
 def _is_sure(rule: Rule, readings: Iterable[Json]) -> bool:

@@ -2,8 +2,9 @@
 
 import posixpath
 import re
+from urllib.parse import unquote
 
-from sayso.secret_paths import is_secret, is_within, names_gate_files
+from sayso.secret_paths import is_secret, is_steering, is_within, names_gate_files
 
 _NEVER_A_WORKSPACE = re.compile(
     r"""/(?:
@@ -21,6 +22,11 @@ def resolve(path: str, folder: str | None) -> str:
     """Without its `.` and `..` steps, and absolute if `folder` is."""
     joined = path if path.startswith("~") else posixpath.join(folder or "", path)
     return posixpath.normpath(re.sub(r"\A/+", "/", joined))
+
+
+def spellings(path: str) -> set[str]:
+    """The path, and what a host may make of it: Gemini CLI drops a leading `@` and decodes `%` escapes."""
+    return {path, re.sub(r"(?<![^/])@", "", unquote(path))}
 
 
 def usable_workspace(workspace: str | None) -> str | None:
@@ -47,6 +53,12 @@ def path_risk(path: str, workspace: str | None, cwd: str | None = None) -> str |
     resolved = resolve(path, cwd or root)
     if not is_within(resolved, root):
         return "Its path is outside the workspace"
-    if is_secret(resolved[len(root) :]) or names_gate_files(resolved):
+    if any(map(is_secret, spellings(resolved[len(root) :]))) or names_gate_files(resolved):
         return "Its path is hidden or may hold secrets"
     return None
+
+
+def write_risk(path: str, workspace: str | None) -> str | None:
+    """Why writing an ordinary path needs a person."""
+    inside = resolve(path, workspace).removeprefix(resolve(workspace or "/", None))
+    return "It writes a file that steers an agent or runs code" if any(map(is_steering, spellings(inside))) else None

@@ -8,10 +8,10 @@ from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.checks import Mistake
 from sayso_gate.rules.config.conditions import Condition
 from sayso_gate.rules.config.policy import Effect, Rule, Sensitivity
+from sayso_gate.rules.policy.source import STRING
 
-_STRING = r"""r?(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
-_PATTERN = re.compile(rf"\.matches\(\s*({_STRING})\s*\)")
-_COMPARISON = re.compile(rf"(?<![\w.])(tool|requester|effect|sensitivity)\s*(?:[=!]=\s*({_STRING})|in\s*(\[[^\]]*\]))")
+_PATTERN = re.compile(rf"\.matches\(\s*({STRING})\s*\)")
+_COMPARISON = re.compile(rf"(?<![\w.])(tool|requester|effect|sensitivity)\s*(?:[=!]=\s*({STRING})|in\s*(\[[^\]]*\]))")
 _AMOUNT = re.compile(r"(?<![\w.])amount\b")
 _UNRELATED_ACTION = {
     "tool": "an unrelated tool",
@@ -55,9 +55,9 @@ def _unknown_words(config: Config, rule: Rule) -> Iterator[str]:
         "effect": (*get_args(Effect), "unknown"),
         "sensitivity": get_args(Sensitivity),
     }
-    uses_amount = _AMOUNT.search(re.sub(_STRING, "", rule.when.source))
+    uses_amount = _AMOUNT.search(re.sub(STRING, "", rule.when.source))
     for variable, one, several in _COMPARISON.findall(rule.when.source):
-        for literal in re.findall(_STRING, one or several):
+        for literal in re.findall(STRING, one or several):
             word = literal.removeprefix("r")[1:-1]
             if word not in known[variable]:
                 yield f"no {variable} is declared as {literal}; check its spelling and letter case"

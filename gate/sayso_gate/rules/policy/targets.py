@@ -8,6 +8,7 @@ from sayso_gate.rules.config.policy import Tool
 from sayso_gate.rules.policy.paths import braces_may_leave, path_risk, resolve
 
 _WILDCARD = re.compile(r"[*?\[\]{}]|(?<![\w%])%(?![0-9A-Fa-f]{2})|%\Z|\A\s*(?:all|any|everything)\s*\Z", re.I)
+_QUERY_MARK = re.compile(r"\A(https?://[^?]*)\?(?=\w+=)")
 _PATH_LIKE = re.compile(r"\A(?:[/~\\]|[A-Za-z]:[/\\]|file:)|(?:\A|[/\\])\.\.(?:[/\\]|\Z)", re.I)
 
 
@@ -21,6 +22,14 @@ def target_of(tool: Tool, action: Action) -> str | None:
 
 def looks_like_path(text: str) -> bool:
     return _PATH_LIKE.search(text) is not None or braces_may_leave(text)
+
+
+def aims_at_many(tool: Tool, action: Action) -> bool:
+    """Brackets in a declared path are taken as they stand, as in `app/[id]/page.tsx`, and so is an address's query."""
+    path = action.args.get(tool.path_arg) if tool.path_arg else None
+    if isinstance(path, str) and ("*" in path or "?" in path):
+        return True
+    return action.target != path and _WILDCARD.search(_QUERY_MARK.sub(r"\1", action.target or "")) is not None
 
 
 def target_risk(tool: Tool, action: Action) -> str | None:

@@ -24,7 +24,7 @@ from sayso_gate.model.request import Automatic, Request, Status
 from sayso_gate.rules.masking.history import kept_note
 from sayso_gate.rules.policy.routing import quorum_on, route_now
 from sayso_gate.rules.transitions.context import Context, record
-from sayso_gate.rules.transitions.learning import assess_again, judge_of, patterns_in
+from sayso_gate.rules.transitions.learning import assess_again, is_still_learned
 
 REPEAT_WINDOW = timedelta(seconds=60)
 
@@ -97,10 +97,7 @@ def _policy_objects(context: Context, request: Request, entries: Entries) -> str
     if request.automatic is Automatic.POLICY:
         return None if assessment.verdict == "allow" else "policy_changed"
     if request.automatic is Automatic.LEARNING:
-        matched = patterns_in(context, request, assessment) if assessment.route == request.route else None
-        return (
-            None if matched and judge_of(context, request, matched, entries).justifications() else "no_longer_learned"
-        )
+        return None if is_still_learned(context, request, assessment, entries) else "no_longer_learned"
     name = route_now(config, request, assessment)
     route = config.route(name)
     voters = route.voters(len(route.stages), request.on_behalf_of)

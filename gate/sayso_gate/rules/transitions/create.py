@@ -32,6 +32,7 @@ class Asked:
     expires_in: float | None = None
     claim_key: str | None = None
     waiter: str | None = None
+    checks_disk: bool = False  # the requester will make a learned approval's `disk_checks`
 
 
 def assess_asked(context: Context, asked: Asked) -> Assessment:

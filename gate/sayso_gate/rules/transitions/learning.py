@@ -43,13 +43,21 @@ def judge_of(context: Context, request: Request, matched: PatternMatch, entries:
     return Judge(matched, entries, voters, workflow, context.keys, context.now)
 
 
-def with_learning(context: Context, request: Request, judge: Judge) -> Request:
+def with_learning(
+    context: Context, request: Request, matched: PatternMatch, entries: Entries, *, checks_disk: bool
+) -> Request:
     """A new request: approved if it has been learned, and otherwise saying what an approval would teach."""
+    judge = judge_of(context, request, matched if checks_disk else matched.unchecked(), entries)
     grounds = judge.justifications()
     if grounds is None:
         return replace(request, teaches=judge.teaches(), offers=judge.offers())
     coverage = judge.matched.coverage
-    contents = replace(readable_contents(request), relied_on_paths=coverage.paths, relied_on_globs=coverage.globs)
+    contents = replace(
+        readable_contents(request),
+        relied_on_paths=coverage.paths,
+        relied_on_globs=coverage.globs,
+        disk_checks=coverage.checks if checks_disk else None,
+    )
     due_at = context.now + context.config.route(request.route).claim_within
     return born(
         request,
@@ -59,6 +67,19 @@ def with_learning(context: Context, request: Request, judge: Judge) -> Request:
         contents=contents,
         due_at=due_at,
     )
+
+
+def is_still_learned(context: Context, request: Request, assessment: Assessment, entries: Entries) -> bool:
+    """A path rule that is newer than the approval is not among the checks that the requester was given."""
+    matched = patterns_in(context, request, assessment) if assessment.route == request.route else None
+    if matched is None:
+        return False
+    given = readable_contents(request).disk_checks
+    if given is None:
+        matched = matched.unchecked()
+    elif not set(matched.coverage.checks.ruled) <= set(given.ruled):
+        return False
+    return judge_of(context, request, matched, entries).justifications() is not None
 
 
 def learn_from(

@@ -90,7 +90,9 @@ def next_revision(context: Context, request: Request, move: Move, contents: Cont
     if obstacle := obstacle_on(config, request, name):
         raise Invalid("denied", f"Policy would deny this. {obstacle}. It can be sent as a new request.")
 
-    described = describe(context, replace(contents, relied_on_paths=(), relied_on_globs=()), assessment)
+    described = describe(
+        context, replace(contents, relied_on_paths=(), relied_on_globs=(), disk_checks=None), assessment
+    )
     if name != assessment.route or assessment.verdict != "ask":
         risks = assessment.reasons if assessment.verdict == "ask" else ()
         described |= {"rule": request.rule, "reasons": ("It was changed after it was first asked", *risks)}

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from sayso_gate.model.disk_checks import DiskChecks
 from sayso_gate.rules.learning.patterns import Coverage, Family, Pattern, Unlearnable
 from sayso_gate.rules.learning.shell.folders import Whereabouts, target_of_cd
 from sayso_gate.rules.learning.shell.prefixes import read_prefix
@@ -58,7 +59,13 @@ def _cover_commands(commands: Sequence[Command], workspace: str, cwd: str, prefi
             for folder in folders:
                 reach.paths[resolve(target.text, folder)] = None
             shell.move(target.text)
-    return Coverage(tuple(patterns) or (_ONLY_CD,), tuple(reach.paths), tuple(reach.globs))
+    return Coverage(
+        tuple(patterns) or (_ONLY_CD,),
+        tuple(reach.paths),
+        tuple(reach.globs),
+        DiskChecks(written=tuple(reach.written), git=tuple(reach.git)),
+        reach.reads_unnamed_history,
+    )
 
 
 def _cover_command(command: Command, folders: Sequence[str], reach: Reach, prefixes: Sequence[str]) -> Pattern:
@@ -81,3 +88,8 @@ def _check_paths(words: Sequence[Word], use: Use, folders: Sequence[str], reach:
             reach.add(word, folders)
     for word in use.searches:
         reach.add(word, folders, searched=True)
+    if not use.name.startswith("git "):  # staging a file does not change it
+        for word in use.writes:
+            reach.add_written(word, folders)
+    if use.git:
+        reach.add_git(use.git, folders)

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sayso_gate.rules.learning.patterns import Family, Unlearnable
+from sayso_gate.rules.learning.shell.git_contents import GitContents, contents_shown
 from sayso_gate.rules.learning.shell.programs_table import ALIASES, ENTRIES, REASONS, SHAPES, Entry
 from sayso_gate.rules.learning.shell.scripts import PATH_FINDERS, SCRIPT_CHECKS
 
@@ -35,6 +36,7 @@ class Use:
     reads: tuple[Word, ...] = ()
     writes: tuple[Word, ...] = ()
     searches: tuple[Word, ...] = ()  # those of `reads` whose files are read recursively, hidden ones included
+    git: GitContents | None = None
 
 
 def read_program(words: Sequence[Word]) -> Use:
@@ -52,6 +54,7 @@ class _Reading:
         self.given: set[str] = set()
         self.operands: list[Word] = []
         self.options_ended = False
+        self.before_dashes: int | None = None  # how many operands stand before `--`
         self.folder = ""  # where an option such as `git -C` has moved to
         self.paths: dict[str, list[Word]] = {"read": [], "write": [], "search": []}
 
@@ -62,7 +65,13 @@ class _Reading:
             raise self._unknown("")
         self._place_operands()
         reads, writes, searches = (tuple(self.paths[kind]) for kind in ("read", "write", "search"))
-        return Use(self.entry.family, self.name, reads + searches, writes, searches)
+        return Use(self.entry.family, self.name, reads + searches, writes, searches, self._git_contents())
+
+    def _git_contents(self) -> GitContents | None:
+        texts, dashes = [word.text for word in self.operands], self.before_dashes
+        first = 1 if self._form().startswith("text ") else 0  # the pattern of `git grep`
+        paths = None if dashes is None else texts[max(dashes, first) :]
+        return contents_shown(self.entry, self.given, self.folder, texts[first:dashes], paths)
 
     def _word(self, word: Word) -> None:
         entry, text = self.entry, word.text
@@ -72,7 +81,7 @@ class _Reading:
             self.operands.append(word)
         elif text == "--" and entry.family and not entry.whole_words:
             self._check_option_position()
-            self.options_ended = True
+            self.options_ended, self.before_dashes = True, len(self.operands)
         elif text in entry.flags or (text.startswith("-") and text != "-"):
             self._check_option_position()
             self._option(word)
@@ -137,10 +146,13 @@ class _Reading:
             raise Unlearnable("a glob where no list of paths may stand")
         return self.rest.popleft()
 
+    def _form(self) -> str:
+        forms = (form for option, form in self.entry.operands_with.items() if option in self.given)
+        return next(forms, self.entry.operands)
+
     def _place_operands(self) -> None:
         entry, waiting = self.entry, deque(self.operands)
-        form = next((form for option, form in entry.operands_with.items() if option in self.given), entry.operands)
-        for slot in form.split():
+        for slot in self._form().split():
             kind = slot.rstrip("?*")
             is_list = slot.endswith("*")
             if not waiting and slot == kind:

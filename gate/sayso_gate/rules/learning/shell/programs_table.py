@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Any
 
+from sayso_gate.model.disk_checks import Shows
 from sayso_gate.rules.learning.patterns import Family
 
 _FILES = {
@@ -16,7 +17,7 @@ _FILES = {
     "writes": Family.SHELL_WRITE,
     "test_runners": Family.TEST_RUNNER,
 }
-_WORD_LISTS = ("flags", "recursive")
+_WORD_LISTS = ("flags", "recursive", "patch_flags", "summary_flags")
 _OPTIONS_BY_KIND = ("takes", "attached")
 
 
@@ -36,6 +37,11 @@ class Entry:
     no_options: bool = False
     bare_globs: bool = False
     needs_subcommand: bool = False
+    shows: Shows | None = None
+    patch_flags: frozenset[str] = frozenset()
+    summary_flags: frozenset[str] = frozenset()
+    patch_by_default: bool = False
+    takes_objects: bool = False
 
 
 def _read(name: str) -> dict[str, Any]:

@@ -8,9 +8,12 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from sayso.secret_paths import is_secret
+from sayso_gate.model.disk_checks import GitRead
 from sayso_gate.rules.learning.patterns import Unlearnable
+from sayso_gate.rules.learning.shell.git_contents import GitContents
 from sayso_gate.rules.learning.shell.programs import Word
-from sayso_gate.rules.policy.paths import path_risk
+from sayso_gate.rules.policy.paths import path_risk, resolve, write_risk
+from sayso_gate.rules.policy.touched import folder_above_wildcards
 
 _MOST_PATHS = 200
 _WILDCARD = re.compile(r"[*?]|\[[^]]*\]")
@@ -29,6 +32,9 @@ class Reach:
     workspace: str
     paths: dict[str, None] = field(default_factory=dict)  # sets that keep their order
     globs: dict[str, None] = field(default_factory=dict)
+    written: dict[str, None] = field(default_factory=dict)
+    git: dict[GitRead, None] = field(default_factory=dict)
+    reads_unnamed_history: bool = False
     _passed: set[tuple[Word, str]] = field(default_factory=set)
 
     def add(self, word: Word, folders: Iterable[str], *, searched: bool = False) -> None:
@@ -44,6 +50,25 @@ class Reach:
                     self.globs[f"{pattern}/*" if pattern.endswith("/**") else pattern] = None
                 if searched:
                     self.globs[posixpath.join(pattern.removesuffix("/."), "**")] = None
+
+    def add_written(self, word: Word, folders: Iterable[str]) -> None:
+        for folder in folders:
+            path = posixpath.join(folder, word.text)
+            if risk := write_risk(path, self.workspace):
+                raise Unlearnable(risk.lower())
+            self.written[path] = None
+
+    def add_git(self, contents: GitContents, folders: Iterable[str]) -> None:
+        for folder in folders:
+            start = posixpath.join(folder, contents.folder) if contents.folder else folder
+            self.git[GitRead(start, contents.shows, contents.revisions, contents.paths)] = None
+            named = {resolve(path, folder) for path in contents.named}
+            is_limited = named and resolve(start, None) not in named and all(map(self._is_a_part, named))
+            is_unnamed = contents.names_a_hash if contents.shows == "objects" else contents.is_of_the_past
+            self.reads_unnamed_history |= is_unnamed and not is_limited
+
+    def _is_a_part(self, path: str) -> bool:
+        return folder_above_wildcards(path) != self.workspace
 
     def _check(self, word: Word, folder: str) -> None:
         if (word, folder) in self._passed:

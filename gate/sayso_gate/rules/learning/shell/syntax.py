@@ -54,6 +54,8 @@ class Command:
     settings: list[str] = field(default_factory=list)  # NAME=value, before the program
     words: list[Word] = field(default_factory=list)
     inputs: list[Word] = field(default_factory=list)  # files after `<`
+    start: int = 0  # where it stands in the line
+    end: int = 0
 
 
 def parse(line: str) -> list[Command]:
@@ -63,9 +65,10 @@ def parse(line: str) -> list[Command]:
     if _CONTROL_CHARACTER.search(line):
         raise Unlearnable("it holds a control character")
     commands, command, begun = [], Command(";"), False
-    for kind, text in _tokens(line):
+    for kind, text, (start, end) in _tokens(line):
         if kind != "operator":
             _add(command, kind, text)
+            command.start, command.end = command.start if begun else start, end
             begun = True
         elif command.words:
             commands.append(command)
@@ -79,14 +82,14 @@ def parse(line: str) -> list[Command]:
     return commands
 
 
-def _tokens(line: str) -> Iterator[tuple[str, str]]:
+def _tokens(line: str) -> Iterator[tuple[str, str, tuple[int, int]]]:
     position = 0
     while position < len(line):
         token = _TOKEN.match(line, position)
         if token is None or token.lastgroup is None:
             raise Unlearnable(_why_not(line[position:]))
         if token.lastgroup != "blank":
-            yield token.lastgroup, token[token.lastgroup]
+            yield token.lastgroup, token[token.lastgroup], token.span()
         position = token.end()
 
 

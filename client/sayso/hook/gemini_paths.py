@@ -1,0 +1,41 @@
+"""Gemini CLI changes a path after the hook has seen it. This works out the path that it will use."""
+
+# ruff: noqa: PTH118 (a Path would tidy the text)
+
+import os
+from urllib.parse import unquote
+
+from sayso.disk import MOST_ENTRIES
+
+_NOT_SEARCHED = (".git", "node_modules")
+
+
+def path_used(host_tool: str, path: str, cwd: str) -> str:
+    """Raises `ValueError` where the host could take the path in two ways."""
+    plain = unquote(path.removeprefix("@").removeprefix("file://"))
+    if plain != path:
+        changes_again = plain.startswith("@") or unquote(plain) != plain or plain != plain.strip()
+        is_also_literal = path.startswith("@") and (
+            path.startswith("@/") or os.path.lexists(os.path.join(cwd, path.partition("/")[0]))
+        )
+        if changes_again or is_also_literal or host_tool == "run_shell_command":
+            raise ValueError(f"the path {path!r} can be read in two ways; give it in full, with no `@` or `%` escape")
+    if "\0" in plain:
+        raise ValueError("a path holds a NUL character")
+    if host_tool == "replace" and not os.path.lexists(os.path.join(cwd, plain)) and not plain.startswith(("/", "~")):
+        return _found_in_project(plain, cwd)
+    return plain
+
+
+def _found_in_project(path: str, cwd: str) -> str:
+    """The one file whose path ends like this, else the path itself, which is then created."""
+    name, entries = path.rpartition("/")[2], 0
+    found: list[str] = []
+    for folder, inner, files in os.walk(cwd):
+        inner[:] = [step for step in inner if step not in _NOT_SEARCHED]
+        entries += len(inner) + len(files)
+        if name in files and (file := os.path.join(folder, name)).endswith(os.path.normpath(path)):
+            found.append(file)
+        if len(found) > 1 or entries > MOST_ENTRIES:
+            raise ValueError(f"there is no {path!r} here, and it could mean several files; give its full path")
+    return found[0] if found else path

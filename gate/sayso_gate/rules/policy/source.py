@@ -1,0 +1,18 @@
+"""What can be told about a CEL condition from its text."""
+
+import ast
+import re
+import warnings
+from functools import lru_cache
+
+STRING = r"""r?(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+
+
+@lru_cache(maxsize=1024)
+def strings_in(source: str) -> tuple[str, ...]:
+    """The values of its string literals. Raises `ValueError` for one that Python would read otherwise than CEL."""
+    with warnings.catch_warnings(action="error"):
+        try:
+            return tuple(ast.literal_eval(literal) for literal in re.findall(STRING, source))
+        except SyntaxError as error:
+            raise ValueError(error.msg) from None
