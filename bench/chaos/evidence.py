@@ -17,6 +17,7 @@ from sayso_storage.requests.detail import decrypt_detail
 _SETTLE_SECONDS = 90
 _UNFINISHED = """
     SELECT (SELECT count(*) FROM outbox) AS "deliveries in the outbox",
+           (SELECT count(*) FROM folds) AS "folds of cards left open",
            (SELECT count(*) FROM audit_events WHERE position IS NULL) AS "unsealed audit events"
 """
 _REQUESTS = "SELECT id, status, detail FROM requests"
