@@ -3,6 +3,7 @@
 import asyncio
 import os
 import pwd
+import shutil
 import signal
 import stat
 import sys
@@ -235,3 +236,14 @@ async def test_an_ordinary_user_runs_a_server_that_root_can_share():
         async with embedded_postgres(folder, share=True) as url:
             await query(url, "CREATE TABLE by_root ()")
         assert {path.stat().st_uid for path in folder.rglob("*")} == {uid}
+
+
+async def test_a_socket_folder_that_is_swept_away_is_made_again(folder, caplog):
+    async with embedded_postgres(folder) as url:
+        swept = read_postmaster(folder)
+        shutil.rmtree(swept.socket_folder)
+        await eventually(lambda: read_postmaster(folder), lambda now: now and now.ready and now.pid != swept.pid)
+
+        assert await query(url, "SELECT 1") == 1
+        assert stat.S_IMODE(swept.socket_folder.stat().st_mode) == 0o700
+        assert "socket folder" in caplog.text

@@ -16,7 +16,7 @@ from sayso_bot.inbox.rendering import render
 from sayso_gate.api.app import preload_keyless
 from sayso_gate.model.errors import Refusal
 from sayso_gate.services import Services
-from sayso_storage.db.errors import DatabaseUnavailable
+from sayso_storage.db.errors import CannotWrite, DatabaseUnavailable
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +54,8 @@ async def _guarded(request: web.Request, handler: Handler) -> web.StreamResponse
         return await handler(request)
     except Refusal as refusal:
         return _error_page(refusal.status, str(refusal))
+    except CannotWrite as cause:
+        return _error_page(503, f"Sayso can store nothing, because {cause}. An answer may not have counted.")
     except DatabaseUnavailable:
         return _error_page(503, "Sayso cannot reach its database, so an answer may not have counted. Try again soon.")
     except web.HTTPError as error:

@@ -45,7 +45,8 @@ async def database_url(config: Config, home: Path, *, beside_gate: bool = False)
 async def services_on(
     url: str, config: Config, home: Path, clock: Clock, *, upgrade: bool = False
 ) -> AsyncIterator[Services]:
-    async with open_database(url, upgrade=upgrade) as database:
+    folder = None if config.database else home / "postgres"
+    async with open_database(url, upgrade=upgrade, folder=folder) as database:
         services = Services(database, await unlock_keys(database, master_keys(config, home)), clock)
         services.rights.configure(config, epoch=None)
         await services.waiters.poll()  # sets the clock, and reads the roster

@@ -18,7 +18,7 @@ from sayso_gate.engine.log_context import about
 from sayso_gate.model.errors import KeyReused, Refusal
 from sayso_gate.model.json import Json
 from sayso_gate.services import Services
-from sayso_storage.db.errors import DatabaseUnavailable
+from sayso_storage.db.errors import CannotWrite, DatabaseUnavailable
 
 ENDPOINTS = requests.ENDPOINTS + learning.ENDPOINTS + stats.ENDPOINTS
 
@@ -57,6 +57,8 @@ async def _problems(request: web.Request, handler: Handler) -> web.StreamRespons
         return _problem(refusal.status, refusal.code, str(refusal), refusal.earlier)
     except Refusal as refusal:
         return _problem(refusal.status, refusal.code, str(refusal))
+    except CannotWrite as cause:
+        return _problem(503, "unavailable", f"The gate can store nothing, because {cause}. Repeat the call later.")
     except DatabaseUnavailable:
         return _problem(503, "unavailable", "The gate cannot reach its database. Repeat the call.")
     except web.HTTPError as error:

@@ -32,8 +32,9 @@ async def check_alive(services: Services) -> Health:
 
 
 async def check_ready(services: Services) -> Health:
-    """Answers 200 while the database does, and this gate's configuration is the one in force."""
+    """Answers 200 while the database takes writes, and this gate's configuration is the one in force."""
     await services.epochs.confirm()
+    await services.database.writability.require()
     return Health("ok")
 
 

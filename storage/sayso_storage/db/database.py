@@ -6,8 +6,9 @@ It is not asyncpg's pool, which closes, cancels and rolls back politely, and so 
 import asyncio
 import secrets
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
@@ -17,6 +18,7 @@ from sayso_gate.model.keys import DataKey
 from sayso_storage.db.breaker import Breaker
 from sayso_storage.db.errors import DatabaseUnavailable, DatabaseUnused, StorageError
 from sayso_storage.db.migrate import migrate, missing_migrations, read_migrations
+from sayso_storage.db.writability import Writability
 
 POOL_SIZE = 10
 CONNECT_SECONDS = 5
@@ -59,10 +61,11 @@ class _Checkout:
 class Database:
     data_key: DataKey  # set once the keyring, which is itself read through this pool, has been opened
 
-    def __init__(self, url: str, *, behind_pooler: bool) -> None:
+    def __init__(self, url: str, *, behind_pooler: bool, folder: Path | None = None) -> None:
         self.url = url
         self.behind_pooler = behind_pooler  # then nothing outlives a transaction: no prepared statement, no LISTEN
         self.breaker = Breaker(self._probe, self._oldest_call, self.drop_connections)
+        self.writability = Writability(self._try_writing, folder)
         self._free = asyncio.Semaphore(POOL_SIZE)
         self._idle: list[tuple[asyncpg.Connection[Any], float]] = []  # each with the start of its last use
         self._calls: dict[_Checkout, None] = {}  # oldest first
@@ -71,7 +74,7 @@ class Database:
     async def connection(self, seconds: float | None = STATEMENT_SECONDS) -> AsyncIterator["asyncpg.Connection[Any]"]:
         """A connection for at most `seconds`, the wait for it included."""
         if self.breaker.tripped:
-            raise DatabaseUnavailable("the database is not answering")
+            raise self.writability.explain(None) or DatabaseUnavailable("the database is not answering")
         try:
             async with asyncio.timeout(None) as interrupt:
                 call = _Checkout(monotonic(), interrupt)
@@ -98,7 +101,8 @@ class Database:
                 raise
             self.breaker.last_call_failed = True
             self._drop_idle()  # they have probably met the same fate
-            raise DatabaseUnavailable(f"the database is not answering ({type(error).__name__})") from error
+            silence = DatabaseUnavailable(f"the database is not answering ({type(error).__name__})")
+            raise self.writability.explain(error) or silence from error
 
     async def fetch(self, sql: str, *args: object) -> list[asyncpg.Record]:
         retries = COLLISION_RETRIES
@@ -140,6 +144,17 @@ class Database:
         except asyncpg.PostgresError as error:  # such as a changed password, or a database that is being restored
             raise ConnectionRefusedError(type(error).__name__) from error
 
+    async def _try_writing(self) -> None:
+        """A row could fit in a page that is already on the disk, so this takes a new megabyte, and gives it back."""
+        with suppress(asyncpg.InsufficientPrivilegeError):  # then the next write that fails will tell
+            async with self.connection() as connection:
+                await connection.execute(
+                    f"""BEGIN;
+                        CREATE UNLOGGED TABLE trial_{secrets.token_hex(8)} AS
+                        SELECT repeat('x', 1000) FROM generate_series(1, 1000);
+                        ROLLBACK"""
+                )
+
     def _oldest_call(self) -> float:
         return next((monotonic() - call.started for call in self._calls), 0)
 
@@ -169,10 +184,13 @@ def first_connection() -> Iterator[None]:
 
 
 @asynccontextmanager
-async def open_database(url: str, *, upgrade: bool = False) -> AsyncIterator[Database]:
-    """Only with `upgrade` is the schema changed. Otherwise a newer command would pull it from under a running gate."""
+async def open_database(url: str, *, upgrade: bool = False, folder: Path | None = None) -> AsyncIterator[Database]:
+    """Only with `upgrade` is the schema changed. Otherwise a newer command would pull it from under a running gate.
+
+    `folder` holds the data of an embedded server.
+    """
     with first_connection():
-        database = Database(url, behind_pooler=await _is_pooler(url))
+        database = Database(url, behind_pooler=await _is_pooler(url), folder=folder)
     watching = asyncio.create_task(database.breaker.watch())
     try:
         async with database.connection(seconds=None) as connection:

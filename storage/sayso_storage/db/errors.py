@@ -12,3 +12,7 @@ class DatabaseUnused(StorageError):
 
 class DatabaseUnavailable(StorageError):
     """Postgres did not answer. A write may or may not have been committed; the same call is safe to repeat."""
+
+
+class CannotWrite(DatabaseUnavailable):
+    """Its disk is full, or it is read-only. The text says which, and may be shown to anyone."""

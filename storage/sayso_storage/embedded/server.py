@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sayso_storage.db.errors import StorageError
+from sayso_storage.db.writability import DISK_FULL, LOG_SEGMENT, is_full
 from sayso_storage.embedded.account import account_for
 from sayso_storage.embedded.lock import POLL_SECONDS, FileLock
 from sayso_storage.embedded.programs import DATA, anyone_can_run, binaries, copy_server
@@ -68,7 +69,7 @@ class Server:
         self._folder = folder
         self._lock = lock
         self._log = folder / "postgres.log"
-        self._programs = binaries(folder)
+        self._programs = self._installed = binaries(folder)
         self._account = account_for(folder)
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -81,12 +82,25 @@ class Server:
     def running(self) -> bool:
         return self._process is not None and self._process.poll() is None
 
+    @property
+    def swept(self) -> bool:
+        """Whether a cleaner of /tmp has taken the socket, or the copy of the programs."""
+        needed = (self._runtime / f".s.PGSQL.{_PORT}", self._programs / "postgres")
+        return self._runtime_is_foreign() or not all(map(os.path.exists, needed))
+
+    async def restart(self) -> None:
+        """At the same URL, with a runtime folder that is made anew."""
+        await self.stop()
+        if self._runtime_is_foreign():
+            raise StorageError(f"Another account has taken {self._runtime}. Restart the gate, which picks a new name.")
+        shutil.rmtree(self._runtime, ignore_errors=True)
+        self._runtime.mkdir(mode=0o700)
+        self._fill_runtime()
+        await self.start()
+
     async def prepare(self) -> None:
         """Make the programs and the data usable by the server's account, creating the data on first use."""
-        if self._account:
-            if not anyone_can_run(self._programs):
-                self._programs = copy_server(self._programs, self._runtime)
-            self._account.take_over(self._runtime)
+        self._fill_runtime()
         data = self._folder / DATA
         if not data.exists():
             await self._create(data)
@@ -113,6 +127,19 @@ class Server:
     async def close(self) -> None:
         await self.stop()
         shutil.rmtree(self._runtime, ignore_errors=True)
+
+    def _runtime_is_foreign(self) -> bool:
+        try:
+            owner = self._runtime.lstat().st_uid
+        except FileNotFoundError:
+            return False
+        return owner not in (os.geteuid(), self._account and self._account.uid)
+
+    def _fill_runtime(self) -> None:
+        if self._account:
+            if not anyone_can_run(self._installed):
+                self._programs = copy_server(self._installed, self._runtime)
+            self._account.take_over(self._runtime)
 
     def _clear_leftovers(self, prefix: str) -> None:
         for runtime in _RUNTIME_ROOT.glob(f"{prefix}*"):
@@ -164,5 +191,7 @@ class Server:
             await asyncio.sleep(POLL_SECONDS)
 
     def _failure(self, task: str) -> StorageError:
+        if is_full(self._folder, LOG_SEGMENT):  # then its log may not say so
+            return StorageError(f"The embedded Postgres could not {task}, because {DISK_FULL}: {self._folder}")
         last_lines = "\n".join(self._log.read_text(errors="replace").splitlines()[-5:])
         return StorageError(f"The embedded Postgres could not {task}. {self._log} ends:\n{last_lines}")

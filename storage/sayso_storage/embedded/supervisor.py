@@ -61,19 +61,21 @@ async def _open(stack: AsyncExitStack, folder: Path, share: bool) -> str:
     stack.push_async_callback(server.close)
     await server.prepare()
     url = await server.start()
-    stack.callback(asyncio.create_task(_restart_when_it_dies(server)).cancel)
+    stack.callback(asyncio.create_task(_keep_up(server)).cancel)
     return url
 
 
-async def _restart_when_it_dies(server: Server) -> None:
+async def _keep_up(server: Server) -> None:
     while True:
         await asyncio.sleep(_WATCH_SECONDS)
-        if server.running:
+        if not server.running:
+            logger.warning("The embedded Postgres has stopped; starting it again")
+        elif server.swept:
+            logger.warning("Something has removed the embedded Postgres's socket folder from /tmp; making it again")
+        else:
             continue
-        logger.warning("The embedded Postgres has stopped; starting it again")
         try:
-            await server.stop()
-            await server.start()
+            await server.restart()
         except (StorageError, OSError) as error:
             logger.error("%s", error)
             await asyncio.sleep(_RETRY_SECONDS)

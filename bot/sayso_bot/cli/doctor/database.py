@@ -15,6 +15,7 @@ from sayso_gate.rules.config.rights import fingerprint_of, settings_of
 from sayso_gate.rules.transitions.callbacks import CALLBACK_JOB
 from sayso_storage.checkup import Backlog, Vitals, read_vitals
 from sayso_storage.db.errors import StorageError
+from sayso_storage.db.writability import LOG_SEGMENT, is_full
 from sayso_storage.embedded import embedded_postgres
 from sayso_storage.embedded.programs import DATA
 
@@ -30,6 +31,11 @@ async def check_database(config: Config, home: Path, gate_running: bool) -> tupl
     try:
         if config.database:
             vitals = await read_vitals(config.database.get_secret_value(), unwrap)
+        elif is_full(folder, LOG_SEGMENT):  # its server may be unable to start, so it is not waited for
+            message = f"the disk that holds {folder} is full, or has less than {LOG_SEGMENT >> 20} MiB free"
+            return [
+                _DATABASE.failed(message, "free some space; keys, deliveries and audit are unchecked until then")
+            ], None
         elif (folder / DATA).exists():
             async with embedded_postgres(folder, share=True) as url:
                 vitals = await read_vitals(url, unwrap)

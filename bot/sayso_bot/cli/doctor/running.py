@@ -8,9 +8,11 @@ from sayso.home import URL_FILE
 from sayso_bot.cli.doctor.findings import Finding, Subject
 from sayso_bot.server.process import url_from_here
 from sayso_gate.rules.config import Config
+from sayso_storage.db.writability import DISK_FULL, READ_ONLY
 
 _GATE = Subject("gate")
 ANSWER_SECONDS = 3
+_WRITE_MENDS = {DISK_FULL: "free some space on it", READ_ONLY: "point `database` at the primary, or allow writes"}
 
 
 async def check_gate(config: Config, home: Path) -> Finding:
@@ -32,6 +34,9 @@ async def _check_at(url: str) -> Finding | None:
                 mend = "give it the other replicas' file, or run `sayso reload`"
                 return _GATE.failed(f"is running at {url}, but its configuration is not the one in force", mend)
             if response.status == 503:
+                for cause, mend in _WRITE_MENDS.items():
+                    if cause in await response.text():
+                        return _GATE.failed(f"is running at {url}, but {cause}", mend)
                 return _GATE.failed(f"is running at {url}, but its database does not answer", "mend the database")
             if response.status == 200 and await response.json() == {"status": "ok"}:
                 return _GATE.ok(f"is running and ready at {url}")
