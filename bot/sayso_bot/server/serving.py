@@ -1,5 +1,6 @@
 """What runs around the rules in a gate: channels, background work and the HTTP server."""
 
+import asyncio
 import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -9,6 +10,7 @@ from aiohttp import web
 
 from sayso_bot.channels.opening import open_channels
 from sayso_bot.inbox.app import mount_inbox
+from sayso_bot.server.connections import Connections
 from sayso_bot.server.process import head_file, recovery_of
 from sayso_gate.api.app import build_app
 from sayso_gate.api.body import server_limits
@@ -73,6 +75,8 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
                 notifier=requests.listener.send,
             )
         )
+        connections = Connections()
+        app.middlewares.insert(0, connections.note_calls)
         # No access log: a URL may hold a sign-in token. Cancellation frees the waits of clients that have left.
         runner = web.AppRunner(
             app, access_log=None, handler_cancellation=True, shutdown_timeout=drain_seconds, **server_limits()
@@ -80,5 +84,9 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
         stack.callback(services.waiters.close)
-        await web.SockSite(runner, listener, backlog=socket.SOMAXCONN).start()
+        assert runner.server
+        port = await asyncio.get_running_loop().create_server(
+            connections.watching(runner.server), sock=listener, backlog=socket.SOMAXCONN
+        )
+        stack.callback(port.close)
         yield
