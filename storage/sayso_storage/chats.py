@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from sayso_storage.db.database import Database
 
-_IS_NOTE = "split_part(key, ':', 1) IN ('prompt', 'feedback')"  # left over from a reviewer's answer
+_IS_NOTE = "split_part(key, ':', 1) IN ('prompt', 'feedback', 'file')"  # left over from a card or its answer
 
 
 class Message(Struct, frozen=True):
@@ -134,7 +134,7 @@ async def drop_notes_before(database: Database, moment: datetime) -> None:
 
 
 async def drop_notes_in(database: Database, channel: str, chat: str) -> None:
-    """Their keys are `prompt:CHAT:MESSAGE` and `feedback:MESSAGE:CHAT`."""
+    """Their keys are `prompt:CHAT:MESSAGE`, `feedback:MESSAGE:CHAT` and `file:REVISION:CHAT`."""
     sql = f"""DELETE FROM channel_memory WHERE {_IS_NOTE} AND channel = $1
               AND split_part(key, ':', CASE WHEN key LIKE 'prompt:%' THEN 2 ELSE 3 END) = $2"""
     await database.fetch(sql, channel, chat)

@@ -9,6 +9,7 @@ import asyncpg
 from sayso_gate.model.keys import DataKey
 from sayso_gate.model.request import CardSlot
 from sayso_storage.audit.chain import LAST_SEAL, Seal
+from sayso_storage.channel_status import CURRENT_STATUSES, Status, decode_status
 from sayso_storage.db.database import CONNECT_SECONDS, CONNECTION_LOST, STATEMENT_SECONDS, first_connection
 from sayso_storage.db.errors import StorageError
 from sayso_storage.db.migrate import missing_migrations, read_migrations
@@ -49,6 +50,7 @@ class Vitals:
     unsealed_for: timedelta | None = None
     backlogs: list[Backlog] = field(default_factory=list)
     last_cards: dict[tuple[str, str], CardSlot] = field(default_factory=dict)  # by channel and chat
+    statuses: list[tuple[str, Status]] = field(default_factory=list)  # of each running replica, by channel
 
 
 Unwrap = Callable[[bytes], DataKey | None]  # is given the sealed lookup key
@@ -86,4 +88,5 @@ async def _read(connection: asyncpg.Connection, unwrap: Unwrap) -> Vitals:
         ),
         backlogs=[Backlog(*row) for row in await connection.fetch(_BACKLOGS)],
         last_cards={(card.channel, card.chat): card for card in cards},
+        statuses=[(channel, decode_status(text)) for channel, text in await connection.fetch(CURRENT_STATUSES)],
     )

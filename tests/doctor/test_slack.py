@@ -2,9 +2,13 @@
 
 import pytest
 
+from sayso_bot.channels.slack import socket_mode
 from sayso_bot.demo.standins.slack import StandInSlack
 from sayso_bot.demo.standins.slack.api import APP_TOKEN, BOT_TOKEN
 from tests.support.chats import requester_tables, reviewer_tables, stage
+from tests.support.waiting import eventually
+
+SUBJECT = "slack connection"
 
 
 @pytest.fixture
@@ -91,3 +95,25 @@ async def test_an_outage_fails_and_a_signing_secret_stays_unchecked(doctor):
         report = await doctor(chats=[slack])
     assert report.shows("failed", "slack.bot_token", "503")
     assert report.shows("unchecked", "slack.signing_secret")
+
+
+async def test_sockets_that_slack_turns_away_or_shares_with_a_stranger_are_reported(
+    doctor, slack, open_gate, monkeypatch, caplog
+):
+    monkeypatch.setattr(socket_mode, "_FIRST_PAUSE_IF_REFUSED", 0.01)
+    config = in_channels(slack, slack.groups[0])
+    gate = await open_gate(config, chats=[slack])
+    await open_gate(config, chats=[slack])
+    await slack.until(lambda: len(slack.sockets.open) == 2)
+
+    async def reported(level, words):
+        await eventually(lambda: words in caplog.text)
+        await eventually(lambda: doctor.beside(gate, config, chats=[slack]), lambda r: r.shows(level, SUBJECT, words))
+
+    await slack.sockets.switch_off()
+    await reported("failed", "link_disabled")
+    assert "another program may" not in caplog.text  # the second socket was a replica's
+    slack.sockets.enabled, slack.sockets.of_others = True, 10
+    await reported("failed", "too_many_websockets")
+    slack.sockets.of_others = 3
+    await reported("warning", "another program may be taking taps")

@@ -1,13 +1,16 @@
 """Telegram's token, webhook, groups and people."""
 
 import socket
+from contextlib import suppress
 
 import pytest
 
 from sayso_bot.demo.standins.slack import StandInSlack
 from sayso_bot.demo.standins.telegram import StandInTelegram
+from sayso_bot.demo.standins.telegram.rules import ApiError
 from sayso_bot.demo.standins.telegram.updates import Webhook
 from tests.support.chats import requester_tables, reviewer_tables, stage
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -93,3 +96,15 @@ async def test_a_webhook_is_checked_for_being_registered_and_answered(doctor):
         telegram.updates.add("message", {})
         await telegram.until(lambda: telegram.updates.last_error)
         assert (await doctor.again()).shows("warning", "telegram webhook", "1 update(s) wait")
+
+
+async def test_another_program_that_polls_with_the_token_is_named(doctor, telegram, open_gate):
+    config = reviewer_tables(telegram)
+    gate = await open_gate(config, chats=[telegram])
+
+    async def poll_and_examine():
+        with suppress(ApiError):  # each poll ends the other
+            await telegram.updates.poll(0, 100, 0.01)
+        return await doctor.beside(gate, config, chats=[telegram])
+
+    await eventually(poll_and_examine, lambda report: report.shows("warning", "telegram connection", "another program"))

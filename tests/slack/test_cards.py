@@ -1,15 +1,24 @@
 """Cards inside Slack's limits, and Slack's failures as the gate sees them."""
 
+import aiohttp
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso_bot.channels.cards.fit import fit
 from sayso_bot.channels.cards.model import Button, Card, Field, Section
+from sayso_bot.channels.slack.api import SlackApi, translated_failures
 from sayso_bot.channels.slack.render import card_message, fits
+from sayso_bot.channels.slack.settings import Settings
+from sayso_bot.cli.init.platform import Unpaced
+from sayso_bot.demo.standins.slack import StandInSlack
+from sayso_bot.demo.standins.slack.api import APP_TOKEN, BOT_TOKEN
 from sayso_bot.demo.standins.slack.blocks import Breach, read_message
+from sayso_gate.model.errors import TryAgain, Undeliverable
 from sayso_gate.model.request import Verb
-from tests.slack.people import DIRECT, FIRST, asked
+from sayso_storage.chats import CardMessages
+from tests.slack.people import CHANNEL, DIRECT, FIRST, asked
+from tests.support.waiting import eventually
 
 LONG = "echo fine; " * 2000 + "rm -r /data"
 TWO_STAGES = f"""{DIRECT}
@@ -84,3 +93,30 @@ async def test_a_passing_failure_is_retried_inside_the_rate_limit(joined, fault,
     await slack.until(lambda: len(slack.messages) == cards)
     await slack.tap(slack.messages[0], FIRST, slack.messages[0].button("Approve"))
     await slack.until(lambda: all("Approved by first" in card.text for card in slack.messages))
+
+
+async def test_a_card_links_to_a_file_that_is_not_yet_shared_and_keeps_the_link(joined):
+    gate, slack = await joined(config=DIRECT)
+    slack.workspace.scanning = True
+    request, card = await asked(gate, slack, args={"command": LONG})
+    assert (slack.files, card.files) == ([], [f"sayso-{request['id']}.txt"])
+    await eventually(CardMessages(gate.services.database, "slack").awaiting_answer)
+    await gate.services.interactions("slack").refresh_open_cards("Still there?")
+    await slack.until(lambda: "Still there?" in card.text)
+    slack.workspace.share_files()
+    assert card.files == [file.name for file in slack.files]
+
+
+async def test_passing_errors_are_not_final_and_a_bad_block_is_pointed_at():
+    async with StandInSlack() as slack, aiohttp.ClientSession() as session:
+        settings = Settings(bot_token=BOT_TOKEN, app_token=APP_TOKEN, api_url=f"{slack.workspace.url}/api/")
+        client = SlackApi(settings, session, Unpaced()).client
+        slack.fail("update", "passing", times=3)
+        for code in ("update_failed", "external_channel_migrating", "org_login_required"):
+            with pytest.raises(TryAgain, match=code), translated_failures():
+                await client.chat_update(channel=CHANNEL, ts="1.1", text="Approved")
+        slack.fail("upload", "passing")
+        with pytest.raises(TryAgain, match="file_update_failed"), translated_failures():
+            await client.files_upload_v2(channel=CHANNEL, filename="a.txt", content="a")
+        with pytest.raises(Undeliverable, match=r"invalid_blocks at /blocks/1$"), translated_failures():
+            await client.chat_postMessage(channel=CHANNEL, text="a", blocks=[{"type": "divider"}, {"type": "private"}])

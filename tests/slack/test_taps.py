@@ -93,3 +93,12 @@ async def test_a_tap_during_a_database_outage_asks_for_another(joined, monkeypat
         assert "try again" in await answer_to(slack, card, FIRST)
     assert (await gate.get(request))["status"] == "pending"
     assert "Approved" in await answer_to(slack, card, FIRST)
+
+
+async def test_an_unexpected_error_is_answered_and_its_stack_logged(joined, monkeypatch, caplog):
+    gate, slack = await joined()
+    _, card = await asked(gate, slack)
+    monkeypatch.setattr(gate.services.decisions, "decide", lambda *_: 1 / 0)
+    assert "may not have counted" in await answer_to(slack, card, FIRST)
+    assert "may not have counted" in await slack.fill_in(card, FIRST, card.button("Replan"), "Not now")
+    assert [record.exc_info[0] for record in caplog.records if record.exc_info] == [ZeroDivisionError] * 2

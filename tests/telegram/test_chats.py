@@ -2,24 +2,15 @@
 
 import pytest
 
-from sayso_storage.chats import CardMessages, Message
-from tests.support.waiting import eventually
-
-
-async def recorded(gate, card):
-    """In a moved group, an answer counts only once the gate has stored its post, a moment after the card shows."""
-    messages = CardMessages(gate.services.database, "telegram")
-    await eventually(lambda: messages.find(Message(card.chat, card.id)))
-
 
 @pytest.mark.parametrize("announced", [True, False])
 async def test_cards_follow_a_group_that_becomes_a_supergroup(telegram, telegram_gate, announced):
     group = telegram.new_basic_group()
     async with telegram_gate(group) as gate:
         supergroup = await telegram.upgrade(group, announce=announced)
+        telegram.fail("post", "lost_reply", chat=supergroup)  # so the answer surely comes before the post is stored
         request = await gate.ask()
         card = await telegram.card(request["id"], chat=supergroup)
-        await recorded(gate, card)
         await telegram.reply(card, "1001", "yes")
 
         assert (await gate.get(request))["status"] == "approved"
@@ -55,7 +46,24 @@ async def test_an_open_card_is_posted_again_when_its_group_becomes_a_supergroup(
     gate, request, old = await ask(group)
     await telegram.reply(old, "1002", "by now the gate knows this card")
     card = await telegram.card(request["id"], chat=await telegram.upgrade(group))
-    await recorded(gate, card)
     await telegram.reply(card, "1001", "yes")
 
     assert (await gate.get(request))["status"] == "approved"
+
+
+async def test_a_refused_edit_leads_to_the_supergroup_though_it_does_not_name_it(telegram, ask):
+    group = telegram.new_basic_group()
+    gate, request, old = await ask(group)
+    await telegram.reply(old, "1001", "hm")  # by now the gate knows this card
+    supergroup = await telegram.upgrade(group, announce=False)
+    await gate.services.interactions("telegram").refresh_open_cards("Still there?")
+
+    assert (await telegram.card(request["id"], chat=supergroup)).button("Approve")
+
+
+async def test_an_upload_that_must_wait_is_sent_again_and_its_card_can_approve(telegram, ask):
+    telegram.fail("upload", "rate_limited")
+    _, _, card = await ask(args={"script": "echo hello; " * 500})
+
+    assert card.button("Approve")
+    assert len(telegram.files) == 1

@@ -79,3 +79,13 @@ async def test_start_tells_the_ids_that_the_configuration_needs(telegram, telegr
         assert f"telegram:{topic}" in await telegram.answer_to(in_topic)
         assert await telegram.answer_to(in_private) == "Your Telegram id is 1002."
         assert telegram.answers_to(for_another_bot) == []
+
+
+async def test_an_unexpected_error_is_answered_and_its_stack_logged(telegram, ask, monkeypatch, caplog):
+    gate, request, card = await ask()
+    monkeypatch.setattr(gate.services.decisions, "decide", lambda *_: 1 / 0)
+
+    assert "may not have counted" in await telegram.answer_to_tap(card, "1001", card.button("Approve"))
+    assert "may not have counted" in await telegram.answer_to(await telegram.reply(card, "1001", "yes"))
+    assert [record.exc_info[0] for record in caplog.records if record.exc_info] == [ZeroDivisionError] * 2
+    assert await status(gate, request) == "pending"

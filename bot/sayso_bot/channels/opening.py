@@ -19,6 +19,7 @@ from sayso_gate.engine.tasks import Supervisor
 from sayso_gate.features.cards.channel import Channel, Pacer
 from sayso_gate.features.cards.interactions import Interactions
 from sayso_gate.services import Services
+from sayso_storage.channel_status import ChannelStatus
 from sayso_storage.chats import ChannelMemory
 
 
@@ -32,6 +33,7 @@ class ChannelServices:
     leases: Leases
     tasks: Supervisor
     memory: ChannelMemory
+    status: ChannelStatus
     clock: Clock
     router: web.UrlDispatcher
 
@@ -48,6 +50,7 @@ async def open_channels(services: Services, router: web.UrlDispatcher) -> AsyncI
                 leases=services.leases,
                 tasks=services.tasks,
                 memory=ChannelMemory(services.database, name),
+                status=ChannelStatus(services.database, name),
                 clock=services.clock,
                 router=router,
             )

@@ -12,6 +12,7 @@ from sayso_gate.model.request import Automatic, Status, Verb, automatic
 from sayso_gate.model.view import RequestView
 
 TRY_AGAIN = "Sayso could not reach its database, so your answer may not have counted. Please try again in a moment."
+FAILED = "Sayso failed on this, so it may not have counted. Try again, or use the inbox. The gate's log says where."
 
 
 class Grant(NamedTuple):

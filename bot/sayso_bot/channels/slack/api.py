@@ -1,8 +1,11 @@
 """Calls to Slack: each waits for its turn, and fails as `Undeliverable` or `TryAgain`."""
 
 import logging
+import re
+import tomllib
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from importlib.resources import files
 from typing import Any
 
 import aiohttp
@@ -33,21 +36,9 @@ _PACE = {
 }
 _USUAL_RETRY_AFTER = 30
 
-_RATE_LIMITED = ("ratelimited", "rate_limited")
-_PASSING = ("internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org")
-_MENDS = {
-    "account_inactive": "the app was removed from the workspace; install it again",
-    "channel_not_found": "check the id, and invite the bot if the channel is private",
-    "invalid_auth": "copy the token again from the app's settings",
-    "is_archived": "the channel is archived",
-    "messages_tab_disabled": "switch on the Messages tab under App Home in the app's settings",
-    "missing_scope": "add the scopes listed in docs/slack.md, and reinstall the app",
-    "no_such_subteam": "check the user group's id",
-    "not_allowed_token_type": "bot_token starts with xoxb- and app_token with xapp-",
-    "not_in_channel": "invite the bot to the channel",
-    "token_revoked": "reinstall the app and use the new token",
-    "user_not_found": "check the member id",
-}
+_ERRORS = tomllib.loads(files("sayso_bot.channels.slack").joinpath("errors.toml").read_text("utf-8"))
+MENDS: dict[str, str] = _ERRORS["mends"]
+_POINTER = re.compile(r"json-pointer:(/[\w/]{1,100})", re.ASCII)
 
 
 class SlackApi:
@@ -107,9 +98,12 @@ def _graded(response: AsyncSlackResponse | aiohttp.ClientResponse) -> Exception:
     if not isinstance(response, AsyncSlackResponse):
         return TryAgain("Slack's answer could not be read", in_doubt=True)
     code = response.data.get("error") if isinstance(response.data, dict) else None
-    if response.status_code == 429 or code in _RATE_LIMITED:
+    if response.status_code == 429 or code in _ERRORS["rate_limited"]:
         asked = response.headers.get("Retry-After", "")
         return TryAgain("Slack's rate limit was reached", after=int(asked) if asked.isdecimal() else _USUAL_RETRY_AFTER)
-    if not code or code in _PASSING or response.status_code >= 500:
+    if not code or code in _ERRORS["passing"] or response.status_code >= 500:
         return TryAgain(f"Slack answered {code or f'HTTP {response.status_code}'}", in_doubt=True)
-    return Undeliverable(f"Slack answered {code}: {_MENDS[code]}" if code in _MENDS else f"Slack answered {code}")
+    # Of Slack's explanation only the place is kept, as the rest may quote the card.
+    pointer = _POINTER.search(str([response.get("response_metadata"), response.get("errors")]))
+    place = f" at {pointer[1]}" if pointer else ""
+    return Undeliverable(f"Slack answered {code}{place}" + (f": {MENDS[code]}" if code in MENDS else ""))

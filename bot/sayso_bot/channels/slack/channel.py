@@ -16,6 +16,7 @@ from sayso_bot.channels.slack.membership import Membership
 from sayso_bot.channels.slack.settings import Settings
 from sayso_bot.channels.slack.signed_http import add_events_route
 from sayso_bot.channels.slack.socket_mode import SocketMode
+from sayso_bot.channels.slack.socket_report import SocketReport
 from sayso_gate.features.cards.channel import Channel
 from sayso_gate.model.errors import TryAgain, Undeliverable
 from sayso_gate.rules.config import ConfigError
@@ -41,10 +42,10 @@ async def open_channel(settings: Settings, services: ChannelServices) -> AsyncIt
         if settings.signing_secret:
             add_events_route(services.router, inbound.app, settings.signing_secret.get_secret_value())
         if settings.app_token:
-            sockets = SocketMode(api, inbound.app, settings.app_token.get_secret_value())
+            sockets = SocketMode(api, inbound.app, settings.app_token.get_secret_value(), SocketReport(services.status))
             sockets.first_url = await _try_token("app_token", sockets.new_url())
             await stack.enter_async_context(services.tasks.running(slack=sockets.listen))
-        yield SlackChannelWithGroups(api)
+        yield SlackChannelWithGroups(api, membership, services.memory)
 
 
 async def _try_token(key: str, first_use: Awaitable[_Result]) -> _Result | None:

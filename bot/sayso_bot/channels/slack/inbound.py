@@ -7,7 +7,7 @@ seconds, so whatever is said to the reviewer follows in the background.
 import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager
 
 import msgspec
@@ -15,13 +15,14 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
-from sayso_bot.channels.cards.wording import TRY_AGAIN, acknowledgement
+from sayso_bot.channels.cards.wording import FAILED, TRY_AGAIN, acknowledgement
 from sayso_bot.channels.commands.menu import Commands
 from sayso_bot.channels.slack.api import LIBRARY_LOG, SlackApi
 from sayso_bot.channels.slack.membership import Membership
 from sayso_bot.channels.slack.modals import COMMENT, modal_for
 from sayso_bot.channels.slack.payloads import CardButton, SlashCommand, Submission, Tap, User
 from sayso_bot.channels.slack.render import ADD_REASON, Json, notice_message, private_answer
+from sayso_gate.engine.tasks import spawn
 from sayso_gate.features.cards.buttons import is_notice_button, read_button
 from sayso_gate.features.cards.interactions import Answered, Interactions
 from sayso_gate.model.errors import Forbidden, Invalid, Refusal, TryAgain, Undeliverable
@@ -48,7 +49,7 @@ class Inbound:
         self._membership = membership
         self._interactions = interactions
         self._commands = commands
-        self._answers: set[asyncio.Task[None]] = set()
+        self._answers: set[asyncio.Task[object]] = set()
         self.app = AsyncApp(
             name="sayso",
             logger=LIBRARY_LOG,
@@ -84,14 +85,13 @@ class Inbound:
         try:
             async with self._acting_as(tap.user):
                 answered = await self._interactions.press(tap.user.id, tap.message, tap.value)
+                invites_reason = answered.verb is Verb.REJECT and not answered.request.comment
+                answer = private_answer(
+                    acknowledgement(answered.request, answered.verb),
+                    add_reason=CardButton(tap.message, tap.value).pack() if invites_reason else None,
+                )
         except _NotDone as cause:
             answer = private_answer(str(cause))
-        else:
-            invites_reason = answered.verb is Verb.REJECT and not answered.request.comment
-            answer = private_answer(
-                acknowledgement(answered.request, answered.verb),
-                add_reason=CardButton(tap.message, tap.value).pack() if invites_reason else None,
-            )
         self._afterwards(self._tell(tap, answer))
 
     async def _press_notice(self, tap: Tap) -> None:
@@ -107,10 +107,9 @@ class Inbound:
         try:
             async with self._acting_as(typed.user):
                 notice = await self._commands.answer(typed.user_id, typed.text, prefix=f"{typed.command} ")
+                answer = notice_message(notice)
         except _NotDone as cause:
             answer = private_answer(str(cause))
-        else:
-            answer = notice_message(notice)
         self._afterwards(self._tell(typed, answer))
         await ack()
 
@@ -124,7 +123,7 @@ class Inbound:
             async with self._acting_as(tap.user):
                 button = CardButton.unpack(packed)
                 checked = await check(tap.user.id, button.message, button.token)
-            modal = modal_for(checked.verb, checked.request, packed)
+                modal = modal_for(checked.verb, checked.request, packed)
             await self._api.call(
                 "views.open", lambda: self._api.client.views_open(trigger_id=tap.trigger_id, view=modal)
             )
@@ -172,6 +171,9 @@ class Inbound:
             raise _NotDone(f"Your answer did not count, as your workspace could not be checked: {failure}.") from None
         except DatabaseUnavailable:
             raise _NotDone(TRY_AGAIN) from None
+        except Exception:
+            log.exception("an answer in Slack could not be handled")
+            raise _NotDone(FAILED) from None
 
     async def _tell(self, asked: Tap | SlashCommand, answer: Json) -> None:
         try:
@@ -180,8 +182,8 @@ class Inbound:
         except (TryAgain, Undeliverable) as failure:
             log.warning("A private answer was not delivered: %s", failure)
 
-    def _afterwards(self, answer: Awaitable[None]) -> None:
-        task = asyncio.ensure_future(answer)
+    def _afterwards(self, answer: Coroutine[None, None, None]) -> None:
+        task = spawn(answer)
         self._answers.add(task)
         task.add_done_callback(self._answers.discard)
 

@@ -4,27 +4,33 @@ import logging
 
 from sayso_bot.channels.cards.fit import Attachment, drawn_to_post, drawn_to_update, without_approval
 from sayso_bot.channels.slack.api import SlackApi, translated_failures
+from sayso_bot.channels.slack.membership import Membership
 from sayso_bot.channels.slack.render import Json, card_message, fits, notice_message
 from sayso_gate.features.cards.channel import CardState, Notice, Posted
 from sayso_gate.model.errors import TryAgain, Undeliverable
-from sayso_storage.chats import Message
+from sayso_gate.model.request import Verb
+from sayso_storage.chats import ChannelMemory, Message
 
 log = logging.getLogger(__name__)
 
 
 class SlackChannel:
-    def __init__(self, api: SlackApi) -> None:
+    def __init__(self, api: SlackApi, membership: Membership, memory: ChannelMemory) -> None:
         self._api = api
+        self._membership = membership
+        self._memory = memory
         self._client = api.client
 
     async def post(self, chat: str, card: CardState) -> Posted:
         fitted = await drawn_to_post(card, fits)
-        complete = fitted.attachment is None or await self._attach(chat, fitted.attachment)
-        message = card_message(fitted.card if complete else without_approval(fitted.card))
+        link = await self._attach(chat, card, fitted.attachment) if fitted.attachment else None
+        complete = fitted.attachment is None or link is not None
+        message = card_message(fitted.card if complete else without_approval(fitted.card), link)
         return Posted(await self._send(chat, message), complete)
 
     async def update(self, message: Message, card: CardState) -> None:
-        drawn = card_message(await drawn_to_update(card, fits))
+        link = await self._memory.get(_link_key(card, message.chat)) if Verb.APPROVE in card.buttons else None
+        drawn = card_message(await drawn_to_update(card, fits), link)
         await self._edit(message, drawn)
 
     async def notify(self, chat: str, notice: Notice) -> Message:
@@ -55,23 +61,29 @@ class SlackChannel:
         # For a direct message this is the conversation's id, which updates need and taps carry.
         return Message(posted["channel"], posted["ts"])
 
-    async def _attach(self, chat: str, file: Attachment) -> bool:
-        """False if Slack refuses the file for good."""
+    async def _attach(self, chat: str, card: CardState, file: Attachment) -> str | None:
+        """The file's link, or None if Slack refuses it for good. It may show in the chat well after its card."""
         try:
             conversation = await self._conversation(chat)
-            await self._api.call(
+            uploaded = await self._api.call(
                 "files.upload",
                 lambda: self._client.files_upload_v2(
                     channel=conversation, filename=file.filename, content=file.content
                 ),
             )
+            link = await self._link_to(uploaded["files"][0])
         except Undeliverable as refusal:
             log.warning("The card in %s cannot approve, because its attachment failed: %s", chat, refusal)
-            return False
+            return None
         except TryAgain as failure:
             failure.in_doubt = False  # the card itself has not been sent
             raise
-        return True
+        await self._memory.set(_link_key(card, conversation), link)  # for the redraws
+        return link
+
+    async def _link_to(self, file: Json) -> str:
+        """Slack gives a permalink, but promises only the id."""
+        return file.get("permalink") or f"slack://file?team={(await self._membership.home()).team}&id={file['id']}"
 
     async def _conversation(self, chat: str) -> str:
         """A message can be sent to a user's id, but a file cannot."""
@@ -79,3 +91,7 @@ class SlackChannel:
             return chat
         opened = await self._api.call("conversations.open", lambda: self._client.conversations_open(users=chat))
         return str(opened["channel"]["id"])
+
+
+def _link_key(card: CardState, conversation: str) -> str:
+    return f"file:{card.request.id}.{card.request.revision}:{conversation}"

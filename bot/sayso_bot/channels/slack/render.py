@@ -18,6 +18,7 @@ Json = dict[str, Any]
 
 ADD_REASON = "add_reason"  # the id of the private button
 
+_FILE_LINK = "Open the file with the whole action before you answer"
 _MOST_BLOCKS = 50
 _LONGEST_TEXT = 3000
 _MOST_BYTES = 10_000  # Slack documents no total, but has refused messages from about 11,000 characters
@@ -25,8 +26,12 @@ _LONGEST_INLINE_VALUE = 60
 _INERT_NAME = re.compile(r"[A-Za-z0-9]{1,30}+(?:[_-]{1,2}[A-Za-z0-9]{1,30}+){0,5}")
 
 
-def card_message(card: Card) -> Json:
-    return {"text": _notification(card), "blocks": _card_blocks(card), "parse": "none"}
+def card_message(card: Card, file_url: str | None = None) -> Json:
+    """The link fits in the margin that `fits` leaves."""
+    blocks = _card_blocks(card)
+    if file_url:
+        blocks[0]["elements"].append(_line({"type": "link", "url": file_url, "text": _FILE_LINK}))
+    return {"text": _notification(card), "blocks": blocks, "parse": "none"}
 
 
 def fits(card: Card) -> bool:

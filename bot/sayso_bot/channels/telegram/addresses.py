@@ -7,6 +7,8 @@ from telegram import MaybeInaccessibleMessage, Message
 
 from sayso_bot.channels.opening import ChannelServices
 
+_FIRST_SUPERGROUP = -(10**12)
+
 
 @dataclass(frozen=True)
 class Address:
@@ -24,19 +26,22 @@ class Address:
         topic = message.message_thread_id if isinstance(message, Message) and message.is_topic_message else None
         return cls(message.chat.id, topic)
 
+    @property
+    def is_basic_group(self) -> bool:
+        """Only such a chat can move."""
+        return _FIRST_SUPERGROUP < self.chat < 0
+
     def __str__(self) -> str:
         return f"{self.chat}/{self.topic}" if self.topic else str(self.chat)
 
 
 class Migrations:
     def __init__(self, services: ChannelServices) -> None:
-        self._memory = services.memory
         self._interactions = services.interactions
 
     async def current(self, address: Address) -> Address:
-        moved = await self._memory.get(f"moved:{address.chat}") if address.chat < 0 else None
+        moved = await self._interactions.successor_of(str(address.chat)) if address.is_basic_group else None
         return Address(int(moved), address.topic) if moved else address
 
     async def record(self, old: int, new: int) -> None:
-        await self._memory.set(f"moved:{old}", str(new))
-        await self._interactions.chat_moved(str(old))
+        await self._interactions.chat_moved(str(old), str(new))

@@ -1,6 +1,7 @@
 """Calls to the Bot API: inside its rate limits, with its failures sorted, and with the token in no log or error."""
 
 import logging
+import re
 import warnings
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -24,6 +25,7 @@ NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 _TIMEOUT = 10
 _CHAT_PACE = 1.05  # Telegram allows one message a second in a chat
 _CHAT_BURST = 3  # and short bursts, which only edits use
+_FLOOD_WAIT = re.compile(r"(?:too many requests: retry after |flood_(?:premium_)?wait_)(\d{1,6})", re.IGNORECASE)
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 
@@ -99,6 +101,8 @@ class Api:
                 return TokenRejected("Telegram rejected the bot's token")
             case error.ChatMigrated():
                 return ChatMoved(failure.new_chat_id)
+            case error.BadRequest() if wait := _FLOOD_WAIT.search(failure.message):  # as an upload reports it
+                return TryAgain(cause, after=max(1, int(wait[1])))
             case error.BadRequest() | error.Forbidden():
                 return Undeliverable(cause)
             case error.RetryAfter():

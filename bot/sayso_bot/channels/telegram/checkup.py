@@ -85,6 +85,8 @@ async def _group(api: Api, subject: Subject, address: Address) -> Finding:
     me = await api.me()
     add = f"check the id, and add @{me.username} to the group"
     try:
+        if address.is_basic_group:  # only a call that writes is told that it has moved
+            await api.call(lambda bot: bot.send_chat_action(address.chat, ChatAction.TYPING))
         chat = await api.call(lambda bot: bot.get_chat(address.chat))
         member = await api.call(lambda bot: bot.get_chat_member(address.chat, me.id))
     except ChatMoved as moved:

@@ -1,26 +1,31 @@
 """Turns an update into a command, or a press of a card's button. The gate redraws cards by itself."""
 
 import logging
-from collections.abc import Mapping
-from typing import NoReturn
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import NoReturn, TypeVar
 
 import telegram
 
-from sayso_bot.channels.cards.wording import TRY_AGAIN, acknowledgement
+from sayso_bot.channels.cards.wording import FAILED, TRY_AGAIN, acknowledgement
 from sayso_bot.channels.telegram.addresses import Address, Migrations
 from sayso_bot.channels.telegram.answers import Answers
 from sayso_bot.channels.telegram.api import Api, RawUpdate
 from sayso_bot.channels.telegram.commands import BotCommands
 from sayso_bot.channels.telegram.forms import OFFER, Form, Forms
 from sayso_bot.channels.telegram.replies import Reply, parse_prompted, parse_reply
+from sayso_bot.channels.telegram.typed import doubt_about, restored
 from sayso_gate.features.cards.buttons import is_notice_button, read_button
 from sayso_gate.features.cards.interactions import Interactions
-from sayso_gate.model.errors import Forbidden, Refusal, TryAgain
+from sayso_gate.model.errors import Forbidden, Invalid, Refusal, TryAgain
 from sayso_gate.model.request import Verb
 from sayso_storage.chats import Message
 from sayso_storage.db.errors import DatabaseUnavailable
 
 log = logging.getLogger(__name__)
+
+_Parsed = TypeVar("_Parsed", Reply, Reply | None)
 
 NOT_HANDLED = (DatabaseUnavailable, TryAgain)
 _PROMPTED = "Reply to the message that follows."
@@ -41,6 +46,7 @@ class Inbound:
 
     async def receive(self, raw: RawUpdate) -> None:
         """Returns once all is committed. After one of `NOT_HANDLED`, have it sent again: a repeat does no harm."""
+        update = None
         try:
             update = telegram.Update.de_json(raw)
             if update.callback_query:
@@ -49,9 +55,17 @@ class Inbound:
                 await self._message(update.message)
         except NOT_HANDLED:
             raise
-        except Exception as failure:
-            # It would fail again each time, and block all that follow. The failure's text could quote the update.
-            log.error("skipped a Telegram update that could not be handled (%s)", type(failure).__name__)
+        except Exception:  # it would fail again each time, and block all that follow
+            log.exception("skipped a Telegram update that could not be handled")
+            if update:
+                with suppress(Exception):  # the update may be too odd to answer
+                    self._apologise(update)
+
+    def _apologise(self, update: telegram.Update) -> None:
+        if update.callback_query:
+            self._answers.to_tap(update.callback_query, FAILED, alert=True)
+        elif update.message:
+            self._answers.to_message(update.message, FAILED)
 
     async def _tap(self, tap: telegram.CallbackQuery) -> None:
         if tap.message is None:
@@ -82,6 +96,8 @@ class Inbound:
     async def _message(self, message: telegram.Message) -> None:
         if message.migrate_to_chat_id:
             await self._migrations.record(message.chat.id, message.migrate_to_chat_id)
+        elif message.migrate_from_chat_id:
+            await self._migrations.record(message.migrate_from_chat_id, message.chat.id)
         elif message.from_user is None or message.forward_origin or message.via_bot:
             return  # these are not the sender's own words
         elif await self._commands.handle(message, message.from_user.id):
@@ -107,11 +123,11 @@ class Inbound:
         """Press the button that a reply names, and give the answer to it, if one is due."""
         if form := await self._forms.prompted_by(original):
             await self._require_owner(user, form)
-            return await self._complete(message, form, parse_prompted(form.verb, message.text or ""))
+            return await self._complete(message, form, _read(message, partial(parse_prompted, form.verb)))
         card, buttons = _identify(original), await self._buttons(original)
         if not buttons:
             return None
-        reply = parse_reply(message.text or "")
+        reply = _read(message, parse_reply)
         # From an Approve token the gate learns that a message that it did not know shows the whole action.
         any_token = buttons.get(Verb.APPROVE) or next(iter(buttons.values()))
         if reply is None:
@@ -120,7 +136,8 @@ class Inbound:
             except Forbidden:
                 return None  # people may talk about a card; only someone who could have decided gets an answer
             if message.text and Verb.REPLAN in buttons:
-                await self._forms.offer(message, Form(user, card, Verb.REPLAN, buttons[Verb.REPLAN], message.text))
+                feedback = restored(message)
+                await self._forms.offer(message, Form(user, card, Verb.REPLAN, buttons[Verb.REPLAN], feedback))
                 return None
             return "That decided nothing. Tap a button on the card, or reply to it in words."
         if message.sender_chat:
@@ -135,6 +152,9 @@ class Inbound:
         if reply.needs_more:
             await self._prompt(Address.of(message), form)
             return None
+        if reply.edits and (doubt := doubt_about(message, reply.edits)):
+            await self._interactions.begin(form.user, form.card, form.token)
+            await self._refuse(form.user, Invalid("altered_text", doubt), form.token)
         return await self._press(form.user, form.card, form.token, comment=reply.comment, edits=reply.edits)
 
     async def _prompt(self, address: Address, form: Form) -> None:
@@ -155,6 +175,14 @@ class Inbound:
         button = read_button(token)
         await self._interactions.refuse(user, refusal, button.request_id if button else None)
         raise refusal
+
+
+def _read(message: telegram.Message, parse: Callable[[str], _Parsed]) -> _Parsed:
+    """The verb and any edits come from the text as it is shown, and a comment from the text as it was typed."""
+    shown = parse(message.text or "")
+    if shown and shown.comment and (typed := parse(restored(message))) and typed.verb is shown.verb:
+        return typed
+    return shown
 
 
 def _identify(message: telegram.MaybeInaccessibleMessage) -> Message:

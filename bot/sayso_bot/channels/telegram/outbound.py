@@ -3,6 +3,7 @@
 import logging
 
 from telegram import InlineKeyboardMarkup, ReplyParameters
+from telegram.constants import ChatAction
 
 from sayso_bot.channels.cards.fit import Attachment, Fitted, drawn_to_post, drawn_to_update, without_approval
 from sayso_bot.channels.telegram.addresses import Address, Migrations
@@ -24,7 +25,9 @@ class TelegramChannel:
         address = await self._migrations.current(Address.parse(chat))
         fitted = await drawn_to_post(card, fits)
         try:
-            return await self._post(address, fitted)
+            posted = await self._post(address, fitted)
+            await self._require_unmoved(address)  # a move that was announced meanwhile knew nothing of this card
+            return posted
         except ChatMoved as moved:
             await self._migrations.record(address.chat, moved.new_chat)
             return await self._post(Address(moved.new_chat, address.topic), fitted)
@@ -37,6 +40,20 @@ class TelegramChannel:
         await self._edit(message, notice_text(notice), notice_keyboard(notice))
 
     async def _edit(self, message: Message, text: Text, keys: InlineKeyboardMarkup) -> None:
+        address = Address(int(message.chat))
+        try:
+            await self._require_unmoved(address)
+            await self._edit_in_place(message, text, keys)
+        except ChatMoved as moved:
+            # Never try the edit there: a supergroup numbers its messages afresh, so this id is another message's.
+            await self._migrations.record(address.chat, moved.new_chat)
+            raise
+
+    async def _require_unmoved(self, address: Address) -> None:
+        if (current := await self._migrations.current(address)) != address:
+            raise ChatMoved(current.chat)
+
+    async def _edit_in_place(self, message: Message, text: Text, keys: InlineKeyboardMarkup) -> None:
         chat = int(message.chat)
         try:
             await self._api.change(
@@ -50,17 +67,22 @@ class TelegramChannel:
                     link_preview_options=NO_PREVIEW,
                 ),
             )
-        except ChatMoved as moved:
-            # Never try the edit there: a supergroup numbers its messages afresh, so this id is another message's.
-            await self._migrations.record(chat, moved.new_chat)
-            raise
         except Undeliverable as refusal:
-            if "not modified" not in str(refusal):
-                raise
+            if "not modified" in str(refusal):
+                return
+            if Address(chat).is_basic_group and not isinstance(refusal, ChatMoved):
+                # A refused edit does not say that the group has moved. Only a call that writes does.
+                await self._api.call(lambda bot: bot.send_chat_action(chat, ChatAction.TYPING))
+            raise
 
     async def notify(self, chat: str, notice: Notice) -> Message:
         address = await self._migrations.current(Address.parse(chat))
-        return await self._send(address, notice_text(notice), notice_keyboard(notice))
+        text, keys = notice_text(notice), notice_keyboard(notice)
+        try:
+            return await self._send(address, text, keys)
+        except ChatMoved as moved:
+            await self._migrations.record(address.chat, moved.new_chat)
+            return await self._send(Address(moved.new_chat, address.topic), text, keys)
 
     async def is_up(self) -> bool:
         try:

@@ -10,10 +10,16 @@ from sayso_bot.channels.telegram.gaps import GapWatch
 from sayso_bot.channels.telegram.inbound import Inbound
 from sayso_bot.channels.telegram.retry import Retry
 from sayso_gate.model.errors import TryAgain
+from sayso_storage.channel_status import Fault, Status
 
 log = logging.getLogger(__name__)
 
 _LONG_POLL = 25
+_RIVAL = Fault(
+    "another program polls with this bot's token, and takes some of its taps",
+    "stop it, or give it a bot of its own",
+    deaf=False,
+)
 
 
 class Polling:
@@ -41,6 +47,8 @@ class Polling:
         try:
             updates = await self._api.updates(self._offset, timeout)
         except TryAgain as failure:
+            if "other getUpdates request" in str(failure):
+                await self._services.status.publish(Status(connections=1, fault=_RIVAL))  # it lapses by itself
             if "webhook is active" not in str(failure):
                 raise
             log.warning("removing the bot's webhook, since telegram.webhook_url is not set")

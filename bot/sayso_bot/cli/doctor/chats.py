@@ -13,6 +13,7 @@ from sayso_bot.server.settings import channels_with
 from sayso_gate.model.errors import TryAgain
 from sayso_gate.model.request import CardSlot, Trouble
 from sayso_gate.rules.config import Config
+from sayso_storage.channel_status import Status
 
 CALL_SECONDS = 5
 _CALLS_AT_ONCE = 8
@@ -83,6 +84,14 @@ def check_last_cards(
                     f"the last card did not get through: {card.cause}",
                     "mend that cause; the next card that arrives here clears this",
                 )
+
+
+def check_connections(statuses: list[tuple[str, Status]]) -> Iterator[Finding]:
+    """What only a running gate can see. Replicas that report the same fault share a line."""
+    for channel, fault in dict.fromkeys((channel, status.fault) for channel, status in statuses):
+        if fault:
+            subject = Subject(f"{channel} connection")
+            yield (subject.failed if fault.deaf else subject.warning)(fault.cause, fault.mend)
 
 
 def _destinations(config: Config, channel: str) -> list[Destination]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sayso_bot.cli.doctor.chats import check_channel, check_last_cards
+from sayso_bot.cli.doctor.chats import check_channel, check_connections, check_last_cards
 from sayso_bot.cli.doctor.configuration import CONFIGURATION, check_configuration
 from sayso_bot.cli.doctor.database import check_database
 from sayso_bot.cli.doctor.findings import Finding, Level, Subject
@@ -38,7 +38,10 @@ async def examine(path: Path, home: Path) -> list[Finding]:
         asyncio.gather(*(_channel(config, name, gate_running) for name in config.channels)),
     )
     probed = [finding for channel in channels for finding in channel]
-    return [*findings, *stored, *probed, *check_last_cards(config, vitals.last_cards if vitals else {}, probed)]
+    reported = (
+        [*check_connections(vitals.statuses), *check_last_cards(config, vitals.last_cards, probed)] if vitals else []
+    )
+    return [*findings, *stored, *probed, *reported]
 
 
 async def _database(config: Config, home: Path, gate_running: bool) -> tuple[list[Finding], Vitals | None]:

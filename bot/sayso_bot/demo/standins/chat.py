@@ -13,7 +13,8 @@ Operation = Literal["post", "update", "upload", "answer"]
 Fault = Literal[
     "refused",  # the platform's permanent error
     "server_error",  # a 5xx, with no effect
-    "rate_limited",  # a 429 that asks for one second
+    "passing",  # an error that comes in the form of a permanent one, and goes away
+    "rate_limited",  # asks for a pause of one second
     "lost_reply",  # takes effect, then the connection drops
 ]
 
@@ -27,6 +28,7 @@ class ChatMessage:
     text: str
     buttons: dict[str, str]  # label to hidden value
     live: list[str] = field(default_factory=list)  # mentions, links and markup that the platform would act on
+    files: list[str] = field(default_factory=list)  # the names of the uploaded files that it links to
 
     def button(self, word: str) -> str | None:
         return next((value for label, value in self.buttons.items() if word in label), None)

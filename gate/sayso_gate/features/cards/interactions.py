@@ -165,8 +165,13 @@ class Interactions:
     async def refresh_open_cards(self, notice: str) -> None:
         await self._redraw(await self._messages.awaiting_answer(), notice)
 
-    async def chat_moved(self, old: str) -> None:
+    async def successor_of(self, chat: str) -> str | None:
+        """The id that a chat has moved to."""
+        return await self._memory.get(f"moved:{chat}")
+
+    async def chat_moved(self, old: str, new: str) -> None:
         """A chat's messages are out of reach for good, so its open cards are posted again."""
+        await self._memory.set(f"moved:{old}", new)
         stranded = [shown for shown in await self._messages.awaiting_answer() if shown.message.chat == old]
         # A job that runs before the messages are forgotten tries to show the notice, fails, and so leads back here.
         await self._redraw(stranded, "This chat has moved.", new=True)
@@ -224,7 +229,8 @@ class Interactions:
         """Learn of a message whose post was never confirmed, so that it works and is updated like any other."""
         card = request.cards[button.slot]
         siblings = await self._messages.of_card(request.id, button.slot)
-        chats = {card.chat.partition("/")[0], *(sibling.message.chat for sibling in siblings)}
+        addressed = card.chat.partition("/")[0]
+        chats = {addressed, await self.successor_of(addressed), *(sibling.message.chat for sibling in siblings)}
         if card.channel != self._channel or not (message.chat in chats or user_id == card.chat):
             return None
         # A token that approves is only ever put on a message that shows the whole action.

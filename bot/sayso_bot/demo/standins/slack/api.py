@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import cycle
 
 from aiohttp import web
 
@@ -22,6 +23,11 @@ _FAULTS: dict[str, tuple[Operation, str]] = {
     "response_url": ("answer", "expired_url"),
     "views.open": ("answer", "expired_trigger_id"),
 }
+# Errors that pass, though they too come as `ok: false`.
+_PASSING = {
+    "chat.update": ("update_failed", "external_channel_migrating", "org_login_required"),
+    "files.completeUploadExternal": ("file_update_failed", "org_login_required"),
+}
 _SCOPES = {
     "chat.postMessage": "chat:write",
     "chat.update": "chat:write",
@@ -40,6 +46,7 @@ class WebApi:
         self._chat = chat
         self._workspace = workspace
         self._rates = Rates()
+        self._passing = {method: cycle(codes) for method, codes in _PASSING.items()}
         self._methods: dict[str, Callable[[Json], Json]] = {
             "apps.connections.open": lambda _: {"url": sockets.new_url(workspace.url)},
             "auth.test": workspace.auth_test,
@@ -100,6 +107,8 @@ class WebApi:
             match fault:
                 case "refused":
                     raise Refused(_FAULTS[method][1])
+                case "passing":
+                    raise Refused(next(self._passing[method]) if method in _PASSING else "org_login_required")
                 case "server_error":
                     return _unavailable()
                 case "rate_limited":
@@ -110,7 +119,8 @@ class WebApi:
             return _error(str(refusal), refusal_status)
         except Breach as breach:
             self._chat.breaches.append(f"{breach} ({method})")
-            return _error(breach.code, refusal_status)
+            explained = {"messages": [f"[ERROR] {breach} [json-pointer:{breach.pointer}]"]}
+            return _error(breach.code, refusal_status, **({"response_metadata": explained} if breach.pointer else {}))
         finally:
             self._chat.changed()
         if fault == "lost_reply" and request.transport:
@@ -119,8 +129,8 @@ class WebApi:
         return web.json_response({"ok": True} | result, headers=scopes)
 
 
-def _error(code: str, status: int = 200) -> web.Response:
-    return web.json_response({"ok": False, "error": code}, status=status)
+def _error(code: str, status: int = 200, **more: object) -> web.Response:
+    return web.json_response({"ok": False, "error": code, **more}, status=status)
 
 
 def _rate_limited(seconds: int) -> web.Response:

@@ -11,6 +11,8 @@ Json = dict[str, Any]
 
 _MESSAGE_BUDGET = 11_000  # undocumented; the least at which `msg_blocks_too_long` has been reported
 _MARKUP = re.compile(r"<[^<>]+>|```|`[^`\n]+`|(?<!\w)([*_~])[^\n]+?\1(?!\w)|https?://\S+|(?<!\w)[@#]\w+")
+FILES_URL = "https://stand-in.slack.invalid/files"
+_FILE_LINK = re.compile(rf"{re.escape(FILES_URL)}/\w+/(.+)")
 _EMOJI_CODE = re.compile(r":[a-z0-9_+-]*[a-z][a-z0-9_+-]*:")
 
 
@@ -20,6 +22,7 @@ class Breach(Exception):
     def __init__(self, code: str, detail: str) -> None:
         super().__init__(f"{code}: {detail}")
         self.code = code
+        self.pointer: str | None = None  # to the block at fault
 
 
 @dataclass
@@ -30,6 +33,7 @@ class Surface:
     live: list[str] = field(default_factory=list)
     buttons: list[Json] = field(default_factory=list)  # each as a `block_actions` payload names it
     inputs: list[Json] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)  # the names of those that it links to
     rich: bool = False
 
     @property
@@ -67,7 +71,11 @@ def _read_blocks(blocks: list[Json], most: int) -> Surface:
     _check_ids("block_id", blocks)
     surface = Surface()
     for number, block in enumerate(blocks):
-        _read_block({"block_id": f"block{number}"} | block, surface)
+        try:
+            _read_block({"block_id": f"block{number}"} | block, surface)
+        except Breach as breach:
+            breach.pointer = f"/blocks/{number}"
+            raise
     return surface
 
 
@@ -123,7 +131,9 @@ def _read_rich_text(part: Json, surface: Surface) -> str:
     if part["type"] not in ("rich_text_section", "rich_text_preformatted", "rich_text_quote") or not part["elements"]:
         raise Breach("invalid_blocks", f"unknown or empty {part['type']}")
     for element in part["elements"]:
-        if element["type"] != "text":
+        if element["type"] == "link" and (file := _FILE_LINK.fullmatch(element["url"])):
+            surface.files.append(file[1])
+        elif element["type"] != "text":
             surface.live.append(json.dumps(element))
         elif not element["text"]:
             raise Breach("invalid_blocks", "a text element is empty")

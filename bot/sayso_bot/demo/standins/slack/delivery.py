@@ -32,6 +32,8 @@ class Sockets:
 
     def __init__(self, chat: StandInChat) -> None:
         self.open: list[web.WebSocketResponse] = []  # oldest first
+        self.enabled = True  # Socket Mode's switch in the app's settings
+        self.of_others = 0  # sockets that another program holds with the same app
         self._chat = chat
         self._tickets: set[str] = set()
         self._awaited: dict[web.WebSocketResponse, dict[str, asyncio.Future[Json]]] = {}
@@ -43,12 +45,16 @@ class Sockets:
         return f"{server_url.replace('http', 'ws', 1)}/socket/{ticket}"
 
     async def serve(self, request: web.Request) -> web.WebSocketResponse:
-        if request.match_info["ticket"] not in self._tickets or len(self.open) >= _MOST_SOCKETS:
+        if request.match_info["ticket"] not in self._tickets:
             raise web.HTTPForbidden
         self._tickets.remove(request.match_info["ticket"])
         socket = web.WebSocketResponse()
         await socket.prepare(request)
-        await socket.send_json({"type": "hello", "num_connections": len(self.open) + 1})
+        connections = len(self.open) + self.of_others + 1
+        if not self.enabled or connections > _MOST_SOCKETS:
+            await _disconnect(socket, "too_many_websockets" if self.enabled else "link_disabled")
+            return socket
+        await socket.send_json({"type": "hello", "num_connections": connections})
         awaited = self._awaited[socket] = {}
         self.open.append(socket)
         self._chat.changed()
@@ -89,8 +95,17 @@ class Sockets:
         for socket in list(self.open):
             await socket.send_json({"type": "disconnect", "reason": "warning"})
 
+    async def switch_off(self) -> None:
+        self.enabled = False
+        await asyncio.gather(*(_disconnect(socket, "link_disabled") for socket in self.open))
+
     async def close(self) -> None:
         await asyncio.gather(*(socket.close() for socket in self.open))
+
+
+async def _disconnect(socket: web.WebSocketResponse, reason: str) -> None:
+    await socket.send_json({"type": "disconnect", "reason": reason})
+    await socket.close()
 
 
 async def deliver_signed(url: str, payload: Json, *, secret: str = SIGNING_SECRET, age: int = 0) -> Json:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from sayso_bot.channels.slack.scopes import BOT_SCOPES
 from sayso_bot.demo.standins.chat import ChatFile, ChatMessage, StandInChat
-from sayso_bot.demo.standins.slack.blocks import Breach, Json, Surface, read_message, read_modal
+from sayso_bot.demo.standins.slack.blocks import FILES_URL, Breach, Json, Surface, read_message, read_modal
 
 TEAM = "T0000000001"
 APP = "A0000000001"
@@ -68,6 +68,8 @@ class Workspace:
         self.user_groups: dict[str, list[str]] = {}  # their members, by id
         self.modals: dict[str, Modal] = {}  # the one that each user has open
         self.surfaces: dict[str, Surface] = {}  # by message id
+        self.scanning = False  # while set, uploaded files stay out of their chats
+        self._unshared: list[ChatFile] = []
         self._chat = chat
         self._numbers = itertools.count(1)
         self._posted: dict[tuple[str, str], ChatMessage] = {}
@@ -130,6 +132,8 @@ class Workspace:
         message = self._new_message(self._known_chat(call["channel"]), call)
         self._chat.messages.append(message)
         self._posted[conversation_id(message.chat), message.id] = message
+        if not self.scanning:
+            self.share_files()
         return {"channel": conversation_id(message.chat), "ts": message.id}
 
     def update_message(self, call: Json) -> Json:
@@ -183,8 +187,14 @@ class Workspace:
             upload = self._uploads.pop(file["id"], None)
             if upload is None or upload.content is None or len(upload.content) != upload.length:
                 raise Breach("file_not_found", "the file was not uploaded as announced")
-            self._chat.files.append(ChatFile(chat, upload.name, upload.content))
+            file["permalink"] = f"{FILES_URL}/{file['id']}/{upload.name}"
+            self._unshared.append(ChatFile(chat, upload.name, upload.content))
         return {"files": files}
+
+    def share_files(self) -> None:
+        """Slack scans a file before it shows it, so a message that is posted after the upload comes first."""
+        self._chat.files += self._unshared
+        self._unshared.clear()
 
     def _known_chat(self, channel: str) -> str:
         chat = configured_name(channel)
@@ -205,5 +215,5 @@ class Workspace:
 
     def _draw(self, message: ChatMessage, surface: Surface) -> None:
         self.surfaces[message.id] = surface
-        message.text, message.live = surface.text, surface.live
+        message.text, message.live, message.files = surface.text, surface.live, surface.files
         message.buttons = {button["text"]["text"]: button["value"] for button in surface.buttons}

@@ -147,16 +147,20 @@ class BotApi(StandInChat):
             raise ApiError(*_REFUSALS[operation])
         if fault == "server_error":
             raise ApiError(500, "Internal Server Error")
+        if fault == "passing" or (fault == "rate_limited" and operation == "upload"):
+            raise ApiError(400, "too Many Requests: retry after 1")  # with no parameters
         if fault == "rate_limited":
             raise ApiError(429, "retry after 1", retry_after=1)
         yield
         if fault == "lost_reply":
             raise _ReplyLost
 
-    def _destination(self, call: Json) -> tuple[Chat, int | None]:
+    def _destination(self, call: Json, *, writing: bool = True) -> tuple[Chat, int | None]:
         chat = self._chats.get(int(call["chat_id"]))
         if chat is None:
             raise ApiError(400, "chat not found")
+        if chat.moved_to and writing:  # an edit or a look-up is told nothing of it
+            raise ApiError(400, "group chat was upgraded to a supergroup chat", migrate_to_chat_id=chat.moved_to)
         if chat.refusal:
             raise chat.refusal.with_traceback(None)
         topic = int(call.get("message_thread_id", 0)) or None
@@ -170,10 +174,10 @@ class BotApi(StandInChat):
     async def _get_chat(self, call: Json) -> Json:
         chat = self._chats.get(int(call["chat_id"]))
         # Being blocked does not hide a person from the bot.
-        return (chat if chat and chat.type == "private" else self._destination(call)[0]).full_info
+        return (chat if chat and chat.type == "private" else self._destination(call, writing=False)[0]).full_info
 
     async def _get_chat_member(self, call: Json) -> Json:
-        self._destination(call)
+        self._destination(call, writing=False)
         return {"status": "member", "user": BOT if int(call["user_id"]) == BOT["id"] else person(call["user_id"])}
 
     async def _get_webhook_info(self, call: Json) -> Json:
@@ -233,9 +237,9 @@ class BotApi(StandInChat):
             return chat.add(BOT, self.now(), topic, _replied(chat, call), document=document)
 
     async def _edit_message_text(self, call: Json) -> Json:
-        chat, _ = self._destination(call)
+        chat, _ = self._destination(call, writing=False)
         number = int(call["message_id"])
-        if number not in chat.shown:
+        if number not in chat.shown or chat.moved_to:
             raise ApiError(400, "message can't be edited" if number in chat.messages else "message to edit not found")
         message, shown = chat.messages[number], chat.shown[number]
         content, buttons, live = _content(call)

@@ -21,6 +21,7 @@ class Chat:
     messages: dict[int, Json] = field(default_factory=dict)  # each chat numbers its own
     shown: dict[int, ChatMessage] = field(default_factory=dict)  # the bot's text messages
     refusal: ApiError | None = None  # what the bot gets for writing here
+    moved_to: int | None = None  # the supergroup that it has become
     muted: bool = False  # only administrators may write
 
     @property

@@ -8,6 +8,7 @@ from typing import Literal
 from sayso_bot.demo.standins.chat import ChatMessage
 from sayso_bot.demo.standins.telegram.api import BotApi, Tap
 from sayso_bot.demo.standins.telegram.chats import Chat, person
+from sayso_bot.demo.standins.telegram.keyboard import as_sent
 from sayso_bot.demo.standins.telegram.rules import ApiError, Json
 
 _ANONYMOUS_ADMIN = {"id": 1087968824, "is_bot": True, "first_name": "Group", "username": "GroupAnonymousBot"}
@@ -43,7 +44,7 @@ class StandInTelegram(BotApi):
         if prompt is None:
             return self.told(user)[-1]
         text = entry if isinstance(entry, str) else "\n".join(f"{name}={new}" for name, new in entry.items())
-        return await self.answer_to(await self.reply(prompt, user, text))
+        return await self.answer_to(await self.reply(prompt, user, text, pasted=True))
 
     async def prompt_after(self, message: ChatMessage, user: str, value: str) -> ChatMessage | None:
         """Press a button, and wait for the prompt that follows. None if the press got an alert instead."""
@@ -60,16 +61,19 @@ class StandInTelegram(BotApi):
         query = {"id": query_id, "from": person(user), "chat_instance": str(chat.id), "data": value}
         return self.updates.add("callback_query", query | {"message": chat.messages[int(message.id)]}), tap
 
-    async def reply(self, message: ChatMessage, user: str, text: str, *, anonymously: bool = False) -> Json:
+    async def reply(
+        self, message: ChatMessage, user: str, text: str, *, anonymously: bool = False, pasted: bool = False
+    ) -> Json:
         """Reply to a message. Like all that follow, it returns when the bot has confirmed the update."""
         chat, topic = self._find(message.chat)
         sender, signature = (_ANONYMOUS_ADMIN, {"sender_chat": chat.wire}) if anonymously else (person(user), {})
-        return await self._deliver(chat.add(sender, self.now(), topic, int(message.id), text=text, **signature))
+        content = as_sent(text, pasted=pasted) | signature
+        return await self._deliver(chat.add(sender, self.now(), topic, int(message.id), **content))
 
     async def write(self, address: str, user: str, text: str) -> Json:
         """Send a message that replies to nothing."""
         chat, topic = self._find(address)
-        return await self._deliver(chat.add(person(user), self.now(), topic, text=text))
+        return await self._deliver(chat.add(person(user), self.now(), topic, **as_sent(text)))
 
     async def edit(self, sent: Json, text: str) -> Json:
         """Change a message that `reply` or `write` gave."""
@@ -121,7 +125,7 @@ class StandInTelegram(BotApi):
         """Turn a basic group into a supergroup, which has a new id and numbers its messages afresh."""
         old, new = self._chats[int(group)], Chat(int(group) - 1002000000000, "supergroup")
         self._chats[new.id] = new
-        old.refusal = ApiError(400, "group chat was upgraded to a supergroup chat", migrate_to_chat_id=new.id)
+        old.moved_to = new.id
         if announce:
             admin = person(self.users[0])
             await self._deliver(old.add(admin, self.now(), None, migrate_to_chat_id=new.id))
