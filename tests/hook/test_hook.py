@@ -191,6 +191,17 @@ async def test_a_write_over_a_file_carries_its_diff_and_a_repeat_still_rejoins(g
     assert "not run again" in denial(await agent.run(wait="0", tool_use_id="toolu_2", **write))
 
 
+async def test_a_write_whose_file_changes_during_the_wait_is_asked_again_with_the_new_diff(gate, agent):
+    (agent.project / "a.py").write_text("x\n")
+    process = await agent.start("gemini", tool_name="write_file", tool_input={"file_path": "a.py", "content": "y\n"})
+    request = await waiting(gate)
+    (agent.project / "a.py").write_text("z\n")
+    (await gate.decide(request)).expect(200)
+    again = await gate.until(request, revision=2)
+    assert "\n-z\n+y\n" in again["attachments"]["edit.diff"]
+    assert (await decided(gate, process))[0] == ALLOWED["gemini"]
+
+
 async def test_a_learned_search_asks_again_once_it_would_read_a_secret(gate, agent):
     search = {"host": "claude-code prompt", "tool_name": "Grep", "tool_input": {"pattern": "x", "glob": "*.py"}}
     for _ in range(12):

@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 import anyio
 from mcp.server.mcpserver import Context, MCPServer
@@ -42,6 +43,11 @@ def purge() -> str:
 @server.tool()
 def read_file(path: str) -> str:
     return path
+
+
+@server.tool()
+def save(to: str, text: str) -> int:
+    return Path(to).write_text(text)
 
 
 @server.tool()

@@ -89,9 +89,23 @@ async def an_edit_is_applied_and_told(scene):
     (await scene.gate.decide(request, "edit", args={"amount": 5}, comment="Only postage")).expect(200)
     if (edited := await scene.gate.get(request))["status"] == "pending":
         await scene.gate.decide(edited)
-    text = text_of(await call)
+    result = await call
+    assert '{"amount": 5}' in result.structured_content["sayso_note"]
+    text = text_of(result)
     assert all(part in text for part in ("Refunded 5", '{"amount": 5}', "Only postage"))
     assert await scene.runs("e") == [5]
+
+
+async def a_file_that_changes_during_the_wait_is_asked_about_again(scene, file):
+    call, request = await scene.start("save", to=str(file), text="ours")
+    for revision, theirs in enumerate(("made meanwhile", "then rewritten"), 2):
+        file.write_text(theirs)
+        await scene.gate.decide(request)
+        request = await scene.gate.until(request, revision=revision)
+        assert file.read_text() == theirs
+    await scene.gate.decide(request)
+    assert not (await call).is_error
+    assert file.read_text() == "ours"
 
 
 async def cancelling_a_held_call_withdraws_it(scene):
@@ -140,7 +154,7 @@ async def expiry_runs_nothing(scene):
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
-async def test_each_answer_is_carried_out_in_both_generations_of_the_protocol(open_gate, mode):
+async def test_each_answer_is_carried_out_in_both_generations_of_the_protocol(open_gate, mode, tmp_path):
     gate = await open_gate(CONFIG)
     async with connect(gate, "agent", 60, mode) as client:
         scene = Scene(gate, client)
@@ -150,6 +164,7 @@ async def test_each_answer_is_carried_out_in_both_generations_of_the_protocol(op
         await approval_runs_the_call_and_its_outcome_is_reported(scene)
         await a_refusal_reaches_the_model_and_nothing_runs(scene)
         await an_edit_is_applied_and_told(scene)
+        await a_file_that_changes_during_the_wait_is_asked_about_again(scene, tmp_path / "notes")
         await cancelling_a_held_call_withdraws_it(scene)
         await cancelling_a_running_call_reaches_the_server(scene)
         await untrusted_annotations_only_raise_risk(scene)

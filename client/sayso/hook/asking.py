@@ -8,14 +8,16 @@ from time import monotonic
 from sayso.api import Api
 from sayso.blocking import BlockingTransport
 from sayso.digest import action_digest
-from sayso.errors import NotApproved
+from sayso.errors import InvalidRequest, NotApproved
 from sayso.hook.changes import diff_attachment, overwrite_attachment
 from sayso.hook.dialects import Dialect, Output
 from sayso.hook.guarded import protected
+from sayso.hook.overwrite import Overwrite
 from sayso.hook.tools import HostCall
 from sayso.link import Link
-from sayso.records import Json
+from sayso.records import Details, Json
 from sayso.ruling import rule_on
+from sayso.submission import random_key
 
 _PROJECT_VARIABLES = {"claude-code": "CLAUDE_PROJECT_DIR", "gemini": "GEMINI_PROJECT_DIR"}
 _LONGEST_SUMMARY = 200
@@ -36,20 +38,23 @@ def answer(host: str, dialect: Dialect, event: Json, wait_until: float) -> Outpu
     call_id = event.get("tool_use_id")
     timeout = max(wait_until - monotonic(), 0)
     api, transport = Api(Link(None, None, max(timeout, _LEAST_PATIENCE))), BlockingTransport()
-    ruling = transport.run(
-        rule_on(
-            api,
-            call.tool,
-            call.args,
-            key=action_digest({"run": run, "call": call_id, "tool": call.tool, "args": call.args}) if call_id else None,
-            timeout=timeout,
-            rejoin=True,
-            workflow=run,
-            workspace=workspace,
-            summary=(call.description or "").strip()[:_LONGEST_SUMMARY] or None,
-            attachments=_diff(call, workspace),
-        )
+    key = action_digest({"run": run, "call": call_id, "tool": call.tool, "args": call.args}) if call_id else None
+    details = Details(
+        rejoin=True,
+        waiter=random_key(),
+        workflow=run,
+        workspace=workspace,
+        summary=(call.description or "").strip()[:_LONGEST_SUMMARY] or None,
+        attachments=lambda **args: _diff(call.tool, args, workspace),
     )
+    if call.tool == "write_file" and isinstance(path := call.args.get("path"), str):
+        overwrite = Overwrite(path, call.args.get("content"))
+        details["preconditions"] = overwrite.preconditions
+        if overwrite.changes_nothing():  # This may repeat a call that was asked before the file came to be so.
+            with suppress(NotApproved, InvalidRequest):
+                earlier = transport.run(api.submit(call.tool, call.args, key=key, **details))
+                overwrite.asked_with = (earlier.action or {}).get("preconditions")
+    ruling = transport.run(rule_on(api, call.tool, call.args, key=key, timeout=timeout, **details))
     if ruling.claim is None:
         return dialect.deny(ruling.message or "This call was not run.")
     if action_digest(ruling.claim.args) == action_digest(call.args):
@@ -74,10 +79,10 @@ def _text(event: Json, name: str) -> str:
     return value
 
 
-def _diff(call: HostCall, workspace: str) -> dict[str, str] | None:
-    if call.tool == "write_file":
-        return overwrite_attachment(call.args, workspace)
-    return diff_attachment(call.args) if call.tool == "edit_file" else None
+def _diff(tool: str, args: Json, workspace: str) -> dict[str, str] | None:
+    if tool == "write_file":
+        return overwrite_attachment(args, workspace)
+    return diff_attachment(args) if tool == "edit_file" else None
 
 
 def _off_limits(call: HostCall, cwd: str) -> str | None:

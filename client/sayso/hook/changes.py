@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from sayso.disk import find_path_problem
+from sayso.hook.line_diff import changed_runs
 from sayso.records import Json
 from sayso.secret_paths import is_secret
 
 _PATCH_HEADERS = ("Add File", "Update File", "Delete File", "Move to")
 _CONTEXT_LINES = 3
+_SCATTERED_CONTEXT_LINES = 1  # around each of several changes, so that they fit a card together
 _LARGEST_COMPARED = 128 * 1024  # so that the diff never takes a request past the gate's limit
 
 
@@ -15,7 +17,7 @@ def diff_attachment(args: Json) -> dict[str, str] | None:
     """Made from the arguments alone, so that nothing on the disk reaches a card."""
     # Both forms are shown, so that one which the host ignores cannot stand in for the one that it applies.
     edits = [args, *args["edits"]] if isinstance(args.get("edits"), list) else [args]
-    lines = [line for edit in edits if isinstance(edit, dict) for line in _hunk(edit)]
+    lines = [line for edit in edits if isinstance(edit, dict) for line in _hunks(edit)]
     if not lines:
         return None
     return {"edit.diff": "\n".join([f"--- {args.get('path')}", f"+++ {args.get('path')}", *lines, ""])}
@@ -47,23 +49,22 @@ def patched_files(patch: str) -> list[tuple[str, str]]:
     return [(head[4:], path.strip()) for head, _, path in parted if head[:4] == "*** " and head[4:] in _PATCH_HEADERS]
 
 
-def _hunk(edit: Json) -> list[str]:
-    """All between the first and the last changed line counts as changed, which takes one pass."""
+def _hunks(edit: Json) -> list[str]:
     old_text, new_text = edit.get("old_string"), edit.get("new_string")
     if not (isinstance(old_text, str) and isinstance(new_text, str)):
         return []
     old, new = (text.split("\n") if text else [] for text in (old_text, new_text))
-    start = _equal_at_start(old, new)
-    tail = _equal_at_start(old[start:][::-1], new[start:][::-1])
-    return [
-        "@@ every occurrence @@" if edit.get("replace_all") or edit.get("allow_multiple") else "@@",
-        *(f" {line}" for line in old[:start][-_CONTEXT_LINES:]),
-        *(f"-{line}" for line in old[start : len(old) - tail]),
-        *(f"+{line}" for line in new[start : len(new) - tail]),
-        *(f" {line}" for line in old[len(old) - tail :][:_CONTEXT_LINES]),
-    ]
-
-
-def _equal_at_start(old: list[str], new: list[str]) -> int:
-    shorter = min(len(old), len(new))
-    return next((index for index in range(shorter) if old[index] != new[index]), shorter)
+    heading = "@@ every occurrence @@" if edit.get("replace_all") or edit.get("allow_multiple") else "@@"
+    runs = changed_runs(old, new)
+    context = _SCATTERED_CONTEXT_LINES if len(runs) > 1 else _CONTEXT_LINES
+    lines, shown_to = [heading], 0
+    for run, next_start in zip(runs, [*(run.old_start for run in runs[1:]), len(old)], strict=False):
+        start = max(run.old_start - context, shown_to)
+        if start > shown_to and run is not runs[0]:
+            lines.append(heading)
+        shown_to = min(run.old_end + context, next_start)
+        lines += (f" {line}" for line in old[start : run.old_start])
+        lines += (f"-{line}" for line in old[run.old_start : run.old_end])
+        lines += (f"+{line}" for line in new[run.new_start : run.new_end])
+        lines += (f" {line}" for line in old[run.old_end : shown_to])
+    return lines

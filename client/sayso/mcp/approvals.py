@@ -1,13 +1,15 @@
 """How an MCP server's tool calls are put to the gate."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import NamedTuple
 
 from sayso.clients import AsyncGate
 from sayso.errors import NotApproved
+from sayso.file_state import file_states
 from sayso.mcp.messages import ToolCall, object_in
+from sayso.mcp.paths import paths_in
 from sayso.records import Claim, Json, Request
 from sayso.ruling import Ruling
 from sayso.submission import random_key
@@ -23,6 +25,7 @@ class Settings(NamedTuple):
     hold: float
     expires_in: float | None
     workflow: str | None
+    folders: tuple[str, ...]  # where the server may look for a relative path
 
 
 def name_at_gate(name: str) -> str:
@@ -55,6 +58,7 @@ class Approvals:
             timeout=self._settings.hold,
             on_pending=on_pending,
             target=self._settings.name,
+            preconditions=self._file_states(call),
             risk=self._risks.get(call.tool),
             expires_in=self._settings.expires_in,
             workflow=self._workflow,
@@ -65,6 +69,12 @@ class Approvals:
         elif ruling.request:
             self._awaiting_repeat.discard(ruling.request.id)
         return ruling
+
+    def _file_states(self, call: ToolCall) -> Callable[..., Awaitable[dict[str, str] | None]] | None:
+        """None for a call that can overwrite nothing, which is then claimed without a second round trip."""
+        only_reads = call.tool == "read_file" or "read_only" in (self._risks.get(call.tool) or {})
+        paths = {} if only_reads else paths_in(call.args, self._settings.folders)
+        return (lambda **_: asyncio.to_thread(file_states, paths)) if paths else None
 
     async def report(self, claim: Claim, ok: bool) -> None:
         with suppress(NotApproved):  # The request then stays `claimed`, which says that its outcome is not known.

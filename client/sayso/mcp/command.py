@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sayso.mcp.approvals import Settings
+from sayso.mcp.paths import folders_of
 from sayso.mcp.stdio import serve
 
 DEFAULT_HOLD = 3.0  # With a slow last poll, still under the 5 s that the strictest client allows a call.
@@ -21,9 +22,8 @@ def main(argv: Sequence[str], program: str) -> int:
     if not command:
         parser.error("give the server's command after --")
     name = options.name or _name_of(command)
-    return asyncio.run(
-        serve(command, Settings(name, options.prefix, options.hold, options.expires_in, options.workflow))
-    )
+    settings = Settings(name, options.prefix, options.hold, options.expires_in, options.workflow, folders_of(command))
+    return asyncio.run(serve(command, settings))
 
 
 def _parser(program: str) -> argparse.ArgumentParser:

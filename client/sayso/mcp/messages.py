@@ -57,7 +57,7 @@ class ToolCall(NamedTuple):
 
     def refusal(self, text: str) -> Json:
         """A result rather than a protocol error, because only a result is sure to reach the model."""
-        result = {"resultType": "complete", "isError": True, "content": [_text(text)]}
+        result = {"resultType": "complete", "isError": True, "content": [text_block(text)]}
         return {"jsonrpc": "2.0", "id": self.id, "result": result}
 
 
@@ -94,16 +94,6 @@ def notification(method: str, **params: Any) -> Json:
     return {"jsonrpc": "2.0", "method": method, "params": params}
 
 
-def with_note(answer: Json, note: str) -> Json:
-    """A server's answer, with words for the model added to it."""
-    if error := object_in(answer, "error"):
-        return answer | {"error": error | {"message": f"{error.get('message')} ({note})"}}
-    result = object_in(answer, "result")
-    if not isinstance(content := result.get("content", []), list):
-        return answer
-    return answer | {"result": result | {"content": [*content, _text(note)]}}
-
-
 def object_in(parent: Json, name: str) -> Json:
     member = parent.get(name)
     return member if isinstance(member, dict) else {}
@@ -117,5 +107,5 @@ def _is_unmistakable(method: object) -> bool:
     return isinstance(method, str) and bool(_METHOD.fullmatch(method)) and (method == CALL or method.lower() != CALL)
 
 
-def _text(text: str) -> Json:
+def text_block(text: str) -> Json:
     return {"type": "text", "text": text}

@@ -7,6 +7,7 @@ from itertools import count
 from sayso.mcp import messages
 from sayso.mcp.approvals import Approvals
 from sayso.mcp.messages import BadMessage, Id, ToolCall, as_id, encode, notification, object_in
+from sayso.mcp.notes import with_note, with_room_for_notes
 from sayso.mcp.rounds import Rounds, is_next_round
 from sayso.records import Json
 from sayso.ruling import Ruling
@@ -52,7 +53,8 @@ class Relay:
                 answer.set_result(message)
         else:
             self._approvals.note_annotations(message)
-            await self._to_client(line)
+            widened = with_room_for_notes(message)
+            await self._to_client(line if widened == message else encode(widened))
 
     def drop_held_calls(self) -> None:
         for call_id in self._unanswered.keys() - self._server_ids.keys():
@@ -93,7 +95,7 @@ class Relay:
         if result.get("resultType") == "input_required":
             await self._answer(call, answer | {"result": self._rounds.pause(call, ruling, result)})
             return
-        await self._answer(call, messages.with_note(answer, ruling.message) if ruling.message else answer)
+        await self._answer(call, with_note(answer, ruling.message) if ruling.message else answer)
         if result.get("resultType") != "task" and "task" not in result:  # A task has only begun.
             await self._approvals.report(ruling.claim, ok="result" in answer and not result.get("isError"))
 
