@@ -99,6 +99,7 @@ async def _large_work(gate: GateProcess, chat: StandInTelegram, tool: str, args:
                     await page.read()
 
         (await browser.post(link.strip())).release()
+        await asyncio.gather(requester.list(), reviewer.list())  # a client is patient only once it has had an answer
         for _ in range(PENDING + 1):
             request = await requester.submit(tool, args)
         await asyncio.gather(look_at(request.id), reviewer.list("pending"))
@@ -117,7 +118,8 @@ async def _waits_during(gate: GateProcess, work: Callable[[], Awaitable[None]]) 
     await asyncio.to_thread(ours.recv)
     await work()
     ours.send("stop")
-    return await asyncio.to_thread(ours.recv)
+    waits: list[Wait] = await asyncio.to_thread(ours.recv)
+    return waits
 
 
 def _probe(url: str, gate_pid: int, pipe: Connection) -> None:
