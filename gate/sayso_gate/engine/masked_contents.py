@@ -11,6 +11,7 @@ from sayso_gate.rules.masking.contents import Shown, mask_contents
 from sayso_gate.rules.masking.masker import Masker
 
 KEPT_BYTES = 64 * 1024 * 1024
+PAUSE_SECONDS = 0.02  # the request has just been decoded; calls that waited for that need not wait for this too
 
 _decode = msgspec.msgpack.Decoder(Shown).decode
 
@@ -25,9 +26,10 @@ class MaskedContents:
 
     async def of(self, digest: str, contents: Contents) -> Shown:
         """`digest` is the revision's."""
-        if digest in self._kept:
+        if kept := self._kept.get(digest):
             self._kept.move_to_end(digest)
-            return _decode(self._kept[digest])
+            await asyncio.sleep(PAUSE_SECONDS)
+            return _decode(kept)
         if digest not in self._under_way:
             if (size := size_of(contents)) <= SMALL_BYTES:
                 return mask_contents(contents, self._masker)

@@ -23,7 +23,10 @@ from typing import IO, Any, TypeVar, TypeVarTuple, cast
 
 import msgspec
 
+from sayso_gate.model.action import Action
 from sayso_gate.model.errors import Busy, Refusal
+from sayso_gate.model.request import Contents
+from sayso_gate.model.view import RequestView
 
 SMALL_BYTES = 32 * 1024  # work on so little is done on the spot
 MEDIUM_BYTES = 256 * 1024  # has a worker of its own, so that it does not queue behind megabytes
@@ -55,9 +58,22 @@ class _Fault(Exception):
     """A job's unexpected failure: its type and place, without its text, which could quote an argument."""
 
 
+class _JobPickler(pickle.Pickler):
+    """Packs what holds a requester's JSON. Pickle would note each of a million lists, which takes far longer."""
+
+    def reducer_override(self, value: object) -> Any:
+        if isinstance(value, Action | Contents | RequestView):
+            return _unpacked, (msgspec.msgpack.encode(value), type(value))
+        return NotImplemented
+
+
+def _unpacked(packed: bytes, kind: type[_Result]) -> _Result:
+    return msgspec.msgpack.decode(packed, type=kind)
+
+
 class _Worker:
     def __init__(self) -> None:
-        # Jobs queue for this thread. It pickles straight into the pipe, and so lets the event loop run at each write.
+        # Jobs queue for this thread. It unpickles straight from the pipe, and so lets the event loop run at each read.
         self._thread = ThreadPoolExecutor(1, "worker")
         self._process: subprocess.Popen[bytes] | None = None
         atexit.register(self._stop)
@@ -75,7 +91,7 @@ class _Worker:
             process = self._running()
             assert process.stdin
             assert process.stdout
-            _send((function, args), process.stdin)
+            _send((function, args), process.stdin, _JobPickler)
             return pickle.load(process.stdout)
         except (OSError, EOFError, pickle.UnpicklingError) as error:
             log.warning("a worker did not finish its job (%s, exit code %s)", type(error).__name__, self._stop())
@@ -114,7 +130,7 @@ def serve() -> None:
     gc.disable()  # it would walk a million values again and again as they arrive
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
-            _send(_result_of(*pickle.load(sys.stdin.buffer)), answers)
+            _send(_result_of(*pickle.load(sys.stdin.buffer)), answers, pickle.Pickler)
             gc.collect(0)
 
 
@@ -130,8 +146,8 @@ def _result_of(function: Callable[..., object], args: tuple[Any, ...]) -> object
         signal.alarm(0)
 
 
-def _send(value: object, pipe: IO[bytes]) -> None:
-    pickle.dump(value, pipe, pickle.HIGHEST_PROTOCOL)
+def _send(value: object, pipe: IO[bytes], pickler: type[pickle.Pickler]) -> None:
+    pickler(pipe, pickle.HIGHEST_PROTOCOL).dump(value)
     pipe.flush()
 
 
