@@ -4,6 +4,7 @@ import asyncio
 import gc
 import resource
 import signal
+import sys
 from pathlib import Path
 
 import uvloop
@@ -21,6 +22,7 @@ MOST_OPEN_FILES = 65536
 def serve(config_path: Path | None, listen: str | None) -> None:
     logs.start()
     _allow_many_waiters()
+    sys.setswitchinterval(0.0005)  # the loop waits so long at each system call while a thread is busy
     uvloop.run(_serve(config_path, listen, home()))
 
 

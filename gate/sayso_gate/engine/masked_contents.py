@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
+from functools import partial
 
 import msgspec
 
@@ -9,9 +10,9 @@ from sayso_gate.engine.workers import SMALL_BYTES, offload, size_of
 from sayso_gate.model.request import Contents
 from sayso_gate.rules.masking.contents import Shown, mask_contents
 from sayso_gate.rules.masking.masker import Masker
+from sayso_storage.pacing import paced
 
 KEPT_BYTES = 64 * 1024 * 1024
-PAUSE_SECONDS = 0.02  # the request has just been decoded; calls that waited for that need not wait for this too
 
 _decode = msgspec.msgpack.Decoder(Shown).decode
 
@@ -28,13 +29,13 @@ class MaskedContents:
         """`digest` is the revision's."""
         if kept := self._kept.get(digest):
             self._kept.move_to_end(digest)
-            await asyncio.sleep(PAUSE_SECONDS)
-            return _decode(kept)
+            return await paced(partial(_decode, kept))
         if digest not in self._under_way:
             if (size := size_of(contents)) <= SMALL_BYTES:
                 return mask_contents(contents, self._masker)
             self._under_way[digest] = asyncio.create_task(self._mask(digest, contents, size))
-        return _decode(await asyncio.shield(self._under_way[digest]))  # a caller that hangs up does not waste the work
+        encoded = await asyncio.shield(self._under_way[digest])  # a caller that hangs up does not waste the work
+        return await paced(partial(_decode, encoded))
 
     async def _mask(self, digest: str, contents: Contents, size: int) -> bytes:
         try:

@@ -25,6 +25,7 @@ from sayso_storage.audit.content import encode_content
 from sayso_storage.db.batcher import LARGEST_BATCH_BYTES, Batcher
 from sayso_storage.db.database import Database
 from sayso_storage.learning_rows import DECISION_COLUMNS, ENTRY_COLUMNS, decision_write, mark_write
+from sayso_storage.pacing import paced
 from sayso_storage.requests.detail import decode_detail, encode_detail, workflow_hash
 
 RECENT_REQUESTS = 4096
@@ -180,13 +181,16 @@ class RequestStore:
                 self.forget(row["id"])
             elif row["detail"] is None:
                 current[row["id"]] = known[row["id"]]
-            elif request := _from_row(row, self._cipher, self._database.data_key):
+            elif request := await paced(partial(self._decode, row)) if whole else self._decode(row):
                 current[request.id] = request
                 self._remember(request, len(row["sealed"]) > LARGE_BYTES)
             else:
                 current[row["id"]] = NewerRecord()
                 self.forget(row["id"])
         return [current.get(request_id) for request_id in ids]
+
+    def _decode(self, row: asyncpg.Record) -> Request | None:
+        return _from_row(row, self._cipher, self._database.data_key)
 
     def _remember(self, request: Request, large: bool) -> None:
         self.forget(request.id)
