@@ -50,7 +50,7 @@ class Services:
         self.refusals = Refusals(database, rights, requests, clock)
         self.reader = Reader(database, rights, requests, self.waiters)
         self.submissions = Submissions(database, rights, epochs, requests, entries, keys)
-        self.decisions = Decisions(requests, self.refusals)
+        self.decisions = Decisions(rights, requests, entries, self.refusals)
         self.claims = Claims(rights, requests, self.reader, entries, self.refusals)
 
         self.recall = recall = Recall(database, rights, entries, keys, clock)

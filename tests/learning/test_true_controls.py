@@ -77,6 +77,14 @@ async def test_a_revoked_pattern_asks_though_it_was_also_learned(gate):
     assert not await passes(gate, workflow="w")
 
 
+async def test_a_grant_that_would_let_nothing_pass_is_refused(gate):
+    request = await read(gate, workflow="w")
+    await change(gate, "automatic", on=False)
+    assert (await gate.decide(request, "allow_run")).refusal == (409, "set_to_ask")
+    (await gate.decide(request, "allow_run", who="second")).expect(200)
+    assert await passes(gate, workflow="w")
+
+
 async def test_every_confirmation_names_the_colleague_on_whose_record_it_still_passes(gate):
     await teach(gate, times=1)
     await teach(gate, "second")

@@ -13,10 +13,8 @@ from sayso_gate.model.learning import Entries
 from sayso_gate.model.lifecycle import Move, require
 from sayso_gate.model.request import Automatic, Request, Status
 from sayso_gate.rules.config import Caller
-from sayso_gate.rules.learning.matching import PatternMatch
 from sayso_gate.rules.transitions.claim import Claim, claim, report
-from sayso_gate.rules.transitions.context import Context
-from sayso_gate.rules.transitions.learning import assess_again, patterns_in
+from sayso_gate.rules.transitions.learning import patterns_today
 from sayso_storage.learning import EntryStore
 
 
@@ -69,9 +67,5 @@ class Claims:
         """For a learned approval: what people say of its patterns now. They may have changed their minds."""
         if request.automatic is not Automatic.LEARNING or request.contents is None:
             return {}
-        matched = await offload(size_of(request.contents), _patterns_today, self._rights.context(), request)
+        matched = await offload(size_of(request.contents), patterns_today, self._rights.context(), request)
         return await self._entries.look_up(matched.keys if matched else ())
-
-
-def _patterns_today(context: Context, request: Request) -> PatternMatch | None:
-    return patterns_in(context, request, assess_again(context, request))

@@ -94,6 +94,10 @@ class Judge:
             filter(None, (self._justification_from(scoped, reviewer) for reviewer in self._willing(scoped))), None
         )
 
+    def listens_to(self, reviewer: str) -> bool:
+        """Whether their record and grants count for every pattern of the action."""
+        return all(reviewer in self._willing(scoped) for scoped in self.matched.patterns)
+
     def has_earned(self, scoped: ScopedPattern) -> bool:
         """Whether approvals alone would let it pass, grants and wishes to be asked aside."""
         records = ((name, self._tally(scoped, name)) for name in self.reviewers)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from sayso_gate.model.change import Change, Job
 from sayso_gate.model.errors import Conflict, Forbidden, Invalid
 from sayso_gate.model.json import Json
-from sayso_gate.model.learning import EntryKind
+from sayso_gate.model.learning import Entries, EntryKind
 from sayso_gate.model.lifecycle import Move, advance, amend, readable_contents, require
 from sayso_gate.model.request import Request, Status, Verb, Vote
 from sayso_gate.rules.config import Caller, Config
@@ -21,7 +21,7 @@ from sayso_gate.rules.edits import apply_edit
 from sayso_gate.rules.learning.patterns import ONLY_BY_GRANT
 from sayso_gate.rules.policy.routing import quorum_on
 from sayso_gate.rules.transitions.context import Context, record
-from sayso_gate.rules.transitions.learning import learn_from
+from sayso_gate.rules.transitions.learning import learn_from, require_grant_counts
 from sayso_gate.rules.transitions.revise import next_revision
 
 UNLOCK_JOB = "unlock"
@@ -55,7 +55,8 @@ class Decision:
         return Vote(reviewer=self.reviewer, verb=self.verb)
 
 
-def decide(context: Context, request: Request, decision: Decision) -> Change | None:
+def decide(context: Context, request: Request, decision: Decision, entries: Entries) -> Change | None:
+    """`entries` are those on the request's patterns, which only a grant needs."""
     _require_identity(context.config, decision)
     require_entitled(context, request, decision.reviewer)
     comment = context.masker.text((decision.comment or "").replace("\0", "").strip()) or None
@@ -75,6 +76,8 @@ def decide(context: Context, request: Request, decision: Decision) -> Change | N
         )
     change = _answer(context, request, decision, vote, comment)
     change = learn_from(context, change, request, decision.reviewer, decision.verb, comment)
+    if decision.verb.grants:
+        require_grant_counts(context, request, decision.reviewer, entries)
     return replace(change, jobs=change.jobs + _unlock_jobs(context.config, change, decision))
 
 

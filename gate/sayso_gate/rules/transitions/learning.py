@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from sayso_gate.model.action import Action
 from sayso_gate.model.change import Change
-from sayso_gate.model.errors import Forbidden, Invalid
+from sayso_gate.model.errors import Conflict, Forbidden, Invalid
 from sayso_gate.model.learning import DecisionRecord, Entries, EntryKind, PatternEntry
 from sayso_gate.model.lifecycle import born, readable_contents
 from sayso_gate.model.request import Automatic, Request, Status, Verb
@@ -27,6 +27,20 @@ def assess_again(context: Context, request: Request) -> Assessment:
 
 def patterns_in(context: Context, request: Request, assessment: Assessment) -> PatternMatch | None:
     return _patterns(context, request, assessment, readable_contents(request).action)
+
+
+def patterns_today(context: Context, request: Request) -> PatternMatch | None:
+    return patterns_in(context, request, assess_again(context, request))
+
+
+def require_grant_counts(context: Context, request: Request, reviewer: str, entries: Entries) -> None:
+    """A grant that a wish to be asked would hold back must not be confirmed."""
+    matched = patterns_today(context, request)
+    if matched and not judge_of(context, request, matched, entries).listens_to(reviewer):
+        raise Conflict(
+            "set_to_ask",
+            "This is set to keep asking, so allowing it would let nothing pass. Approve it instead.",
+        )
 
 
 def _patterns(context: Context, request: Request, assessment: Assessment, action: Action) -> PatternMatch | None:
