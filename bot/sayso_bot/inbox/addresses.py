@@ -26,7 +26,9 @@ MOMENT = timedelta(minutes=1)
 FROM_HERE = ("none", "same-origin")  # as `Sec-Fetch-Site` calls a bookmark, and one of our own pages
 
 # A request's text cannot match, as its quotes are escaped. Nor can a field's value, which is no such attribute.
-_LINK = re.compile(f'( (?:href|action|formaction|data-live)="){ROOT}(?!/static/|/enter/)')
+# It starts with rare, fixed text and looks back for the name, which is far quicker on a page of megabytes.
+_IN_LINK = "|".join(f'(?<= {name}="{ROOT})' for name in ("href", "action", "formaction", "data-live"))
+_LINK = re.compile(f'="{ROOT}(?:{_IN_LINK})(?!/static/|/enter/)')
 
 
 def root_of(http: web.Request) -> str:
@@ -56,4 +58,4 @@ def keep_below(root: str, response: web.StreamResponse) -> None:
     if (location := response.headers.get("Location")) and not location.startswith(f"{ROOT}/enter/"):
         response.headers["Location"] = root + location.removeprefix(ROOT)
     if isinstance(response, web.Response) and response.content_type == "text/html":
-        response.text = _LINK.sub(rf"\g<1>{root}", response.text or "")
+        response.text = _LINK.sub(f'="{root}', response.text or "")
