@@ -312,7 +312,8 @@ async def test_a_url_that_hangs_gets_only_its_share_of_the_connections(open_gate
     assert [(await receiver.next()).path for _ in range(2)] == ["/hooks/busy"] * 2
     for name in "abc":
         await gate.ask("harmless", callback={"url": receiver.prefix + name})
-    assert [(await receiver.next()).path for _ in range(2)] == ["/hooks/a", "/hooks/b"]
+        if name != "c":  # for which no place is left
+            assert (await receiver.next()).path == f"/hooks/{name}"
     assert await gate.services.database.value("SELECT count(*) FROM outbox WHERE unfinished > 0") == 4
     unstick.set()
     await emptied(gate)
