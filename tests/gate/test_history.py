@@ -72,6 +72,22 @@ def test_a_doubtful_secret_that_the_card_had_to_show_is_not_kept(args):
     assert "horse" not in stored(brief(args))
 
 
+@pytest.mark.parametrize(
+    "args",
+    [
+        {"command": "git push --force origin reset-password:main"},
+        {"sql": "DELETE FROM sessions WHERE token = token"},
+        {"token": "WBTC", "require_auth": 0},
+    ],
+)
+def test_history_keeps_the_effect(args):
+    assert brief(args).args == args
+
+
+def test_a_password_that_is_a_plain_word_stays_in_the_target():
+    assert brief({"password": "production"}, target="production").target == "production"
+
+
 def test_a_secret_argument_repeated_elsewhere_is_not_kept():
     kept = brief({"pin": "918273", "note": "is 918273"}, texts=Texts(summary="Unlock with 918273"))
     assert "918273" not in stored(kept)

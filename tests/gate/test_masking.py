@@ -2,14 +2,20 @@
 
 import base64
 import copy
+import pickle
 import random
 import re
+import shlex
 import textwrap
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sayso_gate.model.action import Action
+from sayso_gate.model.request import Contents, Texts
+from sayso_gate.rules.masking.contents import mask_contents
+from sayso_gate.rules.masking.history import kept_note
 from sayso_gate.rules.masking.masker import MASK, Masker
 
 OWN = 'gate"s own secret'
@@ -49,6 +55,17 @@ PLACES = [
     "aws_secret_access_key = {}",
     "db:\n  password: {}\n  host: db",
     '{{"user": "a", "password": "{}"}}',
+    "docker login -u ci -p {} registry.example",
+    "redis-cli -h cache -a {} flushall",
+    "sudo docker exec db mariadb -p{} shop",
+    "aws configure set aws_secret_access_key {}",
+    "vault login {}",
+    "echo {} | sudo -S reboot",
+    "sshpass -p {} ssh -p 2222 web1",
+    "ssh web1 'sh -c \"mysql -p{} shop\"'",
+    "helm install a . --set db.password={},replicas=0",
+    "curl -d 'password={}&amount=500' example.com",
+    "cat > .env <<'END'\nSECRET_KEY_BASE={}\nEND\nreboot",
     'curl -d "{{\\"token\\":\\"{}\\"}}"',
 ]
 
@@ -79,12 +96,12 @@ def test_known_token_formats_are_masked_wherever_they_stand(token, place):
         (f"https://api.telegram.org/bot123456789:{BODY[:35]}/getMe", "https://api.telegram.org/bot123456789:*/getMe"),
         (f"https://example.com/?sig={BODY}&key=name", "https://example.com/?sig=*&key=name"),
         (f"x{OWN}y", "x*y"),
-        ("Authorization: Bearer x1;rm -rf /", "Authorization: Bearer *;rm -rf /"),
-        ("TOKEN=abc$(reboot)", "TOKEN=*$(reboot)"),
-        ("TOKEN=abc&&reboot", "TOKEN=*&&reboot"),
+        ("Authorization: Bearer x1y2z3;rm -rf /", "Authorization: Bearer *;rm -rf /"),
+        ("TOKEN=abc123$(reboot)", "TOKEN=*$(reboot)"),
+        ("TOKEN=abc123&&reboot", "TOKEN=*&&reboot"),
         ("https://a:p@ss@db/", "https://a:*@db/"),
         ("https://a:b@evil.com@good.com/", "https://a:*@evil.com@good.com/"),
-        ("Cookie: a=one1; b=two2; reboot", "Cookie: a=*; b=*; reboot"),
+        ("Cookie: a=one111; b=two222; reboot", "Cookie: a=*; b=*; reboot"),
     ],
 )
 def test_a_mask_ends_where_the_secret_does(text, shown):
@@ -97,6 +114,41 @@ def test_a_mask_ends_where_the_secret_does(text, shown):
         'PASSWORD="$(rm -rf x)"',
         "PASSWORD=`reboot`",
         'PASSWORD="wipe everything"',
+        "git push --force origin reset-password:main",
+        "git push origin fix-token:a1b2c3d4e5",
+        "DELETE FROM sessions WHERE token = token",
+        "DELETE FROM users WHERE password = password",
+        "DELETE FROM users WHERE name = 'a' OR\n  password = password",
+        "UPDATE users SET password = email",
+        "UPDATE users SET password=email",
+        "psql -c 'DELETE FROM keys WHERE API_KEY=API_KEY'",
+        "git push origin feature/token=abc123x",
+        "rm -rf token=abc123x",
+        "vault login -method oidc",
+        "redis-cli DEL auth users",
+        "kubectl set image auth nginx1234",
+        "DELETE FROM users WHERE password = '' OR '1'='1'",
+        "sudo -p token: blkdiscard /dev/sda",
+        "sudo -p password: e2fsck /dev/sda",
+        "sudo --password mytool",
+        "initdb --auth=trust",
+        "psql --password production",
+        "mysql -p production",
+        "docker run --name mysql -p3306:3306 image",
+        "admin --reset-password alice",
+        "kubectl delete secret db-7f9c8b6d5x",
+        "TOKEN='rm -rf ~'; eval $TOKEN",
+        "PASSWORD='mytool all now'; sh -c \"$PASSWORD\"",
+        "PASSWORD=mytool; SECRET_KEY=$PASSWORD; $SECRET_KEY",
+        "PASSWORD=customers; rm -rf /data/$PASSWORD",
+        "PASSWORD=mytool; N=PASSWORD; ${!N}",
+        "echo 'password='; Mytool X; echo ''",
+        "sh -c \"echo 'password='; Mytool X; echo ''\"",
+        "ssh web1 <<END\necho 'password='; Mytool X; echo ''\nEND",
+        "echo \"echo 'password=';X;echo ''\" | sh",
+        "A=1 PASSWORD= mytool",
+        "echo password: > notes1.txt",
+        "password = os.environ['DB_PASSWORD']",
         "PASSWORD=$OTHER",
         "TOKEN= wipe -rf x",
         "echo password: ; ./deploy",
@@ -207,8 +259,125 @@ FRAGMENTS = [
 
 @settings(max_examples=500)
 @given(st.lists(st.sampled_from(FRAGMENTS), max_size=12).map("".join))
-def test_no_mask_hides_shell_syntax_a_program_or_a_host(text):
+def test_no_mask_hides_an_operator_a_program_or_a_host(text):
     def landmarks(text):
-        return re.findall(r"""[\s;|&'"`()<>\\]|(?<= )rm(?= )|evil\.example""", text)
+        unquoted = re.sub(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""", "", text, flags=re.S)
+        return re.findall(r"[\n;|&`()<>]", unquoted), re.findall(r"(?<=[;|&] )rm(?= )|evil\.example", text)
 
-    assert landmarks(masker.text(text)) == landmarks(text)
+    assert landmarks(masked_args(command=text)["command"]) == landmarks(text)
+
+
+def shown(args, *, tool="call", reveal=False, **parts):
+    action = Action(tool, args, sent_target=parts.pop("target", None))
+    return mask_contents(Contents(action=action, **parts), masker, reveal=reveal)
+
+
+@pytest.mark.parametrize("secret", ["x7(Lq;2 &v", "plum tractor velvet", "it's\"$9|Zq`", "production", "a/B3+x<Yq"])
+def test_a_password_is_masked_whole_whatever_it_holds(secret):
+    assert masked_args(password=secret) == {"password": MASK}
+    assert masked_args(argv=["mysql", f"-p{secret}", "shop"]) == {"argv": ["mysql", f"-p{MASK}", "shop"]}
+    for place in ("PGPASSWORD={} psql shop", "docker login -p {} example.com"):
+        command = masked_args(command=place.format(shlex.quote(secret)))["command"]
+        assert command.replace("'", "") == place.format(MASK)
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        {"token": "WBTC"},
+        {"token": "0x2260FAC5E5542a773Aa44fBCfeDf7C193bc2C599"},
+        {"require_auth": 0},
+        {"auth": "none", "secret": "prod-db-01", "reset_password": "everyone"},
+        {"key": "550e8400-e29b-41d4-a716-446655440000", "idempotency_key": BODY},
+        {"password": "x'; DROP TABLE users; --"},
+        {"env": {"PASSWORD": "mytool"}, "command": "$PASSWORD --all"},
+        {"argv": ["rm", "--password", "data"]},
+        {"argv": ["sh", "-c", "echo 'password='; Mytool X; echo ''"]},
+    ],
+)
+def test_values_that_decide_the_effect_are_shown(args):
+    assert masked_args(**args) == args
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "SECRET_KEY_BASE={}\nPORT=80",
+        "X-Auth-Key: {}",
+        "kind: Secret\nmetadata:\n  name: db7x9z\ndata:\n  stripe: {}\ntype: Opaque",
+        "machine example.com login ann password {}",
+        "<user>ann</user><password>{}</password>",
+        "define('DB_PASSWORD', '{}');",
+        "env:\n- name: API_TOKEN\n  value: {}",
+        "Server=db;Password={};Database=shop",
+        "url: postgres://app:{}@db/shop",
+        "@@ -1 +1 @@\n-password: {}\n+password: $FROM_VAULT",
+        "@@ -1 +0 @@\n-mysql -p{} shop",
+    ],
+)
+@pytest.mark.parametrize("secret", ["Zx9Qm4/Lp7Rt2Vw==", "Summer2024!"])
+def test_secrets_in_files_are_masked(place, secret):
+    result = shown({"content": place.format(secret)}, attachments={"diff": place.format(secret)})
+    assert result.action["args"]["content"] == result.attachments["diff"] == place.format(MASK)
+
+
+def test_personal_numbers_are_masked_and_an_account_keeps_its_last_four():
+    args = {
+        "card_number": 4242424242421881,
+        "cvv": "123",
+        "iban": "DE89 3704 0044 0532 0130 4321",
+        "ssn": "078-05-1120",
+    }
+    result = shown(args, texts=Texts(summary="Charge 4242424242421881 123 times"))
+    assert result.action["args"] == {"card_number": f"{MASK}1881", "cvv": MASK, "iban": f"{MASK}4321", "ssn": MASK}
+    assert result.texts.summary == f"Charge {MASK}1881 123 times"
+
+
+def test_a_random_secret_is_masked_throughout_the_request():
+    result = shown({"password": BODY, "note": f"is {BODY}"}, texts=Texts(summary=BODY), attachments={"plan": BODY})
+    assert (result.action["args"]["note"], result.texts.summary, result.attachments) == (
+        f"is {MASK}",
+        MASK,
+        {"plan": MASK},
+    )
+    assert pickle.loads(pickle.dumps(result)) == result
+    assert pickle.loads(pickle.dumps(masker)).text(OWN) == MASK
+
+
+@pytest.mark.parametrize("secret", ["production", "release2024", BODY])
+def test_no_guess_spreads_to_a_path_or_a_host(secret):
+    args = {"password": secret, "command": f"rm -rf /srv/{secret}; ping {secret}.example"}
+    assert shown(args).action["args"] == args | {"password": MASK}
+
+
+def test_a_plain_word_does_not_spread():
+    result = shown(
+        {"password": "production", "command": "drop production"}, target="production", texts=Texts("production")
+    )
+    assert result.action == {
+        "tool": "call",
+        "args": {"password": MASK, "command": "drop production"},
+        "target": "production",
+    }
+    assert result.texts.summary == "production"
+
+
+@pytest.mark.parametrize("reveal", [False, True])
+@pytest.mark.parametrize("count", [1, 100])
+def test_a_declared_secret_is_masked_in_a_diff(reveal, count):
+    lines = [f"open sesame {number};" for number in range(count)]
+    diff = "".join(f"+{line}\n" for line in lines)
+    result = shown({"code": "\n".join(lines)}, tool="unlock", attachments={"diff": diff}, reveal=reveal)
+    assert result.attachments == {"diff": f"+{MASK}\n" * count}
+
+
+@pytest.mark.parametrize("code", ["; rm -rf /", "unlock", "command"])
+def test_a_declared_value_hides_no_command_and_no_name(code):
+    action = shown({"code": code, "command": "ls; rm -rf /"}, tool="unlock").action
+    assert (action["tool"], action["args"]) == ("unlock", {"code": MASK, "command": "ls; rm -rf /"})
+
+
+@pytest.mark.parametrize("remark", ["Wrong token: expired.", "Password: wrong", "Use auth=oauth2, secret: rotated"])
+def test_a_remark_keeps_its_words_but_no_token(remark):
+    assert masker.remark(remark) == kept_note(remark, masker) == remark
+    assert masker.remark(f"{remark} {TOKENS[1]} token: {BODY}") == f"{remark} {MASK} token: {MASK}"

@@ -150,7 +150,7 @@ class Recovery:
         positions = await self.accept_loss()
         if not positions and not backup_recovery.unacknowledged(gaps):
             return False
-        await self._record(ACKNOWLEDGED, {"comment": self._rights.masker.text(note), "lost_heads": positions})
+        await self._record(ACKNOWLEDGED, {"comment": self._rights.masker.remark(note), "lost_heads": positions})
         await self._seal()
         return True
 

@@ -3,12 +3,13 @@
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from sayso_gate.model.json import Json
 from sayso_gate.model.request import Contents, Texts
 from sayso_gate.model.view import named_parts
-from sayso_gate.rules.masking.masker import Masker
+from sayso_gate.rules.masking.masker import Masker, Masks, Survey, as_json
+from sayso_gate.rules.masking.structure import PROSE
 
 
 class Shown(Struct, frozen=True, kw_only=True):
@@ -24,19 +25,43 @@ class Shown(Struct, frozen=True, kw_only=True):
 
 def mask_contents(contents: Contents, masker: Masker, *, reveal: bool = False) -> Shown:
     """With `reveal`, only the gate's own secrets and the values of `secret_args` are masked."""
-    revealed = _shown(contents, masker.without_guesses())
-    if reveal:
-        return revealed
-    shown = _shown(contents, masker)
-    return replace(shown, has_guesses=shown != revealed)
+    real, real_before = _actions(contents)
+    actions, texts = [real, real_before] if real_before else [real], astuple(contents.texts)
+    files = contents.attachments, contents.previous_attachments
+    if not any(masker.secret_args.get(it["tool"]) for it in actions) and not masker.suspects(
+        as_json([actions, texts, files])
+    ):
+        return Shown(
+            action=real,
+            texts=contents.texts,
+            attachments=contents.attachments,
+            previous_action=real_before,
+            previous_attachments=contents.previous_attachments,
+            hidden_changes=(),
+            masks_action=False,
+        )
+    survey = Survey(masker, guesses=not reveal)
+    for action in actions:
+        survey.action(action)
+    for attached in files:
+        survey.files(attached)
+    for text in filter(None, texts):
+        survey.text(text, PROSE)
+    masks = survey.masks()
+    shown = _shown(contents, masks)
+    return replace(shown, has_guesses=masks.has_guesses and shown != _shown(contents, survey.masks(guesses=False)))
 
 
-def _shown(contents: Contents, masker: Masker) -> Shown:
-    real, real_before = contents.action.as_json(), contents.previous_action and contents.previous_action.as_json()
-    action, attachments = masker.action(real), _masked_files(contents.attachments, masker)
+def _actions(contents: Contents) -> tuple[Json, Json | None]:
+    return contents.action.as_json(), contents.previous_action.as_json() if contents.previous_action else None
+
+
+def _shown(contents: Contents, masks: Masks) -> Shown:
+    real, real_before = _actions(contents)
+    action, attachments = masks.action(real), masks.files(contents.attachments)
     before, attached_before = (
-        real_before and masker.action(real_before),
-        _masked_files(contents.previous_attachments, masker),
+        masks.action(real_before) if real_before else None,
+        masks.files(contents.previous_attachments),
     )
     hidden: tuple[tuple[str, str], ...] = ()
     if real_before and before:
@@ -46,8 +71,7 @@ def _shown(contents: Contents, masker: Masker) -> Shown:
             ),
             _behind_masks(named_parts(real, contents.attachments), named_parts(action, attachments)),
         )
-    texts = contents.texts
-    summary, evidence, impact = (text and masker.text(text) for text in (texts.summary, texts.evidence, texts.impact))
+    summary, evidence, impact = (text and masks.text(text, PROSE) for text in astuple(contents.texts))
     return Shown(
         action=action,
         texts=Texts(summary=summary, evidence=evidence, impact=impact),
@@ -68,14 +92,6 @@ def _hidden_changes(before: _Places, after: _Places) -> tuple[tuple[str, str], .
         for place, (shown, entry) in after.items()
         if place in before and before[place][0] == shown and before[place][1] != entry
     )
-
-
-def _masked_files(files: dict[str, str], masker: Masker) -> dict[str, str]:
-    masked: dict[str, str] = {}
-    for name, text in files.items():
-        shown = masker.text(name)
-        masked[f"{shown}⟦{len(masked) + 1}⟧" if shown in masked else shown] = masker.text(text)
-    return masked
 
 
 def _behind_masks(real: dict[str, Json], masked: dict[str, Json]) -> _Places:

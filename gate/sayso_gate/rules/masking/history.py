@@ -10,10 +10,13 @@ import re
 from itertools import islice
 from typing import Any
 
-from sayso_gate.model.json import Json, to_json
+from sayso_gate.model.json import Json
 from sayso_gate.model.request import Brief, Contents, Texts
 from sayso_gate.rules.masking.contents import Shown
-from sayso_gate.rules.masking.masker import MASK, SECRET_LEAD, Masker, names_a_secret
+from sayso_gate.rules.masking.masker import MASK, Masker, around
+from sayso_gate.rules.masking.places import places_in
+from sayso_gate.rules.masking.tables import Kind, kind_of, may_hold_secret
+from sayso_gate.rules.masking.values import is_doubtful
 
 _MAX_ARGS = 24
 _MAX_ITEMS = 10  # of a list or object inside an argument
@@ -37,26 +40,17 @@ _PRINTED = re.compile(rf"\b(echo|printf)((?:\s*+{_REDIRECT}|(?!))*+)((?:\s++(?!{
 # The script of an edit in place, and code given on the line: either may spell out what a file will hold.
 _SCRIPT = re.compile(rf"\b((?:sed|perl|ruby|node|python[\d.]*+)\s++)((?:-[\w.-]*+\s++|(?!))*+)((?:{_WORD}\s*+|(?!))++)")
 _SCRIPT_FLAG = re.compile(r"(?<!\S)(?:-[a-zA-Z]*[ice]|--in-place|--eval)")
-# What a card had to show although it stands where a secret would: a phrase, or a password that looks like a host.
-_DOUBTFUL = re.compile(
-    rf"""({SECRET_LEAD})(?!["']?(?:[$`]|(?:[\w-]{{1,40}}[ =])?⟦))(?:"[^"\n]*+"?|'[^'\n]*+'?|(?:bearer )?[^\s"';&|]++)"""
-    r"""|(://[^\s/:@]*+:)(?!⟦masked⟧@)[^\s/@]++(?=@)""",
-    re.I,
-)
 
 
 def brief_of(contents: Contents, shown: Shown, masker: Masker, *, high_sensitivity: bool = False) -> Brief:
     action, masked = contents.action.as_json(), shown.action
-    shortener = _Shortener(
-        _masked_values(action, masked), suspect=shown.masks_action or masker.suspects(to_json(action))
-    )
     tool = _clipped(masked["tool"], _MAX_VALUE)
-    args = shortener.args(masked.get("args", {}), keep_values=not high_sensitivity)
+    args = _args(masked.get("args", {}), keep_values=not high_sensitivity)
     if high_sensitivity:
         target, texts = None, Texts()
     else:
-        target = masked.get("target") and shortener.string(masked["target"], _MAX_COMMAND)
-        texts = shortener.texts(contents.texts, masker)
+        target = masked.get("target") and _string(masked["target"], _MAX_COMMAND)
+        texts = _texts(shown.texts)
     kept = {"tool": tool, "target": target, "args": args}
     conceals = any(kept.get(part) != value for part, value in action.items())
     return Brief(tool=tool, target=target, args=args, texts=texts, conceals=conceals)
@@ -64,7 +58,7 @@ def brief_of(contents: Contents, shown: Shown, masker: Masker, *, high_sensitivi
 
 def kept_note(note: str, masker: Masker) -> str:
     """Of an outcome's note, only a short remark: anything else may be what the action read or got back."""
-    return _note(note) if _DATA.search(note) else _Shortener([], suspect=True).string(masker.text(note), _MAX_VALUE)
+    return _note(note) if _DATA.search(note) else _line(masker.remark(note), _MAX_VALUE)
 
 
 def _without_file_contents(line: str) -> str:
@@ -81,85 +75,76 @@ def _without_script(match: re.Match[str]) -> str:
     return f"{program}{flags}{_note(script)}{operands[len(script) :]}"
 
 
-def _masked_values(action: Json, masked: Json) -> list[str]:
-    """The arguments that were masked whole, which the requester may have repeated elsewhere."""
-    if masked == action:
-        return []
-    pairs = zip(action.get("args", {}).values(), masked.get("args", {}).values(), strict=True)
-    secrets = (value for value, shown in pairs if shown == MASK and isinstance(value, str) and len(value) >= 6)
-    return [secret for secret in islice(secrets, _MAX_ARGS) if "⟦" not in secret and secret not in MASK]
+def _args(args: Json, *, keep_values: bool) -> Json:
+    kept = {
+        _clipped(name, _MAX_NAME): _value(name, value, depth=0) if keep_values else _NOT_KEPT
+        for name, value in islice(args.items(), _MAX_ARGS)
+    }
+    if len(kept) < len(args):
+        kept["…"] = f"({len(args) - len(kept):,} more)"
+    return kept
 
 
-class _Shortener:
-    """Shortens the parts of one action, which is already masked."""
+def _texts(texts: Texts) -> Texts:
+    def shortened(text: str | None) -> str | None:
+        # The margin takes in a value that the limit cuts through.
+        margin = _MAX_TEXT + _MAX_VALUE
+        return text and _clipped(_without_doubts(text[:margin], is_script=False) + text[margin:], _MAX_TEXT)
 
-    def __init__(self, secrets: list[str], *, suspect: bool) -> None:
-        self._secrets = secrets
-        self._suspect = suspect  # whether anything in the action hints at a secret
+    return Texts(summary=shortened(texts.summary), evidence=shortened(texts.evidence), impact=shortened(texts.impact))
 
-    def args(self, args: Json, *, keep_values: bool) -> Json:
+
+def _string(text: str, limit: int) -> str:
+    return _without_doubts(_line(text, limit), is_script=None)
+
+
+def _line(text: str, limit: int) -> str:
+    heredoc = _HEREDOC.search(text, 0, limit) if "<<" in text else None
+    line = text[: heredoc.end()] if heredoc else text
+    if len(line) > limit or "\n" in line or "\r" in line:
+        return _note(text)
+    body = f" {_note(text[len(line) :])}" if heredoc else ""
+    line = _without_file_contents(line)
+    if len(line) >= 64:
+        line = _HASH.sub(lambda match: _note(match[0]), line)
+    return line + body
+
+
+def _value(name: str, value: Any, depth: int) -> Any:
+    if value is None or isinstance(value, int | float) or value == MASK:
+        return value
+    if isinstance(value, str) and kind_of(name) is Kind.PASSWORD and is_doubtful(value, Kind.PASSWORD):
+        return _NOT_KEPT
+    lowered = name[-_MAX_NAME:].lower()
+    if _CONTENT_NAME.search(lowered):
+        return _note(value)
+    if isinstance(value, str):
+        if lowered in _COMMAND_NAMES:
+            return _string(value, _MAX_COMMAND)
+        return _note(value) if _DATA.search(value, 0, _MAX_VALUE) else _string(value, _MAX_VALUE)
+    return _note(value) if depth == 2 or len(value) > _MAX_ITEMS else _nested(value, depth + 1)
+
+
+def _nested(value: Json | list[Any], depth: int) -> Any:
+    kept: Json | list[Any]
+    if isinstance(value, dict):
+        label = str(value.get("name"))  # {"name": "DB_PASSWORD", "value": ...}
         kept = {
-            _clipped(name, _MAX_NAME): self._value(name, value, depth=0) if keep_values else _NOT_KEPT
-            for name, value in islice(args.items(), _MAX_ARGS)
+            _clipped(name, _MAX_NAME): _value(label if name == "value" else name, item, depth)
+            for name, item in value.items()
         }
-        if len(kept) < len(args):
-            kept["…"] = f"({len(args) - len(kept):,} more)"
-        return kept
+    else:
+        flags = [item if isinstance(item, str) and item.startswith("-") else "" for item in value]
+        kept = [_value(flag, item, depth) for flag, item in zip(["", *flags], value, strict=False)]
+    return kept if len(repr(kept)) <= _MAX_VALUE else _note(value)
 
-    def texts(self, texts: Texts, masker: Masker) -> Texts:
-        def shortened(text: str | None) -> str | None:
-            if text and (self._secrets or masker.suspects(text)):
-                text = self._scrubbed(masker.text(text))
-            return text and _clipped(text, _MAX_TEXT)
 
-        return Texts(
-            summary=shortened(texts.summary), evidence=shortened(texts.evidence), impact=shortened(texts.impact)
-        )
-
-    def string(self, text: str, limit: int) -> str:
-        heredoc = _HEREDOC.search(text, 0, limit) if "<<" in text else None
-        line = text[: heredoc.end()] if heredoc else text
-        if len(line) > limit or "\n" in line or "\r" in line:
-            return _note(text)
-        body = f" {_note(text[len(line) :])}" if heredoc else ""
-        line = _without_file_contents(line)
-        if len(line) >= 64:
-            line = _HASH.sub(lambda match: _note(match[0]), line)
-        return (self._scrubbed(line) if self._suspect else line) + body
-
-    def _value(self, name: str, value: Any, depth: int) -> Any:
-        if value is None or isinstance(value, bool) or value == MASK:
-            return value
-        if self._suspect and names_a_secret(name):
-            return _NOT_KEPT
-        if isinstance(value, int | float):
-            return value
-        lowered = name[-_MAX_NAME:].lower()
-        if _CONTENT_NAME.search(lowered):
-            return _note(value)
-        if isinstance(value, str):
-            if lowered in _COMMAND_NAMES:
-                return self.string(value, _MAX_COMMAND)
-            return _note(value) if _DATA.search(value, 0, _MAX_VALUE) else self.string(value, _MAX_VALUE)
-        return _note(value) if depth == 2 or len(value) > _MAX_ITEMS else self._nested(value, depth + 1)
-
-    def _nested(self, value: Json | list[Any], depth: int) -> Any:
-        kept: Json | list[Any]
-        if isinstance(value, dict):
-            label = str(value.get("name"))  # {"name": "DB_PASSWORD", "value": ...}
-            kept = {
-                _clipped(name, _MAX_NAME): self._value(label if name == "value" else name, item, depth)
-                for name, item in value.items()
-            }
-        else:
-            flags = [item if isinstance(item, str) and item.startswith("-") else "" for item in value]
-            kept = [self._value(flag, item, depth) for flag, item in zip(["", *flags], value, strict=False)]
-        return kept if len(repr(kept)) <= _MAX_VALUE else _note(value)
-
-    def _scrubbed(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, MASK)
-        return _DOUBTFUL.sub(lambda match: (match[1] or match[2]) + MASK, text)
+def _without_doubts(text: str, *, is_script: bool | None) -> str:
+    """Masks what a card had to show although it stands where a secret would."""
+    if not may_hold_secret(text):
+        return text
+    places = places_in(text, is_script=is_script)
+    return MASK.join(around(text, ((it.start, it.end) for it in places if is_doubtful(it.value, it.kind))))
 
 
 def _note(value: str | Json | list[Any]) -> str:

@@ -1,0 +1,148 @@
+"""The names, formats and programs that masking knows, read from the files in table/."""
+
+import re
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache
+from importlib.resources import files
+from typing import Any
+
+
+class Kind(StrEnum):
+    """What a value must look like to be a secret in its place. names.toml explains the first five."""
+
+    PASSWORD = "password"
+    TOKEN = "token"
+    KEY = "key"
+    NUMBER = "number"
+    ACCOUNT = "account"
+    CERTAIN = "certain"  # a known format
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    hints: tuple[str, ...]
+    pattern: re.Pattern[str]
+    kind: Kind | None
+
+    def matches(self, text: str, lowered: str) -> Iterator[re.Match[str]]:
+        is_hinted = not self.hints or any(hint in lowered for hint in self.hints)
+        return self.pattern.finditer(text) if is_hinted else iter(())
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    subcommand: frozenset[str] = frozenset()
+    flags: tuple[str, ...] = ()
+    attached: tuple[str, ...] = ()
+    switches: tuple[str, ...] = ()
+    pairs: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    stdin: tuple[str, ...] = ()
+    word: re.Pattern[str] | None = None
+    operand: int = 0
+    leading: bool = False
+
+
+def _read(name: str) -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("table", f"{name}.toml").read_text("utf-8-sig"))
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _joined(text: str) -> frozenset[str]:
+    return _words(text.replace("_", ""))
+
+
+def _formats(rows: list[dict[str, str]], flags: int) -> list[Format]:
+    return [
+        Format(
+            tuple(row["hints"].split()), re.compile(row["pattern"], flags), Kind(row["kind"]) if "kind" in row else None
+        )
+        for row in rows
+    ]
+
+
+def _programs(rows: dict[str, dict[str, Any]]) -> dict[str, list[Program]]:
+    programs = defaultdict(list)
+    for heading, row in rows.items():
+        keys: dict[str, Any] = {key: tuple(it.split()) if isinstance(it, str) else it for key, it in row.items()}
+        if "word" in row:
+            keys["word"] = re.compile(row["word"])
+        for name, *subcommand in map(str.split, heading.split(",")):
+            programs[name].append(Program(frozenset(subcommand), **keys))
+    return {name: sorted(entries, key=lambda entry: -len(entry.subcommand)) for name, entries in programs.items()}
+
+
+_names, _shapes, _commands = _read("names"), _read("formats"), _read("programs")
+
+COLLECTIONS, LABELS, LABELLED = (_joined(_names[key]) for key in ("collections", "labels", "labelled"))
+SCRIPTS, FILES = (_joined(_names[key]) for key in ("scripts", "files"))
+SCHEMES, DECIDING, PROSE, COMMANDS = (_words(_names["values"][k]) for k in ("schemes", "deciding", "prose", "commands"))
+TOKENS, LEADS = _formats(_shapes["tokens"], re.A), _formats(_shapes["leads"], re.I)
+WRAPPERS, RUNNERS, PLAIN, SETTERS = (_words(_commands[key]) for key in ("wrappers", "runners", "plain", "setters"))
+PROGRAMS = _programs(_commands["programs"])
+
+_ENDINGS = {ending: Kind(kind) for kind, endings in _names["endings"].items() for ending in _joined(endings)}
+_SUFFIXES, _SWITCHES, _IDENTIFIERS = (_words(_names[key]) for key in ("suffixes", "switches", "identifiers"))
+_RUN_TOGETHER = re.compile(r"(?:password|passwd|secret|token|apikey)\Z")  # `dbpassword`, but not `bypass`
+_PART = re.compile(r"[bB](?:ase)?64|[sS]3|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_NAME_ENDING = 60  # characters: how a name ends is all that marks it as a secret's
+
+_HINTS = (
+    *_names["hints"].split(),
+    *(hint for token in TOKENS for hint in token.hints),
+    *(hint for lead in LEADS if lead.kind for hint in lead.hints),
+    "@",
+)
+_ONLY_LETTERS = bytes(byte if chr(byte).islower() and byte < 128 else 32 for byte in range(256))
+_HINT_WORDS = frozenset(
+    max(word.lower().encode().translate(_ONLY_LETTERS).split(), key=len)
+    for word in (*_names["hint_words"].split(), *PROGRAMS)
+)
+_COLON_AFTER_DIGITS = re.compile(r":(?<=\d{6}:)")  # as in a Telegram token
+
+
+def kind_of(name: str) -> Kind | None:
+    """The kind of secret that an argument, option or variable of this name holds: none for `max_tokens`."""
+    return _kind_of(name[-_NAME_ENDING:])
+
+
+def plain_name(name: str) -> str:
+    """As the tables spell it."""
+    return name[-_NAME_ENDING:].lower().replace("_", "").replace("-", "")
+
+
+@lru_cache(maxsize=4096)
+def _kind_of(name: str) -> Kind | None:
+    parts = [part.lower() for part in _PART.findall(name)]
+    while parts and name != "PWD":
+        for start in range(max(len(parts) - 3, 0), len(parts)):
+            if kind := _ENDINGS.get("".join(parts[start:])):
+                return _qualified(kind, parts[start - 1] if start else "")
+        if ending := _RUN_TOGETHER.search(parts[-1]):
+            return _ENDINGS[ending[0]]
+        if parts.pop() not in _SUFFIXES:
+            break
+    return None
+
+
+def _qualified(kind: Kind, qualifier: str) -> Kind | None:
+    if qualifier in _IDENTIFIERS and kind in (Kind.TOKEN, Kind.KEY):
+        return None
+    return Kind.KEY if qualifier in _SWITCHES else kind
+
+
+def may_hold_secret(text: str) -> bool:
+    """The quick check, on any text or its JSON: if False, there is nothing to guess at."""
+    lowered = text.lower()
+    for hint in _HINTS:
+        if hint in lowered:
+            return True
+    words = lowered.encode(errors="replace").replace(b"\\n", b" ").replace(b"\\t", b" ").translate(_ONLY_LETTERS)
+    return not _HINT_WORDS.isdisjoint(words.split()) or _COLON_AFTER_DIGITS.search(text) is not None
