@@ -287,6 +287,8 @@ def test_a_password_is_masked_whole_whatever_it_holds(secret):
         {"token": "WBTC"},
         {"token": "0x2260FAC5E5542a773Aa44fBCfeDf7C193bc2C599"},
         {"require_auth": 0},
+        {"token": "stETH", "max_token": 100_000},
+        {"session_id": BODY, "keys": [BODY], "token_id": BODY, "secret_version": BODY},
         {"auth": "none", "secret": "prod-db-01", "reset_password": "everyone"},
         {"key": "550e8400-e29b-41d4-a716-446655440000", "idempotency_key": BODY},
         {"password": "x'; DROP TABLE users; --"},
@@ -304,6 +306,9 @@ def test_values_that_decide_the_effect_are_shown(args):
     [
         "SECRET_KEY_BASE={}\nPORT=80",
         "X-Auth-Key: {}",
+        "API_KEY_OPENAI={}",
+        "const key = process.env.API_KEY || '{}';",
+        "password: |\n  {}\nuser: ann",
         "kind: Secret\nmetadata:\n  name: db7x9z\ndata:\n  stripe: {}\ntype: Opaque",
         "machine example.com login ann password {}",
         "<user>ann</user><password>{}</password>",

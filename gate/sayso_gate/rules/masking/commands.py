@@ -7,10 +7,12 @@ from typing import NamedTuple
 from sayso_gate.rules.masking.tables import PLAIN, PROGRAMS, SETTERS, WRAPPERS, Kind, Program, kind_of
 
 _SETTING = re.compile(r"((?:/\S{0,200}:)?[\w.:-]{1,200}+)=(?=[^=])(?:([\w.-]{1,200}+)=(?=[^=]))?")
-_FLAG = re.compile(r"--?[A-Za-z][\w.-]{1,60}")
+_FLAG = re.compile(r"--?[A-Za-z][\w.-]{0,60}")
 _USER = re.compile(r"[^\s:%,]{0,200}+[:%,]")
 _READS_SECRET = re.compile(r"--(?:(?:password|passphrase|token)-(?:stdin|fd)|with-token)")
 _SQL_WORDS = ("where", "and", "or", "on", "having")  # what follows one compares columns
+# In a program that the table lacks, `-p` often takes a password, and `--key` often says which object is meant.
+_DOUBTFUL_FLAGS = {"-p": Kind.KEY, "-P": Kind.KEY, "--key": None}
 _SUBCOMMAND_WITHIN = 12  # words
 _NO_PROGRAM = Program()
 
@@ -132,7 +134,7 @@ def _named_by(words: Sequence[str], number: int) -> Kind | None:
     """`--name x`, or `set name x`."""
     before = words[number - 1]
     if _FLAG.fullmatch(before):
-        return None if before == "--key" else kind_of(before)
+        return _DOUBTFUL_FLAGS.get(before, kind_of(before))
     is_set = "=" not in before and any(word.lower() in SETTERS for word in words[max(number - 3, 0) : number - 1])
     kind = kind_of(before) if is_set else None
     return None if kind is Kind.TOKEN and before.isalpha() and before.islower() else kind  # `set image auth x`

@@ -91,6 +91,8 @@ PROGRAMS = _programs(_commands["programs"])
 _ENDINGS = {ending: Kind(kind) for kind, endings in _names["endings"].items() for ending in _joined(endings)}
 _SUFFIXES, _SWITCHES, _IDENTIFIERS = (_words(_names[key]) for key in ("suffixes", "switches", "identifiers"))
 _RUN_TOGETHER = re.compile(r"(?:password|passwd|secret|token|apikey)\Z")  # `dbpassword`, but not `bypass`
+_ATTRIBUTES = _words(_names["attributes"])
+_WITHIN = re.compile(r"(?:\A|_)(?:password|secret|token|api_?key)_")
 _PART = re.compile(r"[bB](?:ase)?64|[sS]3|[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NAME_ENDING = 60  # characters: how a name ends is all that marks it as a secret's
 
@@ -128,7 +130,14 @@ def _kind_of(name: str) -> Kind | None:
         if ending := _RUN_TOGETHER.search(parts[-1]):
             return _ENDINGS[ending[0]]
         if parts.pop() not in _SUFFIXES:
-            break
+            return _kind_within(name)
+    return None
+
+
+def _kind_within(name: str) -> Kind | None:
+    parts = [part.lower() for part in _PART.findall(name)]
+    if _ATTRIBUTES.isdisjoint(parts) and _IDENTIFIERS.isdisjoint(parts) and _WITHIN.search("_".join(parts)):
+        return Kind.KEY
     return None
 
 

@@ -29,6 +29,7 @@ class Place(NamedTuple):
 
 
 _SAMPLE = 256  # characters: enough to tell random text from words
+_LONGEST_SYMBOL = 5  # characters: `stETH` is no credential
 _LEFT_IN_SIGHT = 4  # of an account's number
 
 _COMMAND = "|".join(sorted(COMMANDS))
@@ -86,7 +87,7 @@ def _is_secret(value: str, kind: Kind) -> bool:
         case Kind.KEY:
             return (looks_random(value) or _is_strong_password(value)) and is_inert(value)
         case Kind.TOKEN:
-            return not is_words(value) and is_inert(value)
+            return len(value) > _LONGEST_SYMBOL and not is_words(value) and is_inert(value)
         case _:
             return (len(value) > 3 or not value.isdigit()) and is_inert(value)
 
