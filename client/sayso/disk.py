@@ -170,7 +170,9 @@ class _Disk:
                 self.check_path(entry.path)
 
     def _check_rules(self, path: str) -> None:
-        if any(rule.search(path) or rule.search(self._as_named(path)) for rule in self._ruled):
+        named = self._as_named(path)
+        forms = {path, named, named.removeprefix(f"{self._workspace}/")}
+        if any(rule.search(form) for rule in self._ruled for form in forms):
             raise _PathProblem(f"it reaches {self._shown(path)}, which a rule may cover")
 
     def _as_named(self, real: str) -> str:

@@ -18,6 +18,16 @@ execute = {{ learn_after = 1 }}
 read_file = {{ learn_after = 1 }}
 write_file = {{ learn_after = 1 }}
 grep_search = {{ effect = "read", path_arg = "folder", learn_after = 1 }}
+view = {{ effect = "read", path_arg = "file", sensitivity = "low" }}
+
+[routes.legal]
+stages = [{{ reviewers = ["second"] }}]
+
+[[rules]]
+name = "contracts"
+when = 'target.contains("/contracts/")'
+then = "ask"
+route = "legal"
 
 [[rules]]
 name = "payroll"
@@ -27,9 +37,10 @@ then = "deny"
 FILES = """src/a.py src/.gitignore src/.eslintrc.json hr/payroll/may.csv worker/.dev.vars CLAUDE.md docs/guide.md
 copies/a.txt ../outside"""
 SECRETS = """serviceAccountKey.json wp-config.php wp-config.php.bak local.settings.json AuthKey_1.p8 database.yml
-x-firebase-adminsdk-1.json _netrc @secrets.json %73ecrets.json"""
+x-firebase-adminsdk-1.json _netrc oauth_creds.json deploy_key env.production api-token.yaml storageState.json
+client_secret_1.apps.googleusercontent.com.json @secrets.json %73ecrets.json"""
 STEERING = """AGENTS.md sub/CLAUDE.md claude.local.md GEMINI.md x.code-workspace opencode.json lefthook.yml mise.toml
-sitecustomize.py Jenkinsfile @AGENTS.md @.gemini/settings.json"""
+sitecustomize.py Jenkinsfile replit.md pre-rebase venv/lib/site-packages/a.py @AGENTS.md @.gemini/settings.json"""
 
 shares_the_gate = pytest.mark.asyncio(loop_scope="module")
 
@@ -54,6 +65,7 @@ def test_secret_files_ask_to_be_read_and_steering_files_to_be_written():
 def test_with_no_look_at_the_disk_past_contents_ask_unless_their_paths_are_named():
     unnamed = "log -p", "log -U1 -- .", "show", "show --stat 1a2b3c4", "diff HEAD~2", "grep x HEAD", "stash show -p"
     unnamed += "cat-file -p 1a2b3c4", "log -p --follow a.py", "show HEAD HEAD:a.py", "log -p v1.2", "log -p a.py --"
+    unnamed += ("log -L1,5:a.py",)
     assert [line for line in unnamed if passes_by_its_text(*shell(f"git {line}"))] == []
     named = "log -p a.py", "log -p -- src", "show HEAD~1:a.py", "show --stat HEAD", "diff HEAD", "grep x", "blame a.py"
     assert [line for line in named if not passes_by_its_text(*shell(f"git {line}"))] == []
@@ -90,7 +102,8 @@ class Project:
 
     async def teach(self, *calls):
         for call in calls:
-            (await self.gate.decide(await self.ask_over_http(*call))).expect(200)
+            request = await self.client.submit(*call, workspace=str(self.folder))
+            (await self.gate.decide(request.data)).expect(200)
 
     async def problem(self, tool, args):
         """What the client found on the disk, or None if the call passed."""
@@ -118,7 +131,7 @@ async def test_a_search_passes_only_where_the_client_finds_nothing_ruled_or_secr
         assert ".dev.vars" in await project.problem(*search("worker"))
         assert (await project.ask_over_http(*search("src")))["status"] == "pending"
     ruling = await project.client.rule_on(*shell("grep -r y hr"), workspace=str(project.folder), rejoin=True, timeout=0)
-    assert ruling.request.data["rule"] == "payroll"
+    assert ruling.request.data["rule"] == "contracts"  # the first of the rules that may hold
     for line in ("cat pay", "cat hr/*/*.csv"):
         assert "a rule may cover" in await project.problem(*shell(line))
     assert (await project.ask_over_http(*shell("cat hr/payroll/may.csv")))["status"] == "denied"
@@ -176,3 +189,34 @@ async def test_a_rule_that_is_newer_than_the_approval_voids_it(project, tmp_path
         assert (await gate.claim(request.data)).refusal == (409, "stale")
     finally:
         await gate.services.epochs.put_in_force(read_config(gate.config_path))
+
+
+@shares_the_gate
+async def test_a_search_that_nobody_has_checked_asks_on_the_rules_route(project):
+    search = shell("grep -r x src")
+    (project.folder / "docs/contracts").mkdir()
+    (project.folder / "docs/contracts/a.txt").touch()
+    first = await project.client.submit(*shell("grep -r x docs"), key="first", workspace=str(project.folder))
+    (await project.gate.decide(first.data)).expect(200)
+    ruling = await project.client.rule_on(
+        *shell("grep -r x docs"), key="first", workspace=str(project.folder), timeout=0
+    )
+    assert (first.data["route"], ruling.status, ruling.request.data["route"]) == ("default", "pending", "legal")
+    unlearnable = await project.client.submit(*shell("grep -r x src | sh"), workspace=str(project.folder))
+    assert unlearnable.data["route"] == "legal"
+    assert await project.problem(*search) is None
+    request = await project.ask_over_http(*search)
+    assert (request["route"], request["rule"]) == ("legal", "contracts")
+    (await project.gate.decide(request, who="second")).expect(200)
+    (await project.gate.claim(request)).expect(200)
+    harmless = await project.client.submit(*shell("make"), workspace=str(project.folder))
+    assert (await project.client.revise(harmless, search[1])).data["route"] == "legal"
+
+
+@shares_the_gate
+async def test_a_read_that_policy_lets_through_by_default_is_checked_on_the_disk(project):
+    (project.folder / "vars").symlink_to("worker/.dev.vars")
+    (project.folder / "pay").symlink_to("hr/payroll/may.csv")
+    assert await project.problem("view", {"file": "src/a.py", "page": "/2"}) is None
+    assert ".dev.vars" in await project.problem("view", {"file": "vars"})
+    assert "a rule may cover" in await project.problem("view", {"file": "pay"})

@@ -134,3 +134,29 @@ def test_a_wildcard_target_asks_unless_the_rule_reads_it(target, when, expected)
 @pytest.mark.parametrize(("path", "expected"), [("*.py", "ask"), ("app/[id]/page.tsx", "allow")])
 def test_a_wildcard_in_a_path_counts_too(path, expected):
     assert verdict(Action("write_file", {"path": path}), ('tool == "write_file"', "allow")) == expected
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        'args["path"].contains("payroll/")',
+        "'path' in args && args['path'].contains('/payroll/')",
+        'args.path.startsWith("payroll/")',
+        'args.path.matches("^payroll/")',
+        'args.path in ["payroll/a.csv"]',
+    ],
+)
+def test_a_rule_on_the_path_argument_binds_however_either_is_spelled(test):
+    rule = f'tool == "read_file" && {test}', "deny"
+    named = shell("cat payroll/a.csv"), Action("read_file", {"path": "./payroll/a.csv"})
+    assert [verdict(action, rule) for action in named] == ["deny", "deny"]
+    assert [verdict(shell(line), rule) for line in ("grep -r x .", "cat src/a.csv")] == ["ask", "auto"]
+
+
+def test_a_ruled_path_in_another_letter_case_asks():
+    assert verdict(shell("cat Payroll/a"), (PAYROLL, "deny")) == "ask"
+
+
+def test_a_rule_that_allows_all_but_one_command_is_held_against_each():
+    rule = 'args.command != "reboot"', "allow"
+    assert [verdict(shell(line), rule) for line in ("make; reboot", "make; make")] == ["ask", "allow"]

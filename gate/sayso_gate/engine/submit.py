@@ -20,7 +20,7 @@ from sayso_gate.rules.learning.matching import PatternMatch
 from sayso_gate.rules.transitions.claim import claim_at_birth
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.transitions.create import REJECTION_MEMORY, Asked, assess_asked, create, draft, repeat_rejection
-from sayso_gate.rules.transitions.learning import patterns_in, with_learning
+from sayso_gate.rules.transitions.learning import patterns_in, relying_on, with_learning
 from sayso_gate.rules.transitions.revise import Revision, revised
 from sayso_gate.rules.transitions.waiters import join, withdraw
 from sayso_storage.db.database import Database
@@ -104,7 +104,7 @@ class Submissions:
         self, context: Context, asked: Asked, size: int, key_hash: bytes | None
     ) -> tuple[Request, _Past, bytes | None]:
         """Policy first; then spare people a question that they have answered already. Last is the hash to rejoin by."""
-        request, matched = await offload(size, _drafted, context, asked)
+        request, matched, rerouted = await offload(size, _drafted, context, asked)
         if request.status is not Status.PENDING:
             return request, _Past({}), None
         # A learned approval can go stale and be put to people after all, so it too must be found again.
@@ -114,6 +114,12 @@ class Submissions:
             return repeat_rejection(request, past.rejection), past, None
         if matched:
             request = with_learning(context, request, matched, past.entries, checks_disk=asked.checks_disk)
+        if rerouted and request.status is Status.PENDING:
+            # One that can be learned stays with those who can teach it, if the requester will check before it claims.
+            if matched and not matched.gap and asked.checks_disk:
+                request = replace(request, contents=relying_on(request, matched.coverage, checks_disk=True))
+            else:
+                request = rerouted
         return request, past, rejoin_hash
 
     def _rejoin_hash(self, asked: Asked, request: Request) -> bytes:
@@ -148,8 +154,15 @@ class Submissions:
         return await self._requests.get(rejected) if rejected else None
 
 
-def _drafted(context: Context, asked: Asked) -> tuple[Request, PatternMatch | None]:
-    """The request as policy would have it, and its patterns if it would be put to people."""
+def _drafted(context: Context, asked: Asked) -> tuple[Request, PatternMatch | None, Request | None]:
+    """The request as policy would have it and, if it would be put to people, its patterns.
+
+    Last is the request that they get instead, if it may reach a path whose rule has another route.
+    """
     assessment = assess_asked(context, asked)
     request = draft(context, asked, assessment)
-    return request, patterns_in(context, request, assessment) if request.status is Status.PENDING else None
+    if request.status is not Status.PENDING:
+        return request, None, None
+    unchecked = assess_asked(context, asked, for_people=True) if assessment.may_reach_ruled else assessment
+    rerouted = draft(context, asked, unchecked) if unchecked.route != assessment.route else None
+    return request, patterns_in(context, request, assessment), rerouted

@@ -152,6 +152,7 @@ def test_flags_and_operands_that_do_more_than_read_are_refused():
         test -v a
         ps aux
         ps -eo args
+        ps -e
         sed -n p a -i
         sed -f a b
         awk -f a

@@ -2,7 +2,7 @@
 
 import glob
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from msgspec import structs
@@ -46,6 +46,19 @@ def cover(config: Config, assessment: Assessment, action: Action) -> Coverage:
     return replace(coverage, checks=checks, needs_checks=coverage.needs_checks or assessment.may_reach_ruled)
 
 
+def reach_of_read(assessment: Assessment, action: Action) -> Coverage:
+    """Of a read that policy lets through with no rule, and so with no pattern: its paths in the workspace."""
+    tool, workspace = assessment.tool, action.workspace
+    named = (path for path in named_paths(tool, action) if not path_risk(path, workspace))
+    paths = list(dict.fromkeys(named)) if usable_workspace(workspace) else []
+    return Coverage(
+        patterns=(),
+        paths=tuple(posixpath.join(workspace or "", path) for path in paths),
+        globs=tuple(dict.fromkeys(_globs_read(tool, action, paths))),
+        checks=DiskChecks(ruled=assessment.ruled_paths if paths else ()),
+    )
+
+
 def _cover(config: Config, assessment: Assessment, action: Action) -> Coverage:
     tool, name = assessment.tool, action.tool
     if not (config.learning.enabled and tool.learn):
@@ -59,7 +72,8 @@ def _cover(config: Config, assessment: Assessment, action: Action) -> Coverage:
     paths = _checked_paths(tool, action)
     if tool.effect == "read":
         paths = (*paths, *_other_paths_read(tool, action))
-        return Coverage((Pattern(Family.READ, name),), paths, tuple(dict.fromkeys(_globs_read(tool, action))))
+        globs = dict.fromkeys(_globs_read(tool, action, named_paths(tool, action)))
+        return Coverage((Pattern(Family.READ, name),), paths, tuple(globs))
     if tool.effect == "write" and name in _FILE_WRITERS and tool.path_arg:
         return Coverage((Pattern(Family.FILE_WRITE, name),), paths, checks=_written(tool, action, paths))
     if tool.effect == "execute":
@@ -126,9 +140,9 @@ def _other_paths_read(tool: Tool, action: Action) -> Iterator[str]:
             raise Unlearnable("an argument may name a secret")
 
 
-def _globs_read(tool: Tool, action: Action) -> Iterator[str]:
+def _globs_read(tool: Tool, action: Action, paths: Iterable[str]) -> Iterator[str]:
     workspace = action.workspace or ""
-    for path in named_paths(tool, action):
+    for path in paths:
         if (folder := folder_read(tool, action, path)) is None:
             continue
         if is_search(tool, action) or "{" in path:  # the client expands no braces

@@ -19,10 +19,15 @@ def shortfall(rule: Rule, readings: Sequence[Json], tool: Tool, action: Action) 
     if aims_at_many(tool, action) and _holds_without(rule, readings, "target", tool.path_arg):
         return f"Its target is a wildcard, which the rule {rule.name} does not test"
     arg = command_arg_of(tool, action)
-    if arg is None or _holds_without(rule, readings, None, arg) or _spells_out(rule, action.args[arg]):
+    if arg is None:
+        return None
+    # A rule such as `args.command != "reboot"` takes any line that it does not name, even one that cannot be read.
+    takes_any = _holds_without(rule, readings, None, arg)
+    if (arg not in rule.when.source) if takes_any else _spells_out(rule, action.args[arg]):
         return None
     commands = commands_in(action.args[arg])
-    if commands and all(rule.when.holds(with_arg(facts, arg, text)) for facts in readings for text in commands):
+    each = (with_arg(facts, arg, text) for facts in readings for text in commands)
+    if (commands or takes_any) and all(map(rule.when.holds, each)):
         return None
     return f"The rule {rule.name} covers only a part of its command line"
 

@@ -53,8 +53,15 @@ class _Match(NamedTuple):
 
 
 def assess(
-    config: Config, requester: str, action: Action, on_behalf_of: str | None = None, risk: Risk | None = None
+    config: Config,
+    requester: str,
+    action: Action,
+    on_behalf_of: str | None = None,
+    risk: Risk | None = None,
+    *,
+    for_people: bool = False,
 ) -> Assessment:
+    """`for_people`: no check of the disk will follow, so a rule that may hold for an unseen path brings its route."""
     declared = _declared(config, requester, action.tool, risk)
     tool = _raised(declared, risk) if risk else declared
     if requester not in config.requesters:  # a reload has removed it, and its requests are still open
@@ -71,9 +78,10 @@ def assess(
     is_let_through = not risks or any(match.verdict == "allow" for match in matches)
     findings = _path_findings(config, readings, tool, action, is_let_through)
     for rule, found in findings:
+        is_in_doubt = FOUND_ON_DISK in action.preconditions or (for_people and rule.route)
         if found.holds:
             matches.append(_Match(rule, rule.then, f"Rule: {rule.name} (for a path that it touches)"))
-        elif found.may_hold or (found.may_hold_unseen and FOUND_ON_DISK in action.preconditions):
+        elif found.may_hold or (found.may_hold_unseen and is_in_doubt):
             matches.append(_Match(rule, "ask", f"Rule: {rule.name} (it may hold for a path that it touches)"))
     unseen = [f"It may reach paths under the rule {rule.name}" for rule, found in findings if found.may_hold_unseen]
     if unseen:
@@ -98,14 +106,21 @@ def assess(
     # A rule that matches only out of doubt must not be a way around the requester's own, stricter route.
     if rule.route and (not config.route(rule.route).is_laxer_than(config.route(route)) or _is_sure(rule, readings)):
         route = rule.route
-    return Assessment(verdict, tool, route, reasons, rule.name, "rule" if verdict == "deny" else None)
+    cause = "rule" if verdict == "deny" else None
+    return Assessment(verdict, tool, route, reasons, rule.name, cause, may_reach_ruled=bool(unseen))
 
 
 def assess_new(
-    config: Config, requester: str, action: Action, on_behalf_of: str | None = None, risk: Risk | None = None
+    config: Config,
+    requester: str,
+    action: Action,
+    on_behalf_of: str | None = None,
+    risk: Risk | None = None,
+    *,
+    for_people: bool = False,
 ) -> Assessment:
     """For a new request, which takes policy's route as it is, and so must meet that route's terms."""
-    assessment = assess(config, requester, action, on_behalf_of, risk)
+    assessment = assess(config, requester, action, on_behalf_of, risk, for_people=for_people)
     if assessment.verdict != "ask" or config.route(assessment.route).can_exclude(on_behalf_of, config.reviewers):
         return assessment
     why = f"On the route {assessment.route}, on_behalf_of must name a reviewer, who then cannot vote"
@@ -210,6 +225,7 @@ def _risks(tool: Tool, action: Action) -> tuple[str, ...]:
         tool.sensitivity == "high" and "Its data is highly sensitive",
         tool.amount_arg and amount_of(tool, action.args) is None and "Its amount is missing or not a number",
         (harmless or tool.path_arg) and target_risk(tool, action),
+        harmless and FOUND_ON_DISK in action.preconditions and "The requester found a problem with its path",
         tool.release and "It releases a credential",
     )
     return tuple(risk for risk in risks if isinstance(risk, str) and risk)

@@ -4,6 +4,7 @@ The gate has the rules and the client has the disk. So a path that the action na
 only the disk shows, each rule's tests become regular expressions that the client can try.
 """
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -18,7 +19,11 @@ from sayso_gate.rules.policy.touched import Touched
 
 _ANY_PATH = ""  # as a regular expression
 _NO_REAL_PATH = "/\x01"
-_PATH_ARGUMENT = re.compile(rf"{STRING}|(?P<has>\bhas\(args\.path\))|(?P<path>(?<![\w.])args\.path\b)")
+_PATH_ARGUMENT = re.compile(
+    rf"""(?P<has>\bhas\(args\.path\) | ["']path["']\s+in\s+args\b(?![.\[]))
+       | (?P<path>(?<![\w.])args(?:\.path\b|\[["']path["']\])) | {STRING}""",
+    re.X,
+)
 _USE_OF_TARGET = re.compile(
     rf"""{STRING} | //[^\n]* | (?<![\w.])(?P<target>target)\b
          (?: \.(?P<method>contains|startsWith|endsWith|matches)\(\s*(?P<argument>{STRING})\s*\)
@@ -35,9 +40,16 @@ class _Test:
     start: str = ""  # of every path that passes it
     names_a_folder: bool = False
 
-    def may_pass_beneath(self, folder: str) -> bool:
-        folder = folder.rstrip("/") + "/"
-        return self.start.startswith(folder) or folder.startswith(self.start)
+    def may_pass_beneath(self, folder: str, base: str) -> bool:
+        """A relative `start` is taken from `base`."""
+        folder, start = folder.rstrip("/") + "/", self.start and posixpath.join(base, self.start)
+        return start.startswith(folder) or folder.startswith(start)
+
+    def passes_in_another_case(self, path: str) -> bool:
+        """On macOS and Windows, that is the same file."""
+        as_folder = f"{path}/" if self.names_a_folder else path
+        forms, any_case = (path, as_folder), re.compile(self.pattern.pattern, re.IGNORECASE)
+        return any(map(any_case.search, forms)) and not any(map(self.pattern.search, forms))
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,12 +66,13 @@ class Finding:
 class PathRule:
     condition: Condition
     tests: tuple[_Test, ...] | None  # None if it uses the target in some other way
+    is_relative: bool = False  # it tests `args.path`, which a requester may give from its workspace
 
     def find(self, touched: Touched, readings: Sequence[Json], workspace: str, *, as_file_tools: bool) -> Finding:
         """With `as_file_tools`, a rule for `read_file` also binds what another tool reads, and likewise for writes."""
         results: set[bool | None] = set()
         patterns: dict[str, None] = {}
-        unseen = False
+        unseen, base = False, workspace if self.is_relative else ""
         for facts, named, beneath in _ways(touched, readings, as_file_tools):
             if self.condition.holds(facts) is not None:  # it is settled whatever the path
                 continue
@@ -68,14 +81,15 @@ class PathRule:
             if tests is None:
                 results |= {None for path in named if self._holds(facts, path) is not False}
             else:
-                results |= {self._holds(facts, form) for path in named for form in _forms(path, tests)}
-                guesses = (form for path in touched.guessed for form in _forms(path, tests))
+                results |= {self._holds(facts, form) for path in named for form in _forms(path, tests, base)}
+                guesses = (form for path in touched.guessed for form in _forms(path, tests, base))
                 results |= {None for form in guesses if self._holds(facts, form) is not False}
+                results |= {None for path in named for test in tests if test.passes_in_another_case(path)}
             if not touched.is_complete:
                 results.add(None)
             bounds = (_Test(re.compile(_ANY_PATH)),) if tests is None else tests
-            unseen = unseen or any(test.may_pass_beneath(folder) for test in bounds for folder in beneath)
-            patterns |= dict.fromkeys(test.pattern.pattern for test in bounds if test.may_pass_beneath(workspace))
+            unseen = unseen or any(test.may_pass_beneath(folder, base) for test in bounds for folder in beneath)
+            patterns |= dict.fromkeys(test.pattern.pattern for test in bounds if test.may_pass_beneath(workspace, base))
         return Finding(True in results, None in results, unseen, tuple(patterns))
 
     def _holds(self, facts: Json, path: str) -> bool | None:
@@ -86,19 +100,20 @@ class PathRule:
 def path_rule(condition: Condition) -> PathRule | None:
     """None if it tests no path. `args.path` counts as the target."""
     source = _PATH_ARGUMENT.sub(lambda m: "true" if m["has"] else "target" if m["path"] else m[0], condition.source)
-    if source != condition.source:
+    is_relative = source != condition.source
+    if is_relative:
         with suppress(ValueError):
             condition = Condition(source, RULE_VARIABLES)
     try:
-        tests = tuple(test for use in _USE_OF_TARGET.finditer(condition.source) for test in _tests_of(use))
+        tests = tuple(test for use in _USE_OF_TARGET.finditer(condition.source) for test in _tests_of(use, is_relative))
     except (ValueError, re.error):
         return PathRule(condition, None)
-    return PathRule(condition, tests) if tests else None
+    return PathRule(condition, tests, is_relative) if tests else None
 
 
-def _tests_of(use: re.Match[str]) -> Iterator[_Test]:
+def _tests_of(use: re.Match[str], is_relative: bool) -> Iterator[_Test]:
     if use["values"]:
-        paths = (value for value in strings_in(use["values"]) if value.startswith("/"))
+        paths = (value for value in strings_in(use["values"]) if is_relative or value.startswith("/"))
         yield from (_Test(re.compile(rf"^{re.escape(path)}$"), path) for path in paths)
     elif use["method"]:
         [text] = strings_in(use["argument"])
@@ -112,12 +127,17 @@ def _tests_of(use: re.Match[str]) -> Iterator[_Test]:
         raise ValueError("the target is not compared with a literal")
 
 
-def _forms(path: str, tests: Sequence[_Test]) -> Iterator[str]:
-    """Those worth trying: the path, and the same as a folder, since "/payroll/" is not in "/app/payroll"."""
-    if any(test.pattern.search(path) for test in tests):
-        yield path
-    if any(test.names_a_folder and test.pattern.search(f"{path}/") and not test.pattern.search(path) for test in tests):
-        yield f"{path}/"
+def _forms(path: str, tests: Sequence[_Test], base: str) -> Iterator[str]:
+    """Those that pass a further test: the path, the same from `base`, and each as a folder, with a final slash."""
+    untried = list(tests)
+    for spelling in dict.fromkeys([path, path.removeprefix(f"{base}/") if base else path]):
+        for form in (spelling, f"{spelling}/"):
+            passed = [
+                test for test in untried if (form == spelling or test.names_a_folder) and test.pattern.search(form)
+            ]
+            if passed:
+                untried = [test for test in untried if test not in passed]
+                yield form
 
 
 def _ways(

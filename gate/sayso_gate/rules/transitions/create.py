@@ -10,9 +10,11 @@ from sayso_gate.model.change import Change, Guards
 from sayso_gate.model.lifecycle import born
 from sayso_gate.model.request import Automatic, Contents, Request, Risk, Status
 from sayso_gate.rules.config import Caller
+from sayso_gate.rules.learning.classify import reach_of_read
 from sayso_gate.rules.policy.assess import Assessment, assess_new
 from sayso_gate.rules.transitions.callbacks import callback_jobs, require_allowed
 from sayso_gate.rules.transitions.context import Context, record
+from sayso_gate.rules.transitions.learning import relying_on
 from sayso_gate.rules.transitions.revise import describe, put_to_people, signed
 from sayso_gate.rules.transitions.waiters import first_waiter
 
@@ -35,11 +37,12 @@ class Asked:
     checks_disk: bool = False  # the requester will make a learned approval's `disk_checks`
 
 
-def assess_asked(context: Context, asked: Asked) -> Assessment:
+def assess_asked(context: Context, asked: Asked, *, for_people: bool = False) -> Assessment:
     context.config.require(asked.caller)
     if asked.contents.callback_url is not None:
         require_allowed(context.config, asked.caller.name, asked.contents.callback_url)
-    return assess_new(context.config, asked.caller.name, asked.contents.action, asked.on_behalf_of, asked.risk)
+    action = asked.contents.action
+    return assess_new(context.config, asked.caller.name, action, asked.on_behalf_of, asked.risk, for_people=for_people)
 
 
 def draft(context: Context, asked: Asked, assessment: Assessment) -> Request:
@@ -65,6 +68,9 @@ def draft(context: Context, asked: Asked, assessment: Assessment) -> Request:
     )
     request = signed(context, request)
     if assessment.verdict == "allow":
+        if assessment.rule is None:  # a low-risk read, as far as the text of its paths shows
+            reach = reach_of_read(assessment, asked.contents.action)
+            request = replace(request, contents=relying_on(request, reach, checks_disk=asked.checks_disk))
         return born(
             request, Status.APPROVED, decided_by=(Automatic.POLICY.value,), due_at=context.now + route.claim_within
         )

@@ -7,11 +7,11 @@ from sayso_gate.model.change import Change
 from sayso_gate.model.errors import Conflict, Forbidden, Invalid
 from sayso_gate.model.learning import DecisionRecord, Entries, EntryKind, PatternEntry
 from sayso_gate.model.lifecycle import born, readable_contents
-from sayso_gate.model.request import Automatic, Request, Status, Verb
+from sayso_gate.model.request import Automatic, Contents, Request, Status, Verb
 from sayso_gate.rules.learning.classify import high_risk
 from sayso_gate.rules.learning.judge import Judge
 from sayso_gate.rules.learning.matching import PatternMatch, match_patterns
-from sayso_gate.rules.learning.patterns import Unlearnable
+from sayso_gate.rules.learning.patterns import Coverage, Unlearnable
 from sayso_gate.rules.masking.masker import MASK
 from sayso_gate.rules.policy.assess import Assessment, assess
 from sayso_gate.rules.transitions.context import Context
@@ -65,13 +65,7 @@ def with_learning(
     grounds = judge.justifications()
     if grounds is None:
         return replace(request, teaches=judge.teaches(), offers=judge.offers())
-    coverage = judge.matched.coverage
-    contents = replace(
-        readable_contents(request),
-        relied_on_paths=coverage.paths,
-        relied_on_globs=coverage.globs,
-        disk_checks=coverage.checks if checks_disk else None,
-    )
+    contents = relying_on(request, judge.matched.coverage, checks_disk=checks_disk)
     due_at = context.now + context.config.route(request.route).claim_within
     return born(
         request,
@@ -80,6 +74,16 @@ def with_learning(
         grounds=grounds,
         contents=contents,
         due_at=due_at,
+    )
+
+
+def relying_on(request: Request, coverage: Coverage, *, checks_disk: bool) -> Contents:
+    """Its contents, with what the requester must check on its disk before it uses the approval."""
+    return replace(
+        readable_contents(request),
+        relied_on_paths=coverage.paths,
+        relied_on_globs=coverage.globs,
+        disk_checks=coverage.checks if checks_disk else None,
     )
 
 

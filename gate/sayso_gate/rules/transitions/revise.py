@@ -82,7 +82,7 @@ def next_revision(context: Context, request: Request, move: Move, contents: Cont
     config = context.config
     if request.revision >= MOST_REVISIONS:
         raise Invalid("too_many_revisions", f"A request has {MOST_REVISIONS} revisions at most. Send a new one.")
-    assessment = assess(config, request.requester, contents.action, request.on_behalf_of, request.risk)
+    assessment = assess(config, request.requester, contents.action, request.on_behalf_of, request.risk, for_people=True)
     if assessment.verdict == "deny":
         raise Invalid("denied", f"Policy would deny this. {assessment.reasons[0]}.")
     name = route_now(config, request, assessment)

@@ -52,6 +52,6 @@ def contents_shown(
         if not (entry.takes_objects and revisions):
             return None
         shows = "objects"
-    if "--follow" in given:  # it goes on under the file's earlier names
+    if given & {"--follow", "-L"}:  # it goes on under the file's earlier names
         revisions, paths = [word for word in revisions if not _PLAINLY_A_PATH.fullmatch(word)], []
     return GitContents(folder, shows, tuple(revisions), () if paths is None else tuple(paths or [WHOLE_REPOSITORY]))

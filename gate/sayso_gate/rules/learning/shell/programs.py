@@ -63,6 +63,8 @@ class _Reading:
             self._word(self.rest.popleft())
         if self.entry.family is None:
             raise self._unknown("")
+        if self.entry.needs_one_of and not self.entry.needs_one_of & self.given:
+            raise self._unknown("", "a missing flag")
         self._place_operands()
         reads, writes, searches = (tuple(self.paths[kind]) for kind in ("read", "write", "search"))
         return Use(self.entry.family, self.name, reads + searches, writes, searches, self._git_contents())

@@ -17,7 +17,7 @@ _FILES = {
     "writes": Family.SHELL_WRITE,
     "test_runners": Family.TEST_RUNNER,
 }
-_WORD_LISTS = ("flags", "recursive", "patch_flags", "summary_flags")
+_WORD_LISTS = ("flags", "needs_one_of", "recursive", "patch_flags", "summary_flags")
 _OPTIONS_BY_KIND = ("takes", "attached")
 
 
@@ -31,6 +31,7 @@ class Entry:
     attached: Mapping[str, str] = field(default_factory=dict)
     operands: str = ""
     operands_with: Mapping[str, str] = field(default_factory=dict)  # option -> the operands once it is given
+    needs_one_of: frozenset[str] = frozenset()
     recursive: frozenset[str] = frozenset()
     options_anywhere: bool = False
     whole_words: bool = False
