@@ -21,10 +21,16 @@ ALTER TABLE requests
 ALTER TABLE requests RENAME workflow TO workflow_hash;
 ALTER TABLE requests ALTER created_at DROP DEFAULT, ALTER detail SET STORAGE EXTERNAL;
 
--- A row that has only one of the two was tampered with. It keeps some content, so that verification still says so.
+-- The one fact of an event that the metrics count.
+ALTER TABLE audit_events ADD card_abandoned boolean NOT NULL DEFAULT false;
+UPDATE audit_events SET card_abandoned = true
+WHERE kind IN ('undelivered', 'escalated', 'expired') AND content LIKE '%"trouble":"abandoned"%';
+
+-- A row that has only one of salt and content was tampered with. It keeps some, so that verification still says so.
 ALTER TABLE audit_events ALTER content TYPE bytea
     USING coalesce(uuid_send(salt) || convert_to(content, 'UTF8'), uuid_send(salt), '-' || convert_to(content, 'UTF8'));
 ALTER TABLE audit_events DROP salt, ALTER content SET STORAGE EXTERNAL;
+CREATE INDEX audit_events_of_abandoned_cards ON audit_events (at) WHERE card_abandoned;
 
 ALTER TABLE decisions ALTER comment TYPE bytea
     USING convert_to(json_build_object('workflow', workflow, 'comment', comment)::text, 'UTF8');
@@ -47,7 +53,7 @@ CREATE TYPE mark_write AS (
     key bytea, kind text, at timestamptz, reviewer text, content bytea, family text, tool text, requester text,
     request_id text, until timestamptz, signature bytea
 );
-ALTER TYPE event_write ALTER ATTRIBUTE content TYPE bytea;
+ALTER TYPE event_write ALTER ATTRIBUTE content TYPE bytea, ADD ATTRIBUTE card_abandoned boolean;
 ALTER TYPE request_write RENAME ATTRIBUTE workflow TO workflow_hash;
 ALTER TYPE request_write
     ALTER ATTRIBUTE workflow_hash TYPE bytea, ALTER ATTRIBUTE detail TYPE bytea,
@@ -133,8 +139,9 @@ BEGIN
     INTO landed, results FROM written;
 
     WITH audited AS (
-        INSERT INTO audit_events (at, kind, request_id, content)
-        SELECT moment, e.kind, e.request_id, e.content FROM unnest(events) e WHERE e.request_id = ANY (landed)
+        INSERT INTO audit_events (at, kind, request_id, content, card_abandoned)
+        SELECT moment, e.kind, e.request_id, e.content, e.card_abandoned FROM unnest(events) e
+        WHERE e.request_id = ANY (landed)
     ), queued AS (
         INSERT INTO outbox (kind, lane, flow, payload)
         SELECT j.kind, j.lane, j.flow, j.payload FROM unnest(jobs) j WHERE j.request_id = ANY (landed)

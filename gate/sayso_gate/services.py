@@ -57,7 +57,7 @@ class Services:
         self.controls = PatternControls(database, rights, recall, keys, clock)
         self.records = LearningRecords(database, requests, recall, clock)
         self.hold = LearningHold(database, keys, clock)
-        self.eraser = Eraser(database, rights, leases, keys, clock)
+        self.eraser = Eraser(database, rights, recall, leases, keys, clock)
         self.presence = Presence(database, rights, requests, clock)
         self.reposting = Reposting(rights, requests, self.reader)
         self.reveals = Reveals(database, rights, epochs, requests, self.refusals)

@@ -15,7 +15,7 @@ from sayso_gate.model.request import Request
 from sayso_storage.audit.chain import ERASURE
 from sayso_storage.audit.content import decode_content
 from sayso_storage.db.database import Database
-from sayso_storage.learning import HELD
+from sayso_storage.learning import REFUSES, UNLOCKS
 from sayso_storage.learning_rows import decrypt_decision
 from sayso_storage.requests.detail import decode_detail, decrypt_detail, encode_detail, workflow_hash
 
@@ -45,11 +45,16 @@ _WITHIN = "id > $1 AND id <= $2"
 _BEFORE = "coalesce($3::timestamptz, 'infinity')"
 
 _SELECTED = f"{_WITHIN} AND at < {_BEFORE} AND ($4::text IS NULL OR reviewer = $4)"
-_DROP_ENTRIES = f"DELETE FROM marks WHERE {_SELECTED} AND kind NOT IN ('keep_asking', '{HELD}')"
-# A refusal only loses its name. Without it, the refused action and whatever it had cancelled would pass again.
-_DISOWN_ENTRIES = f"""
-WITH dropped AS (DELETE FROM marks WHERE {_SELECTED} AND kind IN ('approved', 'granted'))
-UPDATE marks SET reviewer = '{NOBODY}' WHERE {_SELECTED} AND kind IN ('rejected', 'edited')
+# A refusal stays as a bare lock. Without it, the refused action and whatever it had cancelled would pass again.
+_ERASE_ENTRIES = f"""
+WITH dropped AS (DELETE FROM marks WHERE {_SELECTED} AND {UNLOCKS})
+UPDATE marks SET reviewer = '{NOBODY}', content = '', family = NULL, tool = NULL, requester = NULL, request_id = NULL
+WHERE {_SELECTED} AND {REFUSES} AND content <> ''
+"""
+_OUTLASTING_RECORDS = f"""
+SELECT DISTINCT key, reviewer FROM marks refusal
+WHERE {_SELECTED} AND {REFUSES} AND reviewer <> '{NOBODY}' AND EXISTS (
+    SELECT FROM marks WHERE (key, reviewer) = (refusal.key, refusal.reviewer) AND kind = 'approved' AND at >= {_BEFORE})
 """
 _DROP_DECISIONS = f"WITH gone AS (DELETE FROM decisions WHERE {_SELECTED} RETURNING 1) SELECT count(*) FROM gone"
 # The bare answer stays, so that the team's figures remain true and no tool comes to look as if it was never refused.
@@ -95,8 +100,17 @@ async def window_after(database: Database, table: Table, position: str) -> Windo
 
 async def erase_entries(database: Database, window: Window, selection: Selection) -> None:
     """All but the opt-outs to be asked."""
-    sql = _DROP_ENTRIES if selection.reviewer is None else _DISOWN_ENTRIES
-    await database.fetch(sql, window.after, window.last, selection.before, selection.reviewer)
+    await database.fetch(_ERASE_ENTRIES, window.after, window.last, selection.before, selection.reviewer)
+
+
+async def records_losing_a_refusal(database: Database, window: Window, selection: Selection) -> list[tuple[bytes, str]]:
+    """Those that would keep later approvals, each as a pattern's key and a reviewer."""
+    rows = await database.fetch(_OUTLASTING_RECORDS, window.after, window.last, selection.before, selection.reviewer)
+    return [(key, reviewer) for key, reviewer in rows]
+
+
+async def drop_approvals(database: Database, key: bytes, reviewer: str) -> None:
+    await database.fetch("DELETE FROM marks WHERE key = $1 AND reviewer = $2 AND kind = 'approved'", key, reviewer)
 
 
 async def erase_decisions(database: Database, window: Window, selection: Selection) -> int:

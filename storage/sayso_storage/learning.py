@@ -31,6 +31,9 @@ SELECT {ENTRY_COLUMNS} FROM (
 """
 
 
+UNLOCKS = "kind IN ('approved', 'granted')"
+REFUSES = "kind IN ('rejected', 'edited')"
+
 _THEIRS = f"$2 IN (reviewer, '{EVERYONE}')"
 
 _ADD_OPT_OUT = f"""
@@ -40,15 +43,15 @@ WHERE NOT EXISTS (SELECT FROM marks
 """
 
 _FORGET = f"""
-WITH dropped AS (DELETE FROM marks WHERE key = ANY ($1) AND {_THEIRS} AND kind IN ('approved', 'granted'))
-UPDATE marks SET reviewer = '{NOBODY}' WHERE key = ANY ($1) AND {_THEIRS} AND kind IN ('rejected', 'edited')
+WITH dropped AS (DELETE FROM marks WHERE key = ANY ($1) AND {_THEIRS} AND {UNLOCKS})
+UPDATE marks SET reviewer = '{NOBODY}' WHERE key = ANY ($1) AND {_THEIRS} AND {REFUSES}
 """
 
 # A stored kind that is no `EntryKind`, and so reads as an opt-out for everyone.
-HELD = "held"
-_HOLDS = f"marks WHERE reviewer = '{EVERYONE}' AND kind = '{HELD}'"
+_HELD = "held"
+_HOLDS = f"marks WHERE reviewer = '{EVERYONE}' AND kind = '{_HELD}'"
 _ADD_HOLD = f"""
-INSERT INTO marks (key, kind, at, reviewer, content) SELECT key, '{HELD}', at, reviewer, content
+INSERT INTO marks (key, kind, at, reviewer, content) SELECT key, '{_HELD}', at, reviewer, content
 FROM unnest($1::mark_write[])
 WHERE NOT EXISTS (SELECT FROM {_HOLDS}) AND EXISTS (SELECT FROM marks WHERE kind = 'approved')
 """

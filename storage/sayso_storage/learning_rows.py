@@ -4,7 +4,7 @@ import asyncpg
 import msgspec
 
 from sayso_gate.model.keys import DataKey
-from sayso_gate.model.learning import EVERYONE, DecisionRecord, EntryKind, PatternEntry
+from sayso_gate.model.learning import EVERYONE, NOBODY, DecisionRecord, EntryKind, PatternEntry
 
 # In the order of the SQL types `decision_write` and `mark_write`.
 DECISION_COLUMNS = "at, request_id, reviewer, requester, tool, verb, content, seconds, high_risk"
@@ -86,7 +86,8 @@ def decision_from_row(key: DataKey, row: asyncpg.Record) -> DecisionRecord:
 def entry_from_row(key: DataKey, row: asyncpg.Record) -> PatternEntry:
     """From `ENTRY_COLUMNS`. One that is damaged, or of a newer release's kind, may be a refusal, so it keeps asking."""
     pattern_key, kind, at, reviewer, encrypted, family, tool, requester, request_id, until, signature = row
-    content = decrypt_entry(key, pattern_key, encrypted)
+    erased = reviewer == NOBODY and not encrypted
+    content = EntryContent() if erased else decrypt_entry(key, pattern_key, encrypted)
     if content is None or kind not in _KINDS:
         content, kind, reviewer = content or EntryContent(), EntryKind.KEEP_ASKING, EVERYONE
     return PatternEntry(

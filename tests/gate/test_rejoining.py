@@ -72,3 +72,11 @@ async def test_equal_calls_at_once_make_one_request_even_across_replicas(open_ga
         replies = await asyncio.gather(*(gate.call("agent", "POST", "/v1/requests", body) for gate in gates * 3))
         assert sorted(reply.status for reply in replies) == [200] * 5 + [201]
         assert len({reply.json["id"] for reply in replies}) == 1
+
+
+async def test_an_open_request_is_rejoined_though_the_clock_was_set_back(gate):
+    gate.clock.advance(3600)
+    (await gate.post(await send(gate, 201), "withdraw")).expect(200)
+    gate.clock.advance(-3600)
+    still_open = await send(gate, 201)
+    assert (await send(gate, 200))["id"] == still_open["id"]

@@ -107,6 +107,25 @@ async def test_who_approved_what_outlasts_the_approvers_own_erasures(open_gate):
     assert (await sayso(gate, "audit", "verify")).exit_code == 0
 
 
+async def test_a_comment_is_erased_however_its_request_ended(open_gate):
+    gate = await open_gate(ZELDA)
+    remark = {"who": "zelda", "comment": "a private remark"}
+    stale, withdrawn, sent_back, explained = [await gate.ask(args={"number": number}) for number in range(4)]
+    await gate.decide(stale, **remark)
+    assert (await gate.claim(stale, action_digest=withdrawn["action_digest"])).refusal == (409, "stale")
+    await gate.decide(withdrawn, **remark)
+    await gate.decide(sent_back, "replan", **remark)
+    await gate.decide(explained, "reject", who="zelda")
+    await gate.decide(explained, "reject", **remark)
+    edited = await gate.ask("refund", {"amount": 9})
+    await gate.decide(edited, "edit", args={"amount": 5}, **remark)
+    for request in (stale, withdrawn, edited):
+        (await gate.post(request, "withdraw")).expect(200)
+
+    await erase_all(gate, "zelda")
+    assert [row for row in (await dump(gate)).splitlines() if "private remark" in row] == []
+
+
 @pytest.mark.parametrize("by_operator", [False, True])
 async def test_an_erasure_leaves_a_colleagues_record_and_what_was_rejected_keeps_asking(gate, by_operator):
     doubtful = await read(gate, "no.txt")

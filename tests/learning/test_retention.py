@@ -6,7 +6,7 @@ from sayso_bot.demo.standins.telegram import StandInTelegram
 from sayso_gate.features.audit.verify import verify
 from sayso_storage.chats import CardMessages, ChannelMemory
 from tests.gate.test_privacy import dump
-from tests.learning.test_controls import listed, passes, sayso, teach
+from tests.learning.test_controls import change, listed, passes, pattern, read, sayso, teach
 from tests.learning.test_privacy import ask_with_key, finish
 from tests.support.chats import reviewer_tables
 from tests.support.harness import PEOPLE, REQUESTERS
@@ -93,3 +93,32 @@ async def test_a_report_leaves_out_the_days_that_are_erased_and_says_so(open_gat
 
     await gate.services.database.fetch("DELETE FROM channel_memory")  # release 0.1.0 did not note how far it had erased
     assert (await gate.services.stats.report("90d")).requests.asked == 0
+
+
+async def test_what_was_rejected_keeps_asking_after_all_history_is_erased(gate):
+    await teach(gate, times=1)
+    kept = await pattern(gate)
+    await change(gate, "keep-asking", pattern=kept["id"])
+    await gate.decide(await read(gate, "no.txt"), "reject")
+    await gate.services.eraser.erase_history("*", by_operator=True)
+
+    left = "SELECT DISTINCT reviewer, content, tool, requester, request_id FROM marks WHERE kind = 'rejected'"
+    assert [tuple(row) for row in await gate.services.database.fetch(left)] == [("", b"", None, None, None)]
+    (await change(gate, "keep-asking", pattern=kept["id"], undo=True)).expect(200)
+    await teach(gate)
+    assert [await passes(gate), await passes(gate, path="no.txt")] == [True, False]
+
+
+async def test_no_record_unlocks_because_its_rejection_has_grown_old(open_gate):
+    gate = await open_gate(f'retention = "10d"\n{PEOPLE}[tools.look]\neffect = "read"\n')
+    await gate.decide(await read(gate, "no.txt"), "reject")
+    await gate.decide(await gate.ask("look", {"at": "that"}), "reject")
+    gate.clock.advance(9 * DAY)
+    await teach(gate)
+    for _ in range(9):  # enough to outweigh the rejection
+        await gate.approved(tool="look")
+    gate.clock.advance(2 * DAY)
+    await eventually(lambda: listed(gate, "decisions"), lambda page: len(page["items"]) == 12)
+
+    assert not await passes(gate)
+    assert [(await gate.ask("look", {"at": at}))["status"] for at in ("this", "that")] == ["approved", "pending"]

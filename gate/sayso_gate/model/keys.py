@@ -45,7 +45,7 @@ class Cipher:
 class DataKey:
     """Encrypts history. It comes from the lookup key, which is stored wrapped, so it outlasts any of `secret_keys`.
 
-    Verifying and exporting decrypt every event, and a call of this AES-GCM costs an eighth of one of `Cipher`. Its
+    Verifying and exporting decrypt every event, and a call of this AES-GCM costs far less than one of `Cipher`. Its
     nonces are short: one key is safe for 2**32 random ones, so each message also draws one of 256 subkeys.
     """
 

@@ -20,6 +20,7 @@ from sayso_storage.backup.recovery import Erasures
 from sayso_storage.db.errors import StorageError
 from sayso_storage.db.migrate import migrate
 from sayso_storage.erasure import HISTORY_ERASED
+from sayso_storage.learning import UNLOCKS
 from sayso_storage.learning_rows import ENTRY_COLUMNS
 from sayso_storage.upgrade import encrypt_table
 
@@ -33,16 +34,15 @@ SELECT EXISTS (SELECT FROM replaced_events
                WHERE (id, at) = (SELECT id, at FROM audit_events ORDER BY id DESC LIMIT 1))
 """
 _IN_BACKUP = "EXISTS (SELECT FROM marks m WHERE (m.key, m.kind, m.at) = (replaced.key, replaced.kind, replaced.at))"
-_UNLOCKS = "kind IN ('approved', 'granted')"
 # The replaced entries are the later word on everything, but the approvals since the backup go with their requests.
 _TAKE_ENTRIES = f"""
-DELETE FROM replaced_marks replaced WHERE {_UNLOCKS} AND NOT {_IN_BACKUP};
+DELETE FROM replaced_marks replaced WHERE {UNLOCKS} AND NOT {_IN_BACKUP};
 DELETE FROM marks;
 INSERT INTO marks ({ENTRY_COLUMNS}) SELECT {ENTRY_COLUMNS} FROM replaced_marks ORDER BY id
 """
 _ADD_REFUSALS = f"""
 INSERT INTO marks ({ENTRY_COLUMNS})
-SELECT {ENTRY_COLUMNS} FROM replaced_marks replaced WHERE NOT {_UNLOCKS} AND NOT {_IN_BACKUP} ORDER BY id
+SELECT {ENTRY_COLUMNS} FROM replaced_marks replaced WHERE NOT {UNLOCKS} AND NOT {_IN_BACKUP} ORDER BY id
 """
 
 

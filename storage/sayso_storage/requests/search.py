@@ -83,7 +83,7 @@ async def rejected_since(database: Database, like: Request, since: datetime) -> 
 
 
 async def to_rejoin(database: Database, rejoin_hash: bytes, answered_since: datetime) -> str | None:
-    """The latest request for a call, if it is still open or has just been sent back with feedback."""
+    """A call's open request, or else its latest if that has just been sent back with feedback."""
     found: str | None = await database.value("SELECT request_to_rejoin($1, $2)", rejoin_hash, answered_since)
     return found
 

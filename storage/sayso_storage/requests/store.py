@@ -16,11 +16,11 @@ import asyncpg
 import msgspec
 from msgspec.structs import replace
 
-from sayso_gate.model.change import Change, Result
+from sayso_gate.model.change import Change, Event, Result
 from sayso_gate.model.errors import NewerRecord
 from sayso_gate.model.json import to_json
 from sayso_gate.model.keys import Cipher, DataKey
-from sayso_gate.model.request import OPEN, Contents, Request, Status
+from sayso_gate.model.request import OPEN, Contents, Request, Status, Trouble
 from sayso_storage.audit.content import encode_content
 from sayso_storage.db.batcher import LARGEST_BATCH_BYTES, Batcher
 from sayso_storage.db.database import Database
@@ -65,7 +65,7 @@ class _Write:
     change: Change
     large: bool
     request: tuple[object, ...]
-    events: list[tuple[str, str, bytes]]
+    events: list[tuple[str, str, bytes, bool]]
     jobs: list[tuple[str, ...]]
     result: Result = Result.RIVAL  # stays so if it is not tried
 
@@ -138,14 +138,11 @@ class RequestStore:
             change,
             large=len(encrypted) > LARGE_BYTES if encrypted else request_id not in self._recent,
             request=_to_write(change, encrypted, key),
-            events=[
-                (request_id, event.kind, encode_content(key, replace(event, request_id=request_id)))
-                for event in change.events
-            ],
+            events=[_event_write(key, request_id, event) for event in change.events],
             jobs=[(request_id, job.kind, job.lane, job.flow, to_json(job.payload)) for job in change.jobs],
         )
         size = (
-            len(encrypted or b"") + sum(len(row[-1]) for row in write.events) + sum(len(row[-1]) for row in write.jobs)
+            len(encrypted or b"") + sum(len(row[2]) for row in write.events) + sum(len(row[-1]) for row in write.jobs)
         )
         return await (self._large_writes if size > LARGE_BYTES else self._writes).submit(write, size)
 
@@ -234,6 +231,11 @@ def _encrypted(change: Change, cipher: Cipher) -> bytes | None:
     if change.before and after.contents and after.contents is change.before.contents:
         return None
     return cipher.encrypt(msgspec.msgpack.encode((after.action_digest, after.contents)), after.id)
+
+
+def _event_write(key: DataKey, request_id: str, event: Event) -> tuple[str, str, bytes, bool]:
+    content = encode_content(key, replace(event, request_id=request_id))
+    return request_id, event.kind, content, event.content.get("trouble") == Trouble.ABANDONED
 
 
 def _to_write(change: Change, encrypted: bytes | None, key: DataKey) -> tuple[object, ...]:

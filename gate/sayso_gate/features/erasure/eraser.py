@@ -10,6 +10,7 @@ from sayso_gate.engine.leases import Leases
 from sayso_gate.engine.rights import Rights
 from sayso_gate.features.audit.erasure import erase, redact
 from sayso_gate.features.erasure.scopes import Before, Comments, Person, Scope
+from sayso_gate.features.learning.recall import Recall
 from sayso_gate.model.change import Event
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import EVERYONE
@@ -43,9 +44,12 @@ class Erased(Struct):
 
 
 class Eraser:
-    def __init__(self, database: Database, rights: Rights, leases: Leases, keys: Keys, clock: Clock) -> None:
+    def __init__(
+        self, database: Database, rights: Rights, recall: Recall, leases: Leases, keys: Keys, clock: Clock
+    ) -> None:
         self._database = database
         self._rights = rights
+        self._recall = recall
         self._leases = leases
         self._keys = keys
         self._clock = clock
@@ -113,13 +117,21 @@ class Eraser:
         database, selection = self._database, scope.selection
         match table:
             case "marks":
-                await erasure.erase_entries(database, window, selection)
+                await self._erase_entries(scope, window)
             case "decisions":
                 erased.decisions += await erasure.erase_decisions(database, window, selection)
             case "requests":
                 await self._erase_requests(scope, window, erased)
             case "audit_events":
                 erased.events += await self._erase_events(scope, window, why)
+
+    async def _erase_entries(self, scope: Scope, window: Window) -> None:
+        """A record's rate rises when it loses a refusal, which must not unlock it. So a locked one starts anew."""
+        for key, reviewer in await erasure.records_losing_a_refusal(self._database, window, scope.selection):
+            patterns = await self._recall.patterns([key])
+            if not (patterns and await self._recall.has_earned(patterns[0], [reviewer])):
+                await erasure.drop_approvals(self._database, key, reviewer)
+        await erasure.erase_entries(self._database, window, scope.selection)
 
     async def _erase_events(self, scope: Scope, window: Window, why: str) -> int:
         events = await erasure.events_in(self._database, window, scope.selection)

@@ -15,7 +15,6 @@ from sayso_gate.model.change import Event
 from sayso_gate.model.errors import Invalid, NotFound
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import EVERYONE, EntryKind, PatternEntry
-from sayso_gate.rules.learning.judge import Judge
 from sayso_gate.rules.learning.matching import switch_key
 from sayso_gate.rules.learning.names import command_names, is_shell_reader, meant_by
 from sayso_gate.rules.learning.recorded import RecordedPattern, may_allow
@@ -71,7 +70,7 @@ class PatternControls:
             raise NotFound("no_grant", "There is no grant to revoke on this pattern. Forget it to make it ask again.")
         event = _event("grant_revoked", reviewer, by_operator, pattern.entry)
         whose = list(self._rights.config.reviewers) if reviewer == EVERYONE else [reviewer]
-        if Judge(pattern.matched, entries, whose, None, self._keys, now).has_earned(pattern.scoped):
+        if await self._recall.has_earned(pattern, whose):
             await learning.forget(self._database, _counted_keys([pattern]), reviewer, event, now)
         else:
             await learning.drop_grants(self._database, key, reviewer, event, now)

@@ -1,11 +1,12 @@
 """Reads patterns back from their entries, with all that the judge needs to say whether they pass."""
 
-from collections.abc import AsyncIterator, Collection, Iterable
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 
 from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.rights import Rights
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import EVERYONE, Entries
+from sayso_gate.rules.learning.judge import Judge
 from sayso_gate.rules.learning.patterns import Family
 from sayso_gate.rules.learning.recorded import RecordedPattern
 from sayso_storage import learning
@@ -25,7 +26,8 @@ class Recall:
 
     async def patterns(self, keys: Collection[bytes]) -> list[RecordedPattern]:
         entries = await self._entries.look_up(keys)
-        newest = (entries[key][-1] for key in keys if entries.get(key))
+        described = ([entry for entry in entries.get(key, ()) if entry.family] for key in keys)  # not erased refusals
+        newest = (found[-1] for found in described if found)
         known = (entry for entry in newest if entry.family in set(Family))  # a newer release may know others
         return [RecordedPattern(self._rights.config, self._keys, entry) for entry in known]
 
@@ -50,3 +52,9 @@ class Recall:
         """The reviewers whose record or grant lets any of these pass now."""
         entries, now = await self.entries_for(patterns), self._clock.now()
         return {reviewer for pattern in patterns for reviewer in pattern.passes_on(entries, now)}
+
+    async def has_earned(self, pattern: RecordedPattern, reviewers: Sequence[str]) -> bool:
+        """Whether the approvals of any of them would let it pass, grants and wishes to be asked aside."""
+        entries = await self.entries_for([pattern])
+        judge = Judge(pattern.matched, entries, reviewers, None, self._keys, self._clock.now())
+        return judge.has_earned(pattern.scoped)
