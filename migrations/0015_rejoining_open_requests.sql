@@ -7,6 +7,7 @@ WHERE rejoin_hash IS NOT NULL AND (status IN ('pending', 'stale') OR (status = '
 -- A call's open request, or else its latest if that has been sent back since a moment.
 CREATE OR REPLACE FUNCTION request_to_rejoin(hash bytea, answered_since timestamptz) RETURNS text
 LANGUAGE plpgsql STABLE
+SET enable_seqscan = off  -- a plan made while the table was small must not scan it once it is large
 AS $$
 BEGIN
     RETURN coalesce(

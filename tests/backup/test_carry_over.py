@@ -82,3 +82,21 @@ async def test_after_a_rewind_nothing_unlocks_until_the_operator_confirms(databa
         assert not await passes(gate)
         assert await gate.services.hold.confirm()
         assert await passes(gate)
+
+
+async def test_restoring_too_old_a_backup_by_mistake_erases_nothing_from_the_right_one(
+    database_url, sayso_home, sayso, file, tmp_path
+):
+    async with running_gate(database_url, sayso_home) as gate:
+        await gate.ask()
+        await sayso(gate.config_path, "backup", tmp_path / "too-old")
+        await gate.services.eraser.erase_history("*", by_operator=True)
+        for who in ("first", "second"):
+            await gate.decide(await gate.ask(), "reject", who=who, comment=f"remark of {who}")
+        await sayso(gate.config_path, "backup", file)
+        await erase_all(gate, "second")
+    for backup in (tmp_path / "too-old", file):
+        assert (await sayso(gate.config_path, "restore", backup, "--replace")).exit_code == 0
+    async with running_gate(database_url, sayso_home) as gate:
+        stored = await dump(gate)
+        assert ["remark of first" in stored, "remark of second" in stored] == [True, False]

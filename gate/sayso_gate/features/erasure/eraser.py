@@ -9,7 +9,7 @@ from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.leases import Leases
 from sayso_gate.engine.rights import Rights
 from sayso_gate.features.audit.erasure import erase, redact
-from sayso_gate.features.erasure.scopes import Before, Comments, Person, Scope
+from sayso_gate.features.erasure.scopes import Before, Comments, Person, Restored, Scope
 from sayso_gate.features.learning.recall import Recall
 from sayso_gate.model.change import Event
 from sayso_gate.model.keys import Keys
@@ -77,8 +77,8 @@ class Eraser:
             await self._erase(self._scope_of(reviewer, by_operator), why="restored")
         if erasures.before:
             await self._erase(Before(erasures.before), why="restored")
-        if erasures.everything:  # the requests that the restore has just ended too, but not the refusals since
-            await self._erase(Before(self._clock.now()), why="restored", after=_PAST_ENTRIES)
+        if erasures.everything:
+            await self._erase(Restored(self._clock.now()), why="restored", after=_PAST_ENTRIES)
 
     def _scope_of(self, reviewer: str, by_operator: bool) -> Comments:
         known = self._rights.config.reviewers.get(reviewer)
@@ -96,7 +96,7 @@ class Eraser:
 
     async def _erase(self, scope: Scope, *, why: str, after: str | None = None, seconds: float | None = None) -> Erased:
         erased, started = Erased(next=after or _START), monotonic()
-        if isinstance(scope, Before):  # first, so that no report counts what is half erased
+        if type(scope) is Before:  # first, so that no report counts what is half erased
             await horizon.advance(self._database, scope.moment)
         while erased.next:
             number, _, position = erased.next.partition(":")

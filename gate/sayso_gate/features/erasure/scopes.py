@@ -97,7 +97,7 @@ class Before:
     def selection(self) -> Selection:
         return Selection(before=self.moment)
 
-    def remains_of_event(self, event: Event) -> None:
+    def remains_of_event(self, event: Event) -> Json | None:
         return None
 
     def names(self, request: Request) -> bool:
@@ -123,6 +123,16 @@ class Before:
             created_at=request.created_at,
             expires_at=request.expires_at,
         )
+
+
+class Restored(Before):
+    """The requests of a backup that was erased whole, up to those that its restore has just ended.
+
+    A later backup may be restored next. So this moves no horizon, and keeps the records of later erasures.
+    """
+
+    def remains_of_event(self, event: Event) -> Json | None:
+        return None if event.request_id else event.content
 
 
 Scope = Comments | Before
