@@ -10,7 +10,8 @@ from sayso_gate.model.keys import DataKey
 from sayso_gate.model.request import CardSlot
 from sayso_storage.audit.chain import LAST_SEAL, Seal
 from sayso_storage.channel_status import CURRENT_STATUSES, Status, decode_status
-from sayso_storage.db.database import CONNECT_SECONDS, CONNECTION_LOST, STATEMENT_SECONDS, first_connection
+from sayso_storage.db.connecting import connect
+from sayso_storage.db.database import CONNECTION_LOST, STATEMENT_SECONDS, first_connection
 from sayso_storage.db.errors import StorageError
 from sayso_storage.db.migrate import missing_migrations, read_migrations
 from sayso_storage.epochs import LATEST_EPOCH
@@ -58,7 +59,7 @@ Unwrap = Callable[[bytes], DataKey | None]  # is given the sealed lookup key
 
 async def read_vitals(url: str, unwrap: Unwrap) -> Vitals:
     with first_connection():
-        connection = await asyncpg.connect(url, timeout=CONNECT_SECONDS, command_timeout=STATEMENT_SECONDS)
+        connection = await connect(url, command_timeout=STATEMENT_SECONDS)
     try:
         await connection.execute("BEGIN READ ONLY")
         return await _read(connection, unwrap)

@@ -21,6 +21,7 @@ async def test_the_gate_answers_503_while_postgres_is_away_and_recovers(proxy, r
     await asyncio.gather(*(gate.services.database.fetch("SELECT pg_sleep(0.05)") for _ in range(database.POOL_SIZE)))
     # No timeout will end a call, so the breaker has to.
     monkeypatch.setattr(database, "CONNECT_SECONDS", 3600)
+    monkeypatch.setattr("sayso_storage.db.connecting.CONNECT_SECONDS", 3600)
     monkeypatch.setattr(database.Database.connection.__wrapped__, "__defaults__", (None,))
 
     getattr(proxy, fault)()

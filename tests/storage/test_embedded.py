@@ -14,7 +14,10 @@ from pathlib import Path
 import asyncpg
 import pytest
 
+from sayso_storage.checkup import read_vitals
+from sayso_storage.db.database import open_database
 from sayso_storage.db.errors import StorageError
+from sayso_storage.db.listener import Listener
 from sayso_storage.embedded import binaries, embedded_postgres, programs
 from sayso_storage.embedded.lock import FileLock
 from sayso_storage.embedded.server import read_postmaster
@@ -247,3 +250,21 @@ async def test_a_socket_folder_that_is_swept_away_is_made_again(folder, caplog):
         assert await query(url, "SELECT 1") == 1
         assert stat.S_IMODE(swept.socket_folder.stat().st_mode) == 0o700
         assert "socket folder" in caplog.text
+
+
+@needs_root
+async def test_nothing_connects_through_a_socket_folder_that_another_account_has_taken(folder):
+    async with embedded_postgres(folder) as url, open_database(url, upgrade=True) as database:
+        database.drop_connections()
+        os.chown(read_postmaster(folder).socket_folder, 12345, 12345)  # a server still answers there
+        listener = Listener(database, print)
+        attempts = (
+            database.fetch("SELECT"),
+            listener._listen(),
+            read_vitals(url, print),
+            open_database(url).__aenter__(),
+        )
+
+        failures = await asyncio.gather(*attempts, return_exceptions=True)
+
+    assert all("Another account has taken" in f"{failure} {failure.__cause__}" for failure in failures), failures

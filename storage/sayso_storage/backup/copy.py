@@ -15,7 +15,8 @@ from sayso_storage.backup import recovery as backup_recovery
 from sayso_storage.backup.carry_over import Lineage, carry_entries, carry_erasures, set_aside
 from sayso_storage.backup.file import Manifest, read_frames, writing
 from sayso_storage.backup.recovery import Since
-from sayso_storage.db.database import CONNECT_SECONDS, CONNECTION_LOST, first_connection
+from sayso_storage.db.connecting import connect
+from sayso_storage.db.database import CONNECTION_LOST, first_connection
 from sayso_storage.db.errors import StorageError
 from sayso_storage.db.migrate import Migration, migrate, own_objects, read_migrations
 
@@ -187,7 +188,7 @@ async def _own(connection: asyncpg.Connection, kind: str) -> list[str]:
 @asynccontextmanager
 async def _connected(url: str) -> AsyncIterator[asyncpg.Connection]:
     with first_connection():
-        connection = await asyncpg.connect(url, timeout=CONNECT_SECONDS)
+        connection = await connect(url)
     try:
         yield connection
     except (asyncpg.PostgresError, *CONNECTION_LOST) as error:

@@ -16,12 +16,12 @@ import asyncpg
 
 from sayso_gate.model.keys import DataKey
 from sayso_storage.db.breaker import Breaker
+from sayso_storage.db.connecting import CONNECT_SECONDS, connect
 from sayso_storage.db.errors import DatabaseUnavailable, DatabaseUnused, StorageError
 from sayso_storage.db.migrate import migrate, missing_migrations, read_migrations
 from sayso_storage.db.writability import Writability
 
 POOL_SIZE = 10
-CONNECT_SECONDS = 5
 STATEMENT_SECONDS = 10
 IDLE_SECONDS = 120  # a firewall may forget a quiet connection without telling either end
 COLLISION_RETRIES = 2
@@ -215,9 +215,7 @@ async def _require_schema(connection: "asyncpg.Connection[Any]") -> None:
 
 
 async def _connect(url: str, *, prepare: bool) -> "asyncpg.Connection[Any]":
-    return await asyncpg.connect(
-        url, timeout=CONNECT_SECONDS, statement_cache_size=100 if prepare else 0, connection_class=_Connection
-    )
+    return await connect(url, statement_cache_size=100 if prepare else 0, connection_class=_Connection)
 
 
 async def _is_pooler(url: str) -> bool:

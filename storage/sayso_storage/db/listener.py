@@ -7,7 +7,8 @@ from contextlib import suppress
 
 import asyncpg
 
-from sayso_storage.db.database import CONNECT_SECONDS, CONNECTION_LOST, Database
+from sayso_storage.db.connecting import CONNECT_SECONDS, connect
+from sayso_storage.db.database import CONNECTION_LOST, Database
 from sayso_storage.db.errors import DatabaseUnavailable
 
 TOPIC = "sayso_answered"
@@ -46,7 +47,7 @@ class Listener:
         await asyncio.sleep(RECONNECT_SECONDS)
 
     async def _listen(self) -> None:
-        connection = await asyncpg.connect(self._database.url, timeout=CONNECT_SECONDS, command_timeout=CONNECT_SECONDS)
+        connection = await connect(self._database.url, command_timeout=CONNECT_SECONDS)
         try:
             await connection.add_listener(TOPIC, self._receive)
             while True:

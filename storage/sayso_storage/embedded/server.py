@@ -6,9 +6,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from sayso_storage.db.connecting import RUNTIME_PREFIX, RUNTIME_ROOT, require_own_folder, runtime_suffix
 from sayso_storage.db.errors import StorageError
 from sayso_storage.db.writability import DISK_FULL, LOG_SEGMENT, is_full
 from sayso_storage.embedded.account import account_for
@@ -17,10 +19,6 @@ from sayso_storage.embedded.programs import DATA, anyone_can_run, binaries, copy
 
 _USER = "sayso"
 _PORT = 5432  # only names the socket file
-
-# A socket's path holds about 100 bytes, which rules out both the data folder and TMPDIR.
-_RUNTIME_ROOT = Path("/tmp")
-_RUNTIME_PREFIX = "sayso-pg-"
 
 _SETTINGS = {
     "listen_addresses": "",
@@ -74,9 +72,10 @@ class Server:
         self._process: subprocess.Popen[bytes] | None = None
 
         identity = os.fstat(lock.descriptor)
-        prefix = f"{_RUNTIME_PREFIX}{identity.st_dev:x}-{identity.st_ino:x}-"
+        prefix = f"{RUNTIME_PREFIX}{identity.st_dev:x}-{identity.st_ino:x}-"
         self._clear_leftovers(prefix)
-        self._runtime = Path(tempfile.mkdtemp(prefix=prefix, dir=_RUNTIME_ROOT))
+        suffix = runtime_suffix(self._account.uid if self._account else os.geteuid())
+        self._runtime = Path(tempfile.mkdtemp(suffix, prefix, RUNTIME_ROOT))
 
     @property
     def running(self) -> bool:
@@ -86,13 +85,17 @@ class Server:
     def swept(self) -> bool:
         """Whether a cleaner of /tmp has taken the socket, or the copy of the programs."""
         needed = (self._runtime / f".s.PGSQL.{_PORT}", self._programs / "postgres")
-        return self._runtime_is_foreign() or not all(map(os.path.exists, needed))
+        try:
+            require_own_folder(str(self._runtime))
+        except OSError:
+            return True
+        return not all(map(os.path.exists, needed))
 
     async def restart(self) -> None:
         """At the same URL, with a runtime folder that is made anew."""
         await self.stop()
-        if self._runtime_is_foreign():
-            raise StorageError(f"Another account has taken {self._runtime}. Restart the gate, which picks a new name.")
+        with suppress(FileNotFoundError):
+            require_own_folder(str(self._runtime))
         shutil.rmtree(self._runtime, ignore_errors=True)
         self._runtime.mkdir(mode=0o700)
         self._fill_runtime()
@@ -128,13 +131,6 @@ class Server:
         await self.stop()
         shutil.rmtree(self._runtime, ignore_errors=True)
 
-    def _runtime_is_foreign(self) -> bool:
-        try:
-            owner = self._runtime.lstat().st_uid
-        except FileNotFoundError:
-            return False
-        return owner not in (os.geteuid(), self._account and self._account.uid)
-
     def _fill_runtime(self) -> None:
         if self._account:
             if not anyone_can_run(self._installed):
@@ -142,12 +138,12 @@ class Server:
             self._account.take_over(self._runtime)
 
     def _clear_leftovers(self, prefix: str) -> None:
-        for runtime in _RUNTIME_ROOT.glob(f"{prefix}*"):
+        for runtime in RUNTIME_ROOT.glob(f"{prefix}*"):
             shutil.rmtree(runtime, ignore_errors=True)
         # We hold the lock, so no server of ours is alive, though its process id may be in use again and would
         # make Postgres refuse to start. A server that somebody started by hand keeps its file.
         postmaster = read_postmaster(self._folder)
-        if postmaster and postmaster.socket_folder.name.startswith(_RUNTIME_PREFIX):
+        if postmaster and postmaster.socket_folder.name.startswith(RUNTIME_PREFIX):
             (self._folder / DATA / "postmaster.pid").unlink()
 
     async def _create(self, data: Path) -> None:
