@@ -67,3 +67,17 @@ async def test_a_browser_trades_in_a_cookie_for_the_plain_addresses(gate, browse
         await page.goto(f"{gate.url}/inbox/learned")
         await expect(page.get_by_role("heading", level=1)).to_have_text("Learned")
         await assert_gains_nothing(gate, neighbour, page)
+
+
+async def test_a_plain_address_works_with_the_cache_off_until_the_sign_in_ends(gate, open_inbox):
+    page = await open_inbox()
+    await page.wait_for_load_state()
+    await page.route("**/never", lambda route: route.abort())  # any route switches the cache off
+
+    await page.goto("/inbox/history?q=x", wait_until="commit")
+    await expect(page.get_by_role("searchbox")).to_have_value("x")
+
+    gate.clock.advance(8 * 24 * 3600)
+    await page.goto("/inbox", wait_until="commit")
+    await page.wait_for_url("**/resume")
+    await expect(page.get_by_role("heading")).to_have_text("You need a sign-in link")
