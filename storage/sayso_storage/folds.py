@@ -36,9 +36,10 @@ SELECT folded FROM placed
 """
 _UNFOLD = f"""
 WITH unfolded AS (UPDATE card_places SET folded = false
-                  WHERE {_IN_PILE} AND folded AND request_id = ANY ($4) RETURNING request_id)
+                  WHERE {_IN_PILE} AND folded
+                    AND (request_id, slot) IN (SELECT * FROM unnest($4::text[], $5::integer[])) RETURNING request_id)
 INSERT INTO outbox (kind, lane, flow, payload)
-SELECT kind, lane, flow, payload FROM unnest($5::job_write[]) WITH ORDINALITY
+SELECT kind, lane, flow, payload FROM unnest($6::job_write[]) WITH ORDINALITY
 WHERE request_id IN (SELECT request_id FROM unfolded) ORDER BY ordinality
 """
 
@@ -84,9 +85,10 @@ class Folds:
         )
 
     async def unfold(self, pile: Pile, jobs: Sequence[Job]) -> None:
-        """Queue each job whose request is still folded, and count its card as open from now on."""
+        """Queue each job whose very card is still folded, and count its card as open from now on."""
         writes = [(job.payload["request_id"], job.kind, job.lane, job.flow, to_json(job.payload)) for job in jobs]
-        await self._database.fetch(_UNFOLD, *astuple(pile), [write[0] for write in writes], writes)
+        ids, slots = ([job.payload[key] for job in jobs] for key in ("request_id", "slot"))
+        await self._database.fetch(_UNFOLD, *astuple(pile), ids, slots, writes)
 
     async def count_open(self, pile: Pile) -> int:
         count: int = await self._database.value(f"SELECT count(*) FROM {_WAITING} AND NOT folded", *astuple(pile))

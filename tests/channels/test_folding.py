@@ -4,6 +4,10 @@ import asyncio
 
 import pytest
 
+from sayso_bot.server.settings import read_config
+from sayso_gate.features.cards.buttons import open_fold_button
+from sayso_gate.features.cards.folding import unfold
+from sayso_storage.folds import Folds, Pile
 from tests.support.chats import requester_tables, reviewer_tables, stage, user_of
 from tests.support.harness import running_gate
 from tests.support.waiting import eventually
@@ -106,3 +110,58 @@ async def test_a_folded_request_escalates_if_the_chat_cannot_hear_of_it(no_backo
     await seat.card(await gate.ask(), seat.direct("second"))
 
     assert len(open_cards(chat)) == 11
+
+
+@pytest.mark.parametrize("transport", ["slack-socket"])
+async def test_replicas_share_one_fold_and_post_each_card_once(chat, seat, open_gate):
+    config = requester_tables(agent=[stage("first")]) + reviewer_tables(chat)
+    gates = [await open_gate(config, chats=[chat]) for _ in range(2)]
+    requests = await asyncio.gather(*(gates[number % 2].ask(args={"number": number}) for number in range(26)))
+    fold = await fold_of(chat, 16)
+    carded = [request for request in requests if any(request["id"] in card.text for card in open_cards(chat))]
+    show = open_fold_button(fold.button("Show"), gates[0].services.keys)
+    stored = await eventually(lambda: Folds(gates[0].services.database).get(show.fold_id), lambda now: now.message)
+
+    def press(gate, label):
+        interactions = gate.services.interactions("slack")
+        return interactions.press_notice(user_of(chat, "first"), stored.message, fold.button(label))
+
+    await asyncio.gather(*(gates[number % 2].decide(request) for number, request in enumerate(carded[:4])))
+    await fold_of(chat, 12)
+    await asyncio.gather(*(press(gate, "Show") for gate in gates))
+    await eventually(lambda: gates[0].services.database.fetch("SELECT FROM outbox"), lambda jobs: not jobs)
+
+    cards = [sum(request["id"] in message.text for message in chat.messages) for request in requests]
+    assert sorted(cards) in ([0] * 2 + [1] * 24, [1] * 26)  # the presses overlapped, or followed each other
+    assert len(chat.messages) == sum(cards) + 1
+
+
+@pytest.mark.parametrize("transport", ["slack-socket"])
+async def test_showing_a_request_that_is_revised_meanwhile_does_not_lose_its_card(chat, seat, gate_with):
+    gate = await gate_with(agent=[stage("first")])
+    *_, last = await flood(gate, 11)
+    await fold_of(chat, 1)
+    folds, pile = Folds(gate.services.database), Pile("slack", user_of(chat, "first"), "agent")
+    read_by_a_press = await folds.folded(pile)
+    await gate.post(last, "revise", {"revision": 1, "action": {"tool": "deploy", "args": {}}})
+    await eventually(lambda: folds.folded(pile), lambda places: places[0].slot == 1)
+
+    await unfold(folds, pile, read_by_a_press)
+
+    assert [place.slot for place in await folds.folded(pile)] == [1]
+
+
+@pytest.mark.parametrize("transport", ["slack-socket"])
+async def test_a_folded_card_goes_only_to_someone_who_is_still_asked(chat, seat, gate_with):
+    gate = await gate_with(agent=[stage("first", "second")])
+    oldest, *_, last = await flood(gate, 11)
+    await chat.until(lambda: len(chat.messages) == 22)
+
+    gate.config_path.write_text(gate.config_path.read_text().replace('["first", "second"]', '["first", "third"]'))
+    await gate.services.epochs.put_in_force(read_config(gate.config_path))
+    await gate.decide(oldest)
+    await seat.card(last, seat.direct("first"))
+    await eventually(lambda: gate.services.database.fetch("SELECT FROM outbox"), lambda jobs: not jobs)
+
+    reached = {message.chat for message in chat.messages if last["id"] in message.text}
+    assert reached == {user_of(chat, "first"), user_of(chat, "third")}

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from functools import partial
 
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
@@ -12,6 +13,7 @@ from sayso_gate.features.cards.troubles import Troubles
 from sayso_gate.model.change import Job
 from sayso_gate.model.errors import TryAgain, Undeliverable
 from sayso_gate.model.request import Request, Trouble
+from sayso_gate.rules.transitions.stages import is_asked, redirect_card
 from sayso_storage.chats import CardMessage, CardMessages
 from sayso_storage.db.database import Database
 from sayso_storage.db.errors import DatabaseUnavailable
@@ -48,15 +50,22 @@ class CardDelivery:
             await self._folding.opened(request, slot)
         # A job to redraw a card never posts it, so that it jumps neither the queue nor the backoff.
         elif job.payload["new"]:
-            if job.payload.get("asked_for") or not await self._folding.folds_away(request, slot):
-                await self._post(channel, messages, request, job)
-            elif card.trouble:  # from now on the fold stands for it
-                await self._troubles.note(request.id, slot, None)
+            await self._place(channel, messages, request, job)
         if card.trouble and any(copy.complete for copy in shown):  # a tap has shown that a doubtful post arrived
             await self._troubles.note(request.id, slot, None)
         for copy in shown:
             if copy.shown_version < request.version or job.payload["notice"]:
                 await self._update(channel, messages, request, copy, job.payload["notice"])
+
+    async def _place(self, channel: Channel, messages: CardMessages, request: Request, job: Job) -> None:
+        slot, asked_for = job.payload["slot"], job.payload.get("asked_for")
+        if not (asked_for or is_asked(self._rights.context(), request, slot)):
+            await self._requests.apply(request.id, partial(redirect_card, slot=slot))
+            await self._folding.closed(request, slot)
+        elif asked_for or not await self._folding.folds_away(request, slot):
+            await self._post(channel, messages, request, job)
+        elif request.cards[slot].trouble:  # from now on the fold stands for it
+            await self._troubles.note(request.id, slot, None)
 
     async def _post(self, channel: Channel, messages: CardMessages, request: Request, job: Job) -> None:
         slot = job.payload["slot"]

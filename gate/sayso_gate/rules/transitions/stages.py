@@ -11,6 +11,8 @@ from sayso_gate.model.request import CardSlot, Request, Status, Trouble
 from sayso_gate.rules.config import Stage
 from sayso_gate.rules.transitions.context import NOBODY_AVAILABLE, Context, record
 
+_NOT_ASKED = "this chat is no longer asked"
+
 
 def open_stage(context: Context, request: Request, number: int) -> Request:
     """Open this stage, or if it is deserted the first after it that is not."""
@@ -67,6 +69,24 @@ def note_delivery(
     return record(context, request, amend(noted), "undelivered" if trouble else "delivered", **facts)
 
 
+def is_asked(context: Context, request: Request, slot: int) -> bool:
+    """Whether a card's chat is still one of the route's. A card that was folded or failed can be hours old."""
+    card, stages = request.cards[slot], context.config.route(request.route).stages[: request.stage + 1]
+    return any((card.channel, card.chat) in context.config.chats(stage) for stage in stages)
+
+
+def redirect_card(context: Context, request: Request, slot: int) -> Change | None:
+    """Give up a card whose chat is no longer asked, and send cards to those that are."""
+    if request.status is not Status.PENDING:
+        return None
+    card, cards = request.cards[slot], list(request.cards)
+    cards[slot] = replace(card, trouble=Trouble.ABANDONED, cause=_NOT_ASKED)
+    if request.stage < len(context.config.route(request.route).stages):
+        cards += _missing_cards(context, replace(request, cards=tuple(cards)))
+    facts = {"channel": card.channel, "chat": card.chat, "trouble": Trouble.ABANDONED, "cause": _NOT_ASKED}
+    return record(context, request, amend(request, cards=tuple(cards)), "undelivered", **facts)
+
+
 def stage_asked(context: Context, request: Request, number: int) -> Stage:
     return context.config.stage_asked(context.config.route(request.route), number, request.on_behalf_of)
 
@@ -98,7 +118,11 @@ def _deserted(context: Context, request: Request, number: int) -> bool:
 
 def _missing_cards(context: Context, request: Request) -> list[CardSlot]:
     revision, stage = request.revision, request.stage
-    sent = {(card.channel, card.chat) for card in request.cards if (card.revision, card.stage) == (revision, stage)}
+    sent = {
+        (card.channel, card.chat)
+        for card in request.cards
+        if (card.revision, card.stage) == (revision, stage) and card.cause != _NOT_ASKED
+    }
     return [
         CardSlot(revision=revision, digest=request.digest, stage=stage, channel=channel, chat=chat)
         for channel, chat in context.config.chats(stage_asked(context, request, stage))
