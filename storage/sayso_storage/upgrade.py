@@ -16,11 +16,13 @@ from sayso_gate.model.keys import DataKey
 from sayso_gate.model.request import automatic
 from sayso_storage.audit.content import encrypt_content
 from sayso_storage.db.database import Database
+from sayso_storage.embedded.write_ahead_log import overwrite_log
 from sayso_storage.learning_rows import DecisionContent, EntryContent, encrypt_decision, encrypt_entry
 from sayso_storage.requests.detail import encrypt_detail, workflow_hash
 
 ROWS_AT_ONCE = 500
 ANY_PLAIN_HISTORY = "SELECT EXISTS (SELECT FROM plain_history)"
+_PLAIN_LOG = "channel_memory WHERE channel = 'upgrade' AND key = 'log'"
 
 # A plan made from the statistics of before the migration must not scan a table for each batch.
 _BEGIN = f"""
@@ -94,11 +96,17 @@ _CONVERSIONS = {
 
 
 async def encrypt_plain_history(database: Database) -> None:
-    if not await database.value(ANY_PLAIN_HISTORY):
-        return
-    log.info("Encrypting the history that an older release stored. This happens once.")
-    while await _take_step(database):
-        pass
+    if await database.value(ANY_PLAIN_HISTORY):
+        log.info("Encrypting the history that an older release stored. This happens once.")
+        if database.folder:  # noted first, so that a crash does not leave the log as it is
+            await database.fetch("INSERT INTO channel_memory VALUES ('upgrade', 'log', '') ON CONFLICT DO NOTHING")
+        while await _take_step(database):
+            pass
+    if database.folder and await database.value(f"SELECT EXISTS (SELECT FROM {_PLAIN_LOG})"):
+        async with database.connection(seconds=None) as connection:
+            await connection.execute("VACUUM FULL pg_statistic")  # its dead rows hold samples of the plain columns
+        await overwrite_log(database)
+        await database.fetch(f"DELETE FROM {_PLAIN_LOG}")
 
 
 async def encrypt_table(connection: "asyncpg.Connection[Any]", key: DataKey, table: str) -> None:

@@ -13,6 +13,7 @@ from sayso_storage.backup import copy
 from sayso_storage.backup.file import read_frames
 from sayso_storage.db.database import open_database
 from sayso_storage.db.migrate import migrate, read_migrations
+from sayso_storage.embedded import embedded_postgres
 from sayso_storage.requests.detail import encrypt_detail
 from tests.support.harness import PEOPLE, SECRET_KEY, running_gate
 from tests.support.postgres import connected
@@ -126,3 +127,17 @@ async def test_plain_rows_are_encrypted_once_despite_a_crash_and_rival_replicas(
         assert {(e.workspace, e.amount, e.workflow) for e in entries} == {("/srv/clinic", 0.1 + 0.2, "night-round")}
         await database.fetch("CHECKPOINT")
         assert found_in(await database.value(FILES), ["agent", *WORDS]) == ["agent"]  # dead rows included
+
+
+async def test_no_file_of_the_embedded_database_keeps_the_plain_rows(tmp_path):
+    def files_with_plain_rows():
+        return [file for file in tmp_path.rglob("*") if file.is_file() and b"shingles" in file.read_bytes()]
+
+    async with embedded_postgres(tmp_path) as url:
+        async with connected(url) as connection:
+            await migrate(connection, read_migrations()[:RELEASED_MIGRATIONS])
+            for statement in (PLAIN_ROWS, "ANALYZE", "SELECT pg_switch_wal()", "CHECKPOINT"):  # recycles a segment
+                await connection.execute(statement)
+        async with open_database(url, upgrade=True, folder=tmp_path) as database:
+            await unlock_keys(database, [bytes.fromhex(SECRET_KEY)])
+            assert files_with_plain_rows() == []

@@ -51,6 +51,7 @@ async def test_the_releases_texts_are_in_no_new_backup_and_no_dump(release, upgr
     async with embedded_postgres(folder, share=True) as url:
         dumped = await output_of(binaries(folder) / "pg_dump", "--data-only", url)
     assert found_in(dumped, [release.made.rejected["id"], *texts]) == [release.made.rejected["id"]]
+    assert not any(b"arrived broken" in segment.read_bytes() for segment in folder.glob("data/pg_wal/0*"))
 
 
 async def test_an_open_request_is_answered_with_its_old_digest(release, upgraded):

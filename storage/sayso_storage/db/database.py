@@ -65,6 +65,7 @@ class Database:
         self.url = url
         self.behind_pooler = behind_pooler  # then nothing outlives a transaction: no prepared statement, no LISTEN
         self.breaker = Breaker(self._probe, self._oldest_call, self.drop_connections)
+        self.folder = folder  # of an embedded server
         self.writability = Writability(self._try_writing, folder)
         self._free = asyncio.Semaphore(POOL_SIZE)
         self._idle: list[tuple[asyncpg.Connection[Any], float]] = []  # each with the start of its last use
