@@ -41,7 +41,8 @@ async def test_all_that_was_made_under_the_old_key_goes_on_working(database_url,
             assert (await gate.call("agent", "POST", "/v1/requests", **KEYED)).expect(200)["id"] == keyed["id"]
             assert (await gate.ask("look", workflow="w"))["decided_by"] == ["learned"]
             assert await gate.services.sign_ins.signed_in_as(cookie) == "first"
-            assert (await gate.decide(keyed)).refusal == (409, "unreadable")  # it was still open, under the old key
+            (await gate.decide(keyed)).expect(200)  # it has been open since the old key
+            assert (await gate.claim(keyed)).expect(200)["request"]["action"] == keyed["action"]
     assert (await sayso(gate.config_path, "audit", "verify")).exit_code == 0
 
 

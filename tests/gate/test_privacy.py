@@ -2,6 +2,7 @@
 
 import pytest
 
+from sayso_gate.model.keys import Cipher
 from sayso_gate.rules.config import ConfigError
 from tests.support.harness import SECRET_KEY, key_of
 from tests.support.stored import decrypted_history, without_keys
@@ -59,13 +60,17 @@ async def test_a_gate_with_other_keys_refuses_to_start(gate, open_gate):
         await open_gate(secret_keys=[NEW_KEY])
 
 
-async def test_keys_rotate_and_what_a_retired_key_sealed_cannot_run(gate, open_gate):
-    kept, pending, approved = await gate.approved(), await gate.ask(), await gate.approved()
-    both = await open_gate(secret_keys=[NEW_KEY, SECRET_KEY])
-    assert (await both.claim(kept)).expect(200)["request"]["action"] == kept["action"]
-    recent = await both.approved()
+async def test_open_requests_outlast_a_retired_key_even_as_the_release_stored_them(gate, open_gate):
+    old, pending, approved = await gate.approved(), await gate.ask(), await gate.approved()
+    database = gate.services.database
+    plain = gate.services.keys.cipher.decrypt(
+        await database.value("SELECT sealed FROM requests WHERE id = $1", old["id"]), old["id"]
+    )
+    as_released = Cipher([bytes.fromhex(SECRET_KEY)]).encrypt(plain, old["id"])
+    await database.fetch("UPDATE requests SET sealed = $2 WHERE id = $1", old["id"], as_released)
+    await open_gate(secret_keys=[NEW_KEY, SECRET_KEY])
 
     rotated = await open_gate(secret_keys=[NEW_KEY])
-    (await rotated.claim(recent)).expect(200)
-    assert (await rotated.decide(pending)).refusal == (409, "unreadable")
-    (await rotated.claim(approved)).expect(409)
+    (await rotated.decide(pending, "reject")).expect(200)
+    for request in (old, approved):
+        assert (await rotated.claim(request)).expect(200)["request"]["action"] == request["action"]

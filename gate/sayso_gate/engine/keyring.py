@@ -24,8 +24,10 @@ async def unlock_keys(database: Database, masters: Sequence[bytes]) -> Keys:
     lookup_key = open_lookup_key(encrypted, masters)
     if lookup_key is None:
         raise ConfigError("secret_keys: none of these keys fits this database; add the key that it was last used with")
+    keys = Keys(masters, lookup_key)
     if open_lookup_key(encrypted, masters[:1]) is None:
+        await keyring.reencrypt_open_requests(database, old=cipher, new=keys.cipher)
         await keyring.replace_lookup_key(database, cipher.encrypt(lookup_key, _CONTEXT))
     database.data_key = DataKey(lookup_key)
     await encrypt_plain_history(database)
-    return Keys(masters, lookup_key)
+    return keys

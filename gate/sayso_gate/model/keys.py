@@ -77,7 +77,8 @@ class Keys:
     def __init__(self, masters: Sequence[bytes], lookup_key: bytes) -> None:
         self._masters = masters
         self._lookup_key = lookup_key
-        self.cipher = Cipher(masters)
+        # What this writes outlasts a rotation. The masters read what release 0.1.0 stored.
+        self.cipher = Cipher([self.lookup_hash("contents"), *masters])
         self.button_keys = self.derive("buttons")
 
     def derive(self, purpose: str) -> list[bytes]:
