@@ -15,6 +15,7 @@ from sayso_storage.db.database import CONNECTION_LOST, STATEMENT_SECONDS, first_
 from sayso_storage.db.errors import StorageError
 from sayso_storage.db.migrate import missing_migrations, read_migrations
 from sayso_storage.epochs import LATEST_EPOCH
+from sayso_storage.learning import IS_HELD
 from sayso_storage.requests.detail import decode_detail
 from sayso_storage.upgrade import ANY_PLAIN_HISTORY
 
@@ -49,6 +50,7 @@ class Vitals:
     epoch: bytes | None = None  # the fingerprint of the rights in force
     last_seal: Seal | None = None
     unsealed_for: timedelta | None = None
+    learning_held: bool = False
     backlogs: list[Backlog] = field(default_factory=list)
     last_cards: dict[tuple[str, str], CardSlot] = field(default_factory=dict)  # by channel and chat
     statuses: list[tuple[str, Status]] = field(default_factory=list)  # of each running replica, by channel
@@ -87,6 +89,7 @@ async def _read(connection: asyncpg.Connection, unwrap: Unwrap) -> Vitals:
         unsealed_for=await connection.fetchval(
             "SELECT now() - at FROM audit_events WHERE position IS NULL ORDER BY id LIMIT 1"
         ),
+        learning_held=await connection.fetchval(IS_HELD),
         backlogs=[Backlog(*row) for row in await connection.fetch(_BACKLOGS)],
         last_cards={(card.channel, card.chat): card for card in cards},
         statuses=[(channel, decode_status(text)) for channel, text in await connection.fetch(CURRENT_STATUSES)],

@@ -2,7 +2,7 @@
 running requests pay for no further index.
 """
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -96,6 +96,17 @@ async def window_after(database: Database, table: Table, position: str) -> Windo
     sql = f"SELECT max(id), count(*) FROM (SELECT id FROM {table} WHERE id > $1 ORDER BY id LIMIT $2) ids"
     [(last, count)] = await database.fetch(sql, after, ROWS_AT_ONCE)
     return Window(after, last or after, final=count < ROWS_AT_ONCE)
+
+
+async def windows(database: Database, table: Table) -> AsyncIterator[Window]:
+    yield (window := await window_after(database, table, ""))
+    while not window.final:
+        yield (window := await window_after(database, table, str(window.last)))
+
+
+async def has_absence_or_sign_in(database: Database, reviewer: str) -> bool:
+    sql = "SELECT $1 IN (SELECT reviewer FROM absences UNION ALL SELECT reviewer FROM sign_ins)"
+    return bool(await database.value(sql, reviewer))
 
 
 async def erase_entries(database: Database, window: Window, selection: Selection) -> None:

@@ -13,6 +13,7 @@ ON CONFLICT (channel, key) DO UPDATE SET value = $1 WHERE noted.value::timestamp
 """
 NOTED = "SELECT value::timestamptz FROM channel_memory WHERE channel = 'erasure' AND key = 'horizon'"
 _NEWEST_EMPTIED = "SELECT max(id) FROM requests WHERE id >= $1 AND octet_length(sealed) = 0"
+_ANY_BEFORE = "SELECT min(id) < $1 FROM requests"
 
 _TIME_DIGITS = 13  # a request's id starts with the microsecond of its creation, in hexadecimal
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -34,4 +35,7 @@ async def later_than(database: Database, since: datetime) -> datetime | None:
     # Release 0.1.0 noted nothing, but the requests that it emptied tell how far it went.
     if emptied := await database.value(_NEWEST_EMPTIED, first_id_at(max(since, horizon or since))):
         horizon = _EPOCH + (int(emptied[:_TIME_DIGITS], 16) + 2) * _MICROSECOND  # past it, however the id was rounded
-    return horizon if horizon and horizon > since else None
+    if not horizon or horizon <= since:
+        return None
+    # Retention moves the horizon even where nothing is that old. An erased request keeps its row.
+    return horizon if await database.value(_ANY_BEFORE, first_id_at(horizon)) else None

@@ -50,6 +50,7 @@ UPDATE marks SET reviewer = '{NOBODY}' WHERE key = ANY ($1) AND {_THEIRS} AND {R
 # A stored kind that is no `EntryKind`, and so reads as an opt-out for everyone.
 _HELD = "held"
 _HOLDS = f"marks WHERE reviewer = '{EVERYONE}' AND kind = '{_HELD}'"
+IS_HELD = f"SELECT EXISTS (SELECT FROM {_HOLDS})"
 _ADD_HOLD = f"""
 INSERT INTO marks (key, kind, at, reviewer, content) SELECT key, '{_HELD}', at, reviewer, content
 FROM unnest($1::mark_write[])
@@ -99,7 +100,7 @@ async def add_hold(database: Database, entry: PatternEntry) -> None:
 
 
 async def is_held(database: Database) -> bool:
-    return bool(await database.value(f"SELECT EXISTS (SELECT FROM {_HOLDS})"))
+    return bool(await database.value(IS_HELD))
 
 
 async def drop_hold(database: Database, event: Event, at: datetime) -> None:

@@ -49,7 +49,7 @@ async def test_a_restore_revives_nothing_and_the_trail_tells_of_it(database_url,
             await gate.services.sign_ins.signed_in_as(cookie)
         (await gate.claim(await gate.approved())).expect(200)
     verified = await sayso(gate.config_path, "audit", "verify")
-    assert (verified.exit_code, "a backup was restored" in verified.stdout) == (0, True)
+    assert (verified.exit_code, "restored, so the trail lacks the requests" in verified.stdout) == (0, True)
 
 
 async def test_the_cards_of_ended_requests_lose_their_buttons(database_url, sayso_home, sayso, file):

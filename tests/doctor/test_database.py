@@ -76,3 +76,11 @@ async def test_unsealed_events_fail_only_while_a_gate_should_be_sealing(doctor, 
     assert (await doctor(PEOPLE, database=url)).shows("warning", "audit", "sayso serve")
     report = await doctor(PEOPLE, database=url, listen=gate.url.removeprefix("http://"))
     assert report.shows("failed", "audit", "60 min")
+
+
+async def test_learning_on_hold_is_a_warning_until_it_is_confirmed(doctor, gate):
+    await gate.decide(await gate.ask("read_file", {"path": "a.txt"}, action={"workspace": "/work"}))
+    await gate.services.hold.begin()
+    assert (await doctor.beside(gate, PEOPLE)).shows("warning", "learning", "sayso learned confirm")
+    await gate.services.hold.confirm()
+    assert not (await doctor.again()).about("learning")

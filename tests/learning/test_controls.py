@@ -90,7 +90,8 @@ async def test_a_forgotten_reader_asks_again_though_every_reader_was_unlocked(ga
     ls = await pattern(gate, "ls")
     assert ls["unlocked"]
 
-    assert (await change(gate, "forget", pattern=f" {ls['id'].upper()} ")).expect(200) == {"name": "ls"}
+    forgotten = (await change(gate, "forget", pattern=f" {ls['id'].upper()} ")).expect(200)
+    assert forgotten == {"name": "ls", "other_readers_ask": True}
     assert (await run(gate, "ls"))["status"] == "pending"
     assert (await gate.claim(unclaimed)).refusal == (409, "stale")
     assert [event["pattern"] for event in await gate.events() if event["kind"] == "pattern_forgotten"] == ["ls"]
@@ -159,7 +160,7 @@ async def test_the_commands_serve_a_reviewer_and_the_operator(gate):
 
     await sayso(gate, "learned", "always-ask", "read_file", "--everyone")
     undone = await sayso(gate, "learned", "always-ask", "read_file", "--undo", who="first")
-    assert undone.stdout == "Automatic approval of read_file is off for everyone.\n"
+    assert undone.stdout.splitlines()[1:] == ["Automatic approval of read_file is off for everyone."]
     assert not await passes(gate)
     await sayso(gate, "learned", "always-ask", "read_file", "--undo", "--everyone")
     assert await passes(gate)

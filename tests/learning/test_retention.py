@@ -4,6 +4,7 @@ import json
 
 from sayso_bot.demo.standins.telegram import StandInTelegram
 from sayso_gate.features.audit.verify import verify
+from sayso_storage import horizon
 from sayso_storage.chats import CardMessages, ChannelMemory
 from tests.gate.test_privacy import dump
 from tests.learning.test_controls import change, listed, passes, pattern, read, sayso, teach
@@ -122,3 +123,22 @@ async def test_no_record_unlocks_because_its_rejection_has_grown_old(open_gate):
 
     assert not await passes(gate)
     assert [(await gate.ask("look", {"at": at}))["status"] for at in ("this", "that")] == ["approved", "pending"]
+
+
+async def test_a_report_speaks_of_no_erasure_where_nothing_was_old_enough(open_gate):
+    gate = await open_gate(f'retention = "30d"\n{PEOPLE}')
+    await gate.ask()
+    await gate.services.eraser.erase_old_history()
+    await eventually(lambda: gate.services.database.value(horizon.NOTED))
+    assert (await gate.services.stats.report("90d")).erased_before is None
+
+
+async def test_the_operator_erases_only_a_name_that_has_left_a_trace(gate):
+    async def erase(name):
+        return await sayso(gate, "history", "erase", "--reviewer", name, "--yes")
+
+    refused = await erase("anne")
+    assert (refused.exit_code, "No reviewer is called anne" in refused.stderr) == (1, True)
+    assert not await gate.services.eraser.finds_trace_of("anne")
+    await gate.post(await gate.ask(on_behalf_of="anne"), "withdraw")
+    assert [(await erase("anne")).exit_code for _ in range(2)] == [0, 0]  # the second, as after an interruption

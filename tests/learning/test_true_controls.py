@@ -30,6 +30,7 @@ async def teach_readers(gate):
         ("LS", ["ls", "read_file"]),
         ("Git  Status", ["git status"]),
         ("bash", ["bash", "execute"]),
+        ("Bash", ["execute"]),
         ("run_shell_command", ["execute"]),
         ("REFUND", ["refund"]),
         ("Mcp__Db__Query", ["mcp__db__query"]),
@@ -53,7 +54,7 @@ async def test_always_ask_takes_a_commands_name_and_refuses_one_that_matches_not
     ]:
         (await change(gate, "automatic", on=False, tool=name)).expect(200)
         assert await statuses(gate, "ls", "git status") == expected, name
-        assert (await change(gate, "automatic", on=True, tool=name)).expect(200) == {"switched_off": []}
+        assert (await change(gate, "automatic", on=True, tool=name)).expect(200)["switched_off"] == []
     assert (await change(gate, "automatic", "second", on=False, tool="wc")).expect(200)["still_passes_on"] == ["first"]
     assert (await change(gate, "automatic", on=False, tool="sl")).refusal == (422, "unknown_tool")
 
@@ -117,3 +118,18 @@ async def test_nothing_is_called_unlocked_that_policy_now_stops_nor_asking_that_
         assert not (await pattern(gate))["unlocked"], tables
     await reload('[tools.read_file]\nsensitivity = "low"')
     assert (await change(gate, "automatic", on=False, tool="read_file")).expect(200)["policy_may_allow"]
+
+
+async def test_an_undo_and_a_forget_say_what_they_did(gate):
+    async def said(*words):
+        return (await sayso(gate, "learned", *words, who="first")).stdout
+
+    await teach_readers(gate)
+    await said("always-ask", "Bash")
+    assert (await said("always-ask", "Read", "--undo")).startswith("Nothing was undone")
+    undone = await said("always-ask", "execute", "--undo")
+    assert undone == "Automatic approval of execute is no longer off on the record of first.\n"
+    assert await statuses(gate, "cat a") == ["approved"]
+    assert "ask again too" in await said("forget", (await pattern(gate, "ls"))["id"])
+    assert await statuses(gate, "cat a") == ["pending"]
+    assert "ask again too" not in await said("forget", (await pattern(gate, "git status"))["id"])

@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from sayso_bot.cli import main
+from tests.support.harness import PEOPLE
 
 
 @pytest.fixture
@@ -90,3 +91,14 @@ def test_explain_names_the_cause_of_bad_input(sayso_policy, words, cause):
     result = sayso_policy("explain", *words)
     assert result.exit_code != 0
     assert cause in result.stderr
+
+
+def test_explain_shows_the_route_of_a_ruled_folder_beneath_a_search(sayso_policy, policy_file):
+    policy_file.write_text(
+        PEOPLE
+        + '[routes.strict]\nquorum = 2\nstages = [{ reviewers = ["first", "second"] }]\n'
+        + rule('tool == "read_file" && target.startsWith("/work/hr/")', "ask", "route = 'strict'\n")
+    )
+    search = ["execute", "command=grep -r pay .", "cwd=/work", "--workspace", "/work", "--requester", "agent"]
+    explained = json.loads(sayso_policy("explain", *search, "--json").stdout)
+    assert (explained["route"], explained["quorum"], explained["rule"]) == ("strict", 2, "new")

@@ -9,7 +9,7 @@ from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.cli.display import table
 from sayso_bot.cli.operator import config_option, with_services
 from sayso_bot.cli.records import Records, records_options
-from sayso_gate.features.learning.outcome import caveats_of
+from sayso_gate.features.learning.outcome import Changed
 from sayso_gate.model.json import Json
 from sayso_gate.model.learning import EVERYONE
 
@@ -98,14 +98,17 @@ def _confirm(records: Records, done: str, changed: Json) -> None:
     records.show(changed, "\n".join([f"{done}: {visible_line(changed['name'])}", *_caveats(changed)]))
 
 
-def _switch(records: Records, **fields: object) -> None:
-    answer = records.call("automatic", **fields)
+def _switch(records: Records, *, on: bool, tool: str | None = None) -> None:
+    answer = records.call("automatic", on=on, tool=tool)
     lines = [*_what_is_off(answer), *_caveats(answer)]
+    if on and (tool or lines):
+        undone = [_switch_line(switch, "is no longer off") for switch in answer.get("undone", ())]
+        lines[:0] = undone or [f"Nothing was undone: there was no such choice for {visible_line(tool or 'all tools')}."]
     records.show(answer, "\n".join(lines) or "Automatic approval is on.")
 
 
 def _caveats(answer: Json) -> list[str]:
-    return caveats_of(answer.get("still_passes_on", ()), answer.get("policy_may_allow", False))
+    return msgspec.convert({"name": ""} | answer, Changed).caveats
 
 
 def _what_is_off(answer: Json) -> list[str]:
@@ -117,10 +120,11 @@ def _what_is_off(answer: Json) -> list[str]:
     return lines
 
 
-def _switch_line(switch: Json) -> str:
-    what = f"of {switch['tool']} " if switch["tool"] else ""
+def _switch_line(switch: Json, state: str = "is off") -> str:
+    name = "the program bash" if switch["tool"] == "bash" else switch["tool"]  # not a host's `Bash`, which is `execute`
+    what = f"of {name} " if name else ""
     whose = "for everyone" if switch["reviewer"] == EVERYONE else f"on the record of {switch['reviewer']}"
-    return visible_line(f"Automatic approval {what}is off {whose}.")
+    return visible_line(f"Automatic approval {what}{state} {whose}.")
 
 
 def _row(pattern: Json) -> tuple[str, ...]:

@@ -73,7 +73,11 @@ def explain(
 
     config = load_operator_config(config_path)
     action = _read_action(tool, pairs, target=target, workspace=workspace)
-    assessment = assess_new(config, _requester(config, requester), action, on_behalf_of)
+    requester = _requester(config, requester)
+    for_learning = assessment = assess_new(config, requester, action, on_behalf_of)
+    if assessment.verdict == "ask" and assessment.may_reach_ruled:  # people get it on the route of that rule
+        unchecked = assess_new(config, requester, action, on_behalf_of, for_people=True)
+        assessment = unchecked if unchecked.route != assessment.route else assessment
     route = assessment.route if assessment.verdict == "ask" else None
     facts = {
         "verdict": assessment.verdict,
@@ -81,7 +85,7 @@ def explain(
         "quorum": route and config.route(route).quorum,
         "rule": assessment.rule,
     }
-    learning = _prospects(config, assessment, action) if route else []
+    learning = _prospects(config, for_learning, action) if route else []
     if as_json:
         click.echo(json.dumps(facts | {"reasons": assessment.reasons, "learning": learning}))
         return

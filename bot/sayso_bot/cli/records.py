@@ -92,8 +92,9 @@ async def _on_database(services: "Services", reviewer: str, name: str, paging: _
     from sayso_storage import learning
 
     # Someone who has left the configuration may still have a history, or the rest of one that is half erased.
-    known = name == "erase" or reviewer == EVERYONE or reviewer in services.rights.config.reviewers
-    if not (known or await learning.has_records(services.database, reviewer)):
+    known = reviewer in (EVERYONE, *services.rights.config.reviewers)
+    known = known or await learning.has_records(services.database, reviewer)
+    if not (known or (name == "erase" and await services.eraser.finds_trace_of(reviewer))):
         raise Failure(f"No reviewer is called {reviewer}, in the configuration or on record.")
     operation, owner = OPERATIONS[name], Owner(reviewer, by_operator=True)
     try:

@@ -63,6 +63,7 @@ class Switches(Struct, frozen=True, omit_defaults=True):
     still_passes_on: tuple[str, ...] = ()
     policy_may_allow: bool = False
     held: bool = False
+    undone: tuple[Switch, ...] = ()  # what this call has switched back on
 
 
 async def list_decisions(services: Services, owner: Owner, query: DecisionQuery) -> DecisionPage:
@@ -94,11 +95,13 @@ async def keep_asking(services: Services, owner: Owner, body: KeepAsking) -> Cha
 
 async def set_automatic(services: Services, owner: Owner, body: Automatic) -> Switches:
     """Turn automatic approval on your record off or on, altogether or for one tool."""
+    before = await services.records.switched_off(owner.reviewer)
     changed = await services.controls.set_automatic(
         owner.reviewer, on=body.on, tool=body.tool, by_operator=owner.by_operator
     )
     switched_off = await services.records.switched_off(owner.reviewer)
-    return Switches(switched_off, changed.still_passes_on, changed.policy_may_allow, await services.hold.in_force())
+    held, undone = await services.hold.in_force(), tuple(switch for switch in before if switch not in switched_off)
+    return Switches(switched_off, changed.still_passes_on, changed.policy_may_allow, held, undone)
 
 
 async def erase_history(services: Services, owner: Owner, body: Erasure) -> Erased:

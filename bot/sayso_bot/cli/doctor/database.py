@@ -9,6 +9,7 @@ from sayso_bot.cli.doctor.findings import Finding, Subject
 from sayso_bot.server.state import SECRET_KEY_FILE, master_keys, with_local_requester
 from sayso_gate.engine.keyring import open_lookup_key
 from sayso_gate.features.audit.chain import Signer
+from sayso_gate.features.learning.hold import HELD_BECAUSE
 from sayso_gate.model.keys import DataKey, Keys
 from sayso_gate.rules.config import Config, ConfigError
 from sayso_gate.rules.config.rights import fingerprint_of, settings_of
@@ -54,6 +55,9 @@ async def check_database(config: Config, home: Path, gate_running: bool) -> tupl
         *_deliveries(vitals.backlogs, gate_running),
         _sealer(vitals.unsealed_for, gate_running),
     ]
+    if vitals.learning_held:
+        mend = "review `sayso learned list --everyone`, then run `sayso learned confirm`"
+        findings.append(Subject("learning").warning(HELD_BECAUSE, mend))
     if keys.level == "ok" and gate_running and vitals.epoch and not _is_in_force(config, home, vitals):
         message = "its rights are not those in force"
         findings.append(

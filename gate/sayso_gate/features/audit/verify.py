@@ -19,7 +19,7 @@ _POSITION, _ID = 0, 1  # of a link
 _CHANGED = "Event {} was changed."
 _IF_KNOWN = "If you know why, run `sayso audit acknowledge`."
 _GAPS = {
-    backup_recovery.RESTORED: "a backup was restored, and whatever had happened since it was taken is missing",
+    backup_recovery.RESTORED: "a backup was restored, so the trail lacks the requests that came after it was taken",
     backup_recovery.REWOUND: "the gate found that the trail's end was missing, and ended all open requests",
     backup_recovery.COPIED: "the data folder was a copy, and may lack later history, so all open requests were ended",
     backup_recovery.ACKNOWLEDGED: "the operator acknowledged the gap",

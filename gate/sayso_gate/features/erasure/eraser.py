@@ -71,6 +71,20 @@ class Eraser:
             await sign_ins.drop_of(self._database, None if reviewer == EVERYONE else reviewer)
         return erased
 
+    async def finds_trace_of(self, reviewer: str) -> bool:
+        """Whether anything bears the name, if only the record of an earlier erasure. It may read all of history."""
+        database, person = self._database, Person(reviewer, {})
+        if await erasure.has_absence_or_sign_in(database, reviewer):
+            return True
+        async for window in erasure.windows(database, "audit_events"):
+            for event in (await erasure.events_in(database, window, person.selection)).values():
+                if event.content.get("reviewer") == reviewer or person.remains_of_event(event) != event.content:
+                    return True
+        async for window in erasure.windows(database, "requests"):
+            if any(one and person.names(one) for one in await erasure.requests_in(database, window, person.selection)):
+                return True
+        return False
+
     async def repeat(self, erasures: Erasures) -> None:
         """Erase from a restored backup what had been erased since it was taken."""
         for reviewer, by_operator in erasures.reviewers:

@@ -58,8 +58,7 @@ class PatternControls:
         pattern = await self._pattern(await self.key_of(reviewer, pattern_id))
         parts = await self._recall.with_parts(pattern)
         event = _event("pattern_forgotten", reviewer, by_operator, pattern.entry)
-        await learning.forget(self._database, _counted_keys([pattern, *parts]), reviewer, event, self._clock.now())
-        return await self._changed(pattern, parts)
+        return await self._wipe(reviewer, pattern, parts, event)
 
     async def revoke(self, reviewer: str, pattern_id: str, *, by_operator: bool = False) -> Changed:
         """Take back the reviewer's grants on a pattern, and their record too if that would let it pass instead."""
@@ -71,9 +70,8 @@ class PatternControls:
         event = _event("grant_revoked", reviewer, by_operator, pattern.entry)
         whose = list(self._rights.config.reviewers) if reviewer == EVERYONE else [reviewer]
         if await self._recall.has_earned(pattern, whose):
-            await learning.forget(self._database, _counted_keys([pattern]), reviewer, event, now)
-        else:
-            await learning.drop_grants(self._database, key, reviewer, event, now)
+            return await self._wipe(reviewer, pattern, [pattern], event)
+        await learning.drop_grants(self._database, key, reviewer, event, now)
         return await self._changed(pattern, [pattern])
 
     async def keep_asking(self, reviewer: str, key: bytes, *, by_operator: bool = False) -> Changed:
@@ -145,6 +143,16 @@ class PatternControls:
         return any(
             may_allow(config, shell, command=name) for shell, tool in config.all_tools.items() if tool.command_arg
         )
+
+    async def _wipe(
+        self, reviewer: str, pattern: RecordedPattern, parts: list[RecordedPattern], event: Event
+    ) -> Changed:
+        shortcut = pattern.matched.all_readers
+        all_readers = await self._recall.patterns([shortcut.key] if shortcut else [])
+        passed = await self._recall.passes_on(all_readers)
+        await learning.forget(self._database, _counted_keys([pattern, *parts]), reviewer, event, self._clock.now())
+        others_ask = bool(passed) and not await self._recall.passes_on(all_readers)
+        return replace(await self._changed(pattern, parts), other_readers_ask=others_ask)
 
     async def _changed(self, pattern: RecordedPattern, parts: list[RecordedPattern]) -> Changed:
         allowed = may_allow(self._rights.config, pattern.matched.tool, pattern.matched.requester, pattern.command)
