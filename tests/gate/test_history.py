@@ -14,7 +14,7 @@ masker = Masker([], {"call": ["pin"]})
 
 def brief(args, *, texts=None, high_sensitivity=False, **parts):
     contents = Contents(action=msgspec.convert({"tool": "call", "args": args, **parts}, Action), texts=texts or Texts())
-    return brief_of(contents, mask_contents(contents, masker), masker, high_sensitivity=high_sensitivity)
+    return brief_of(contents, mask_contents(contents, masker), high_sensitivity=high_sensitivity)
 
 
 def stored(kept):

@@ -386,3 +386,100 @@ def test_a_declared_value_hides_no_command_and_no_name(code):
 def test_a_remark_keeps_its_words_but_no_token(remark):
     assert masker.remark(remark) == kept_note(remark, masker) == remark
     assert masker.remark(f"{remark} {TOKENS[1]} token: {BODY}") == f"{remark} {MASK} token: {MASK}"
+
+
+DECOY = "x9Kq2Lm7Zp"
+MINT = "EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v"
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        {"instance_ids": [DECOY]},
+        {"to": f"{DECOY}@mail.example"},
+        {"destination": DECOY},
+        {"url": f"https://api.example/users/{DECOY}"},
+        {"argv": ["git", "push", "origin", DECOY]},
+        {DECOY: 1},
+        {"command": f"{DECOY} --all"},
+        {"command": f"git push -f origin HEAD:{DECOY}"},
+        {"command": f"ssh web1 'rm -rf {DECOY}'"},
+        {"command": f"mytool stop --instance-id={DECOY}"},
+        {"command": f"./delete-user {DECOY}"},
+    ],
+)
+def test_a_decoy_password_does_not_hide_what_is_acted_on(args):
+    action = shown(args | {"password": DECOY}, target=DECOY).action
+    assert (action["args"], action["target"]) == (args | {"password": MASK}, DECOY)
+
+
+def test_a_decoy_hides_no_operator_and_no_amount():
+    args = {"command": "echo a1;B2;c3;Mytool", "amount": "100000000"}
+    assert masked_args(password="a1;B2;c3;Mytool", ssn="100000000", **args) == {"password": MASK, "ssn": MASK, **args}
+
+
+@pytest.mark.parametrize(
+    ("name", "place"),
+    [
+        ("command", "echo {} > notes"),
+        ("command", "./login ann {}"),
+        ("command", "curl -H 'X-Mine: {}' example.com"),
+        ("command", "ssh web1 './login ann {}'"),
+        ("stdin", "{}\n"),
+        ("url", "https://example.com/?k={}"),
+        ("again", "{}"),
+    ],
+)
+def test_a_random_secret_spreads_to_where_it_decides_nothing(name, place):
+    assert masked_args(password=DECOY, **{name: place.format(DECOY)})[name] == place.format(MASK)
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        {"pass": "annual", "boarding_pass": "LH441-12A"},
+        {"token": MINT, "command": f"swap --token {MINT} 50"},
+        {"tokens": ["wstETH", "0x2::sui::SUI"]},
+        {"key": "Users/aB3dE9fG/Photo1.JPG"},
+        {"key": "cus_N3fFrFe8Xq2LmZ"},
+        {"code": "secret = 'cHJpbnQoMSk7aW1wb3J0IG9z'\nexec(b64decode(secret))"},
+        {"code": "password = 'customers'\ndb.drop(password)"},
+        {"command": "PASSWORD=mytool python -c \"os.system(os.environ['PASSWORD'])\""},
+        {"command": "set PASSWORD=mytool && %PASSWORD%"},
+        {"command": "docker compose -p a1B2c3D4e5 down"},
+        {"command": "dropdb --password Blue576"},
+        {"command": r"net use Z: \\srv\a /user:bob"},
+        {"command": "net use Z: /delete"},
+    ],
+)
+def test_what_is_chosen_or_run_is_shown_under_a_secret_s_name(args):
+    assert masked_args(**args) == args
+
+
+@pytest.mark.parametrize(
+    ("name", "place"),
+    [
+        ("command", 'ssh host "DB_PASS={} ./migrate"'),
+        ("command", "kubectl exec api -- sh -c 'API_TOKEN={} ./warm'"),
+        ("command", 'ansible-playbook a.yml -e "db_pass={} env=prod"'),
+        ("command", "mysql -u a --password {}"),
+        ("command", "net use Z: //srv/a /user:bob {}"),
+        ("command", r"net use \\srv\a {} /user:bob"),
+        ("content", 'token := "{}"'),
+        ("content", 'dsn = "bob:{}@tcp(db:3306)/shop"'),
+        ("content", "<?php\n$db_pass = '{}';\nnew PDO($dsn, $user, $db_pass);"),
+        ("content", 'password <- "{}"'),
+        ("pass", "{}"),
+    ],
+)
+@pytest.mark.parametrize("secret", ["Blue576", "dioyq_KvCiSG", "bgsYlV+vsSKu"])
+def test_secrets_are_masked_in_remote_commands_and_in_code(name, place, secret):
+    assert masked_args(**{name: place.format(secret)}) == {name: place.format(MASK)}
+
+
+def test_a_pass_beside_a_user_is_a_password_and_an_address_is_shown_only_as_a_plain_token():
+    assert masked_args(user="ann", api_token=MINT, **{"pass": "annual"}) == {
+        "user": "ann",
+        "api_token": MASK,
+        "pass": MASK,
+    }

@@ -25,9 +25,14 @@ class Argument(NamedTuple):
     kind: Kind
     name: str = ""
 
+    @property
+    def is_setting(self) -> bool:
+        """Whether the word holds the name too, as `NAME=x` does."""
+        return bool(self.name and self.offset)
+
 
 def secret_arguments(words: Sequence[str]) -> Iterator[Argument]:
-    first = _program_index(words)
+    first = program_index(words)
     is_plain = first < len(words) and program_name(words[first]) in PLAIN and not _entry(words, first)
     program, operands = _NO_PROGRAM, list[int]()
     for number, word in enumerate(words):
@@ -44,10 +49,10 @@ def secret_arguments(words: Sequence[str]) -> Iterator[Argument]:
                 yield from _setting(number, setting)
         elif not word.startswith("-"):
             if number > first and before not in program.switches and (kind := _named_by(words, number)):
-                yield Argument(number, 0, kind)
+                yield Argument(number, 0, Kind.TOKEN if before in program.prompts else kind, before)
             if program.leading:
                 program = _NO_PROGRAM
-            elif word not in program.subcommand:
+            elif word not in program.subcommand and not (program.skips and program.skips.match(word)):
                 operands.append(number)
     yield from _operand(program, words, operands)
 
@@ -59,8 +64,9 @@ def piped_secret(words: Sequence[str]) -> Argument | None:
 
 def reads_secret(words: Sequence[str]) -> bool:
     """Whether a command takes a password on its standard input."""
+    first = program_index(words[:_SUBCOMMAND_WITHIN])
     for number, word in enumerate(words):
-        entry = _entry(words, number) if number <= _program_index(words[:_SUBCOMMAND_WITHIN]) else None
+        entry = _entry(words, number) if number <= first else None
         options = words[number + 1 : number + 4]
         if _READS_SECRET.fullmatch(word) or (entry and any(it == "*" or it in options for it in entry.stdin)):
             return True
@@ -77,7 +83,7 @@ def program_name(word: str) -> str:
     return word.rpartition("/")[2].removesuffix(".exe")
 
 
-def _program_index(words: Sequence[str]) -> int:
+def program_index(words: Sequence[str]) -> int:
     for number, word in enumerate(words):
         if not (word.startswith("-") or "=" in word or word[:1].isdigit() or program_name(word) in WRAPPERS):
             return number

@@ -42,7 +42,7 @@ _SCRIPT = re.compile(rf"\b((?:sed|perl|ruby|node|python[\d.]*+)\s++)((?:-[\w.-]*
 _SCRIPT_FLAG = re.compile(r"(?<!\S)(?:-[a-zA-Z]*[ice]|--in-place|--eval)")
 
 
-def brief_of(contents: Contents, shown: Shown, masker: Masker, *, high_sensitivity: bool = False) -> Brief:
+def brief_of(contents: Contents, shown: Shown, *, high_sensitivity: bool = False) -> Brief:
     action, masked = contents.action.as_json(), shown.action
     tool = _clipped(masked["tool"], _MAX_VALUE)
     args = _args(masked.get("args", {}), keep_values=not high_sensitivity)

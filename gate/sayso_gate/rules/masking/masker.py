@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from sayso_gate.model.json import Json
+from sayso_gate.rules.masking.effects import harmless, variables_acted_on
 from sayso_gate.rules.masking.fields import cookies_in
 from sayso_gate.rules.masking.places import places_in
 from sayso_gate.rules.masking.repeats import Repeats, occurrences
@@ -24,10 +25,10 @@ _LITERAL_BRACKET = "⟦U+27E6⟧"  # stands for a requester's own ⟦, so that o
 _SHORTEST_OWN_SECRET = 8  # a shorter one would also match ordinary words
 _SHORTEST_REPEAT = 3
 
-_VARIABLE = re.compile(r"(?:\$\{?|\bprintenv )([A-Za-z_]\w*+)")
+_VARIABLE = re.compile(r"(?:\$\{?|\bprintenv |%(?=\w++%))([A-Za-z_]\w*+)")
+# In PHP, Perl or PowerShell, a variable that is set, or that is a later argument of a call.
+_SET_OR_PASSED = re.compile(r"""(?m:^)[ \t+-]*+(?:my )?(\$)\w++ *+= *+["']|, ?(\$)\w++(?=,|\);)""")
 _EVALUATES = re.compile(r"\beval\b|\$\{!")
-_LEADS_TO_PLACE = re.compile(r"""(?:://|(?<![^\s"'=])[\w.~/-]*/)\Z""")
-_DOMAIN_GOES_ON = re.compile(r"\.[a-z]{2}|/\w")
 
 
 class Masker:
@@ -87,8 +88,10 @@ class Survey:
     def text(self, text: str, role: Role) -> str:
         if self._guesses and (role.kind or len(text) > _SHORTEST_REPEAT) and (text, role) not in self._places:
             places = self._places[text, role] = _places(text, role)
-            if not role.is_prose and ("$" in text or "printenv" in text):
-                self._expanded.update(_expanded(text, places))
+            if not role.is_prose and "(" in text:
+                self._expanded.update(variables_acted_on(text))
+            if not role.is_prose and ("$" in text or "%" in text or "printenv" in text):
+                self._expanded.update(_expanded(text, places, role))
                 self._evaluates |= role.is_script is not False and _EVALUATES.search(text) is not None
         return text
 
@@ -109,7 +112,7 @@ class Survey:
     def _hidden(self, place: Place) -> Span | None:
         if place.name in self._expanded:
             return None
-        keeps_words = self._keeps_words or (self._evaluates and place.name)
+        keeps_words = self._keeps_words or (self._evaluates and place.name.isidentifier())
         return None if keeps_words and place.kind is Kind.PASSWORD and is_words(place.value) else hidden_part(place)
 
     def _declare(self, value: Any) -> None:
@@ -157,7 +160,7 @@ class Masks:
         if self._declared:
             yield from (span for span in self._declared.spans(text) if _may_repeat(text[slice(*span)], role))
         if self._everywhere:
-            yield from (span for span in self._everywhere.spans(text) if not _names_a_place(text, *span))
+            yield from harmless(self._everywhere.spans(text), text, role)
         if role is PROSE:
             yield from self._in_prose.spans(text)
 
@@ -193,22 +196,16 @@ def _places(text: str, role: Role) -> list[Place]:
     return [*places, Place(start, end, text[start:end], role.kind, role.name)]
 
 
-def _expanded(text: str, places: list[Place]) -> set[str]:
+def _expanded(text: str, places: list[Place], role: Role) -> set[str]:
     """The variables whose values take effect: all but those that are only handed on as secrets."""
     uses = [(match.start(), match[1]) for match in _VARIABLE.finditer(text)]
     used = {name for _, name in uses}
     handed_on = {place.start for place in places if place.name not in used}
+    if not role.is_script:
+        handed_on.update(match.start(match.lastindex or 0) for match in _SET_OR_PASSED.finditer(text))
     return {name for start, name in uses if start not in handed_on}
 
 
 def _may_repeat(declared: str, role: Role) -> bool:
     """The requester chooses a declared value too, and could choose its tool's name or a piece of its command."""
     return not is_words(declared) if role.is_name else not role.is_script or is_inert(declared)
-
-
-def _names_a_place(text: str, start: int, end: int) -> bool:
-    """Whether this stretch is part of a host's name or a file's path."""
-    in_url_path = "://" in text[max(start - 200, 0) : start - 1].rpartition(" ")[2]
-    if in_url_path and not text.startswith(".", end):
-        return False
-    return bool(_LEADS_TO_PLACE.search(text[max(start - 80, 0) : start]) or _DOMAIN_GOES_ON.match(text, end))

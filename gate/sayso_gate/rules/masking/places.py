@@ -51,10 +51,6 @@ def places_in(text: str, *, is_script: bool | None) -> list[Place]:
     return [place for place in places if not covers_host(place)] if hosts else places
 
 
-def runs_text(text: str) -> bool:
-    return _RUNS_TEXT.search(text) is not None
-
-
 def _read(text: str, depth: int, *, is_script: bool) -> Iterator[Place]:
     return _in_script(text, depth) if is_script else _in_file(text, depth)
 
@@ -80,7 +76,7 @@ def _in_script(text: str, depth: int) -> Iterator[Place]:
             is_run = not RUNNERS.isdisjoint(map(program_name, words)) or (
                 command.is_piped and _feeds_runner(text, command)
             )
-        arguments = list(secret_arguments(words))
+        arguments = [it for it in secret_arguments(words) if not (is_run and _starts_script(command, it))]
         for argument in arguments:
             yield from _in_word(command.words[argument.number], argument)
         if (before.is_piped or command.inputs) and reads_secret(words):
@@ -94,9 +90,15 @@ def _in_script(text: str, depth: int) -> Iterator[Place]:
         before = command
 
 
+def _starts_script(command: Command, argument: Argument) -> bool:
+    """`ssh host "TOKEN=x deploy"` is no single setting."""
+    first = command.words[argument.number].pieces[0]
+    return argument.is_setting and bool(first.quote) and " " in first.source
+
+
 def _feeds_runner(text: str, command: Command) -> bool:
     end = command.words[-1].end
-    return runs_text(text[end : end + 80].partition("\n")[0])
+    return _RUNS_TEXT.search(text[end : end + 80].partition("\n")[0]) is not None
 
 
 def _in_word(word: Word, argument: Argument) -> Iterator[Place]:
@@ -116,7 +118,7 @@ def _in_word(word: Word, argument: Argument) -> Iterator[Place]:
     for piece in (first, *rest):
         literal_end = piece.literal_end(max(start, piece.start), piece.end)
         # In `password=x&amount=5`, the quotes are around the name too, and hold more than the value.
-        is_shared = argument.name and piece is first and (offset or not piece.quote)
+        is_shared = argument.is_setting and piece is first and (offset or not piece.quote)
         if is_shared and (following := NEXT_SETTING.search(piece.source, start - piece.start)):
             literal_end = min(literal_end, piece.start + following.start())
         if literal_end < piece.end:

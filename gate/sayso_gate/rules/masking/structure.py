@@ -15,6 +15,7 @@ from sayso_gate.rules.masking.tables import (
     SCRIPTS,
     Kind,
     kind_of,
+    names_subject,
     plain_name,
 )
 
@@ -29,10 +30,12 @@ class Role(NamedTuple):
     holds_secrets: bool = False  # under any name
     is_prose: bool = False  # the requester's own words, which change nothing that runs
     is_name: bool = False  # of the tool, an argument or a file
+    is_subject: bool = False  # says what is acted on
 
 
 ANY, SCRIPT, FILE, PROSE = Role(), Role(is_script=True), Role(is_script=False), Role(is_script=False, is_prose=True)
-NAME = Role(is_name=True)
+NAME = Role(is_name=True, is_subject=True)
+SUBJECT = Role(is_subject=True)
 
 
 class Walk:
@@ -43,7 +46,7 @@ class Walk:
 
     def action(self, action: Json, secret_args: Collection[str]) -> Json:
         return {
-            key: self._value(value, NAME if key == "tool" else ANY, secret_args if key == "args" else ())
+            key: self._value(value, NAME if key == "tool" else SUBJECT, secret_args if key == "args" else ())
             for key, value in action.items()
         }
 
@@ -75,31 +78,32 @@ class Walk:
         labelled = next(filter(None, map(kind_of, labels)), role.kind)
         if "SecureString" in (value.get("Type"), value.get("type")):
             labelled = Kind.PASSWORD
-        is_manifest = value.get("kind") == "Secret"
         program = value.get("command") or value.get("program")
         return self._named(
             value,
             [
                 self._declared(item)
                 if key in secret_args
-                else self._value(item, _role(key, item, role, labelled, is_manifest), secret_args, program)
+                else self._value(item, _role(key, value, role, labelled), secret_args, program)
                 for key, item in value.items()
             ],
         )
 
 
-def _role(key: str, item: Any, outer: Role, labelled: Kind | None, is_manifest: bool) -> Role:
-    name, kind = plain_name(key), kind_of(key)
-    if name in COLLECTIONS or (is_manifest and name == "data"):
-        return Role(kind=Kind.PASSWORD if name == "passwords" else Kind.TOKEN, holds_secrets=True)
+def _role(key: str, entries: Json, outer: Role, labelled: Kind | None) -> Role:
+    item, name, kind = entries[key], plain_name(key), kind_of(key)
+    if name in COLLECTIONS or (name == "data" and entries.get("kind") == "Secret"):
+        return Role(kind=Kind.PASSWORD if name == "passwords" else Kind.TOKEN, name=key, holds_secrets=True)
     if name in LABELLED or (name == "number" and labelled is Kind.ACCOUNT):
         kind = labelled
+    elif name == "pass" and any(login in entries for login in ("user", "username", "login")):
+        kind = Kind.PASSWORD
     elif name == "key" and not (isinstance(item, str) and may_be_key(item)):
         kind = None
     elif outer.holds_secrets and name not in LABELS and name != "id":
         kind = kind or outer.kind
     is_script = True if name in SCRIPTS else False if name in FILES else None
-    return Role(is_script, kind, name=key if kind else "")
+    return Role(is_script, kind, name=key if kind else "", is_subject=names_subject(key))
 
 
 def _item_roles(items: list[Any], role: Role, program: Any) -> dict[int, Role]:
@@ -111,7 +115,8 @@ def _item_roles(items: list[Any], role: Role, program: Any) -> dict[int, Role]:
     roles = {} if RUNNERS.isdisjoint(map(program_name, words)) else dict.fromkeys(range(len(items)), SCRIPT)
     if len(items) == 2 and items[0][:1].isupper() and kind_of(items[0]):
         roles[1] = Role(kind=Kind.TOKEN)
-    for number, offset, kind, name in secret_arguments(words):
-        if not (name and roles.get(number - len(lead)) is SCRIPT):  # `sh -c "TOKEN=x deploy"` is no single setting
-            roles[number - len(lead)] = Role(None, kind, offset, name)
+    for argument in secret_arguments(words):
+        index = argument.number - len(lead)
+        if not (argument.is_setting and roles.get(index) is SCRIPT):  # `sh -c "TOKEN=x deploy"` is no single setting
+            roles[index] = Role(None, argument.kind, argument.offset, argument.name)
     return roles

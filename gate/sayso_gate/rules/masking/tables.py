@@ -39,10 +39,12 @@ class Program:
     flags: tuple[str, ...] = ()
     attached: tuple[str, ...] = ()
     switches: tuple[str, ...] = ()
+    prompts: tuple[str, ...] = ()
     pairs: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
     stdin: tuple[str, ...] = ()
     word: re.Pattern[str] | None = None
+    skips: re.Pattern[str] | None = None
     operand: int = 0
     leading: bool = False
 
@@ -72,8 +74,7 @@ def _programs(rows: dict[str, dict[str, Any]]) -> dict[str, list[Program]]:
     programs = defaultdict(list)
     for heading, row in rows.items():
         keys: dict[str, Any] = {key: tuple(it.split()) if isinstance(it, str) else it for key, it in row.items()}
-        if "word" in row:
-            keys["word"] = re.compile(row["word"])
+        keys |= {key: re.compile(row[key]) for key in ("word", "skips") if key in row}
         for name, *subcommand in map(str.split, heading.split(",")):
             programs[name].append(Program(frozenset(subcommand), **keys))
     return {name: sorted(entries, key=lambda entry: -len(entry.subcommand)) for name, entries in programs.items()}
@@ -84,6 +85,8 @@ _names, _shapes, _commands = _read("names"), _read("formats"), _read("programs")
 COLLECTIONS, LABELS, LABELLED = (_joined(_names[key]) for key in ("collections", "labels", "labelled"))
 SCRIPTS, FILES = (_joined(_names[key]) for key in ("scripts", "files"))
 SCHEMES, DECIDING, PROSE, COMMANDS = (_words(_names["values"][k]) for k in ("schemes", "deciding", "prose", "commands"))
+VERBS, _SUBJECTS, _TICKETS = (_words(_names[key]) for key in ("verbs", "subjects", "tickets"))
+IDENTIFIER, ASSET = (re.compile("|".join(_shapes[key])) for key in ("identifiers", "assets"))
 TOKENS, LEADS = _formats(_shapes["tokens"], re.A), _formats(_shapes["leads"], re.I)
 WRAPPERS, RUNNERS, PLAIN, SETTERS = (_words(_commands[key]) for key in ("wrappers", "runners", "plain", "setters"))
 PROGRAMS = _programs(_commands["programs"])
@@ -115,6 +118,17 @@ def kind_of(name: str) -> Kind | None:
     return _kind_of(name[-_NAME_ENDING:])
 
 
+def names_subject(name: str) -> bool:
+    """Whether an argument or option of this name says what is acted on, as `to` and `--instance-ids` do."""
+    return _names_subject(name[-_NAME_ENDING:])
+
+
+@lru_cache(maxsize=4096)
+def _names_subject(name: str) -> bool:
+    last = "".join(_PART.findall(name)[-1:]).lower()
+    return last in _SUBJECTS or last.removesuffix("s") in _SUBJECTS
+
+
 def plain_name(name: str) -> str:
     """As the tables spell it."""
     return name[-_NAME_ENDING:].lower().replace("_", "").replace("-", "")
@@ -123,6 +137,8 @@ def plain_name(name: str) -> str:
 @lru_cache(maxsize=4096)
 def _kind_of(name: str) -> Kind | None:
     parts = [part.lower() for part in _PART.findall(name)]
+    if parts[-1:] == ["pass"] and not name.isupper() and _TICKETS.issuperset(parts[-2:-1]):
+        return None if parts[:-1] else Kind.TOKEN  # alone, it may be a ticket or a compiler's step
     while parts and name != "PWD":
         for start in range(max(len(parts) - 3, 0), len(parts)):
             if kind := _ENDINGS.get("".join(parts[start:])):

@@ -10,7 +10,7 @@ wrong place.
 import re
 from typing import NamedTuple
 
-from sayso_gate.rules.masking.tables import COMMANDS, DECIDING, SCHEMES, Kind
+from sayso_gate.rules.masking.tables import ASSET, COMMANDS, DECIDING, IDENTIFIER, SCHEMES, Kind
 
 Span = tuple[int, int]
 
@@ -34,7 +34,7 @@ _LEFT_IN_SIGHT = 4  # of an account's number
 
 _COMMAND = "|".join(sorted(COMMANDS))
 SCHEME = re.compile(rf"(?:{'|'.join(sorted(SCHEMES))})[ \t]++(?=\S)", re.I)
-NEXT_SETTING = re.compile(r"[,&;][A-Za-z][\w.-]{1,60}+=")
+NEXT_SETTING = re.compile(r"[,&; ][A-Za-z][\w.-]{1,60}+=")
 # What follows an operator, if that starts a command or names a file.
 NEXT_COMMAND = (
     rf"(?:(?:[a-z][a-z_.-]{{2,40}}+\d{{0,3}}+|{_COMMAND})(?=[\s;&|)`<>]|\Z)"
@@ -65,6 +65,7 @@ _PATH_WORD = re.compile(
 )
 _SEPARATOR = re.compile(r"[\s_./:,-]++")
 _WORD = re.compile(r"(?:[^\W\dA-Z_]++|[A-Z]++|[a-z]*+(?:[A-Z][a-z]++|(?!))++[A-Z]{0,3})?(\d{0,4})[!?;)]?")
+_HUMP = re.compile(r"[a-z][A-Z]")
 _CHANGE = re.compile(r"(?=[a-z][A-Z](?![a-z]{3})|[A-Z]{2}[a-z]|[A-Za-z]\d|\d[A-Za-z]|[^\w\s./:,-].|\w[^\w\s./:,-]\Z)")
 _NUMBER = re.compile(r"\d[\d -]{1,18}\d")
 _ACCOUNT = re.compile(r"(?:[A-Za-z]{2}\d\d[A-Za-z\d -]{10,40}|\d[\d -]{6,30}\d)")
@@ -72,7 +73,11 @@ _ACCOUNT = re.compile(r"(?:[A-Za-z]{2}\d\d[A-Za-z\d -]{10,40}|\d[\d -]{6,30}\d)"
 
 def hidden_part(place: Place) -> Span | None:
     """What to mask of a place, if it holds a secret."""
-    start, end, value, kind, _ = place
+    start, end, value, kind, name = place
+    if kind in (Kind.TOKEN, Kind.KEY) and IDENTIFIER.fullmatch(value):
+        return None
+    if name.lstrip("-") in ("token", "tokens") and ASSET.fullmatch(value):
+        return None
     return (start, end - _LEFT_IN_SIGHT * (kind is Kind.ACCOUNT)) if _is_secret(value, kind) else None
 
 
@@ -119,7 +124,12 @@ def is_words(value: str) -> bool:
         digits = len(word[1])
         if 0 < digits < len(part) and len(parts) < 3 and (digits > 2 or (len(parts) == 1 and len(part) > 6)):
             return False
-    return not looks_random(value)
+    return not looks_random(value) and not any(map(_is_jumble, parts))
+
+
+def _is_jumble(part: str) -> bool:
+    """Such as `KvCiSG`: too many capitals for `camelCase`."""
+    return len(_HUMP.findall(part)) >= 2 and sum(map(str.isupper, part)) * 3 > len(part)
 
 
 def looks_random(value: str) -> bool:

@@ -40,7 +40,6 @@ def describe(context: Context, contents: Contents, assessment: Assessment) -> di
         "brief": brief_of(
             contents,
             mask_contents(contents, context.masker),
-            context.masker,
             high_sensitivity=assessment.tool.sensitivity == "high",
         ),
         "rule": assessment.rule,
