@@ -56,9 +56,9 @@ def brief_of(contents: Contents, shown: Shown, *, high_sensitivity: bool = False
     return Brief(tool=tool, target=target, args=args, texts=texts, conceals=conceals)
 
 
-def kept_note(note: str, masker: Masker) -> str:
+def kept_note(note: str, masker: Masker, about: Contents | None = None) -> str:
     """Of an outcome's note, only a short remark: anything else may be what the action read or got back."""
-    return _note(note) if _DATA.search(note) else _line(masker.remark(note), _MAX_VALUE)
+    return _note(note) if _DATA.search(note) else _line(masker.remark(note, about), _MAX_VALUE)
 
 
 def _without_file_contents(line: str) -> str:

@@ -6,12 +6,15 @@ is a guess: a value in a secret's place (places.py, structure.py) that passes fo
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import islice
 from types import MappingProxyType
 from typing import Any
 
 import msgspec
 
+from sayso_gate.model.action import Action
 from sayso_gate.model.json import Json
+from sayso_gate.model.request import Contents
 from sayso_gate.rules.masking.effects import harmless, variables_acted_on
 from sayso_gate.rules.masking.fields import cookies_in
 from sayso_gate.rules.masking.places import places_in
@@ -24,6 +27,8 @@ MASK = "⟦masked⟧"
 _LITERAL_BRACKET = "⟦U+27E6⟧"  # stands for a requester's own ⟦, so that only the gate can write a mask
 _SHORTEST_OWN_SECRET = 8  # a shorter one would also match ordinary words
 _SHORTEST_REPEAT = 3
+_QUICKLY_SURVEYED = 8192  # characters
+_MOST_ARGS = 200
 
 _VARIABLE = re.compile(r"(?:\$\{?|\bprintenv |%(?=\w++%))([A-Za-z_]\w*+)")
 # In PHP, Perl or PowerShell, a variable that is set, or that is a later argument of a call.
@@ -46,13 +51,13 @@ class Masker:
         """The quick check: if False, the text holds nothing to mask."""
         return any(hint in text for hint in self._hints) or may_hold_secret(text)
 
-    def text(self, text: str) -> str:
-        """A text that stands alone."""
-        return self._alone(text, ANY, keeps_words=False)
+    def text(self, text: str, about: Contents | None = None) -> str:
+        """A text outside a request's contents. It may repeat a secret of the request that it is `about`."""
+        return self._apart(text, ANY, about, keeps_words=False)
 
-    def remark(self, text: str) -> str:
+    def remark(self, text: str, about: Contents | None = None) -> str:
         """A comment or a note: its words are the message, so only what is no word is masked."""
-        return self._alone(text, FILE, keeps_words=True)
+        return self._apart(text, FILE, about, keeps_words=True)
 
     def action(self, action: Json) -> Json:
         """An action that stands alone."""
@@ -60,10 +65,13 @@ class Masker:
         survey.action(action)
         return survey.masks().action(action)
 
-    def _alone(self, text: str, role: Role, *, keeps_words: bool) -> str:
-        if not self.suspects(text):
+    def _apart(self, text: str, role: Role, about: Contents | None, *, keeps_words: bool) -> str:
+        action = _shortened(about.action) if about and text else None
+        if not self.suspects(as_json([text, action])) and not (action and self.secret_args.get(action["tool"])):
             return text
         survey = Survey(self, keeps_words=keeps_words)
+        if action:
+            survey.action(action)
         survey.text(text, role)
         return survey.masks().text(text, role)
 
@@ -163,6 +171,15 @@ class Masks:
             yield from harmless(self._everywhere.spans(text), text, role)
         if role is PROSE:
             yield from self._in_prose.spans(text)
+
+
+def _shortened(action: Action) -> Json:
+    """With as many arguments as can be surveyed without holding up the event loop."""
+    args, room = {}, _QUICKLY_SURVEYED
+    for name, value in islice(action.args.items(), _MOST_ARGS):
+        if (size := len(name) + len(as_json(value))) <= room:
+            args[name], room = value, room - size
+    return {"tool": action.tool, "args": args, "target": (action.target or "")[:room]}
 
 
 def _with_masks(text: str, spans: Iterable[Span]) -> str:

@@ -73,7 +73,7 @@ def report(context: Context, request: Request, ok: bool, note: str | None) -> Ch
     move = Move.SUCCEED if ok else Move.FAIL
     sensitivities = context.config.tool(request.brief.tool).sensitivity, request.risk and request.risk.sensitivity
     kept = (
-        kept_note(note, context.masker) if note and "high" not in sensitivities else None
+        kept_note(note, context.masker, request.contents) if note and "high" not in sensitivities else None
     )  # a note may quote the values
     return record(context, request, advance(request, move), move, note=kept)
 

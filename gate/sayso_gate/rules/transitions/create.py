@@ -56,7 +56,7 @@ def draft(context: Context, asked: Asked, assessment: Assessment) -> Request:
         digest="",
         first_action_hash=described["action_hash"],
         first_call_hash=context.keys.lookup_hash("call", asked.contents.action.call_digest()),
-        workflow=asked.workflow and context.masker.text(asked.workflow),
+        workflow=asked.workflow and context.masker.text(asked.workflow, asked.contents),
         on_behalf_of=asked.on_behalf_of and context.masker.text(asked.on_behalf_of),
         risk=asked.risk,
         route=assessment.route,

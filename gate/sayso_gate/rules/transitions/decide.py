@@ -59,7 +59,7 @@ def decide(context: Context, request: Request, decision: Decision, entries: Entr
     """`entries` are those on the request's patterns, which only a grant needs."""
     _require_identity(context.config, decision)
     require_entitled(context, request, decision.reviewer)
-    comment = context.masker.remark((decision.comment or "").replace("\0", "").strip()) or None
+    comment = context.masker.remark((decision.comment or "").replace("\0", "").strip(), request.contents) or None
     vote = decision.vote()
     if _repeats(request, vote, decision.digest) and not decision.args:
         if vote.grant and vote not in request.votes:
