@@ -1,5 +1,6 @@
 """Large requests are worked on in another process, and answer just as small ones do."""
 
+import asyncio
 import os
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from sayso_gate.model.action import Action
 from sayso_gate.model.errors import Busy
 from tests.support.harness import PEOPLE
 from tests.support.inbox import Visitor
-from tests.support.waiting import PATIENCE
+from tests.support.waiting import PATIENCE, eventually
 
 FILLER = "a line of a long file\n" * (workers.SMALL_BYTES // 20)
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
@@ -82,3 +83,12 @@ def test_a_worker_in_the_middle_of_a_job_ends_with_the_gate():
         assert gate.stderr.readline() == b"working\n"
         gate.kill()
         assert gate.communicate(timeout=PATIENCE) == (None, b"")  # the worker shares the pipe, which ends only with it
+
+
+async def test_a_job_that_nobody_waits_for_holds_up_no_other(tmp_path):
+    size, started = workers.SMALL_BYTES + 1, tmp_path / "started"
+    job = asyncio.create_task(workers.offload(size, exec, f"open({str(started)!r}, 'w'); import time; time.sleep(100)"))
+    await eventually(started.exists)
+    job.cancel()
+    async with asyncio.timeout(PATIENCE):
+        assert await workers.offload(size, os.getppid) == os.getpid()

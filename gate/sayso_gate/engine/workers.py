@@ -79,7 +79,14 @@ class _Worker:
         atexit.register(self._stop)
 
     async def run(self, function: Callable[..., object], args: tuple[object, ...]) -> object:
-        result = await asyncio.wrap_future(self._thread.submit(self._exchange, function, args))
+        job = self._thread.submit(self._exchange, function, args)
+        try:
+            result = await asyncio.wrap_future(job)
+        except asyncio.CancelledError:
+            # Nobody wants the result, and the jobs behind it, or a gate that is stopping, would wait for it.
+            if job.running() and (process := self._process):
+                process.kill()
+            raise
         if isinstance(result, _Fault):
             log.error("a worker's job failed with %s", result)
         if isinstance(result, _Fault | Refusal):
