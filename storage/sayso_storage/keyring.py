@@ -18,6 +18,6 @@ async def reencrypt_open_requests(database: Database, *, old: Cipher, new: Ciphe
     """Release 0.1.0 stored their contents under `secret_keys` themselves. One at a time, since each may be large."""
     for (request_id,) in await database.fetch("SELECT id FROM requests WHERE due_at IS NOT NULL"):
         encrypted = await database.value("SELECT sealed FROM requests WHERE id = $1", request_id)
-        if plain := old.decrypt(encrypted, request_id):
+        if encrypted and (plain := old.decrypt(encrypted, request_id)):  # another replica may have erased it
             sql = "UPDATE requests SET sealed = $3 WHERE id = $1 AND sealed = $2"
             await database.fetch(sql, request_id, encrypted, new.encrypt(plain, request_id))

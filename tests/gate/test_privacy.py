@@ -60,8 +60,13 @@ async def test_a_gate_with_other_keys_refuses_to_start(gate, open_gate):
         await open_gate(secret_keys=[NEW_KEY])
 
 
-async def test_open_requests_outlast_a_retired_key_even_as_the_release_stored_them(gate, open_gate):
+@pytest.mark.parametrize("begun_before_the_upgrade", [False, True])
+async def test_open_requests_outlast_a_retired_key_even_as_the_release_stored_them(
+    gate, open_gate, begun_before_the_upgrade
+):
     old, pending, approved = await gate.approved(), await gate.ask(), await gate.approved()
+    if begun_before_the_upgrade:
+        await open_gate(secret_keys=[NEW_KEY, SECRET_KEY])
     database = gate.services.database
     plain = gate.services.keys.cipher.decrypt(
         await database.value("SELECT sealed FROM requests WHERE id = $1", old["id"]), old["id"]

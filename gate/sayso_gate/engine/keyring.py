@@ -25,8 +25,9 @@ async def unlock_keys(database: Database, masters: Sequence[bytes]) -> Keys:
     if lookup_key is None:
         raise ConfigError("secret_keys: none of these keys fits this database; add the key that it was last used with")
     keys = Keys(masters, lookup_key)
-    if open_lookup_key(encrypted, masters[:1]) is None:
+    if len(masters) > 1:  # even if the first key has taken over, since that may have been under release 0.1.0
         await keyring.reencrypt_open_requests(database, old=cipher, new=keys.cipher)
+    if open_lookup_key(encrypted, masters[:1]) is None:
         await keyring.replace_lookup_key(database, cipher.encrypt(lookup_key, _CONTEXT))
     database.data_key = DataKey(lookup_key)
     await encrypt_plain_history(database)
