@@ -4,10 +4,12 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 from sayso.records import Json
 
 _LONGEST_PATH = 4096
+_FILE_URI = re.compile(r"file:(?://(?:localhost(?=/))?)?(.+)", re.IGNORECASE)
 _PATH_NAME = re.compile(r"path|file|source|dest|target", re.IGNORECASE)
 
 
@@ -23,7 +25,8 @@ def paths_in(args: Json, folders: Sequence[str]) -> dict[str, str]:
     for name, text in args.items():
         if not (isinstance(text, str) and 0 < len(text) <= _LONGEST_PATH and "\n" not in text):
             continue
-        path = os.path.expanduser(text.removeprefix("file://")) if "\0" not in text else ""  # noqa: PTH111
+        named = unquote(uri[1]) if (uri := _FILE_URI.fullmatch(text)) else text
+        path = os.path.expanduser(named) if "\0" not in named else ""  # noqa: PTH111
         places = dict.fromkeys(os.path.join(folder, path) for folder in folders)  # noqa: PTH118
         if _PATH_NAME.search(name) or {"/", "."} & set(path) or any(map(os.path.isfile, places)):
             found |= {name if number == 1 else f"{name} ({number})": place for number, place in enumerate(places, 1)}
