@@ -23,6 +23,7 @@ def sent(typed, **how):
         ("edit path=😀/__init__.py", "any __"),
         ("edit glob=**/a/**", "any **"),
         ("edit command=a || b || c", "any ||"),
+        ("edit command=`env A=1 make`", 'name="`value`"'),
         ("edit name=date command=echo `date`", "any `"),
     ],
 )
@@ -59,6 +60,9 @@ async def test_an_altered_edit_changes_nothing_and_feedback_arrives_as_typed(tel
     card = await telegram.card(request["id"])
     assert "typed --" in await telegram.answer_to(await telegram.reply(card, "1001", "edit service=api --all"))
     assert (await gate.get(request))["revision"] == request["revision"]
+
+    await telegram.answer_to(await telegram.reply(card, "1001", "~~yes~~"))
+    assert (await gate.get(request))["status"] == "pending"
 
     await telegram.reply(card, "1001", "replan try --dry-run on __init__.py")
     assert (await gate.get(request))["comment"] == "try --dry-run on __init__.py"

@@ -15,7 +15,7 @@ from sayso_bot.channels.telegram.api import Api, RawUpdate
 from sayso_bot.channels.telegram.commands import BotCommands
 from sayso_bot.channels.telegram.forms import OFFER, Form, Forms
 from sayso_bot.channels.telegram.replies import Reply, parse_prompted, parse_reply
-from sayso_bot.channels.telegram.typed import doubt_about, restored
+from sayso_bot.channels.telegram.typed import doubt_about, is_struck_out, restored
 from sayso_gate.features.cards.buttons import is_notice_button, read_button
 from sayso_gate.features.cards.interactions import Interactions
 from sayso_gate.model.errors import Forbidden, Invalid, Refusal, TryAgain
@@ -130,7 +130,7 @@ class Inbound:
         reply = _read(message, parse_reply)
         # From an Approve token the gate learns that a message that it did not know shows the whole action.
         any_token = buttons.get(Verb.APPROVE) or next(iter(buttons.values()))
-        if reply is None:
+        if reply is None or (reply.verb is Verb.APPROVE and is_struck_out(message)):
             try:
                 await self._interactions.begin(user, card, any_token)
             except Forbidden:

@@ -41,6 +41,10 @@ def restored(message: Message) -> str:
     return _OPTION_DASH.sub("--", text + units[2 * done :].decode(_UTF16))
 
 
+def is_struck_out(message: Message) -> bool:
+    return any(entity.type == MessageEntity.STRIKETHROUGH for entity in message.entities)
+
+
 def doubt_about(message: Message, edits: Mapping[str, str]) -> str | None:
     """Why the values that were read from `message` may not be those that were typed, and what to do."""
     for entity in message.entities:
@@ -48,7 +52,7 @@ def doubt_about(message: Message, edits: Mapping[str, str]) -> str | None:
             lost = f"any {_MARKS[entity.type]} that you typed" if entity.type in _MARKS else "the marks that you typed"
             return (
                 f"Nothing was edited: Telegram turned part of this into formatting, and dropped {lost}. "
-                "Put the whole value between backticks, or edit it in the inbox."
+                'Put the whole value between backticks and quotes, as in name="`value`", or edit it in the inbox.'
             )
     for value in edits.values():
         if sign := next((sign for sign in _INSIDE_A_WORD.sub("", value) if sign in _TYPED_AS), None):
