@@ -41,6 +41,9 @@ def secret_arguments(words: Sequence[str]) -> Iterator[Argument]:
             return
         if argument := _of_program(program, number, word, before):
             yield argument
+        elif program.before_host and not word.startswith("-") and "=" not in word and not _named_by(words, number):
+            if before not in program.before_host:  # the host, even one called `mysql`
+                program = _NO_PROGRAM
         elif entry := _entry(words, number):
             yield from _operand(program, words, operands)
             program, operands = entry, []
@@ -101,6 +104,9 @@ def _entry(words: Sequence[str], number: int) -> Program | None:
 def _of_program(program: Program, number: int, word: str, before: str) -> Argument | None:
     if program is _NO_PROGRAM:
         return None
+    option, sign, _ = word.partition("=")
+    if before in program.names or (sign and option in program.names):
+        return Argument(number, len(option) + 1 if sign else 0, Kind.NAME)
     if before in program.after:
         return Argument(number, 0, kind_of(before) or Kind.TOKEN)
     if before in program.flags:

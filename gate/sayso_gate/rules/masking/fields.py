@@ -9,7 +9,7 @@ wrong place.
 import re
 from collections.abc import Iterator
 
-from sayso_gate.rules.masking.tables import LEADS, PROSE, Kind, kind_of
+from sayso_gate.rules.masking.tables import LEADS, PROSE, PROSE_LEADS, Format, Kind, kind_of
 from sayso_gate.rules.masking.values import NEXT_COMMAND, SCHEME, Place, is_words, looks_random
 
 _SHORT = 200  # characters: a value that is no longer may be searched again for fields of its own
@@ -48,8 +48,19 @@ _ENTRY = re.compile(r"^[+-]? ++[\w.-]++: ++", re.M)
 def fields_in(text: str) -> Iterator[tuple[int, Place]]:
     """Each place, after the position of the sign that leads to it."""
     yield from _named(text)
+    yield from _led(text, LEADS)
+    if _SECRET_MANIFEST.search(text):
+        yield from _manifest_data(text)
+
+
+def named_in_sentences(text: str) -> Iterator[Place]:
+    """Such as `CVV 123`, which only prose may be read for."""
+    return (place for _, place in _led(text, PROSE_LEADS))
+
+
+def _led(text: str, leads: list[Format]) -> Iterator[tuple[int, Place]]:
     lowered = text.lower()
-    for lead in LEADS:
+    for lead in leads:
         done = 0
         for match in lead.matches(text, lowered):
             kind = lead.kind or kind_of(match["name"])
@@ -58,8 +69,6 @@ def fields_in(text: str) -> Iterator[tuple[int, Place]]:
             elif kind and match.end() >= done and (place := _value(text, match.end(), kind, bare_kind=kind)):
                 done = place.end
                 yield match.end() - 1, place
-    if _SECRET_MANIFEST.search(text):
-        yield from _manifest_data(text)
 
 
 def cookies_in(text: str, start: int) -> Iterator[Place]:

@@ -15,12 +15,13 @@ import msgspec
 from sayso_gate.model.action import Action
 from sayso_gate.model.json import Json
 from sayso_gate.model.request import Contents
+from sayso_gate.rules.masking.accounts import accounts_in
 from sayso_gate.rules.masking.effects import harmless, variables_acted_on
-from sayso_gate.rules.masking.fields import cookies_in
+from sayso_gate.rules.masking.fields import cookies_in, named_in_sentences
 from sayso_gate.rules.masking.places import places_in
 from sayso_gate.rules.masking.repeats import Repeats, occurrences
-from sayso_gate.rules.masking.structure import ANY, FILE, PROSE, Role, Walk
-from sayso_gate.rules.masking.tables import Kind, may_hold_secret
+from sayso_gate.rules.masking.structure import ANY, PROSE, REMARK, Role, Walk
+from sayso_gate.rules.masking.tables import ACCOUNT_HINT, Kind, may_hold_secret
 from sayso_gate.rules.masking.values import NEXT_SETTING, SCHEME, Place, Span, hidden_part, is_inert, is_words, spreads
 
 MASK = "⟦masked⟧"
@@ -49,15 +50,15 @@ class Masker:
 
     def suspects(self, text: str) -> bool:
         """The quick check: if False, the text holds nothing to mask."""
-        return any(hint in text for hint in self._hints) or may_hold_secret(text)
+        return any(hint in text for hint in self._hints) or may_hold_secret(text) or bool(ACCOUNT_HINT.search(text))
 
     def text(self, text: str, about: Contents | None = None) -> str:
         """A text outside a request's contents. It may repeat a secret of the request that it is `about`."""
-        return self._apart(text, ANY, about, keeps_words=False)
+        return self._apart(text, ANY, about)
 
     def remark(self, text: str, about: Contents | None = None) -> str:
         """A comment or a note: its words are the message, so only what is no word is masked."""
-        return self._apart(text, FILE, about, keeps_words=True)
+        return self._apart(text, REMARK, about)
 
     def action(self, action: Json) -> Json:
         """An action that stands alone."""
@@ -65,13 +66,16 @@ class Masker:
         survey.action(action)
         return survey.masks().action(action)
 
-    def _apart(self, text: str, role: Role, about: Contents | None, *, keeps_words: bool) -> str:
+    def _apart(self, text: str, role: Role, about: Contents | None) -> str:
         action = _shortened(about.action) if about and text else None
-        if not self.suspects(as_json([text, action])) and not (action and self.secret_args.get(action["tool"])):
+        prose = [it[:_QUICKLY_SURVEYED] for it in msgspec.structs.astuple(about.texts) if it] if about and text else []
+        if not self.suspects(as_json([text, action, prose])) and not (action and self.secret_args.get(action["tool"])):
             return text
-        survey = Survey(self, keeps_words=keeps_words)
+        survey = Survey(self)
         if action:
             survey.action(action)
+        for part in prose:
+            survey.text(part, PROSE)
         survey.text(text, role)
         return survey.masks().text(text, role)
 
@@ -79,8 +83,8 @@ class Masker:
 class Survey:
     """The first of two passes over a request: one part may repeat a secret of another, or run it as a variable."""
 
-    def __init__(self, masker: Masker, *, guesses: bool = True, keeps_words: bool = False) -> None:
-        self._masker, self._guesses, self._keeps_words = masker, guesses, keeps_words
+    def __init__(self, masker: Masker, *, guesses: bool = True) -> None:
+        self._masker, self._guesses = masker, guesses
         self._places: dict[tuple[str, Role], list[Place]] = {}
         self._declared: list[str] = []
         self._expanded: set[str] = set()  # variables that are used other than as a secret
@@ -105,22 +109,26 @@ class Survey:
 
     def masks(self, *, guesses: bool = True) -> "Masks":
         spans: dict[tuple[str, Role], list[Span]] = {}
-        everywhere, in_prose = [], []
+        everywhere, in_prose, in_remarks = [], [], []
         for (text, role), places in self._places.items() if guesses else ():
+            if accounts := accounts_in(text, role):
+                spans[text, role] = accounts
             for place in places:
-                if span := self._hidden(place):
+                if span := self._hidden(place, role):
                     spans.setdefault((text, role), []).append(span)
                     secret = text[slice(*span)] if place.kind is Kind.ACCOUNT else place.value
                     if spreads(place):
                         everywhere.append(secret)
                     elif len(secret) >= 6 and (secret.count(" ") > 1 or not is_words(secret)):
                         in_prose.append(secret)
-        return Masks(self._masker, spans, self._declared, everywhere, in_prose)
+                    elif place.kind is Kind.PASSWORD and not secret.replace(" ", "").isalpha():
+                        in_remarks.append(secret)
+        return Masks(self._masker, spans, self._declared, everywhere, in_prose, in_remarks)
 
-    def _hidden(self, place: Place) -> Span | None:
+    def _hidden(self, place: Place, role: Role) -> Span | None:
         if place.name in self._expanded:
             return None
-        keeps_words = self._keeps_words or (self._evaluates and place.name.isidentifier())
+        keeps_words = role.is_remark or (self._evaluates and place.name.isidentifier())
         return None if keeps_words and place.kind is Kind.PASSWORD and is_words(place.value) else hidden_part(place)
 
     def _declare(self, value: Any) -> None:
@@ -143,9 +151,11 @@ class Masks:
         declared: list[str],
         everywhere: list[str],
         in_prose: list[str],
+        in_remarks: list[str],
     ) -> None:
         self._masker, self._spans = masker, spans
         self._declared, self._everywhere, self._in_prose = Repeats(declared), Repeats(everywhere), Repeats(in_prose)
+        self._in_remarks = Repeats(in_remarks)
         self._walk = Walk(self.text, lambda _: MASK)
         self.has_guesses = bool(spans)
 
@@ -169,8 +179,10 @@ class Masks:
             yield from (span for span in self._declared.spans(text) if _may_repeat(text[slice(*span)], role))
         if self._everywhere:
             yield from harmless(self._everywhere.spans(text), text, role)
-        if role is PROSE:
+        if role.is_prose:
             yield from self._in_prose.spans(text)
+        if role.is_remark:
+            yield from self._in_remarks.spans(text)
 
 
 def _shortened(action: Action) -> Json:
@@ -202,6 +214,8 @@ def as_json(value: Any) -> str:
 
 def _places(text: str, role: Role) -> list[Place]:
     places = places_in(text, is_script=role.is_script) if may_hold_secret(text) else []
+    if role.is_prose:
+        places += named_in_sentences(text)
     if role.kind is None:
         return places
     if "cookie" in role.name.lower() and (cookies := list(cookies_in(text, 0))):

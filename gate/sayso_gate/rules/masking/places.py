@@ -40,7 +40,9 @@ def places_in(text: str, *, is_script: bool | None) -> list[Place]:
     """If the caller cannot tell, a single line is taken for a script, unless it is just a URL."""
     if is_script is None:
         is_script = "\n" not in text and not _URL.fullmatch(text)
-    places = [*tokens_in(text), *_read(text, 0, is_script=is_script)]
+    read = list(_read(text, 0, is_script=is_script))
+    names = {place.start for place in read if place.kind is Kind.NAME}
+    places = [*tokens_in(text), *(place for place in read if place.start not in names)]
     hosts = hosts_in(text) if places else []
     ends = [end for _, end in hosts]
 

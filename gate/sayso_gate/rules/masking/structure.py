@@ -29,11 +29,13 @@ class Role(NamedTuple):
     name: str = ""  # that it stands under
     holds_secrets: bool = False  # under any name
     is_prose: bool = False  # the requester's own words, which change nothing that runs
+    is_remark: bool = False  # a comment or a note, whose plain words are the message
     is_name: bool = False  # of the tool, an argument or a file
     is_subject: bool = False  # says what is acted on
 
 
 ANY, SCRIPT, FILE, PROSE = Role(), Role(is_script=True), Role(is_script=False), Role(is_script=False, is_prose=True)
+REMARK = PROSE._replace(is_remark=True)
 NAME = Role(is_name=True, is_subject=True)
 SUBJECT = Role(is_subject=True)
 
@@ -92,12 +94,16 @@ class Walk:
 
 def _role(key: str, entries: Json, outer: Role, labelled: Kind | None) -> Role:
     item, name, kind = entries[key], plain_name(key), kind_of(key)
+    if name == "secrets" and isinstance(item, list) and all(isinstance(it, str) for it in item):
+        return Role(kind=Kind.KEY, name=key)  # more often their names than their values
     if name in COLLECTIONS or (name == "data" and entries.get("kind") == "Secret"):
         return Role(kind=Kind.PASSWORD if name == "passwords" else Kind.TOKEN, name=key, holds_secrets=True)
     if name in LABELLED or (name == "number" and labelled is Kind.ACCOUNT):
         kind = labelled
-    elif name == "pass" and any(login in entries for login in ("user", "username", "login")):
+    elif name in ("pass", "pwd") and any(login in entries for login in ("user", "username", "login", "uid")):
         kind = Kind.PASSWORD
+    elif name == "pwd" and kind and isinstance(item, str) and not any(map(str.isdigit, item)):
+        kind = Kind.TOKEN  # alone, it may be the working directory
     elif name == "key" and not (isinstance(item, str) and may_be_key(item)):
         kind = None
     elif outer.holds_secrets and name not in LABELS and name != "id":

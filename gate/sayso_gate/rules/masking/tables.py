@@ -12,14 +12,16 @@ from typing import Any
 
 
 class Kind(StrEnum):
-    """What a value must look like to be a secret in its place. names.toml explains the first five."""
+    """What a value must look like to be a secret in its place. names.toml explains the first six."""
 
     PASSWORD = "password"
     TOKEN = "token"
     KEY = "key"
     NUMBER = "number"
+    PIN = "pin"
     ACCOUNT = "account"
     CERTAIN = "certain"  # a known format
+    NAME = "name"  # of a secret that is kept elsewhere, so never hidden
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,8 @@ class Program:
     prompts: tuple[str, ...] = ()
     pairs: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    before_host: tuple[str, ...] = ()
     stdin: tuple[str, ...] = ()
     word: re.Pattern[str] | None = None
     skips: re.Pattern[str] | None = None
@@ -85,9 +89,13 @@ _names, _shapes, _commands = _read("names"), _read("formats"), _read("programs")
 COLLECTIONS, LABELS, LABELLED = (_joined(_names[key]) for key in ("collections", "labels", "labelled"))
 SCRIPTS, FILES = (_joined(_names[key]) for key in ("scripts", "files"))
 SCHEMES, DECIDING, PROSE, COMMANDS = (_words(_names["values"][k]) for k in ("schemes", "deciding", "prose", "commands"))
-VERBS, _SUBJECTS, _TICKETS = (_words(_names[key]) for key in ("verbs", "subjects", "tickets"))
+VERBS, _SUBJECTS, _RECORDS, _TICKETS = (_words(_names[key]) for key in ("verbs", "subjects", "records", "tickets"))
 IDENTIFIER, ASSET = (re.compile("|".join(_shapes[key])) for key in ("identifiers", "assets"))
 TOKENS, LEADS = _formats(_shapes["tokens"], re.A), _formats(_shapes["leads"], re.I)
+PROSE_LEADS = _formats(_shapes["prose_leads"], re.I)
+ISSUED = re.compile("|".join(_shapes["issuers"]))
+IBAN_LENGTHS = {entry[:2]: int(entry[2:]) for entry in _shapes["ibans"].split()}
+ACCOUNT_HINT = re.compile(r"\d(?:(?:[ \xa0-]?\d){12}|(?<=[A-Za-z]{2}\d)\d(?:[ \xa0-]?[A-Za-z\d]){11})")
 WRAPPERS, RUNNERS, PLAIN, SETTERS = (_words(_commands[key]) for key in ("wrappers", "runners", "plain", "setters"))
 PROGRAMS = _programs(_commands["programs"])
 
@@ -120,13 +128,18 @@ def kind_of(name: str) -> Kind | None:
 
 def names_subject(name: str) -> bool:
     """Whether an argument or option of this name says what is acted on, as `to` and `--instance-ids` do."""
-    return _names_subject(name[-_NAME_ENDING:])
+    return _ends_in(name[-_NAME_ENDING:], _SUBJECTS)
+
+
+def names_record(name: str) -> bool:
+    """Whether a number of this name is an id or a time, as `order` and `run_id` are."""
+    return _ends_in(name[-_NAME_ENDING:], _RECORDS)
 
 
 @lru_cache(maxsize=4096)
-def _names_subject(name: str) -> bool:
+def _ends_in(name: str, words: frozenset[str]) -> bool:
     last = "".join(_PART.findall(name)[-1:]).lower()
-    return last in _SUBJECTS or last.removesuffix("s") in _SUBJECTS
+    return last in words or last.removesuffix("s") in words
 
 
 def plain_name(name: str) -> str:

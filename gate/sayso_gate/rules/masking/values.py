@@ -30,7 +30,7 @@ class Place(NamedTuple):
 
 _SAMPLE = 256  # characters: enough to tell random text from words
 _LONGEST_SYMBOL = 5  # characters: `stETH` is no credential
-_LEFT_IN_SIGHT = 4  # of an account's number
+_SHORTEST_PIN = 4
 
 _COMMAND = "|".join(sorted(COMMANDS))
 SCHEME = re.compile(rf"(?:{'|'.join(sorted(SCHEMES))})[ \t]++(?=\S)", re.I)
@@ -68,6 +68,7 @@ _WORD = re.compile(r"(?:[^\W\dA-Z_]++|[A-Z]++|[a-z]*+(?:[A-Z][a-z]++|(?!))++[A-Z
 _HUMP = re.compile(r"[a-z][A-Z]")
 _CHANGE = re.compile(r"(?=[a-z][A-Z](?![a-z]{3})|[A-Z]{2}[a-z]|[A-Za-z]\d|\d[A-Za-z]|[^\w\s./:,-].|\w[^\w\s./:,-]\Z)")
 _NUMBER = re.compile(r"\d[\d -]{1,18}\d")
+_LAST_FOUR = re.compile(r"(?:\w\W*+){4}\Z")
 _ACCOUNT = re.compile(r"(?:[A-Za-z]{2}\d\d[A-Za-z\d -]{10,40}|\d[\d -]{6,30}\d)")
 
 
@@ -78,13 +79,25 @@ def hidden_part(place: Place) -> Span | None:
         return None
     if name.lstrip("-") in ("token", "tokens") and ASSET.fullmatch(value):
         return None
-    return (start, end - _LEFT_IN_SIGHT * (kind is Kind.ACCOUNT)) if _is_secret(value, kind) else None
+    if not _is_secret(value, kind):
+        return None
+    return start, end - (len(value) - last_four_start(value) if kind is Kind.ACCOUNT else 0)
+
+
+def last_four_start(account: str) -> int:
+    """Where the part of an account's number that stays in sight begins. Spaces and dashes do not count."""
+    last_four = _LAST_FOUR.search(account)
+    return last_four.start() if last_four else len(account)
 
 
 def _is_secret(value: str, kind: Kind) -> bool:
     match kind:
         case Kind.CERTAIN:
             return True
+        case Kind.NAME:
+            return False
+        case Kind.PIN:
+            return len(value) >= _SHORTEST_PIN and _is_secret(value, Kind.NUMBER)
         case Kind.NUMBER:
             return _NUMBER.fullmatch(value) is not None
         case Kind.ACCOUNT:
@@ -145,6 +158,6 @@ def _is_strong_password(value: str) -> bool:
 
 def spreads(place: Place) -> bool:
     """Whether a secret is so unlike any word or name that it is the same secret wherever it stands."""
-    if place.kind in (Kind.ACCOUNT, Kind.NUMBER):
+    if place.kind in (Kind.ACCOUNT, Kind.NUMBER, Kind.PIN):
         return len(place.value) >= 9
     return looks_random(place.value) or _is_strong_password(place.value)
