@@ -24,6 +24,7 @@ from bench.scale.site import cpu_seconds
 from sayso import AsyncGate
 from sayso_bot.demo.drill.process import GateProcess
 from sayso_bot.demo.standins.telegram import StandInTelegram
+from sayso_gate.model.json import MAX_CONTAINERS
 
 SIZE = 3_950_000
 PENDING = 3
@@ -35,7 +36,7 @@ SHAPES: dict[str, Callable[[], tuple[str, dict[str, Any]]]] = {
     "secrets": lambda: ("send", {"text": _SECRET_LIKE * (SIZE // len(_SECRET_LIKE))}),
     "shell": lambda: ("execute", {"command": "cat a | wc -l; " * (SIZE // 15)}),
     "values": lambda: ("send", {"to": ["@"] * (SIZE // 5)}),
-    "lists": lambda: ("send", {"to": [[]] * (SIZE // 4)}),
+    "lists": lambda: ("send", {"to": [[""] * 2] * (MAX_CONTAINERS - 10)}),
     "names": lambda: ("send", {f"{number:x}": 0 for number in range(SIZE // 13)}),
 }
 

@@ -52,6 +52,7 @@ async def test_the_limit_holds_after_decompression(gate):
     ("code", "values"),
     {
         "too_deep": [nested(33), nested(100_000)],
+        "too_dense": [b"[" + b"[]," * 300_000 + b"[]]"],
         "duplicate_key": [b'{"a": 1, "a": 1}', rb'{"a": 1, "\u0061": 2}'],
         "bad_character": [rb'"\u0000"', rb'{"\u0000": 1}', rb'"\ud800"', rb'["\uDC00\uD800"]'],
         "bad_number": [b"NaN", b"-Infinity", b"1e999", b"9007199254740992", b"-9007199254740992.0", b"9" * 5000],

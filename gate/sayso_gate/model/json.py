@@ -12,6 +12,7 @@ Json = dict[str, Any]
 
 
 MAX_DEPTH = 32
+MAX_CONTAINERS = 300_000  # each is built anew whenever its request is read, while all other calls wait
 EXACT_NUMBERS_BELOW = 2**53
 
 
@@ -29,12 +30,14 @@ def parse_json(data: bytes) -> Any:
         raise Malformed("bad_json", f"The body is not valid JSON: {error}.") from None
     except RecursionError:
         raise _too_deep() from None
-    if text.count("{") + text.count("[") > MAX_DEPTH or _SUSPECT_ESCAPE.search(text):  # most bodies need no walk
-        _check(value, depth=1)
+    needs_walk = text.count("{") + text.count("[") > MAX_DEPTH or _SUSPECT_ESCAPE.search(text)  # most bodies do not
+    if needs_walk and _check(value, depth=1) > MAX_CONTAINERS:
+        raise Malformed("too_dense", f"The body has more than {MAX_CONTAINERS:,} lists and objects.")
     return value
 
 
-def _check(value: object, depth: int) -> None:
+def _check(value: object, depth: int) -> int:
+    """Return the number of lists and objects in it."""
     if isinstance(value, str):
         if found := _FORBIDDEN_CHARACTER.search(value):
             name = "NUL" if found[0] == "\0" else "a lone surrogate"
@@ -42,8 +45,9 @@ def _check(value: object, depth: int) -> None:
     elif isinstance(value, dict | list):
         if depth > MAX_DEPTH:
             raise _too_deep()
-        for item in (*value, *value.values()) if isinstance(value, dict) else value:
-            _check(item, depth + 1)
+        items = (*value, *value.values()) if isinstance(value, dict) else value
+        return 1 + sum(_check(item, depth + 1) for item in items)
+    return 0
 
 
 def _too_deep() -> Malformed:
