@@ -1,0 +1,30 @@
+"""The hook's options. They are kept in a file, because Codex stops trusting a hook whose command line changes."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Options(NamedTuple):
+    every_call: bool = False
+    """Whether each call is put to the gate, and not only those that the host would ask its user about."""
+    wait: float | None = None
+    """Seconds to wait for a person. None waits as long as the request lives."""
+
+
+def read_options(file: Path) -> Options:
+    """A file that is missing or broken means every call, so that damage to it lets nothing more through."""
+    try:
+        saved = json.loads(file.read_bytes())
+        every_call, wait = saved["every_call"], saved.get("wait")
+    except (OSError, ValueError, LookupError, TypeError):
+        return Options(every_call=True)
+    is_wait = wait is None or (type(wait) in (int, float) and 0 <= wait < float("inf"))
+    return Options(every_call, wait) if isinstance(every_call, bool) and is_wait else Options(every_call=True)
+
+
+def write_options(file: Path, options: Options) -> None:
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = file.with_suffix(".new")  # A hook that starts meanwhile must not read half a file.
+    draft.write_text(json.dumps(options._asdict()) + "\n")
+    draft.replace(file)
