@@ -29,6 +29,8 @@ class Details(Changeable, total=False):
 
     workspace: Live[str]
     workflow: Live[str]
+    agent: Live[Json]
+    """Who is asking: `host`, and optionally `project` and `branch`. The `workflow` is its run."""
     on_behalf_of: Live[str]
     risk: Live[Json]
     expires_in: float | None

@@ -17,6 +17,8 @@ from sayso_gate.engine.roll_call import RollCall
 from sayso_gate.engine.submit import Submissions
 from sayso_gate.engine.tasks import Supervisor
 from sayso_gate.engine.waiters import Waiters
+from sayso_gate.features.agents.finishing import Finishing
+from sayso_gate.features.agents.runs import AgentRuns
 from sayso_gate.features.cards.fold_answers import FoldAnswers
 from sayso_gate.features.cards.interactions import Interactions
 from sayso_gate.features.cards.reposting import Reposting
@@ -62,6 +64,8 @@ class Services:
         self.reposting = Reposting(rights, requests, self.reader)
         self.reveals = Reveals(database, rights, epochs, requests, self.refusals)
         self.sign_ins = SignIns(database, rights, keys, clock)
+        self.agents = AgentRuns(database, rights, clock)
+        self.finishing = Finishing(database, rights, requests, self.agents, self.outbox, clock)
         self.stats = Stats(database, rights, clock)
 
     def interactions(self, channel: str) -> Interactions:

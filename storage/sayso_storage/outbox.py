@@ -13,6 +13,10 @@ from sayso_gate.model.json import to_json
 from sayso_gate.model.request import Request
 from sayso_storage.db.database import Database
 
+ENQUEUE_FROM = """
+INSERT INTO outbox (kind, lane, flow, payload) SELECT kind, lane, flow, payload FROM unnest($1::job_write[])
+"""
+
 # A job that is further off than its own pause was put off before the clock was set back.
 _IS_DUE = "(due_at <= $1 OR due_at > $1::timestamptz + pause + interval '2 seconds')"
 
@@ -85,10 +89,12 @@ async def next_job(
 
 async def enqueue(database: Database, jobs: Iterable[Job]) -> None:
     """For jobs that belong to no transition."""
-    await database.fetch(
-        "INSERT INTO outbox (kind, lane, flow, payload) SELECT kind, lane, flow, payload FROM unnest($1::job_write[])",
-        [(None, job.kind, job.lane, job.flow, to_json(job.payload)) for job in jobs],
-    )
+    await database.fetch(ENQUEUE_FROM, job_writes(jobs))
+
+
+def job_writes(jobs: Iterable[Job]) -> list[tuple[str | None, ...]]:
+    """The first argument of `ENQUEUE_FROM`."""
+    return [(None, job.kind, job.lane, job.flow, to_json(job.payload)) for job in jobs]
 
 
 async def begin(database: Database, job: Job, now: datetime, pause: timedelta) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from aiohttp import web
@@ -15,6 +16,7 @@ from sayso_bot.server.process import head_file, recovery_of
 from sayso_gate.api.app import build_app
 from sayso_gate.api.body import server_limits
 from sayso_gate.engine.outbox import Deliver
+from sayso_gate.features.agents.finishing import FINISHED_JOB
 from sayso_gate.features.audit.sealer import Sealer
 from sayso_gate.features.callbacks import CallbackDelivery
 from sayso_gate.features.cards.delivery import CardDelivery
@@ -54,6 +56,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
             CARD_JOB: CardDelivery(database, rights, requests, folding, channels),
             FOLD_JOB: folding.deliver,
             CALLBACK_JOB: CallbackDelivery(rights, keys, clock),
+            FINISHED_JOB: partial(services.finishing.deliver, channels),
             REMINDER_JOB: reminders.deliver,
             UNLOCK_JOB: UnlockDelivery(rights, services.recall, keys, services.clock, channels),
         }
@@ -63,6 +66,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
                 timers=requests.fire_timers,
                 retention=services.eraser.sweep_history,
                 reminders=reminders.sweep,
+                agents=services.agents.keep_writing,
                 recovery=recovery.watch,
                 restaffing=services.presence.restaff,
                 groups=groups.keep_fresh,

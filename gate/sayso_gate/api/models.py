@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from sayso_gate.model.action import Action
-from sayso_gate.model.request import Risk, Status, Texts, Verb
+from sayso_gate.model.request import Agent, Risk, Status, Texts, Verb
 from sayso_gate.model.view import RequestView
 
 LONGEST_WAIT_SECONDS = 60
@@ -45,8 +45,21 @@ class Callback(Body, frozen=True):
     url: Annotated[str, Meta(max_length=4096)]
 
 
+class AgentBody(Body, frozen=True):
+    """Who is asking. Its run is the `workflow`."""
+
+    host: Name
+    project: Label | None = None
+    branch: Label | None = None
+
+    @property
+    def record(self) -> Agent:
+        return Agent(host=self.host, project=self.project, branch=self.branch)
+
+
 class NewRequest(Proposal, frozen=True):
     workflow: Label | None = None
+    agent: AgentBody | None = None
     on_behalf_of: Label | None = None
     risk: Risk | None = None
     rejoin: bool = False  # answer with an equal request of this workflow, if one is still open

@@ -50,6 +50,7 @@ async def create_request(call: ApiCall, body: NewRequest) -> Submitted:
         caller=call.caller,
         contents=contents,
         workflow=body.workflow,
+        agent=body.agent and body.agent.record,
         on_behalf_of=body.on_behalf_of,
         risk=body.risk,
         rejoin=body.rejoin,
@@ -59,6 +60,7 @@ async def create_request(call: ApiCall, body: NewRequest) -> Submitted:
         checks_disk=call.http.headers.get(DISK_CHECKS_HEADER) == "1",
     )
     request, new = await call.services.submissions.submit(asked, _idempotency_key(call))
+    call.services.agents.asked(request)
     call.status = 201 if new else 200
     services, view = call.services, asdict(await call.view(request))
     if body.claim_key and won_at_birth(services.rights.context(), request, body.claim_key):

@@ -1,6 +1,7 @@
 """A request and its parts, as they are stored. They are immutable: a transition makes a new one."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, Literal
@@ -94,6 +95,22 @@ class Risk(Record, frozen=True):
     read_only: bool = False  # the exception: it counts if the operator trusts this requester's annotations
 
 
+class Agent(Record, frozen=True):
+    """Who is asking, in the requester's own words. It is shown, and decides nothing."""
+
+    host: str  # the program, such as "codex"
+    project: str | None = None
+    branch: str | None = None
+
+    @property
+    def label(self) -> str:
+        return " · ".join(filter(None, (self.host, self.project, self.branch)))
+
+    def masked(self, mask: Callable[[str], str]) -> "Agent":
+        host, project, branch = mask(self.host), self.project and mask(self.project), self.branch and mask(self.branch)
+        return Agent(host=host, project=project, branch=branch)
+
+
 class Contents(Record, frozen=True):
     """What is stored only encrypted, and only until the request is over."""
 
@@ -163,6 +180,7 @@ class Request(Record, frozen=True, kw_only=True):
     first_action_hash: bytes  # a repeated Idempotency-Key must come with this one
     first_call_hash: bytes = b""  # the same, without the target and preconditions, which drift
     workflow: str | None = None
+    agent: Agent | None = None
     on_behalf_of: str | None = None
     risk: Risk | None = None
     rule: str | None = None

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from sayso_gate.model.disk_checks import DiskChecks
 from sayso_gate.model.json import Json
-from sayso_gate.model.request import Justification, Status, Verb
+from sayso_gate.model.request import Agent, Justification, Status, Verb
 
 
 class RequestView(Struct, frozen=True, kw_only=True):
@@ -48,6 +48,7 @@ class RequestView(Struct, frozen=True, kw_only=True):
     created_at: datetime
     due_at: datetime | None
     expires_at: datetime
+    agent: Agent | None = None
     hidden_changes: tuple[tuple[str, str], ...] = ()  # the part and name of each changed value that masks make alike
     revealable: bool = False  # whether some masks are guesses, which a reviewer may look behind
     teaches: tuple[str, ...] = ()  # what an approval would do for learning

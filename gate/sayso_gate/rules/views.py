@@ -35,6 +35,7 @@ def requester_view(request: Request, config: Config) -> RequestView:
         args=brief.args,
         requester=request.requester,
         workflow=request.workflow,
+        agent=request.agent,
         on_behalf_of=request.on_behalf_of,
         summary=texts.summary,
         evidence=texts.evidence,

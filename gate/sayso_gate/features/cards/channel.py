@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
+from sayso_gate.model.change import Job
+from sayso_gate.model.errors import Undeliverable
 from sayso_gate.model.request import Verb
 from sayso_gate.model.view import RequestView
 from sayso_storage.chats import Message
@@ -64,6 +66,14 @@ class Channel(Protocol):
 
     async def is_up(self) -> bool:
         """Whether the platform answers at all. It tells an outage from a fault of one chat."""
+
+
+def destination_of(job: Job, channels: Mapping[str, Channel]) -> tuple[Channel, str]:
+    """The channel and the chat that a job's lane names."""
+    channel, _, chat = job.lane.partition(":")
+    if channel not in channels:
+        raise Undeliverable(f"[{channel}] is no longer configured")
+    return channels[channel], chat
 
 
 class Pacer:

@@ -8,10 +8,9 @@ from collections.abc import Mapping, Sequence
 from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.buttons import Command, sign_notice_button
-from sayso_gate.features.cards.channel import NOTICE_LINES, Channel, Notice, NoticeButton
+from sayso_gate.features.cards.channel import NOTICE_LINES, Channel, Notice, NoticeButton, destination_of
 from sayso_gate.features.learning.recall import Recall
 from sayso_gate.model.change import Job
-from sayso_gate.model.errors import Undeliverable
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import EntryKind, PatternEntry
 from sayso_gate.rules.learning.judge import tally
@@ -35,12 +34,10 @@ class UnlockDelivery:
         self._channels = channels
 
     async def __call__(self, job: Job) -> None:
-        channel, _, chat = job.lane.partition(":")
-        if channel not in self._channels:
-            raise Undeliverable(f"[{channel}] is no longer configured")
+        channel, chat = destination_of(job, self._channels)
         unlocked = await self._unlocked(**job.payload)
         for start in range(0, len(unlocked), NOTICE_LINES):
-            await self._channels[channel].notify(chat, self._notice(unlocked[start : start + NOTICE_LINES]))
+            await channel.notify(chat, self._notice(unlocked[start : start + NOTICE_LINES]))
 
     async def _unlocked(self, request_id: str, reviewer: str, tool: str, keys: list[str]) -> list[PatternEntry]:
         """The entries with which this approval reached a threshold, of patterns that still pass."""

@@ -14,7 +14,7 @@ from sayso_gate.features.learning.recall import Recall
 from sayso_gate.model.change import Event
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import EVERYONE
-from sayso_storage import chats, erasure, horizon
+from sayso_storage import agents, chats, erasure, horizon
 from sayso_storage.audit import events as audit
 from sayso_storage.audit.chain import locked_chain
 from sayso_storage.backup.recovery import Erasures
@@ -123,6 +123,8 @@ class Eraser:
                 erased.next = None if table == _TABLES[-1] else f"{int(number) + 1}:"
             if erased.next and seconds is not None and monotonic() - started >= seconds:
                 return erased
+        if isinstance(scope, Before):
+            await agents.drop_before(self._database, scope.moment)
         await self._drop_notes(scope)
         await self._drop_absences(scope)
         return erased

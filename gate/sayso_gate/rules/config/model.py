@@ -262,11 +262,11 @@ class Config(Section):
         """The channel and chat of each card that a stage sends."""
         if notify := dict.fromkeys(stage.notify):
             return [(channel, chat) for channel, _, chat in (address.partition(":") for address in notify)]
-        return [chat for name in stage.reviewers for chat in self._direct_chats(name)]
+        return [chat for name in stage.reviewers for chat in self.direct_chats(name)]
 
     def reached_without_cards(self, stage: Stage) -> bool:
         """A reviewer with no chat id looks at the command line, so no failed card can cut them off."""
-        return any(not self._direct_chats(name) for name in stage.reviewers)
+        return any(not self.direct_chats(name) for name in stage.reviewers)
 
     def secret_values(self) -> list[str]:
         return list(_secrets_in(self))
@@ -284,7 +284,7 @@ class Config(Section):
         members = (name for group in stage.groups if group in self.groups for name in self.members(group))
         return stage.model_copy(update={"reviewers": tuple(dict.fromkeys((*stage.reviewers, *members)))})
 
-    def _direct_chats(self, reviewer: str) -> list[tuple[str, str]]:
+    def direct_chats(self, reviewer: str) -> list[tuple[str, str]]:
         return [chat for chat in self.reviewers[reviewer].chat_ids.items() if chat[0] in self.channels]
 
 

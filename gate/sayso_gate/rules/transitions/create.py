@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sayso_gate.model.change import Change, Guards
 from sayso_gate.model.lifecycle import born
-from sayso_gate.model.request import Automatic, Contents, Request, Risk, Status
+from sayso_gate.model.request import Agent, Automatic, Contents, Request, Risk, Status
 from sayso_gate.rules.config import Caller
 from sayso_gate.rules.learning.classify import reach_of_read
 from sayso_gate.rules.policy.assess import Assessment, assess_new
@@ -28,6 +28,7 @@ class Asked:
     caller: Caller
     contents: Contents
     workflow: str | None = None
+    agent: Agent | None = None
     on_behalf_of: str | None = None
     risk: Risk | None = None
     rejoin: bool = False
@@ -57,6 +58,7 @@ def draft(context: Context, asked: Asked, assessment: Assessment) -> Request:
         first_action_hash=described["action_hash"],
         first_call_hash=context.keys.lookup_hash("call", asked.contents.action.call_digest()),
         workflow=asked.workflow and context.masker.text(asked.workflow, asked.contents),
+        agent=asked.agent and asked.agent.masked(lambda name: context.masker.text(name, asked.contents)),
         on_behalf_of=asked.on_behalf_of and context.masker.text(asked.on_behalf_of),
         risk=asked.risk,
         route=assessment.route,
