@@ -25,9 +25,11 @@ class Changeable(TypedDict, total=False):
 
 
 class Details(Changeable, total=False):
-    """What a request may say besides its tool and arguments. `workspace` is part of the action."""
+    """What a request may say besides its tool and arguments. `workspace` and `repository` are part of the action."""
 
     workspace: Live[str]
+    repository: Live[str]
+    """The main checkout, if the workspace is one of its worktrees. They then share what is learned and granted."""
     workflow: Live[str]
     agent: Live[Json]
     """Who is asking: `host`, and optionally `project` and `branch`. The `workflow` is its run."""

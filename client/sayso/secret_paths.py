@@ -16,6 +16,8 @@ _SECRET_WORD = re.compile(
     re.X | re.S,
 )
 _COPY_ENDINGS = (".bak", ".backup", ".old", ".orig", ".save", "~")
+# Where agents and people keep a repository's worktrees inside it.
+WORKTREES = r"/(?:\.claude/|\.gemini/|\.)worktrees(?=/[^/])"
 _LONGEST_NAME = 255
 _LONGEST_PATH = 4096
 

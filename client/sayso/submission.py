@@ -12,7 +12,7 @@ from sayso.errors import InvalidRequest
 from sayso.records import Json
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
-_ACTION_DETAILS = ("target", "preconditions", "workspace")
+_ACTION_DETAILS = ("target", "preconditions", "workspace", "repository")
 
 
 class Submission(NamedTuple):

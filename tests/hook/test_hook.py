@@ -106,6 +106,7 @@ async def waiting(gate):
 @pytest.fixture
 def agent(tmp_path):
     (tmp_path / "project" / ".git").mkdir(parents=True)
+    (tmp_path / "project" / ".git" / "HEAD").touch()
     return Agent(tmp_path / "project")
 
 

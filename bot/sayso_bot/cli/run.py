@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from sayso import Claim, Gate, NotApproved, Request, SaysoError
+from sayso.hook.workspace import checkout_around
 from sayso.submission import random_key
 from sayso_bot.cli.child import Child, Interrupted, status_of_signal
 from sayso_bot.cli.failures import explained
@@ -76,8 +77,9 @@ def _run_once_approved(
     gate = Gate()
     try:
         args = _arguments_for(command)
-        workspace = details["workspace"] or _workspace_around(Path(args["cwd"]))
-        claim = _ask(gate, args, key, no_wait, details | {"workspace": workspace})
+        around = None if details["workspace"] else checkout_around(args["cwd"])
+        workspace, repository = around or (details["workspace"] or args["cwd"], None)
+        claim = _ask(gate, args, key, no_wait, details | {"workspace": workspace, "repository": repository})
     except SaysoError as error:
         return _explain(error, key)
     if claim.args != args:
@@ -95,10 +97,6 @@ def _arguments_for(command: tuple[str, ...]) -> dict[str, str]:
         return {"command": shlex.join(command), "cwd": str(Path.cwd())}
     except OSError as error:
         raise SaysoError(f"The current folder cannot be used: {error.strerror}.") from None
-
-
-def _workspace_around(cwd: Path) -> str:
-    return str(next((folder for folder in (cwd, *cwd.parents) if os.path.lexists(folder / ".git")), cwd))
 
 
 def _ask(gate: Gate, args: dict[str, str], key: str | None, no_wait: bool, details: dict[str, Any]) -> Claim:

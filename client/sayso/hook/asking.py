@@ -1,6 +1,5 @@
 """Puts one hook event to the gate, and words the result for its host."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
@@ -14,12 +13,12 @@ from sayso.hook.dialects import Dialect, Output
 from sayso.hook.guarded import protected
 from sayso.hook.overwrite import Overwrite
 from sayso.hook.tools import HostCall
+from sayso.hook.workspace import workspace_of
 from sayso.link import Link
 from sayso.records import Details, Json
 from sayso.ruling import rule_on
 from sayso.submission import random_key
 
-_PROJECT_VARIABLES = {"claude-code": "CLAUDE_PROJECT_DIR", "gemini": "GEMINI_PROJECT_DIR"}
 _LONGEST_SUMMARY = 200
 _LEAST_PATIENCE = 1.0
 
@@ -34,7 +33,7 @@ def answer(host: str, dialect: Dialect, event: Json, wait_until: float) -> Outpu
     if refusal := _off_limits(call, cwd):
         return dialect.deny(f"This call was not run: {refusal}. Tell the user.")
 
-    workspace = _workspace(host, cwd)
+    workspace, repository = workspace_of(host, event, call.args)
     call_id = event.get("tool_use_id")
     timeout = max(wait_until - monotonic(), 0)
     api, transport = Api(Link(None, None, max(timeout, _LEAST_PATIENCE))), BlockingTransport()
@@ -44,6 +43,7 @@ def answer(host: str, dialect: Dialect, event: Json, wait_until: float) -> Outpu
         waiter=random_key(),
         workflow=run,
         workspace=workspace,
+        repository=repository,
         summary=(call.description or "").strip()[:_LONGEST_SUMMARY] or None,
         attachments=lambda **args: _diff(call.tool, args, workspace),
     )
@@ -79,22 +79,12 @@ def _text(event: Json, name: str) -> str:
     return value
 
 
-def _diff(tool: str, args: Json, workspace: str) -> dict[str, str] | None:
+def _diff(tool: str, args: Json, workspace: str | None) -> dict[str, str] | None:
     if tool == "write_file":
-        return overwrite_attachment(args, workspace)
+        return overwrite_attachment(args, workspace) if workspace else None
     return diff_attachment(args) if tool == "edit_file" else None
 
 
 def _off_limits(call: HostCall, cwd: str) -> str | None:
     touches = [(call.tool, call.args), *(("edit_file", {"path": path}) for path in call.patched_paths)]
     return next(filter(None, (protected(tool, args, cwd) for tool, args in touches)), None)
-
-
-def _workspace(host: str, cwd: str) -> str:
-    """The host's project folder, else the git tree around `cwd`, else `cwd`."""
-    if host in _PROJECT_VARIABLES and (project := os.environ.get(_PROJECT_VARIABLES[host])):
-        return project
-    here = Path(cwd)
-    # A home folder under git holds settings. It is not the project of every folder in it.
-    trees = (folder for folder in (here, *here.parents) if (folder / ".git").exists() and folder != Path.home())
-    return str(next(trees, here))

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from sayso.digest import action_digest
 from sayso_gate.model.json import Json
@@ -14,10 +14,11 @@ class Action(Struct, frozen=True, forbid_unknown_fields=True):
 
     tool: Annotated[str, Meta(min_length=1, max_length=256)]
     args: Json
-    # The digest tells a null from a field that was left out, so these three are kept as they were sent.
+    # The digest tells a null from a field that was left out, so these are kept as they were sent.
     sent_target: str | UnsetType | None = field(name="target", default=UNSET)
     sent_preconditions: dict[str, str] | UnsetType | None = field(name="preconditions", default=UNSET)
     sent_workspace: str | UnsetType | None = field(name="workspace", default=UNSET)
+    sent_repository: str | UnsetType | None = field(name="repository", default=UNSET)
 
     @property
     def target(self) -> str | None:
@@ -31,6 +32,11 @@ class Action(Struct, frozen=True, forbid_unknown_fields=True):
     def workspace(self) -> str | None:
         return None if self.sent_workspace is UNSET else self.sent_workspace
 
+    @property
+    def repository(self) -> str | None:
+        """The main checkout, if the workspace is one of its worktrees."""
+        return None if self.sent_repository is UNSET else self.sent_repository
+
     def as_json(self) -> Json:
         """As it was sent. The arguments are shared, not copied."""
         parts = zip(self.__struct_encode_fields__, astuple(self), strict=True)
@@ -41,4 +47,4 @@ class Action(Struct, frozen=True, forbid_unknown_fields=True):
 
     def call_digest(self) -> str:
         """Without the target and the preconditions, which may drift between two tries of the same call."""
-        return Action(self.tool, self.args, sent_workspace=self.sent_workspace).digest()
+        return replace(self, sent_target=UNSET, sent_preconditions=UNSET).digest()

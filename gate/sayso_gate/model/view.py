@@ -62,7 +62,9 @@ class RequestView(Struct, frozen=True, kw_only=True):
 def named_parts(action: Json, attachments: dict[str, str]) -> dict[str, Json]:
     """All that a revision can change in what it asks for, as values by name."""
     return {
-        "action": {name: action[name] for name in ("target", "workspace") if action.get(name) is not None},
+        "action": {
+            name: action[name] for name in ("target", "workspace", "repository") if action.get(name) is not None
+        },
         "args": action["args"],
         "preconditions": action.get("preconditions") or {},
         "attachments": attachments,

@@ -25,7 +25,7 @@ from sayso_gate.rules.learning.patterns import (
     Unlearnable,
 )
 from sayso_gate.rules.policy.assess import Assessment, amount_of
-from sayso_gate.rules.policy.paths import usable_workspace
+from sayso_gate.rules.policy.paths import project_of
 from sayso_gate.rules.policy.targets import target_of
 
 RUN_GRANT = timedelta(hours=1)
@@ -128,8 +128,7 @@ def match_patterns(config: Config, keys: Keys, requester: str, assessment: Asses
         if not why.readers:
             raise
         coverage, gap = Coverage(why.readers), str(why)
-    tool, name, workspace = assessment.tool, action.tool, action.workspace
-    workspace = usable_workspace(workspace) or workspace
+    tool, name, workspace = assessment.tool, action.tool, project_of(action)
 
     def scoped(pattern: Pattern) -> ScopedPattern:
         key = pattern_key(keys, requester, workspace, name, pattern)

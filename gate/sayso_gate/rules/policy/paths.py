@@ -4,7 +4,8 @@ import posixpath
 import re
 from urllib.parse import unquote
 
-from sayso.secret_paths import is_secret, is_steering, is_within, names_gate_files
+from sayso.secret_paths import WORKTREES, is_secret, is_steering, is_within, names_gate_files
+from sayso_gate.model.action import Action
 
 _NEVER_A_WORKSPACE = re.compile(
     r"""/(?:
@@ -36,6 +37,15 @@ def usable_workspace(workspace: str | None) -> str | None:
     folder = resolve(workspace, None)
     too_wide = _NEVER_A_WORKSPACE.fullmatch(folder) or is_secret(folder, dot_names=False) or names_gate_files(folder)
     return None if too_wide else folder
+
+
+def project_of(action: Action) -> str | None:
+    """The folder under which records and grants are kept: one for a repository and all its worktrees."""
+    workspace = usable_workspace(action.workspace)
+    if workspace is None:
+        return action.workspace
+    main_checkout = usable_workspace(re.sub(WORKTREES + "/[^/]+", "", workspace))
+    return usable_workspace(action.repository) or main_checkout or workspace
 
 
 def braces_may_leave(text: str) -> bool:
