@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from sayso_gate.model.disk_checks import DiskChecks
 from sayso_gate.rules.learning.patterns import Coverage, Family, Pattern, Unlearnable
 from sayso_gate.rules.learning.shell.folders import Whereabouts, target_of_cd
 from sayso_gate.rules.learning.shell.prefixes import read_prefix
@@ -14,7 +13,7 @@ from sayso_gate.rules.learning.shell.syntax import Command, parse
 from sayso_gate.rules.learning.shell.wrappers import unwrap
 from sayso_gate.rules.policy.paths import path_risk, resolve
 
-_ONLY_CD = Pattern(Family.SHELL_READER, "cd")
+ONLY_CD = Pattern(Family.SHELL_READER, "cd")
 _NOTHING = Word("/dev/null", False)
 
 
@@ -36,20 +35,26 @@ def _readers_among(commands: Sequence[Command], workspace: str, cwd: str) -> Ite
             if command.words[0].text == "cd":
                 if path_risk(target_of_cd(command.words[1:]).text, workspace, cwd):
                     return
-            elif (pattern := _cover_command(command, [cwd], reach, ())).family is Family.SHELL_READER:
+            elif (pattern := cover_command(command, [cwd], reach, ())).family is Family.SHELL_READER:
                 yield pattern
 
 
 def _cover_commands(commands: Sequence[Command], workspace: str, cwd: str, prefixes: Sequence[str]) -> Coverage:
-    reach, shell = Reach(workspace), Whereabouts(frozenset({cwd}))
-    patterns: dict[Pattern, None] = {}
+    reach = Reach(workspace)
+    patterns = [cover_command(command, folders, reach, prefixes) for command, folders in walk(commands, cwd, reach)]
+    return reach.coverage(patterns or [ONLY_CD])
+
+
+def walk(commands: Sequence[Command], cwd: str, reach: Reach) -> Iterator[tuple[Command, list[str]]]:
+    """Each command but `cd`, with the folders in which it may run. Those and its input files are added to `reach`."""
+    shell = Whereabouts(frozenset({cwd}))
     for command, following in zip(commands, [*(command.after for command in commands[1:]), ";"], strict=True):
         folders = shell.begin(command.after)
         for source in command.inputs:
             if source != _NOTHING:
                 reach.add(source, folders)
         if command.words[0].text != "cd":
-            patterns[_cover_command(command, folders, reach, prefixes)] = None
+            yield command, folders
             shell.stay()
         elif command.settings or "|" in (command.after, following):  # shells differ on whether a piped `cd` lasts
             raise Unlearnable("it changes folder in a way that cannot be followed")
@@ -59,29 +64,28 @@ def _cover_commands(commands: Sequence[Command], workspace: str, cwd: str, prefi
             for folder in folders:
                 reach.paths[resolve(target.text, folder)] = None
             shell.move(target.text)
-    return Coverage(
-        tuple(patterns) or (_ONLY_CD,),
-        tuple(reach.paths),
-        tuple(reach.globs),
-        DiskChecks(written=tuple(reach.written), git=tuple(reach.git)),
-        reach.reads_unnamed_history,
-    )
 
 
-def _cover_command(command: Command, folders: Sequence[str], reach: Reach, prefixes: Sequence[str]) -> Pattern:
+def refuse_input(command: Command) -> None:
+    """To anything but a reader, input may be a script."""
+    if command.after == "|" or set(command.inputs) - {_NOTHING}:
+        raise Unlearnable("it feeds input to more than a reader")
+
+
+def cover_command(command: Command, folders: Sequence[str], reach: Reach, prefixes: Sequence[str]) -> Pattern:
     words = unwrap(command)
     opted_in = read_prefix(words, prefixes)
     use = opted_in or read_program(words)
-    if use.family is not Family.SHELL_READER and (command.after == "|" or set(command.inputs) - {_NOTHING}):
-        raise Unlearnable("it feeds input to more than a reader")
-    _check_paths(words, use, folders, reach)
+    if use.family is not Family.SHELL_READER:
+        refuse_input(command)
+    check_paths(words, use, folders, reach)
     if opted_in or use.family is not Family.SHELL_WRITE:
         return Pattern(use.family, use.name)
     places = sorted({resolve(folder, None) for folder in folders})
     return Pattern(use.family, use.name, json.dumps([[[word.text, word.is_glob] for word in words], places]))
 
 
-def _check_paths(words: Sequence[Word], use: Use, folders: Sequence[str], reach: Reach) -> None:
+def check_paths(words: Sequence[Word], use: Use, folders: Sequence[str], reach: Reach) -> None:
     globs = [word for word in words if word.is_glob]  # the shell expands them, whatever the program takes them for
     for word in (*globs, *use.reads, *use.writes):
         if word != _NOTHING or word in use.writes:

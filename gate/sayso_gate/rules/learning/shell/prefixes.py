@@ -14,12 +14,12 @@ def read_prefix(words: Sequence[Word], prefixes: Sequence[str]) -> Use | None:
     """By the longest prefix that fits, in whole words."""
     for prefix in sorted(map(str.split, prefixes), key=len, reverse=True):
         if prefix and list(words[: len(prefix)]) == [Word(text, False) for text in prefix]:
-            paths = tuple(path for word in words[len(prefix) :] for path in _possible_paths(word))
+            paths = tuple(path for word in words[len(prefix) :] for path in possible_paths(word))
             return Use(Family.SHELL_WRITE, " ".join(prefix), reads=paths, writes=(), searches=())
     return None
 
 
-def _possible_paths(word: Word) -> list[Word]:
+def possible_paths(word: Word) -> list[Word]:
     """The program's flags are unknown, so any operand, any flag's value and any part of either may be a path."""
     text = word.text
     if word.is_glob and text[0] in "*?[-+":

@@ -45,12 +45,16 @@ class Entry:
     takes_objects: bool = False
 
 
-def _read(name: str) -> dict[str, Any]:
+def read_table(name: str) -> dict[str, Any]:
     return tomllib.loads(files(__package__).joinpath("table", f"{name}.toml").read_text("utf-8-sig"))
 
 
-def _names(heading: str) -> list[str]:
+def names_in(heading: str) -> list[str]:
     return [name.strip() for name in heading.split(",")]
+
+
+def kinds_by_option(options_by_kind: Mapping[str, str]) -> dict[str, str]:
+    return {option: kind for kind, options in options_by_kind.items() for option in options.split()}
 
 
 def _entry(family: Family, keys: dict[str, Any], earlier: Mapping[str, Entry]) -> Entry:
@@ -58,8 +62,7 @@ def _entry(family: Family, keys: dict[str, Any], earlier: Mapping[str, Entry]) -
     for key in _WORD_LISTS:
         keys[key] = getattr(base, key) | frozenset(keys.get(key, "").split())
     for key in _OPTIONS_BY_KIND:
-        own = {option: kind for kind, options in keys.get(key, {}).items() for option in options.split()}
-        keys[key] = getattr(base, key) | own
+        keys[key] = getattr(base, key) | kinds_by_option(keys.get(key, {}))
     keys["operands_with"] = {
         option: operands for options, operands in keys.get("operands_with", {}).items() for option in options.split()
     }
@@ -69,16 +72,16 @@ def _entry(family: Family, keys: dict[str, Any], earlier: Mapping[str, Entry]) -
 def _load_entries() -> dict[str, Entry]:
     entries: dict[str, Entry] = {}
     for file, family in _FILES.items():
-        for heading, keys in _read(file).items():
-            entries |= dict.fromkeys(_names(heading), _entry(family, keys, entries))
+        for heading, keys in read_table(file).items():
+            entries |= dict.fromkeys(names_in(heading), _entry(family, keys, entries))
     for name in [*entries, *ALIASES]:
         while name := name.rpartition(" ")[0]:  # "pip list" makes "pip" a way to it, and no more
             entries.setdefault(name, Entry())
     return entries
 
 
-_VOCABULARY = _read("vocabulary")
-ALIASES: dict[str, str] = {alias: name for name, text in _VOCABULARY["aliases"].items() for alias in _names(text)}
+_VOCABULARY = read_table("vocabulary")
+ALIASES: dict[str, str] = {alias: name for name, text in _VOCABULARY["aliases"].items() for alias in names_in(text)}
 SHAPES = {kind: re.compile(shape, re.ASCII | re.DOTALL) for kind, shape in _VOCABULARY["shapes"].items()}
-REASONS: dict[str, str] = {name: why for why, text in _VOCABULARY["reasons"].items() for name in _names(text)}
+REASONS: dict[str, str] = {name: why for why, text in _VOCABULARY["reasons"].items() for name in names_in(text)}
 ENTRIES = _load_entries()

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from sayso.secret_paths import is_secret
-from sayso_gate.model.disk_checks import GitRead
-from sayso_gate.rules.learning.patterns import Unlearnable
+from sayso_gate.model.disk_checks import DiskChecks, GitRead
+from sayso_gate.rules.learning.patterns import Coverage, Pattern, Unlearnable
 from sayso_gate.rules.learning.shell.git_contents import GitContents
 from sayso_gate.rules.learning.shell.programs import Word
 from sayso_gate.rules.policy.paths import path_risk, resolve, write_risk
@@ -66,6 +66,12 @@ class Reach:
             is_limited = named and resolve(start, None) not in named and all(map(self._is_a_part, named))
             is_unnamed = contents.names_a_hash if contents.shows == "objects" else contents.is_of_the_past
             self.reads_unnamed_history |= is_unnamed and not is_limited
+
+    def coverage(self, patterns: Iterable[Pattern]) -> Coverage:
+        checks = DiskChecks(written=tuple(self.written), git=tuple(self.git))
+        return Coverage(
+            tuple(dict.fromkeys(patterns)), tuple(self.paths), tuple(self.globs), checks, self.reads_unnamed_history
+        )
 
     def _is_a_part(self, path: str) -> bool:
         return folder_above_wildcards(path) != self.workspace
