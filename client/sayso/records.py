@@ -38,6 +38,10 @@ class Details(Changeable, total=False):
     expires_in: float | None
     rejoin: bool
     """Take up an equal request of this workflow that is still open, for callers whose repeats have no common key."""
+    subagent: str
+    """Rejoin only the requests of this part of the workflow."""
+    prompt_may_follow: bool
+    """Let a person's yes also answer one prompt that a coding agent raises for this call."""
     waiter: str
     """Names this caller among those that share the request. By default each call is a waiter of its own."""
     callback: Live[str]

@@ -16,6 +16,7 @@ from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.roll_call import RollCall
 from sayso_gate.engine.submit import Submissions
 from sayso_gate.engine.tasks import Supervisor
+from sayso_gate.engine.waiter_leases import WaiterLeases
 from sayso_gate.engine.waiters import Waiters
 from sayso_gate.features.agents.finishing import Finishing
 from sayso_gate.features.agents.runs import AgentRuns
@@ -51,6 +52,7 @@ class Services:
         self.requests = requests = Requests(database, rights, epochs, self.waiters, self.outbox, keys, clock)
         self.refusals = Refusals(database, rights, requests, clock)
         self.reader = Reader(database, rights, requests, self.waiters)
+        self.waiter_leases = WaiterLeases(database, rights, requests, self.reader, clock)
         self.submissions = Submissions(database, rights, epochs, requests, entries, keys)
         self.decisions = Decisions(rights, requests, entries, self.refusals)
         self.claims = Claims(rights, requests, self.reader, entries, self.refusals)

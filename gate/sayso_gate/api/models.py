@@ -63,6 +63,8 @@ class NewRequest(Proposal, frozen=True):
     on_behalf_of: Label | None = None
     risk: Risk | None = None
     rejoin: bool = False  # answer with an equal request of this workflow, if one is still open
+    subagent: Label | None = None  # rejoin only the requests of this part of the workflow
+    prompt_may_follow: bool = False  # a person's yes may also answer one prompt of the coding agent's own
     expires_in: Annotated[float, Meta(gt=0)] | None = None
     callback: Callback | None = None
     metadata: Any = None

@@ -54,6 +54,8 @@ async def create_request(call: ApiCall, body: NewRequest) -> Submitted:
         on_behalf_of=body.on_behalf_of,
         risk=body.risk,
         rejoin=body.rejoin,
+        subagent=body.subagent,
+        prompt_may_follow=body.prompt_may_follow,
         expires_in=body.expires_in,
         claim_key=body.claim_key,
         waiter=call.http.headers.get(WAITER_HEADER),

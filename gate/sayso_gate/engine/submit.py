@@ -125,7 +125,8 @@ class Submissions:
     def _rejoin_hash(self, asked: Asked, request: Request) -> bytes:
         """With the route, so that a repeat that needs other reviewers cannot take up the approval of the first ones."""
         call = request.first_call_hash, asked.contents.action.target, asked.on_behalf_of, request.route
-        return self._keys.lookup_hash("rejoin", asked.caller.name, asked.workflow, call)
+        run = (asked.workflow, asked.subagent) if asked.subagent else asked.workflow
+        return self._keys.lookup_hash("rejoin", asked.caller.name, run, call)
 
     async def _look_back(
         self,

@@ -198,6 +198,8 @@ class Request(Record, frozen=True, kw_only=True):
     comment: str | None = None
     waiters: tuple[str, ...] = ()  # the calls that share it and have not left, by a hash of their names
     claim_hash: bytes | None = None
+    prompt_may_follow: bool = False  # its coding agent may yet raise a prompt of its own for this call
+    prompt_hash: bytes | None = None  # of the attempt that answered that prompt
     cards: tuple[CardSlot, ...] = ()
     created_at: datetime
     revised_at: datetime | None = None

@@ -45,7 +45,7 @@ def claim(context: Context, request: Request, attempt: Claim, entries: Entries) 
     if attempt.revision != request.revision:
         raise Conflict("wrong_revision", f"The approval is for revision {request.revision}.")
     cause = "action_changed" if attempt.action_digest != request.action_digest else None
-    cause = cause or _policy_objects(context, request, entries)
+    cause = cause or policy_objects(context, request, entries)
     if cause:
         return record(context, request, advance(request, Move.VOID, reason=cause), Move.VOID)
     after = advance(request, Move.CLAIM, claim_hash=claim_hash, due_at=context.now + REPEAT_WINDOW)
@@ -90,7 +90,7 @@ def _may_repeat(request: Request) -> bool:
     return request.status is Status.CLAIMED and request.due_at is not None
 
 
-def _policy_objects(context: Context, request: Request, entries: Entries) -> str | None:
+def policy_objects(context: Context, request: Request, entries: Entries) -> str | None:
     config, assessment = context.config, assess_again(context, request)
     if assessment.verdict == "deny" or set(assessment.tool.release) != set(request.release):
         return "policy_changed"

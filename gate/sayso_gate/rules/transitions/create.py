@@ -32,6 +32,8 @@ class Asked:
     on_behalf_of: str | None = None
     risk: Risk | None = None
     rejoin: bool = False
+    subagent: str | None = None
+    prompt_may_follow: bool = False
     expires_in: float | None = None
     claim_key: str | None = None
     waiter: str | None = None
@@ -61,6 +63,7 @@ def draft(context: Context, asked: Asked, assessment: Assessment) -> Request:
         agent=asked.agent and asked.agent.masked(lambda name: context.masker.text(name, asked.contents)),
         on_behalf_of=asked.on_behalf_of and context.masker.text(asked.on_behalf_of),
         risk=asked.risk,
+        prompt_may_follow=asked.prompt_may_follow,
         route=assessment.route,
         quorum=route.quorum,
         created_at=context.now,

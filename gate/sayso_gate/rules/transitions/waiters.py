@@ -12,12 +12,12 @@ _UNNAMED = ""
 
 
 def first_waiter(context: Context, request: Request, name: str | None) -> Request:
-    return replace(request, waiters=(_hashed(context, name),)) if name and request.status in OPEN else request
+    return replace(request, waiters=(waiter_hash(context, name),)) if name and request.status in OPEN else request
 
 
 def join(context: Context, request: Request, name: str | None) -> Change | None:
     waiters = request.waiters or (_UNNAMED,)
-    waiter = _hashed(context, name) if name and len(waiters) < MOST_WAITERS else _UNNAMED
+    waiter = waiter_hash(context, name) if name and len(waiters) < MOST_WAITERS else _UNNAMED
     # What was approved at birth is about to be claimed, and is known as such by its version.
     if request.status not in OPEN or request.automatic or waiter in waiters:
         return None
@@ -27,9 +27,18 @@ def join(context: Context, request: Request, name: str | None) -> Change | None:
 def withdraw(context: Context, request: Request, name: str | None = None) -> Change | None:
     """With a waiter's name, only that one leaves, and the request is withdrawn if it was the last."""
     require(request, Move.WITHDRAW)
-    others = tuple(each for each in request.waiters or (_UNNAMED,) if each != _hashed(context, name)) if name else ()
+    return _leave(context, request, waiter_hash(context, name) if name else None, reason=None)
+
+
+def abandon(context: Context, request: Request, waiter: str) -> Change | None:
+    """The lease of the waiter with this hash has lapsed."""
+    return _leave(context, request, waiter, reason="abandoned") if request.status in OPEN else None
+
+
+def _leave(context: Context, request: Request, waiter: str | None, reason: str | None) -> Change | None:
+    others = tuple(each for each in request.waiters or (_UNNAMED,) if each != waiter) if waiter else ()
     if not others:
-        return record(context, request, advance(request, Move.WITHDRAW, reason=None), Move.WITHDRAW)
+        return record(context, request, advance(request, Move.WITHDRAW, reason=reason), Move.WITHDRAW)
     return _with_waiters(context, request, others) if len(others) < len(request.waiters) else None
 
 
@@ -38,5 +47,5 @@ def _with_waiters(context: Context, request: Request, waiters: tuple[str, ...]) 
     return Change(before=request, after=amend(request, waiters=waiters), events=(), guards=Guards(context.epoch))
 
 
-def _hashed(context: Context, name: str) -> str:
+def waiter_hash(context: Context, name: str) -> str:
     return context.keys.lookup_hash("waiter", name.encode(errors="replace"))[:8].hex()

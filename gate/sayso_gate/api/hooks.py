@@ -1,0 +1,56 @@
+"""The routes that a coding agent's hook needs, besides those of any requester."""
+
+from functools import partial
+from typing import Annotated
+
+from msgspec import Meta
+
+from sayso_gate.api.endpoint import ApiCall, Endpoint
+from sayso_gate.api.models import Body, Label, Name
+from sayso_gate.engine.workers import offload, size_of
+from sayso_gate.model.action import Action
+from sayso_gate.model.view import RequestView
+from sayso_gate.rules.screening import Screening, screen
+from sayso_gate.rules.transitions.prompt import answer_prompt
+
+
+class NewScreening(Body, frozen=True):
+    action: Action
+    workflow: Label | None = None
+
+
+class Prompt(Body, frozen=True):
+    action: Action
+    workflow: Label
+    claim_key: Name
+
+
+class Lease(Body, frozen=True):
+    waiter: Name  # as in the Sayso-Waiter header
+    seconds: Annotated[float, Meta(ge=1, le=3600)] | None = None
+
+
+async def screen_action(call: ApiCall, body: NewScreening) -> Screening:
+    """Learn whether a deny or ask rule holds for an action. No request is stored, and nothing is approved."""
+    return await offload(size_of(body.action), screen, call.services.rights.config, call.caller.name, body.action)
+
+
+async def answer_hosts_prompt(call: ApiCall, body: Prompt) -> RequestView:
+    """Use a person's yes, just claimed with `prompt_may_follow`, for the host's own prompt about that call. Once."""
+    step = partial(answer_prompt, action=body.action, workflow=body.workflow, claim_key=body.claim_key)
+    requests = call.services.requests
+    request = await requests.apply_own(call.caller, call.id, step, reads_contents=True, adds=size_of(body.action))
+    return await call.view(request)
+
+
+async def renew_lease(call: ApiCall, body: Lease) -> Lease:
+    """Have a waiter leave the request unless it calls again within `seconds`. Without them, end the lease."""
+    await call.services.waiter_leases.renew(call.caller, call.id, body.waiter, body.seconds)
+    return body
+
+
+ENDPOINTS = (
+    Endpoint("POST", "/v1/screenings", screen_action, NewScreening, "requester"),
+    Endpoint("POST", "/v1/requests/{id}/prompt", answer_hosts_prompt, Prompt, "requester"),
+    Endpoint("POST", "/v1/requests/{id}/lease", renew_lease, Lease, "requester"),
+)
