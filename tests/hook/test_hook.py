@@ -258,7 +258,7 @@ async def test_a_gate_that_trickles_is_denied_when_the_wait_ends(agent):
     [
         ("claude-code", {"stdin": b""}, "not JSON"),
         ("gemini", {"stdin": b"[]"}, "not a JSON object"),
-        ("codex", {"hook_event_name": "Stop"}, "hook_event_name"),
+        ("codex", {"hook_event_name": "SessionStart"}, "hook_event_name"),
         ("codex", {"tool_input": "ls"}, "tool_input"),
         ("claude-code prompt", {"wait": "soon"}, "Usage"),
     ],

@@ -64,6 +64,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
         await stack.enter_async_context(
             tasks.running(
                 timers=requests.fire_timers,
+                waiter_leases=services.waiter_leases.keep_sweeping,
                 retention=services.eraser.sweep_history,
                 reminders=reminders.sweep,
                 agents=services.agents.keep_writing,

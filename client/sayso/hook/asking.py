@@ -1,90 +1,187 @@
-"""Puts one hook event to the gate, and words the result for its host."""
+"""Puts one call to the gate, and words the result for its host."""
 
 from contextlib import suppress
-from pathlib import Path
 from time import monotonic
+from urllib.parse import quote
 
 from sayso.api import Api
 from sayso.blocking import BlockingTransport
 from sayso.digest import action_digest
-from sayso.errors import InvalidRequest, NotApproved
+from sayso.disk import find_path_problem
+from sayso.errors import InvalidRequest, NotApproved, Refused
+from sayso.hook.agent import describe
 from sayso.hook.changes import diff_attachment, overwrite_attachment
 from sayso.hook.dialects import Dialect, Output
+from sayso.hook.events import call_in, host_prompts, notes_about, text_in
 from sayso.hook.guarded import protected
+from sayso.hook.lease import Lease
+from sayso.hook.notes import Note
 from sayso.hook.overwrite import Overwrite
 from sayso.hook.tools import HostCall
 from sayso.hook.workspace import workspace_of
 from sayso.link import Link
-from sayso.records import Details, Json
-from sayso.ruling import rule_on
-from sayso.submission import random_key
+from sayso.records import Claim, Details, Json, Request
+from sayso.ruling import TAKEN, Ruling, rule_on
+from sayso.submission import prepare, random_key
 
 _LONGEST_SUMMARY = 200
 _LEAST_PATIENCE = 1.0
+_LONGEST_PATIENCE = 540.0  # for a gate that goes away while nobody is being asked
 
 
-def answer(host: str, dialect: Dialect, event: Json, wait_until: float) -> Output:
-    cwd, run = _text(event, "cwd"), _text(event, "session_id")
-    if not Path(cwd).is_absolute():
-        raise ValueError("cwd is not an absolute path")
-    if not isinstance(event.get("tool_input"), dict):
-        raise ValueError("tool_input is missing, or is not an object")
-    call = HostCall(host, _text(event, "tool_name"), event["tool_input"], cwd)
-    if refusal := _off_limits(call, cwd):
-        return dialect.deny(f"This call was not run: {refusal}. Tell the user.")
+class Asking:
+    def __init__(self, host: str, dialect: Dialect, event: Json, wait_until: float) -> None:
+        self._host, self._dialect, self._event, self._wait_until = host, dialect, event, wait_until
+        self._run = text_in(event, "session_id")
+        self._call = call_in(host, dialect.moment, event)
+        self._workspace, self._repository = workspace_of(host, event, self._call.args)
+        self._agent = describe(host, self._workspace or event["cwd"], self._repository)
+        self._notes = notes_about(host, self._call, event)
+        self._transport = BlockingTransport()
 
-    workspace, repository = workspace_of(host, event, call.args)
-    call_id = event.get("tool_use_id")
-    timeout = max(wait_until - monotonic(), 0)
-    api, transport = Api(Link(None, None, max(timeout, _LEAST_PATIENCE))), BlockingTransport()
-    key = action_digest({"run": run, "call": call_id, "tool": call.tool, "args": call.args}) if call_id else None
-    details = Details(
-        rejoin=True,
-        waiter=random_key(),
-        workflow=run,
-        workspace=workspace,
-        repository=repository,
-        summary=(call.description or "").strip()[:_LONGEST_SUMMARY] or None,
-        attachments=lambda **args: _diff(call.tool, args, workspace),
-    )
-    if call.tool == "write_file" and isinstance(path := call.args.get("path"), str):
-        overwrite = Overwrite(path, call.args.get("content"))
-        details["preconditions"] = overwrite.preconditions
-        if overwrite.changes_nothing():  # This may repeat a call that was asked before the file came to be so.
-            with suppress(NotApproved, InvalidRequest):
-                earlier = transport.run(api.submit(call.tool, call.args, key=key, **details))
-                overwrite.asked_with = (earlier.action or {}).get("preconditions")
-    ruling = transport.run(rule_on(api, call.tool, call.args, key=key, timeout=timeout, **details))
-    if ruling.claim is None:
-        return dialect.deny(ruling.message or "This call was not run.")
-    if action_digest(ruling.claim.args) == action_digest(call.args):
-        return dialect.allow(None, ruling.message)
+    def answer(self, *, every_call: bool) -> Output:
+        if self._call.is_bookkeeping:
+            return {}
+        if refusal := self._off_limits(self._call):
+            return self._dialect.deny(f"This call was not run: {refusal}. Tell the user.")
+        try:
+            if self._dialect.moment == "prompt":
+                return self._answer_prompt()
+            self._forget_earlier_prompts()
+            is_left_to_host = self._call.is_delegation or (not every_call and host_prompts(self._host, self._event))
+            return {} if is_left_to_host and self._is_clear() else self._answer_with(self._ruling())
+        except (NotApproved, InvalidRequest) as error:
+            return self._answer_with(Ruling.refusing(error))
 
-    edited = call.edited(ruling.claim.args)
-    if edited and not _off_limits(edited[0], cwd):
-        return dialect.allow(edited[1], ruling.message)
-    with suppress(NotApproved):
-        transport.run(api.report(ruling.claim.request, False, "The hook could not apply the edit, so nothing ran."))
-    comment = ruling.claim.request.comment
-    return dialect.deny(
-        f"This call was not run. A reviewer edited it in a way that cannot be applied to it: {ruling.claim.args}. "
-        "Make a new call to that effect." + (f" The reviewer says: {comment}" if comment else "")
-    )
+    def _is_clear(self) -> bool:
+        """Whether no deny or ask rule holds for the call."""
+        found = self._post("/v1/screenings", agent=self._agent)
+        paths, globs = found.get("relied_on_paths", ()), found.get("relied_on_globs", ())
+        if (paths or globs) and find_path_problem(self._workspace or "", paths, globs, found.get("disk_checks")):
+            return False
+        return found.get("clear") is True
 
+    def _answer_prompt(self) -> Output:
+        """With the yes that a person gave before the host raised its prompt, or else by asking."""
+        earlier = next((note for note in self._notes.read() if not note.waiter and note.call_id), None)
+        if earlier:
+            with suppress(Refused):
+                path = f"/v1/requests/{quote(earlier.request, safe='')}/prompt"
+                answered = Request(self._post(path, claim_key=random_key()))
+                if (answered.id, answered.status) == (earlier.request, "claimed"):
+                    return self._dialect.allow(None, None)
+        ruling = self._ruling()
+        if earlier and ruling.claim is None and ruling.status != "withdrawn":
+            self._notes.remove(earlier.request)
+            self._report_not_run(earlier.request, "Its host then asked for more, which was not given.")
+        return self._answer_with(ruling)
 
-def _text(event: Json, name: str) -> str:
-    value = event.get(name)
-    if not isinstance(value, str) or not value:
-        raise ValueError(f"{name} is missing, or is not text")
-    return value
+    def _forget_earlier_prompts(self) -> None:
+        """A call that was cut short must not be given the outcome of this one."""
+        for note in self._notes.read():
+            if not note.waiter and not note.call_id:
+                self._notes.remove(note.request)
+
+    def _ruling(self) -> Ruling:
+        call, call_id, waiter = self._call, self._event.get("tool_use_id"), random_key()
+        key = (
+            action_digest({"run": self._run, "call": str(call_id), "tool": call.tool, "args": call.args})
+            if call_id
+            else None
+        )
+        details, lease = self._details(key, waiter), Lease(waiter, self._wait_until)
+        waited_for: set[str] = set()
+
+        def on_pending(request: Request) -> None:
+            waited_for.add(request.id)
+            lease.hold(request.id)
+            if self._dialect.moment == "prompt":  # The person may answer at the desk, and the hook is not told.
+                self._notes.write(Note(request.id, waiter=waiter))
+
+        while True:
+            timeout = max(self._wait_until - monotonic(), 0)
+            steps = rule_on(
+                self._api(), call.tool, call.args, key=key, timeout=timeout, on_pending=on_pending, **details
+            )
+            ruling = self._transport.run(steps)
+            if not ruling.request or ruling.request.id not in waited_for:
+                return ruling
+            waited_for.clear()
+            self._notes.remove(ruling.request.id)
+            # An equal call has used the yes, or the gate lost touch with this hook. So this call has no answer.
+            if ruling.claim or not (ruling.status in TAKEN or ruling.request.reason == "abandoned"):
+                return ruling
+            key = None
+
+    def _details(self, key: str | None, waiter: str) -> Details:
+        call = self._call
+        details = Details(
+            rejoin=True,
+            waiter=waiter,
+            workflow=self._run,
+            agent=self._agent,
+            workspace=self._workspace,
+            repository=self._repository,
+            summary=(call.description or "").strip()[:_LONGEST_SUMMARY] or None,
+            attachments=lambda **args: _diff(call.tool, args, self._workspace),
+        )
+        if subagent := self._event.get("agent_id"):
+            details["subagent"] = str(subagent)
+        if self._dialect.moment == "before":
+            details["prompt_may_follow"] = True
+        if call.tool == "write_file" and isinstance(path := call.args.get("path"), str):
+            overwrite = Overwrite(path, call.args.get("content"))
+            details["preconditions"] = overwrite.preconditions
+            if overwrite.changes_nothing():  # This may repeat a call that was asked before the file came to be so.
+                with suppress(NotApproved, InvalidRequest):
+                    earlier = self._transport.run(self._api().submit(call.tool, call.args, key=key, **details))
+                    overwrite.asked_with = (earlier.action or {}).get("preconditions")
+        return details
+
+    def _answer_with(self, ruling: Ruling) -> Output:
+        if ruling.claim is None:
+            return self._dialect.deny(ruling.message or "This call was not run.")
+        call, host_input = self._call, None
+        if action_digest(ruling.claim.args) != action_digest(call.args):
+            edited = call.edited(ruling.claim.args) if self._dialect.takes_edits else None
+            if not edited or self._off_limits(edited[0]):
+                return self._refuse_edit(ruling.claim)
+            call, host_input = edited
+        unheard = None if self._dialect.reaches_the_model else ruling.message
+        call_id = self._event.get("tool_use_id")
+        notes_about(self._host, call, self._event).write(Note(ruling.claim.request.id, call_id, message=unheard))
+        return self._dialect.allow(host_input, ruling.message)
+
+    def _refuse_edit(self, claim: Claim) -> Output:
+        self._report_not_run(claim.request.id, "The hook could not apply the edit, so nothing ran.")
+        comment = claim.request.comment
+        return self._dialect.deny(
+            f"This call was not run. A reviewer edited it in a way that cannot be applied to it: {claim.args}. "
+            "Make a new call to that effect." + (f" The reviewer says: {comment}" if comment else "")
+        )
+
+    def _report_not_run(self, request: str, why: str) -> None:
+        with suppress(NotApproved):
+            self._transport.run(self._api().report(request, False, why))
+
+    def _off_limits(self, call: HostCall) -> str | None:
+        touches = [(call.tool, call.args), *(("edit_file", {"path": path}) for path in call.patched_paths)]
+        return next(filter(None, (protected(tool, args, self._event["cwd"]) for tool, args in touches)), None)
+
+    def _post(self, path: str, **fields: object) -> Json:
+        """Send the call's action with these fields."""
+        places = {"workspace": self._workspace, "repository": self._repository}
+        body = prepare(self._call.tool, self._call.args, None, {"workflow": self._run} | places | fields).body
+        return self._transport.run(self._link().exchange("POST", path, body))
+
+    def _api(self) -> Api:
+        return Api(self._link())
+
+    def _link(self) -> Link:
+        return Link(None, None, min(max(self._wait_until - monotonic(), _LEAST_PATIENCE), _LONGEST_PATIENCE))
 
 
 def _diff(tool: str, args: Json, workspace: str | None) -> dict[str, str] | None:
     if tool == "write_file":
         return overwrite_attachment(args, workspace) if workspace else None
     return diff_attachment(args) if tool == "edit_file" else None
-
-
-def _off_limits(call: HostCall, cwd: str) -> str | None:
-    touches = [(call.tool, call.args), *(("edit_file", {"path": path}) for path in call.patched_paths)]
-    return next(filter(None, (protected(tool, args, cwd) for tool, args in touches)), None)

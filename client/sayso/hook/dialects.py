@@ -1,12 +1,19 @@
 """How each host wants to hear yes and no."""
 
-from typing import Any
+from typing import Any, Literal
 
 Output = dict[str, Any]
 """What the hook prints. An empty one prints nothing."""
 
+Moment = Literal["before", "prompt", "after", "stop"]
+"""Before any call; where the host would ask its user; after a call; at the end of a turn."""
+
 
 class Dialect:
+    moment: Moment = "before"
+    takes_edits = True
+    reaches_the_model = False  # with the note of an `allow`
+
     def allow(self, edited_input: Output | None, note: str | None) -> Output:
         raise NotImplementedError
 
@@ -15,6 +22,8 @@ class Dialect:
 
 
 class _PreToolUse(Dialect):
+    reaches_the_model = True
+
     def allow(self, edited_input: Output | None, note: str | None) -> Output:
         return _specific("PreToolUse", permissionDecision="allow", updatedInput=edited_input, additionalContext=note)
 
@@ -30,12 +39,18 @@ class _CodexPreToolUse(_PreToolUse):
 
 
 class _PermissionRequest(Dialect):
+    moment = "prompt"
+
     def allow(self, edited_input: Output | None, note: str | None) -> Output:
         decision = _given(behavior="allow", updatedInput=edited_input)
         return _specific("PermissionRequest", decision=decision) | _given(systemMessage=note)
 
     def deny(self, reason: str) -> Output:
         return _specific("PermissionRequest", decision={"behavior": "deny", "message": reason})
+
+
+class _CodexPermissionRequest(_PermissionRequest):
+    takes_edits = False
 
 
 class _BeforeTool(Dialect):
@@ -47,6 +62,23 @@ class _BeforeTool(Dialect):
         return {"decision": "deny", "reason": reason}
 
 
+class _Afterwards(Dialect):
+    """Nothing is left to stop, and a denial would hide a result from the model or keep it from ending its turn."""
+
+    def __init__(self, moment: Moment, event: str) -> None:
+        self.moment, self._event = moment, event
+
+    def allow(self, edited_input: Output | None, note: str | None) -> Output:
+        return _specific(self._event, additionalContext=note) if note else {}
+
+    def deny(self, reason: str) -> Output:
+        return {}
+
+
+def _afterwards(*calls: str, turn: str) -> dict[str, Dialect]:
+    return {event: _Afterwards("after", event) for event in calls} | {turn: _Afterwards("stop", turn)}
+
+
 class Host:
     def __init__(self, default_wait: float, **dialects: Dialect) -> None:
         self.default_wait = default_wait  # Under the host's own default timeout, at which it would run the tool.
@@ -54,9 +86,19 @@ class Host:
 
 
 HOSTS = {
-    "claude-code": Host(540, PreToolUse=_PreToolUse(), PermissionRequest=_PermissionRequest()),
-    "codex": Host(540, PreToolUse=_CodexPreToolUse()),
-    "gemini": Host(50, BeforeTool=_BeforeTool()),
+    "claude-code": Host(
+        540,
+        PreToolUse=_PreToolUse(),
+        PermissionRequest=_PermissionRequest(),
+        **_afterwards("PostToolUse", "PostToolUseFailure", turn="Stop"),
+    ),
+    "codex": Host(
+        540,
+        PreToolUse=_CodexPreToolUse(),
+        PermissionRequest=_CodexPermissionRequest(),
+        **_afterwards("PostToolUse", turn="Stop"),
+    ),
+    "gemini": Host(50, BeforeTool=_BeforeTool(), **_afterwards("AfterTool", turn="AfterAgent")),
 }
 
 

@@ -4,13 +4,15 @@ import gc
 import json
 import os
 import sys
+from pathlib import Path
 from time import monotonic
 from typing import Any, NoReturn
 
-from sayso.hook.dialects import HOSTS
+from sayso.hook.dialects import HOSTS, Dialect, Output
+from sayso.hook.options import LONGEST_WAIT, Options, read_options
 from sayso.hook.watchdog import Watchdog
 
-USAGE = f"Usage: sayso-hook {'|'.join(HOSTS)} [--wait SECONDS]"
+USAGE = f"Usage: sayso-hook {'|'.join(HOSTS)} [--options FILE | --wait SECONDS]"
 
 _LONGEST_INPUT = 16 * 1024 * 1024
 _LEAST_TIME = 2.0  # A hook that will not wait for people still needs a moment for the gate.
@@ -25,32 +27,32 @@ _OUT_OF_TIME = (
 def main() -> NoReturn:
     started = monotonic()
     gc.disable()  # The process is short-lived, and collecting during imports slows every tool call.
-    name, *options = sys.argv[1:] or [""]
+    name, *arguments = sys.argv[1:] or [""]
     if name in ("-h", "--help"):
         print(f"{USAGE}\nReads one hook event on standard input. `sayso hook install HOST` sets it up.")
         sys.exit(0)
     if name == "install":
         from sayso.hook import install
 
-        sys.exit(install.main(options, "sayso-hook install"))
+        sys.exit(install.main(arguments, "sayso-hook install"))
     if name not in HOSTS:
         print(f"This call was not run: {name!r} is not a host that sayso-hook knows. {USAGE}", file=sys.stderr)
         sys.exit(2)  # With text on stderr, the one denial that all hosts share.
     host = HOSTS[name]
     dialect = next(iter(host.dialects.values()))  # until the event names its own
-    wait = _wait_in(options, host.default_wait)
-    watchdog = Watchdog(started + max(wait or 0, _LEAST_TIME), lambda: dialect.deny(_OUT_OF_TIME))
+    options = _options_in(arguments, host.default_wait)
+    wait = 0 if options is None else LONGEST_WAIT if options.wait is None else options.wait
+    watchdog = Watchdog(started + max(wait, _LEAST_TIME), lambda: dialect.deny(_OUT_OF_TIME))
     try:
         watchdog.start()
         event = _read_event()
         if event.get("hook_event_name") not in host.dialects:
             raise ValueError(f"hook_event_name must be {' or '.join(host.dialects)}")
         dialect = host.dialects[event["hook_event_name"]]
-        if wait is None:
+        if options is None:
             raise ValueError(f"its arguments are wrong. {USAGE}")
-        from sayso.hook.asking import answer  # Only now, so that a broken installation is a denial too.
-
-        watchdog.finish(answer(name, dialect, event, started + wait - min(_TIME_TO_CLAIM, wait / 4)))
+        wait_until = started + wait - min(_TIME_TO_CLAIM, wait / 4)
+        watchdog.finish(_answer(name, dialect, event, options, wait_until))
     except KeyboardInterrupt:
         watchdog.finish(dialect.deny("This call was not run. The wait for its approval was interrupted."))
     except BaseException as error:
@@ -58,13 +60,33 @@ def main() -> NoReturn:
         watchdog.finish(dialect.deny(f"This call was not run. sayso-hook failed: {cause}. {_TELL_THE_USER}"))
 
 
-def _wait_in(options: list[str], default: float) -> float | None:
-    """None for bad options. They are reported once the event has said in which form."""
-    if not options:
-        return default
+def _answer(host: str, dialect: Dialect, event: dict[str, Any], options: Options, wait_until: float) -> Output:
+    """Imports only now, so that a broken installation is a denial too."""
+    if dialect.moment in ("before", "prompt"):
+        from sayso.hook.asking import Asking
+
+        return Asking(host, dialect, event, wait_until).answer(every_call=options.every_call)
+    from sayso.hook import outcomes
+
+    if dialect.moment == "after":
+        return dialect.allow(None, outcomes.after_call(host, event))
+    outcomes.after_turn(host, event)
+    return {}
+
+
+def _options_in(arguments: list[str], default_wait: float) -> Options | None:
+    """None for bad arguments. They are reported once the event has said in which form."""
+    if not arguments:
+        return Options(every_call=True, wait=default_wait)
     try:
-        option, value = options[0].split("=") if len(options) == 1 else options
-        return float(value) if option == "--wait" and 0 <= float(value) < float("inf") else None
+        option, value = arguments[0].split("=", 1) if len(arguments) == 1 else arguments
+        if option == "--options":
+            return read_options(Path(value))
+        return (
+            Options(every_call=True, wait=float(value))
+            if option == "--wait" and 0 <= float(value) < float("inf")
+            else None
+        )
     except ValueError:
         return None
 

@@ -4,6 +4,9 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
+LONGEST_WAIT = 86_400
+"""In seconds. The host's timeout for the hook must be longer, because at that timeout it runs the call."""
+
 
 class Options(NamedTuple):
     every_call: bool = False

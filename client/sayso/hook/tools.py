@@ -4,6 +4,7 @@ import os
 
 from sayso.hook.changes import patched_files
 from sayso.hook.gemini_paths import path_used
+from sayso.hook.large_numbers import as_numbers, as_text
 from sayso.records import Json
 
 _PLACES = ("path", "cwd")
@@ -30,6 +31,8 @@ _GEMINI_GREP = _search(_FOLDER | {"include": "glob", "include_pattern": "glob"},
 _TOOLS = {
     "claude-code": {
         "Bash": _Tool("execute", {}, in_cwd="cwd"),
+        "Monitor": _Tool("execute", {}, in_cwd="cwd"),
+        "PowerShell": _Tool("execute", {}, in_cwd="cwd", shell="powershell"),
         "Read": _Tool("read_file", _FILE),
         "Grep": _search({"path": "path"}, recursive=True),
         "Glob": _search({"path": "path", "pattern": "glob"}, names_only=True),
@@ -44,6 +47,7 @@ _TOOLS = {
     "codex": {
         "Bash": _Tool("execute", {"workdir": "cwd"}, in_cwd="cwd"),
         "apply_patch": _Tool("apply_patch", {"command": "patch"}),
+        "view_image": _Tool("read_file", {"path": "path"}),
     },
     "gemini": {
         "run_shell_command": _Tool("execute", {"dir_path": "cwd"}, in_cwd="cwd"),
@@ -59,6 +63,22 @@ _TOOLS = {
         "google_web_search": _Tool("call_service", {}, service="web_search"),
     },
 }
+# These only keep notes, wait, or talk to the user or to a subagent.
+_BOOKKEEPING = {
+    "claude-code": "TodoWrite TaskCreate TaskUpdate TaskGet TaskList TaskOutput BashOutput Sleep ToolSearch "
+    "AskUserQuestion EnterPlanMode ExitPlanMode",
+    "codex": "update_plan clocksleep clockcurr_time tool_search request_user_input send_message_to_user_async "
+    "list_agent_models wait_agent list_agents close_agent collaborationwait_agent collaborationlist_agents "
+    "collaborationclose_agent collaborationinterrupt_agent",
+    "gemini": "write_todos ask_user update_topic complete_task list_background_processes read_background_output",
+}
+# These hand work to a subagent, whose own calls come to the hook. Only a rule objects to them.
+_DELEGATION = {
+    "claude-code": "Task Agent",
+    "codex": "spawn_agent send_input resume_agent collaborationspawn_agent collaborationsend_message "
+    "collaborationfollowup_task",
+    "gemini": "invoke_agent",
+}
 _OFF_BY_DEFAULT = ("run_in_background", "is_background", "dangerouslyDisableSandbox")
 
 
@@ -70,11 +90,15 @@ def host_tool_names() -> dict[str, str]:
 class HostCall:
     """One tool call: `tool` and `args` are the gate's view of it. Unknown tools keep their name and input."""
 
-    def __init__(self, host: str, host_tool: str, host_input: Json, cwd: str) -> None:
+    def __init__(self, host: str, host_tool: str, host_input: Json, cwd: str, implied: Json | None = None) -> None:
+        """`implied` are arguments that the call has, though the host leaves them out of its input."""
+        self._implied = implied or {}
         self._host, self._host_tool, self._input, self._cwd = host, host_tool, host_input, cwd
         self._known = _TOOLS[host].get(host_tool)
         self.tool = self._known.name if self._known else host_tool
-        self.args = self._mapped(self._known) if self._known else dict(host_input)
+        self.args: Json = self._implied | as_text(self._mapped(self._known) if self._known else host_input)
+        self.is_bookkeeping = host_tool in _BOOKKEEPING.get(host, "").split()
+        self.is_delegation = host_tool in _DELEGATION.get(host, "").split()
         self.description: str | None = None
         self.patched_paths: list[str] = []
         if self._known and self.tool == "execute":
@@ -91,12 +115,15 @@ class HostCall:
         host_input = {name: value for name, value in self._input.items() if name not in removed}
         for name, value in args.items():
             if name not in self.args or repr(self.args[name]) != repr(value):  # `==` takes 1 for true
-                host_input[host_names.get(name, name)] = value
+                if name in self._implied:
+                    return None
+                host_name = host_names.get(name, name)
+                host_input[host_name] = as_numbers(value, self._input.get(host_name))
         try:
-            call = HostCall(self._host, self._host_tool, host_input, self._cwd)
+            call = HostCall(self._host, self._host_tool, host_input, self._cwd, self._implied)
         except ValueError:
             return None
-        is_same = call.tool == self.tool and call.args == args
+        is_same = call.tool == self.tool and call.args == as_text(args)
         return (call, host_input) if is_same else None
 
     def _mapped(self, tool: _Tool) -> Json:
@@ -123,8 +150,9 @@ class HostCall:
 
     def _drop_what_has_no_effect(self) -> None:
         """A model words the description afresh when it repeats a call, and the repeat must be an equal request."""
-        if isinstance(self.args.get("description"), str):
-            self.description = self.args.pop("description")
+        for name in ("description", "justification"):
+            if isinstance(self.args.get(name), str):
+                self.description = self.args.pop(name)
         for name in _OFF_BY_DEFAULT:
             if self.args.get(name) is False:
                 del self.args[name]

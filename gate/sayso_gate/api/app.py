@@ -8,7 +8,7 @@ from http import HTTPStatus
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from sayso_gate.api import hooks, agents, body, learning, openapi, requests, stats
+from sayso_gate.api import agents, body, hooks, learning, openapi, requests, stats
 from sayso_gate.api.body import preload
 from sayso_gate.api.endpoint import Endpoint, json_response
 from sayso_gate.api.metrics import Metrics

@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from sayso_gate.api.endpoint import ApiCall, Endpoint
-from sayso_gate.api.models import Body, Label, Name
+from sayso_gate.api.models import AgentBody, Body, Label, Name
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.action import Action
 from sayso_gate.model.view import RequestView
@@ -17,6 +17,7 @@ from sayso_gate.rules.transitions.prompt import answer_prompt
 class NewScreening(Body, frozen=True):
     action: Action
     workflow: Label | None = None
+    agent: AgentBody | None = None
 
 
 class Prompt(Body, frozen=True):
@@ -32,6 +33,7 @@ class Lease(Body, frozen=True):
 
 async def screen_action(call: ApiCall, body: NewScreening) -> Screening:
     """Learn whether a deny or ask rule holds for an action. No request is stored, and nothing is approved."""
+    call.services.agents.heard(call.caller.name, body.workflow, body.agent and body.agent.record)
     return await offload(size_of(body.action), screen, call.services.rights.config, call.caller.name, body.action)
 
 

@@ -1,0 +1,66 @@
+"""What one event of a call leaves for the next: each is a process of its own, and not all of them carry the call's id.
+
+A note only points at a request. The gate decides what that request allows, so a forged note lets nothing run.
+"""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from time import time
+from typing import NamedTuple
+
+from sayso.digest import digest_of
+from sayso.home import home
+from sayso.records import Json
+
+_KEPT_SECONDS = 7 * 86400
+
+
+class Note(NamedTuple):
+    request: str
+    call_id: str | None = None
+    waiter: str | None = None  # while a hook still waits for it
+    message: str | None = None  # that the model has not heard yet
+
+
+class Notes:
+    """Those of one agent or subagent, about one call or else about all. A disk that fails only loses them."""
+
+    def __init__(self, event: Json, call: object = None) -> None:
+        self._folder = home() / "hooks" / "calls" / _short_hash([event.get("session_id"), event.get("agent_id")])
+        self._call = "*" if call is None else _short_hash(call)
+
+    def read(self) -> list[Note]:
+        """The newest first."""
+        notes = []
+        for file in self._folder.glob(f"{self._call}.*"):
+            with suppress(OSError, ValueError, TypeError):
+                if isinstance((note := Note(*json.loads(file.read_bytes()))).request, str):
+                    notes.append(note)
+        return sorted(notes, key=lambda note: note.request, reverse=True)
+
+    def write(self, note: Note) -> None:
+        with suppress(OSError):
+            if not self._folder.exists():
+                self._folder.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                _remove_old_runs(self._folder.parent)
+            (self._folder / f"{self._call}.{_short_hash(note.request)}").write_text(json.dumps(note))
+
+    def remove(self, request: str) -> None:
+        for file in self._folder.glob(f"{self._call}.{_short_hash(request)}"):
+            with suppress(OSError):
+                file.unlink()
+
+
+def _remove_old_runs(calls: Path) -> None:
+    for run in calls.iterdir():
+        with suppress(OSError):
+            if run.stat().st_mtime < time() - _KEPT_SECONDS:
+                import shutil  # Slow to import, and seldom needed.
+
+                shutil.rmtree(run)
+
+
+def _short_hash(value: object) -> str:
+    return digest_of(json.dumps(value, sort_keys=True).encode())[-24:]

@@ -1,0 +1,74 @@
+"""After a call or a turn: reports how the call went, and closes the cards that were answered at the desk."""
+
+from contextlib import suppress
+from time import monotonic, sleep
+
+from sayso.api import Api
+from sayso.blocking import BlockingTransport
+from sayso.errors import NotApproved
+from sayso.hook.agent import describe, report_stop
+from sayso.hook.events import call_in, notes_about
+from sayso.hook.notes import Note, Notes
+from sayso.hook.transcript import exit_status_of
+from sayso.hook.workspace import workspace_of
+from sayso.link import Link
+from sayso.records import Json
+
+_PATIENCE = 1.0
+_TIME_FOR_TRANSCRIPT = 0.3
+
+
+def after_call(host: str, event: Json) -> str | None:
+    """Return what the model has yet to hear of the review."""
+    call = call_in(host, "after", event)
+    notes = notes_about(host, call, event)
+    ours = [note for note in notes.read() if note.call_id in (None, event.get("tool_use_id"))]
+    ok = bool(ours) and (_command_succeeded(event) if (host, call.tool) == ("codex", "execute") else _succeeded(event))
+    for note in ours:
+        _close(notes, note, ok)
+    return next((note.message for note in ours if note.message), None)
+
+
+def after_turn(host: str, event: Json) -> None:
+    notes = Notes(event)
+    for note in notes.read():
+        if note.waiter:  # A command may outlast the turn, so the others stay.
+            _close(notes, note, None)
+    folder, repository = workspace_of(host, event, {})
+    report_stop(describe(host, folder or event["cwd"], repository), event)
+
+
+def _close(notes: Notes, note: Note, ok: bool | None) -> None:
+    """With `ok` unknown, the card goes on saying that no outcome has been reported."""
+    notes.remove(note.request)
+    api = Api(Link(None, None, _PATIENCE))
+    with suppress(NotApproved):
+        if note.waiter:
+            BlockingTransport().run(api.withdraw(note.request, waiter=note.waiter))
+        elif ok is not None:
+            BlockingTransport().run(api.report(note.request, ok))
+
+
+def _succeeded(event: Json) -> bool | None:
+    if event["hook_event_name"] == "PostToolUseFailure":
+        return False
+    match response := event.get("tool_response"):
+        case {"exit_code": int(status)} | {"exitCode": int(status)} | {"data": {"exitCode": int(status)}}:
+            return status == 0
+        case {"backgroundTaskId": str()}:
+            return None
+        case {"llmContent": str(text)} if "\nExit Code: " in text:  # Gemini CLI adds this line to a failure.
+            return text.rpartition("\nExit Code: ")[2].split()[:1] == ["0"]
+        case dict():
+            return not any(response.get(name) for name in ("error", "isError", "is_error", "interrupted"))
+    return True
+
+
+def _command_succeeded(event: Json) -> bool | None:
+    """Codex's event holds only the output. The exit status reaches its transcript at about the same time."""
+    if isinstance(event.get("tool_response"), dict):
+        return _succeeded(event)
+    give_up_at = monotonic() + (_TIME_FOR_TRANSCRIPT if event.get("transcript_path") else 0)
+    while (status := exit_status_of(event)) is None and monotonic() < give_up_at:
+        sleep(0.02)
+    return None if status is None else status == 0
