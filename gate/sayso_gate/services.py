@@ -54,7 +54,7 @@ class Services:
         self.reader = Reader(database, rights, requests, self.waiters)
         self.waiter_leases = WaiterLeases(database, rights, requests, self.reader, clock)
         self.submissions = Submissions(database, rights, epochs, requests, entries, keys)
-        self.decisions = Decisions(rights, requests, entries, self.refusals)
+        self.decisions = Decisions(database, rights, requests, entries, self.refusals)
         self.claims = Claims(rights, requests, self.reader, entries, self.refusals)
 
         self.recall = recall = Recall(database, rights, entries, keys, clock)

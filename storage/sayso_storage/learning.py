@@ -69,6 +69,11 @@ class EntryStore:
         """The entries on these keys, and perhaps on others."""
         return await self._reads.submit(keys) if keys else {}
 
+    async def renew(self, grant: PatternEntry, renewed: PatternEntry) -> None:
+        """In place, so that a grant which has been revoked meanwhile stays so."""
+        sql = "UPDATE marks SET until = $3, signature = $4 WHERE key = $1 AND standing AND signature = $2"
+        await self._database.fetch(sql, grant.key, grant.signature, renewed.until, renewed.signature)
+
     async def _look_up_all(self, wanted: list[Collection[bytes]]) -> list[Entries]:
         entries: dict[bytes, list[PatternEntry]] = defaultdict(list)
         for row in await self._database.fetch(_LOOK_UP, list({key for keys in wanted for key in keys})):

@@ -21,6 +21,8 @@ class EntryContent(msgspec.Struct, frozen=True):
     workspace: str | None = None
     amount: float | None = None
     workflow: str | None = None
+    flags: tuple[str, ...] = ()
+    runs_code: bool = False
 
 
 _KINDS = {kind.value: kind for kind in EntryKind}
@@ -62,12 +64,13 @@ def decision_write(key: DataKey, decision: DecisionRecord) -> tuple[object, ...]
 
 
 def mark_write(key: DataKey, entry: PatternEntry) -> tuple[object, ...]:
+    content = EntryContent(entry.name, entry.workspace, entry.amount, entry.workflow, entry.flags, entry.runs_code)
     return (
         entry.key,
         entry.kind,
         entry.at,
         entry.reviewer,
-        encrypt_entry(key, entry.key, EntryContent(entry.name, entry.workspace, entry.amount, entry.workflow)),
+        encrypt_entry(key, entry.key, content),
         entry.family,
         entry.tool,
         entry.requester,
@@ -105,4 +108,6 @@ def entry_from_row(key: DataKey, row: asyncpg.Record) -> PatternEntry:
         workflow=content.workflow,
         until=until,
         signature=signature,
+        flags=content.flags,
+        runs_code=content.runs_code,
     )

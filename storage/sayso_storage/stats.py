@@ -77,7 +77,7 @@ class Sums(Struct, frozen=True):
 
 # Every query takes the window's start ($1), the least request id in it ($2), and the visible routes and stages.
 _VISIBLE = "($3::text[] IS NULL OR r.stage >= ($4::integer[])[array_position($3, r.route)])"
-_APPROVES = "verb IN ('approve', 'allow_run', 'allow_always')"
+_APPROVES = "verb IN ('approve', 'allow_run', 'allow_always', 'trust_project')"
 _REJECTS = "verb IN ('reject', 'replan')"
 
 
@@ -131,7 +131,7 @@ ORDER BY approved DESC, tool
 _AGREED = f"""
 SELECT key, (SELECT content FROM marks WHERE id = min(recent.id)), min(tool) AS tool, min(requester) AS requester,
        array_agg(DISTINCT reviewer) FILTER (WHERE visible) AS reviewers, count(*) FILTER (WHERE visible) AS approved
-FROM {_recent("marks")} WHERE NOT standing
+FROM {_recent("marks")} WHERE NOT standing AND family IS DISTINCT FROM 'never'
 GROUP BY key HAVING bool_and(kind = 'approved')
                 AND min(reviewer) FILTER (WHERE visible) < max(reviewer) FILTER (WHERE visible)
 ORDER BY approved DESC FETCH FIRST {LISTED} ROWS WITH TIES  -- the names, which settle a tie, are encrypted

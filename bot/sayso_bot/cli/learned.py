@@ -146,6 +146,13 @@ def _state(listed: Json) -> str:
     from sayso_gate.features.learning.listing import PatternView  # loads the server, which `sayso --help` must not
 
     pattern = msgspec.convert(listed, PatternView)
-    grants = [f"granted for {grant.workflow}" if grant.workflow else "granted" for grant in pattern.grants]
+    grants = [
+        f"granted for {grant.workflow}"
+        if grant.workflow
+        else "granted"
+        if grant.covers == pattern.name
+        else f"granted ({grant.covers})"
+        for grant in pattern.grants
+    ]
     states = [pattern.progress] if pattern.unlocked or not pattern.passes else []
     return ", ".join(dict.fromkeys([*states, *(grants if pattern.passes else [])]))

@@ -85,7 +85,7 @@ def explain(
         "quorum": route and config.route(route).quorum,
         "rule": assessment.rule,
     }
-    learning = _prospects(config, for_learning, action) if route else []
+    learning = _prospects(config, requester, for_learning, action) if route else []
     if as_json:
         click.echo(json.dumps(facts | {"reasons": assessment.reasons, "learning": learning}))
         return
@@ -95,14 +95,14 @@ def explain(
             click.echo(f"{label:<9}{visible_line(str(value))}")
 
 
-def _prospects(config: "Config", assessment: "Assessment", action: "Action") -> list[str]:
+def _prospects(config: "Config", requester: str, assessment: "Assessment", action: "Action") -> list[str]:
     """What it would take for each of the action's patterns to stop asking, or why nothing will do."""
     from sayso_gate.rules.learning.classify import cover
     from sayso_gate.rules.learning.matching import threshold_of
-    from sayso_gate.rules.learning.patterns import Family, Unlearnable
+    from sayso_gate.rules.learning.patterns import ONLY_BY_STANDING_GRANT, TRUST, Family, Unlearnable
 
     try:
-        patterns = cover(config, assessment, action).patterns
+        patterns = cover(config, requester, assessment, action).patterns
     except Unlearnable as why:
         return [f"Never: {why}"]
     lines = []
@@ -112,6 +112,9 @@ def _prospects(config: "Config", assessment: "Assessment", action: "Action") -> 
             Family.TEST_RUNNER: 'only by "Allow for this run"',
             Family.UNDECLARED: f'only by "Always allow this", which is offered after {threshold}',
         }.get(pattern.family, f"after {threshold}")
+        if pattern.grant:
+            button = '"Trust this project"' if pattern.grant == TRUST else '"Always allow"'
+            way = f"only by {button}" if pattern.family in ONLY_BY_STANDING_GRANT else f"{way}, or by {button}"
         lines.append(f"{pattern.name}: {way}")
     return lines
 

@@ -28,7 +28,8 @@ _SHAPE = 'Each line must be one JSON object, such as {"tool": "execute", "args":
     "--workspace", metavar="FOLDER", required=True, help="The folder in which the calls were made. It need not exist."
 )
 @click.option("--requester", metavar="NAME", help="Who asks. The default is the first in the configuration.")
-def replay(trace: TextIO, config_path: Path | None, workspace: str, requester: str | None) -> None:
+@click.option("--grants", is_flag=True, help="Also take the widest standing grant that each card offers.")
+def replay(trace: TextIO, config_path: Path | None, workspace: str, requester: str | None, grants: bool) -> None:
     """Run a trace through policy and learning.
 
     It starts from an empty memory, and approves all that is asked.
@@ -46,7 +47,7 @@ def replay(trace: TextIO, config_path: Path | None, workspace: str, requester: s
     if usable_workspace(workspace) is None:
         say(f"{workspace} cannot be a workspace, so no path or command will be learned. Name a project's folder.")
 
-    memory, summary = Replay(config, workspace, requester), Summary()
+    memory, summary = Replay(config, workspace, requester, grants=grants), Summary()
     for number, line in enumerate(trace, 1):
         if line.strip():
             outcome = _play(memory, line, f"{trace.name}, line {number}")

@@ -5,12 +5,13 @@ import os
 import sys
 from collections.abc import Iterator
 from http import HTTPStatus
+from itertools import compress
 
 import click
 
 from sayso import Gate, Request
 from sayso.errors import Refused
-from sayso_bot.channels.cards.wording import GRANTS, acknowledgement, headline
+from sayso_bot.channels.cards.wording import acknowledgement, grant_wording, headline
 from sayso_bot.cli.display import in_full, listing, view_of
 from sayso_bot.cli.failures import NO_REVIEWER_KEY
 from sayso_bot.cli.terminal import Failure, json_option
@@ -20,7 +21,7 @@ from sayso_gate.model.request import Status, Verb
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.edits import read_typed
 
-_GRANT_OPTIONS = {Verb.ALLOW_RUN: "--for-run", Verb.ALLOW_ALWAYS: "--always"}
+_GRANT_OPTIONS = {Verb.ALLOW_RUN: "--for-run", Verb.ALLOW_ALWAYS: "--always", Verb.TRUST_PROJECT: "--trust-project"}
 
 _request_id = click.argument("request_id", metavar="ID")
 _comment = click.option("--comment", "-m", help="A word for the automation and the audit trail.")
@@ -54,20 +55,34 @@ def show(request_id: str, reveal: bool, as_json: bool) -> None:
 @click.option("--digest", help="Approve only if the request still has this digest, as `sayso show` printed it.")
 @_comment
 @click.option("--for-run", is_flag=True, help="Also let actions of this kind pass in this workflow, for an hour.")
-@click.option("--always", is_flag=True, help="Also let exactly this action pass from now on, if that is offered.")
+@click.option(
+    "--always", is_flag=True, help="Also let this command, tool or exact action pass from now on, as offered."
+)
+@click.option(
+    "--trust-project", is_flag=True, help="Also let everyday reads and edits pass in this project, if offered."
+)
 @click.option("--yes", "-y", is_flag=True, help="Do not ask to confirm.")
-def approve(request_id: str, digest: str | None, comment: str | None, for_run: bool, always: bool, yes: bool) -> None:
+def approve(
+    request_id: str,
+    digest: str | None,
+    comment: str | None,
+    for_run: bool,
+    always: bool,
+    trust_project: bool,
+    yes: bool,
+) -> None:
     """Show a request, and approve exactly what was shown."""
-    if for_run and always:
-        raise click.UsageError("Choose one of --for-run and --always.")
-    verb = Verb.ALLOW_RUN if for_run else Verb.ALLOW_ALWAYS if always else Verb.APPROVE
+    grants = list(compress(_GRANT_OPTIONS, (for_run, always, trust_project)))
+    if len(grants) > 1:
+        raise click.UsageError("Choose one of --for-run, --always and --trust-project.")
+    verb = grants[0] if grants else Verb.APPROVE
     gate = _gate_to_decide()
     view = _fetch_pending(gate, request_id)
     click.echo(_with_offers(view) + "\n")
     if digest is not None and digest.strip() != view.digest:
         raise Failure("The request does not have that digest, so it is not what you reviewed. Nothing was decided.")
     if not yes and sys.stdin.isatty():
-        click.confirm(f"{GRANTS[verb].label}?" if verb.grants else "Approve?", abort=True, err=True)
+        click.confirm(f"{grant_wording(view, verb).label}?" if verb.grants else "Approve?", abort=True, err=True)
     _vote(gate, view, verb, comment)
 
 
@@ -108,7 +123,10 @@ def replan(request_id: str, feedback: tuple[str, ...]) -> None:
 
 
 def _with_offers(view: RequestView) -> str:
-    offers = (f"{GRANTS[verb].explanation} To do so, approve with {_GRANT_OPTIONS[verb]}." for verb in view.offers)
+    offers = (
+        f"{grant_wording(view, verb).explanation} To do so, approve with {_GRANT_OPTIONS[verb]}."
+        for verb in view.offers
+    )
     reveal = [f"Some masks are guesses. To look behind them: sayso show {view.id} --reveal"] if view.revealable else []
     return "\n".join([in_full(view), *reveal, *offers])
 

@@ -14,7 +14,7 @@ from sayso_gate.model.lifecycle import Move, require
 from sayso_gate.model.request import Automatic, Request, Status
 from sayso_gate.rules.config import Caller
 from sayso_gate.rules.transitions.claim import Claim, claim, report
-from sayso_gate.rules.transitions.learning import patterns_today
+from sayso_gate.rules.transitions.learning import patterns_today, require_disk_checked
 from sayso_storage.learning import EntryStore
 
 
@@ -54,6 +54,7 @@ class Claims:
             self._rights.config.require(caller)
             if request.status is Status.PENDING:
                 require(request, Move.CLAIM)
+            require_disk_checked(request)
 
     async def report(self, caller: Caller, request_id: str, ok: bool, note: str | None) -> Request:
         return await self._requests.apply_own(caller, request_id, partial(report, ok=ok, note=note))

@@ -20,7 +20,7 @@ from sayso_gate.rules.learning.matching import PatternMatch
 from sayso_gate.rules.transitions.claim import claim_at_birth
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.transitions.create import REJECTION_MEMORY, Asked, assess_asked, create, draft, repeat_rejection
-from sayso_gate.rules.transitions.learning import patterns_in, relying_on, with_learning
+from sayso_gate.rules.transitions.learning import judge_of, patterns_in, relying_on, with_learning
 from sayso_gate.rules.transitions.revise import Revision, revised
 from sayso_gate.rules.transitions.waiters import join, withdraw
 from sayso_storage.db.database import Database
@@ -114,6 +114,9 @@ class Submissions:
             return repeat_rejection(request, past.rejection), past, None
         if matched:
             request = with_learning(context, request, matched, past.entries, checks_disk=asked.checks_disk)
+            if request.grounds:
+                for grant, renewed in judge_of(context, request, matched, past.entries).renewals():
+                    await self._entries.renew(grant, renewed)
         if rerouted and request.status is Status.PENDING:
             # One that can be learned stays with those who can teach it, if the requester will check before it claims.
             if matched and not matched.gap and asked.checks_disk:

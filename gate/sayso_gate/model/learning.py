@@ -54,6 +54,13 @@ class PatternEntry(Struct, frozen=True, kw_only=True):
     workflow: str | None = None  # of a grant for one run
     until: datetime | None = None
     signature: bytes | None = None  # of a grant
+    flags: tuple[str, ...] = ()  # that a command's grant allows, beyond the harmless ones
+    runs_code: bool = False  # of a command's grant
+
+    @property
+    def is_standing_grant(self) -> bool:
+        """One for every workflow, which lapses unless it is used."""
+        return self.kind is EntryKind.GRANTED and self.workflow is None and self.until is not None
 
 
 Entries = Mapping[bytes, Sequence[PatternEntry]]  # by key, oldest first

@@ -38,11 +38,12 @@ class Verb(StrEnum):
     EDIT = "edit"
     REPLAN = "replan"
     ALLOW_RUN = "allow_run"  # approve, and allow its pattern for an hour of this workflow
-    ALLOW_ALWAYS = "allow_always"  # approve, and allow exactly this until it is revoked
+    ALLOW_ALWAYS = "allow_always"  # approve, and allow what `Request.always` names, or else exactly this
+    TRUST_PROJECT = "trust_project"  # approve, and allow everyday reads and edits in its repository
 
     @property
     def grants(self) -> bool:
-        return self in (Verb.ALLOW_RUN, Verb.ALLOW_ALWAYS)
+        return self in (Verb.ALLOW_RUN, Verb.ALLOW_ALWAYS, Verb.TRUST_PROJECT)
 
     @property
     def approves(self) -> bool:
@@ -150,7 +151,22 @@ class Justification(Record, frozen=True):
     reviewer: str
     rate: float
     decisions: int
-    grant: str | None = None  # "run" or "always"
+    grant: str | None = None  # "run", "always" or "project"
+
+
+class AllowedCommand(Record, frozen=True):
+    name: str  # the program with its leading words
+    flags: tuple[str, ...] = ()  # and variables, beyond the harmless ones
+
+    def __str__(self) -> str:
+        return f"{self.name} (also with {' '.join(self.flags)})" if self.flags else self.name
+
+
+class Always(Record, frozen=True):
+    """What `allow_always` covers, where that is more than the exact arguments."""
+
+    commands: tuple[AllowedCommand, ...] = ()  # with none, it covers the tool
+    runs_code: bool = False  # that the agent can edit
 
 
 class CardSlot(Record, frozen=True):
@@ -189,6 +205,8 @@ class Request(Record, frozen=True, kw_only=True):
     edited_by: str | None = None  # who made this revision, unless the requester did
     teaches: tuple[str, ...] = ()  # what an approval would do for learning
     offers: tuple[Verb, ...] = ()  # the grants that a reviewer may give
+    always: Always | None = None
+    checks_disk: bool = False  # while a grant may settle it: the requester will make the `disk_checks`
     grounds: tuple[Justification, ...] = ()  # of a learned approval
     route: str
     quorum: int = 1

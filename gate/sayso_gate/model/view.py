@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from sayso_gate.model.disk_checks import DiskChecks
 from sayso_gate.model.json import Json
-from sayso_gate.model.request import Agent, Justification, Status, Verb
+from sayso_gate.model.request import Agent, Always, Justification, Status, Verb
 
 
 class RequestView(Struct, frozen=True, kw_only=True):
@@ -53,6 +53,7 @@ class RequestView(Struct, frozen=True, kw_only=True):
     revealable: bool = False  # whether some masks are guesses, which a reviewer may look behind
     teaches: tuple[str, ...] = ()  # what an approval would do for learning
     offers: tuple[Verb, ...] = ()  # the grants that a reviewer may give in place of a plain approval
+    always: Always | None = None  # what `allow_always` covers, unless it is the exact arguments
     grounds: tuple[Justification, ...] = ()  # of a learned approval
     relied_on_paths: tuple[str, ...] = ()  # judged by their text alone: the requester checks where they really lead
     relied_on_globs: tuple[str, ...] = ()

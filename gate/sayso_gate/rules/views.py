@@ -61,6 +61,7 @@ def requester_view(request: Request, config: Config) -> RequestView:
         expires_at=request.expires_at,
         teaches=request.teaches if pending else (),
         offers=request.offers if pending else (),
+        always=request.always,
         grounds=request.grounds,
         relied_on_paths=contents.relied_on_paths if contents else (),
         relied_on_globs=contents.relied_on_globs if contents else (),

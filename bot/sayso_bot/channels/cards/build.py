@@ -6,7 +6,7 @@ from sayso_bot.channels.cards.changes import what_changed
 from sayso_bot.channels.cards.model import TOOL, Button, Card, Field, Section
 from sayso_bot.channels.cards.text import visible
 from sayso_bot.channels.cards.values import shown_name, shown_value
-from sayso_bot.channels.cards.wording import GRANTS, headline, next_steps
+from sayso_bot.channels.cards.wording import ALWAYS_COVERS, grant_wording, headline, next_steps
 from sayso_gate.features.cards.channel import CardState
 from sayso_gate.model.json import Json
 from sayso_gate.model.request import Automatic, Status, Verb, automatic
@@ -20,14 +20,14 @@ def build_card(state: CardState) -> Card:
         footer = (*notice, "This card decides nothing now.", f"Request {view.id}")
         return Card(view.id, "🔄 Replaced by a newer version", (), footer, ())
     identity = f"Request {view.id}" + (f" · revision {view.revision}" if view.revision > 1 else "")
-    grants = (grant.explanation for verb, grant in GRANTS.items() if verb in state.buttons)
+    grants = (grant_wording(view, verb).explanation for verb in Verb if verb.grants and verb in state.buttons)
     sections = (what_changed(view), *_action(view), *_context(view))
     return Card(
         request_id=view.id,
         headline=headline(view),
         sections=tuple(section for section in sections if section.fields),
         footer=(*notice, *grants, *next_steps(view), identity),
-        buttons=tuple(_button(verb, state.buttons[verb]) for verb in Verb if verb in state.buttons),
+        buttons=tuple(_button(view, verb, state.buttons[verb]) for verb in Verb if verb in state.buttons),
     )
 
 
@@ -51,9 +51,11 @@ def _action(view: RequestView) -> tuple[Section, ...]:
 def _context(view: RequestView) -> tuple[Section, ...]:
     who = [("Requested by", view.requester), ("On behalf of", view.on_behalf_of), ("Workflow", view.workflow)]
     words = [("Summary", view.summary), ("Evidence", view.evidence), ("Impact", view.impact)]
+    allowed = view.always.commands if view.always and Verb.ALLOW_ALWAYS in view.offers else ()
     why = "Why" if automatic(view.decided_by) is Automatic.POLICY else "Why it asks"
     return (
         Section(None, _labelled([(why, ". ".join(view.reasons)), *who, ("Learning", "; ".join(view.teaches))])),
+        Section(None, _labelled([(ALWAYS_COVERS, "; ".join(map(str, allowed)))])),
         Section("In the requester's words (not checked)", _labelled(words)),
         Section(None, _labelled([("Feedback" if view.status is Status.REPLAN else "Comment", view.comment)])),
     )
@@ -67,8 +69,8 @@ def _named(values: Json) -> tuple[Field, ...]:
     return tuple(Field(shown_name(name), shown_value(value)) for name, value in values.items())
 
 
-def _button(verb: Verb, token: str) -> Button:
-    label = GRANTS[verb].label if verb.grants else verb.capitalize()
+def _button(view: RequestView, verb: Verb, token: str) -> Button:
+    label = grant_wording(view, verb).label if verb.grants else verb.capitalize()
     if verb is Verb.APPROVE:
         return Button(verb, label, token, "primary")
     return Button(verb, label, token, "danger" if verb is Verb.REJECT else "plain")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sayso_bot.channels.cards.text import visible_line
 from sayso_gate.model.request import Automatic, Status, Verb, automatic
 from sayso_gate.model.view import RequestView
+from sayso_gate.rules.learning.terms import PROJECT_COVERS, RUNS_CODE, TOOL_COVERS
 
 TRY_AGAIN = "Sayso could not reach its database, so your answer may not have counted. Please try again in a moment."
 FAILED = "Sayso failed on this, so it may not have counted. Try again, or use the inbox. The gate's log says where."
@@ -21,7 +22,7 @@ class Grant(NamedTuple):
     confirmation: str
 
 
-GRANTS = {
+_EXACT = {
     Verb.ALLOW_RUN: Grant(
         "Allow for this run",
         "Allowing for this run lets actions of this kind pass in this workflow, for an hour.",
@@ -34,6 +35,21 @@ GRANTS = {
     ),
 }
 
+_LAPSES = "until you revoke it or it goes unused for 30 days"
+_TRUST = Grant(
+    "Trust this project",
+    f"Trusting lets this requester go on with {PROJECT_COVERS} in this repository and its worktrees, {_LAPSES}. "
+    "It runs no code. Secret files, files that steer an agent, and what a rule names still ask.",
+    f"In this project, {PROJECT_COVERS} now pass, {_LAPSES}.",
+)
+_TOOL = Grant(
+    "Always allow this tool",
+    f"Always allowing covers {TOOL_COVERS}, {_LAPSES}. Only the requester says that it is read-only.",
+    f"This tool now passes, {_LAPSES}.",
+)
+ALWAYS_COVERS = "Always allow covers"
+
+_LONGEST_LABEL = 64
 _MOST_NAMED = 60  # characters of names in one line; past that, they are counted
 
 _HEADLINES = {
@@ -68,6 +84,30 @@ _CONSEQUENCES = {
     Status.EXPIRED: "This request can no longer run.",
     Status.WITHDRAWN: "No answer is needed.",
 }
+
+
+def grant_wording(view: RequestView, verb: Verb) -> Grant:
+    """Only the label names commands. They are the requester's text, so a card lists them in a field of their own."""
+    if verb is Verb.TRUST_PROJECT:
+        return _TRUST
+    if verb is Verb.ALLOW_RUN or view.always is None:
+        return _EXACT[verb]
+    names = list(dict.fromkeys(visible_line(command.name) for command in view.always.commands))
+    if not names:
+        return _TOOL
+    these = "this command" if len(names) == 1 else "these commands"
+    label = f"Always allow {', '.join(names)} here"
+    code = (
+        f"That {RUNS_CODE}, so it does not cover leaving a sandbox."
+        if view.always.runs_code
+        else "That runs no code that the agent can edit."
+    )
+    return Grant(
+        label if len(label) <= _LONGEST_LABEL else f"Always allow {these} here",
+        f"Always allowing lets what it covers pass in this project, with any paths inside it and with harmless flags, "
+        f"{_LAPSES}. {code}",
+        f"You have allowed {these} in this project, {_LAPSES}.",
+    )
 
 
 def headline(view: RequestView) -> str:
@@ -110,7 +150,7 @@ def acknowledgement(view: RequestView, verb: Verb) -> str:
         return f"Your approval is recorded; {_still_needed(view)}."
     if verb is Verb.EDIT and view.status is Status.PENDING:
         return "Edited. The changed action gets a new card, and still needs approval."
-    return f"{headline(view)}. {GRANTS[verb].confirmation}" if verb.grants else headline(view)
+    return f"{headline(view)}. {grant_wording(view, verb).confirmation}" if verb.grants else headline(view)
 
 
 def in_utc(moment: datetime, *, with_year: bool = False) -> str:

@@ -71,4 +71,7 @@ async def _forget_button(call: Invocation, number: int, pattern: PatternView) ->
 def _described(pattern: PatternView) -> str:
     """The gate's own words come first, as a long line is cut."""
     counts = f"{pattern.approved} yes, {pattern.rejected} no"
-    return f"{pattern.progress} · {counts} · {pattern_line(pattern.name, pattern.requester, pattern.workspace)}"
+    covers = dict.fromkeys(f"covers {grant.covers}" for grant in pattern.grants if grant.covers != pattern.name)
+    return " · ".join(
+        [pattern.progress, counts, pattern_line(pattern.name, pattern.requester, pattern.workspace), *covers]
+    )

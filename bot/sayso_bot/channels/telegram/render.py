@@ -69,7 +69,10 @@ def fits(card: Card) -> bool:
 
 def keyboard(card: Card) -> InlineKeyboardMarkup:
     keys = [InlineKeyboardButton(key.label, callback_data=key.token, style=_STYLES[key.style]) for key in card.buttons]
-    return _in_rows(keys)
+    # A grant's label says what it covers, and would be cut in a shared row.
+    grants = [key for key, button in zip(keys, card.buttons, strict=True) if button.verb.grants]
+    answers = _in_rows([key for key in keys if key not in grants]).inline_keyboard
+    return InlineKeyboardMarkup([*answers, *([key] for key in grants)])
 
 
 def notice_text(notice: Notice) -> Text:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from aiohttp import web
 from msgspec.structs import replace
 
-from sayso_bot.channels.cards.wording import GRANTS, acknowledgement
+from sayso_bot.channels.cards.wording import acknowledgement, grant_wording
 from sayso_bot.inbox.answers import EDIT_FIELD, answer, editable_texts
 from sayso_bot.inbox.card import drawn_card
 from sayso_bot.inbox.page import ROOT, Visit, page
@@ -122,7 +122,7 @@ async def _request_page(
         version=request.version,
         card=await offload(size_of(view), drawn_card, view),
         hindrance=_hindrance(visit, request),
-        grants={verb: GRANTS[verb] for verb in view.offers},
+        grants={verb: grant_wording(view, verb) for verb in view.offers},
         editable=editable_texts(masked),  # an edit is told from an untouched field by comparing with this
         edit_field=EDIT_FIELD,
         typed=typed,

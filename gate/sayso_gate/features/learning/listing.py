@@ -14,15 +14,17 @@ from sayso_gate.features.learning.recall import Recall
 from sayso_gate.model.learning import EVERYONE, NOBODY, RECENT_DECISIONS, DecisionRecord, Entries, EntryKind
 from sayso_gate.model.request import Verb
 from sayso_gate.rules.learning.judge import tally
-from sayso_gate.rules.learning.patterns import ONLY_BY_GRANT
+from sayso_gate.rules.learning.patterns import NOT_BY_APPROVALS, ONLY_BY_GRANT
 from sayso_gate.rules.learning.recorded import RecordedPattern
+from sayso_gate.rules.learning.terms import covered_by
 from sayso_storage import learning
 from sayso_storage.db.database import Database
 
 
 class GrantView(Struct, frozen=True, kw_only=True):
     workflow: str | None  # none for "always"
-    until: datetime | None
+    until: datetime | None  # with no workflow, each use puts it off
+    covers: str
 
 
 class PatternView(Struct, frozen=True, kw_only=True):
@@ -147,11 +149,13 @@ class LearningRecords:
                 confidence=record.confidence,
                 last_decision=record.last_at,
                 only_by_grant=only_by_grant,
-                approvals_to_go=None if only_by_grant else record.approvals_to_go(scoped.threshold, RECENT_DECISIONS),
+                approvals_to_go=None
+                if scoped.pattern.family in NOT_BY_APPROVALS
+                else record.approvals_to_go(scoped.threshold, RECENT_DECISIONS),
                 unlocked=pattern.judge(entries, name, now).justifications() is not None,
                 keep_asking=bool(_keeping_asking(pattern, entries) & {name, EVERYONE}),
                 grants=[
-                    GrantView(workflow=grant.workflow, until=grant.until)
+                    GrantView(workflow=grant.workflow, until=grant.until, covers=covered_by(grant))
                     for grant in grants
                     if pattern.judge(entries, name, now, grant.workflow).stands(grant, record)
                 ],

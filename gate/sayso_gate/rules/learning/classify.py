@@ -15,7 +15,8 @@ from sayso_gate.model.action import Action
 from sayso_gate.model.disk_checks import DiskChecks
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.policy import Tool
-from sayso_gate.rules.learning.patterns import Coverage, Family, Pattern, Unlearnable
+from sayso_gate.rules.learning.patches import FILE_TOOLS, PATCH_TOOL, ordinary_files_patched
+from sayso_gate.rules.learning.patterns import TRUST, Coverage, Family, Pattern, StandingGrant, Unlearnable
 from sayso_gate.rules.policy.assess import Assessment, amount_of
 from sayso_gate.rules.policy.paths import path_risk, resolve, usable_workspace, write_risk
 from sayso_gate.rules.policy.targets import looks_like_path, target_risk
@@ -39,9 +40,9 @@ _HIGH_RISK = {
 _LONGEST_NAME = 255
 
 
-def cover(config: Config, assessment: Assessment, action: Action) -> Coverage:
+def cover(config: Config, requester: str, assessment: Assessment, action: Action) -> Coverage:
     """Raises `Unlearnable` for an action that must always ask."""
-    coverage = _cover(config, assessment, action)
+    coverage = _cover(config, requester, assessment, action)
     checks = structs.replace(coverage.checks, ruled=assessment.ruled_paths if coverage.paths else ())
     return replace(coverage, checks=checks, needs_checks=coverage.needs_checks or assessment.may_reach_ruled)
 
@@ -59,9 +60,10 @@ def reach_of_read(assessment: Assessment, action: Action) -> Coverage:
     )
 
 
-def _cover(config: Config, assessment: Assessment, action: Action) -> Coverage:
+def _cover(config: Config, requester: str, assessment: Assessment, action: Action) -> Coverage:
     tool, name = assessment.tool, action.tool
-    if not (config.learning.enabled and tool.learn):
+    is_annotated = is_annotated_read(config, name, tool)
+    if not (config.learning.enabled and (tool.learn or is_annotated)):
         raise Unlearnable("learning is switched off")
     if risk := high_risk(config, assessment):
         raise Unlearnable(risk)
@@ -73,15 +75,37 @@ def _cover(config: Config, assessment: Assessment, action: Action) -> Coverage:
     if tool.effect == "read":
         paths = (*paths, *_other_paths_read(tool, action))
         globs = dict.fromkeys(_globs_read(tool, action, named_paths(tool, action)))
-        return Coverage((Pattern(Family.READ, name),), paths, tuple(globs))
+        pattern = Pattern(Family.ANNOTATED_READ if is_annotated else Family.READ, name)
+        return Coverage((with_usual_grant(pattern, tool),), paths, tuple(globs))
     if tool.effect == "write" and name in _FILE_WRITERS and tool.path_arg:
-        return Coverage((Pattern(Family.FILE_WRITE, name),), paths, checks=_written(tool, action, paths))
+        return Coverage((Pattern(Family.FILE_WRITE, name, grant=TRUST),), paths, checks=_written(tool, action, paths))
     if tool.effect == "execute":
         raise Unlearnable("it runs code")
+    if name == PATCH_TOOL and tool.effect is None and (files := ordinary_files_patched(config, requester, action)):
+        pattern = _by_arguments(tool, action).under(TRUST)
+        return Coverage((pattern,), (*paths, *files), checks=DiskChecks(written=files), acts_as=FILE_TOOLS)
     for arg, text in other_texts(tool, action):
         if is_path(tool, arg, text) and is_secret(resolve(text, None).removeprefix(action.workspace or "")):
             raise Unlearnable("an argument names a hidden or secret path")
     return Coverage((_by_arguments(tool, action),), paths, checks=_written(tool, action, paths))
+
+
+def is_annotated_read(config: Config, name: str, tool: Tool) -> bool:
+    """Whether only its requester says that it reads."""
+    return tool.effect == "read" and name not in config.all_tools
+
+
+def with_usual_grant(pattern: Pattern, tool: Tool) -> Pattern:
+    """The pattern under the standing grant that covers its plainest call, if one does."""
+    family = pattern.family
+    if family in (Family.COMMAND, Family.TEST_RUNNER, Family.ANNOTATED_READ, Family.PROJECT):
+        return pattern.under(StandingGrant(pattern))
+    is_everyday = (
+        family in (Family.SHELL_READER, Family.FILE_WRITE, Family.NEW_BRANCH)
+        or (family is Family.READ and tool.path_arg)
+        or (family is Family.SHELL_WRITE and pattern.name in ("mkdir", "git add"))
+    )
+    return pattern.under(TRUST) if is_everyday else pattern
 
 
 def high_risk(config: Config, assessment: Assessment) -> str | None:
@@ -114,6 +138,12 @@ def _cover_command(config: Config, tool: Tool, command_arg: str, action: Action)
     if risk := path_risk(cwd, workspace):
         raise Unlearnable(risk.lower())
     covered = cover_line(line, workspace=workspace, cwd=resolve(cwd, workspace), prefixes=config.learning.prefixes)
+    covered = replace(
+        covered,
+        patterns=tuple(
+            with_usual_grant(one, tool) if one.family is not Family.TEST_RUNNER else one for one in covered.patterns
+        ),
+    )
     return replace(covered, paths=(posixpath.join(workspace, cwd), *covered.paths))
 
 

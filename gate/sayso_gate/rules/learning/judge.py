@@ -1,15 +1,16 @@
 """Whether what people have said so far lets an action through, and if not, what one more approval would teach."""
 
 import hmac
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import EVERYONE, RECENT_DECISIONS, Entries, EntryKind, PatternEntry
-from sayso_gate.model.request import Justification, Verb
-from sayso_gate.rules.learning.matching import PatternMatch, ScopedPattern, grant_signature
-from sayso_gate.rules.learning.patterns import ONLY_BY_GRANT, Family, Threshold
+from sayso_gate.model.request import Always, Justification, Verb
+from sayso_gate.rules.learning.grants import as_command, grant_signature, renewed
+from sayso_gate.rules.learning.matching import PatternMatch, ScopedPattern
+from sayso_gate.rules.learning.patterns import NOT_BY_APPROVALS, ONLY_BY_STANDING_GRANT, TRUST, Family, Threshold
 
 LAPSE = timedelta(days=30)
 
@@ -110,7 +111,11 @@ class Judge:
         where = " in this workspace" if self.matched.workspace else ""
         lines = []
         for scoped in self.matched.patterns:
-            if scoped.pattern.family in ONLY_BY_GRANT or self.justification(scoped):
+            if (
+                scoped.pattern.family in NOT_BY_APPROVALS
+                or self.matched.coverage.leaves_sandbox
+                or self.justification(scoped)
+            ):
                 continue
             records = [self._tally(scoped, reviewer) for reviewer in self._willing(scoped)]
             ways = [(record.approvals_to_go(scoped.threshold, RECENT_DECISIONS), record.streak) for record in records]
@@ -124,19 +129,63 @@ class Judge:
         patterns = self.matched.patterns
         if self.matched.gap or not patterns or not all(self._willing(scoped) for scoped in patterns):
             return ()
-        if patterns[0].pattern.family is Family.UNDECLARED:
-            earned = any(
-                self._tally(patterns[0], name).meets(patterns[0].threshold) for name in self._willing(patterns[0])
-            )
-            return (Verb.ALLOW_ALWAYS,) if earned else ()
-        return (Verb.ALLOW_RUN,) if self.workflow else ()
+        is_exact = patterns[0].pattern.family is Family.UNDECLARED
+        needs_standing = self.matched.coverage.leaves_sandbox or any(
+            scoped.pattern.family in ONLY_BY_STANDING_GRANT for scoped in patterns
+        )
+        offered = {
+            Verb.ALLOW_RUN: self.workflow and not (is_exact or needs_standing),
+            Verb.ALLOW_ALWAYS: self._is_often_approved(patterns[0]) if is_exact else self.always(),
+            Verb.TRUST_PROJECT: self._would_trust_do(),
+        }
+        return tuple(verb for verb, wanted in offered.items() if wanted)
+
+    def always(self) -> Always | None:
+        """What "Always allow" must cover for this to pass. None if it cannot, or if trusting the project would do."""
+        lacking = self._lacking()
+        grants = [scoped.pattern.grant for scoped in lacking if scoped.pattern.grant]
+        if len(grants) < len(lacking) or all(grant == TRUST for grant in grants):
+            return None
+        if grants[0].on.family is Family.ANNOTATED_READ:
+            return Always()
+        commands = tuple(dict.fromkeys(map(as_command, lacking)))
+        return Always(commands=commands, runs_code=any(grant.runs_code for grant in grants))
+
+    def renewals(self) -> list[tuple[PatternEntry, PatternEntry]]:
+        """For an action that passes: each standing grant that covers a part of it, and that grant renewed."""
+        used = dict.fromkeys(
+            grant
+            for scoped in self.matched.patterns
+            for reviewer in self._willing(scoped)
+            for grant in self._standing_grants(scoped, reviewer)
+        )
+        return [(grant, after) for grant in used if (after := renewed(self.keys, grant, self.now))]
+
+    def _lacking(self) -> list[ScopedPattern]:
+        return [scoped for scoped in self.matched.patterns if not self.justification(scoped)]
+
+    def _is_often_approved(self, scoped: ScopedPattern) -> bool:
+        return any(self._tally(scoped, name).meets(scoped.threshold) for name in self._willing(scoped))
+
+    def _would_trust_do(self) -> bool:
+        lacking = self._lacking()
+        if not lacking or any(scoped.pattern.grant != TRUST for scoped in lacking):
+            return False
+        return any(map(self.heeds_trust_of, self.reviewers))
+
+    def heeds_trust_of(self, reviewer: str) -> bool:
+        """Not if they, or the operator, chose to keep asking in place of trusting this project."""
+        trusted = (scoped.grant_key for scoped in self.matched.patterns if scoped.pattern.grant == TRUST)
+        return not self._keep_asking(filter(None, trusted)) & {reviewer, EVERYONE}
 
     def _willing(self, scoped: ScopedPattern) -> list[str]:
         """The reviewers whose records count: all but those who have asked to be asked."""
         if self.entries.get(self.matched.action_key):
             return []
         together = self.matched.all_readers if scoped.pattern.family is Family.SHELL_READER else None
-        unwilling = self._keep_asking([*self.matched.switch_keys, scoped.key, (together or scoped).key])
+        unwilling = self._keep_asking(
+            [*self.matched.switch_keys, scoped.key, (together or scoped).key, *_command_key(scoped)]
+        )
         return [] if EVERYONE in unwilling else [name for name in self.reviewers if name not in unwilling]
 
     def _keep_asking(self, keys: Iterable[bytes]) -> set[str]:
@@ -146,16 +195,41 @@ class Judge:
 
     def _justification_from(self, scoped: ScopedPattern, reviewer: str) -> Justification | None:
         record = self._tally(scoped, reviewer)
-        if self._unlocks(scoped, record):
+        is_contained = not self.matched.coverage.leaves_sandbox
+        if is_contained and self._unlocks(scoped, record):
             return _justification(scoped, reviewer, record)
-        for entry in self.entries.get(scoped.key, ()):
-            if entry.kind is EntryKind.GRANTED and entry.reviewer == reviewer and self.stands(entry, record):
-                return _justification(scoped, reviewer, record, grant="run" if entry.workflow else "always")
+        for grant in self._standing_grants(scoped, reviewer):
+            kind = "project" if grant.family == Family.PROJECT else "always"
+            return _justification(scoped, reviewer, record, grant=kind)
+        if not is_contained or scoped.pattern.family in ONLY_BY_STANDING_GRANT:
+            return None
+        for grant in self._grants_on(scoped.key, reviewer):
+            if not grant.is_standing_grant and self.stands(grant, record):
+                return _justification(scoped, reviewer, record, grant="run" if grant.workflow else "always")
         return self._as_one_of_all_readers(scoped, reviewer, record)
+
+    def _standing_grants(self, scoped: ScopedPattern, reviewer: str) -> Iterator[PatternEntry]:
+        """Theirs that cover the pattern. A later refusal of it takes only this pattern out of a project's trust."""
+        needed = scoped.pattern.grant
+        if needed is None or scoped.grant_key is None:
+            return
+        keys = [scoped.grant_key]
+        if needed == TRUST:
+            keys = [scoped.key, *keys] if self.heeds_trust_of(reviewer) else [scoped.key]
+        for key in keys:
+            for grant in self._grants_on(key, reviewer):
+                if grant.is_standing_grant and set(needed.flags) <= set(grant.flags):
+                    records = (tally(self.entries.get(on, ()), reviewer, self.now) for on in {key, scoped.key})
+                    if all(self.stands(grant, record) for record in records):
+                        yield grant
+
+    def _grants_on(self, key: bytes, reviewer: str) -> Iterator[PatternEntry]:
+        entries = self.entries.get(key, ())
+        return (entry for entry in entries if entry.kind is EntryKind.GRANTED and entry.reviewer == reviewer)
 
     def _unlocks(self, scoped: ScopedPattern, record: Tally) -> bool:
         earned = record.meets(scoped.threshold) and (self.matched.amount or 0) <= record.largest_amount
-        return earned and scoped.pattern.family not in ONLY_BY_GRANT
+        return earned and scoped.pattern.family not in NOT_BY_APPROVALS
 
     def _as_one_of_all_readers(self, scoped: ScopedPattern, reviewer: str, own: Tally) -> Justification | None:
         """A reader that anyone has refused must earn its own threshold again."""
@@ -177,6 +251,10 @@ class Judge:
 
     def _tally(self, scoped: ScopedPattern, reviewer: str) -> Tally:
         return tally(self.entries.get(scoped.key, ()), reviewer, self.now)
+
+
+def _command_key(scoped: ScopedPattern) -> list[bytes]:
+    return [scoped.grant_key] if scoped.grant_key and scoped.pattern.grant != TRUST else []
 
 
 def _justification(scoped: ScopedPattern, reviewer: str, record: Tally, grant: str | None = None) -> Justification:

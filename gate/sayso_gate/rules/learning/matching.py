@@ -1,10 +1,8 @@
 """An action as the learner sees it: its patterns, under the keys where their entries are kept."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
-
-from msgspec import structs
+from datetime import datetime
 
 from sayso.digest import canonical
 from sayso.disk import all_beneath
@@ -17,7 +15,9 @@ from sayso_gate.rules.config.policy import Tool
 from sayso_gate.rules.learning.classify import cover
 from sayso_gate.rules.learning.patterns import (
     ALL_SHELL_READERS,
+    ONLY_BY_STANDING_GRANT,
     THRESHOLDS,
+    TRUST,
     Coverage,
     Family,
     Pattern,
@@ -28,8 +28,6 @@ from sayso_gate.rules.policy.assess import Assessment, amount_of
 from sayso_gate.rules.policy.paths import project_of
 from sayso_gate.rules.policy.targets import target_of
 
-RUN_GRANT = timedelta(hours=1)
-
 
 @dataclass(frozen=True, slots=True)
 class ScopedPattern:
@@ -38,6 +36,7 @@ class ScopedPattern:
     key: bytes
     pattern: Pattern
     threshold: Threshold
+    grant_key: bytes | None = None  # where the standing grant that would cover it is kept
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +50,7 @@ class PatternMatch:
     amount: float | None
     action_key: bytes  # recorded when this very action is refused
     switch_keys: tuple[bytes, ...]  # recorded by someone who wants to be asked, always, for this tool or a pattern
-    gap: str | None = None  # why the rest of a shell line always asks, if only the readers in it are the patterns
+    gap: str | None = None  # why the rest of a shell line always asks, if the patterns cover only some of it
 
     @property
     def counted(self) -> tuple[ScopedPattern, ...]:
@@ -59,7 +58,8 @@ class PatternMatch:
 
     @property
     def keys(self) -> list[bytes]:
-        return [self.action_key, *self.switch_keys, *(scoped.key for scoped in self.counted)]
+        grants = (scoped.grant_key for scoped in self.patterns if scoped.grant_key)
+        return [self.action_key, *self.switch_keys, *(scoped.key for scoped in self.counted), *grants]
 
     def unchecked(self) -> "PatternMatch":
         """For a requester that checks the relied-on paths and globs at most, and makes no `disk_checks`."""
@@ -73,66 +73,58 @@ class PatternMatch:
 
     def entries(self, kind: EntryKind, reviewer: str, request_id: str, now: datetime) -> list[PatternEntry]:
         """What one decision teaches."""
-        if self.gap and kind is not EntryKind.APPROVED:  # a yes accepts every part of a line; a no names none
-            return []
-        entries = [self._mark(scoped, kind, reviewer, request_id, now) for scoped in self.counted]
-        if kind is not EntryKind.APPROVED:
+        taught = self.counted if kind is EntryKind.APPROVED else self._blamed()
+        by_key = {scoped.key: scoped.pattern for scoped in taught}
+        entries = [self.entry(key, pattern, kind, reviewer, request_id, now) for key, pattern in by_key.items()]
+        if kind is not EntryKind.APPROVED and not self.gap:
             entries.append(
                 PatternEntry(key=self.action_key, kind=kind, at=now, reviewer=reviewer, name="", request_id=request_id)
             )
         return entries
 
-    def grants(
-        self, keys: Keys, reviewer: str, request_id: str, now: datetime, workflow: str | None
-    ) -> list[PatternEntry]:
-        """For an hour of one workflow or, with none, until revoked."""
-        until = now + RUN_GRANT if workflow else None
-        grants = (
-            self._mark(scoped, EntryKind.GRANTED, reviewer, request_id, now, workflow, until)
-            for scoped in self.patterns
-        )
-        return [structs.replace(grant, signature=grant_signature(keys, grant)) for grant in grants]
+    def _blamed(self) -> Sequence[ScopedPattern]:
+        """A yes accepts every part of a line. A no is about its gravest part, and names none if that is in doubt."""
+        if self.gap:
+            return [scoped for scoped in self.patterns if scoped.pattern.family is Family.NEVER]
+        if not any(scoped.pattern.family in ONLY_BY_STANDING_GRANT for scoped in self.patterns):
+            return self.counted
+        gravest = [scoped for scoped in self.patterns if scoped.pattern.grant != TRUST] or [
+            scoped for scoped in self.patterns if scoped.pattern.family is Family.NEW_BRANCH
+        ]
+        return gravest if len({scoped.key for scoped in gravest}) == 1 else ()
 
-    def _mark(
-        self,
-        scoped: ScopedPattern,
-        kind: EntryKind,
-        reviewer: str,
-        request_id: str,
-        now: datetime,
-        workflow: str | None = None,
-        until: datetime | None = None,
+    def entry(
+        self, key: bytes, pattern: Pattern, kind: EntryKind, reviewer: str, request_id: str, now: datetime
     ) -> PatternEntry:
         return PatternEntry(
-            key=scoped.key,
+            key=key,
             kind=kind,
             at=now,
             reviewer=reviewer,
-            name=scoped.pattern.name,
-            family=scoped.pattern.family,
-            tool=self.tool,
+            name=pattern.name,
+            family=pattern.family,
+            tool=None if pattern.family is Family.PROJECT else self.tool,
             requester=self.requester,
             workspace=self.workspace,
             request_id=request_id,
             amount=self.amount,
-            workflow=workflow,
-            until=until,
         )
 
 
 def match_patterns(config: Config, keys: Keys, requester: str, assessment: Assessment, action: Action) -> PatternMatch:
     """Raises `Unlearnable` for an action that must always ask, and can teach nothing."""
     try:
-        coverage, gap = cover(config, assessment, action), None
+        coverage, gap = cover(config, requester, assessment, action), None
     except Unlearnable as why:
-        if not why.readers:
+        if not (why.readers or why.culprits):
             raise
-        coverage, gap = Coverage(why.readers), str(why)
+        coverage, gap = Coverage((*why.readers, *why.culprits)), str(why)
     tool, name, workspace = assessment.tool, action.tool, project_of(action)
 
     def scoped(pattern: Pattern) -> ScopedPattern:
         key = pattern_key(keys, requester, workspace, name, pattern)
-        return ScopedPattern(key, pattern, threshold_of(tool, pattern.family))
+        grant_key = pattern.grant and pattern_key(keys, requester, workspace, name, pattern.grant.on)
+        return ScopedPattern(key, pattern, threshold_of(tool, pattern.family), grant_key)
 
     reads = any(pattern.family is Family.SHELL_READER for pattern in coverage.patterns)
     amount = amount_of(tool, action.args) if tool.learn_by else None
@@ -145,7 +137,10 @@ def match_patterns(config: Config, keys: Keys, requester: str, assessment: Asses
         all_readers=scoped(ALL_SHELL_READERS) if reads else None,
         amount=None if amount is None else abs(amount),
         action_key=keys.lookup_hash("refused action", requester, workspace, name, _essence(tool, action)),
-        switch_keys=switch_keys(keys, name, coverage.patterns),
+        switch_keys=(
+            *switch_keys(keys, name, coverage.patterns),
+            *(switch_key(keys, other) for other in coverage.acts_as),
+        ),
         gap=gap,
     )
 
@@ -164,7 +159,10 @@ def _essence(tool: Tool, action: Action) -> bytes:
 
 
 def pattern_key(keys: Keys, requester: str, workspace: str | None, tool: str, pattern: Pattern) -> bytes:
-    return keys.lookup_hash("pattern", requester, workspace, tool, pattern.family, pattern.name, pattern.identity)
+    """A project's trust spans its tools. A test runner has one record, whether or not its flags are known."""
+    tool = "" if pattern.family is Family.PROJECT else tool
+    family = Family.TEST_RUNNER if pattern.family is Family.COMMAND else pattern.family
+    return keys.lookup_hash("pattern", requester, workspace, tool, family, pattern.name, pattern.identity)
 
 
 def switch_key(keys: Keys, tool: str | None) -> bytes:
@@ -172,9 +170,10 @@ def switch_key(keys: Keys, tool: str | None) -> bytes:
     return keys.lookup_hash("always ask", tool)
 
 
-def switch_keys(keys: Keys, tool: str, patterns: Iterable[Pattern]) -> tuple[bytes, ...]:
+def switch_keys(keys: Keys, tool: str, patterns: Sequence[Pattern]) -> tuple[bytes, ...]:
     """Every "always ask" that binds an action with these patterns."""
-    names = dict.fromkeys([None, tool, *(name for pattern in patterns for name in pattern.switch_names)])
+    granted = (pattern.grant.on for pattern in patterns if pattern.grant and pattern.grant != TRUST)
+    names = dict.fromkeys([None, tool, *(name for pattern in (*patterns, *granted) for name in pattern.switch_names)])
     return tuple(switch_key(keys, name) for name in names)
 
 
@@ -184,7 +183,3 @@ def threshold_of(tool: Tool, family: Family) -> Threshold:
     if family is Family.ALL_SHELL_READERS:  # the shortcut never becomes shorter than its default
         decisions = max(decisions, default.decisions)
     return Threshold(decisions, tool.learn_rate) if tool.learn_rate else replace(default, decisions=decisions)
-
-
-def grant_signature(keys: Keys, grant: PatternEntry) -> bytes:
-    return keys.lookup_hash("grant", grant.key, grant.reviewer, grant.workflow, grant.until, grant.amount)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import Entries, EntryKind, PatternEntry
 from sayso_gate.rules.config import Config
-from sayso_gate.rules.learning.classify import high_risk
+from sayso_gate.rules.learning.classify import high_risk, with_usual_grant
 from sayso_gate.rules.learning.judge import Judge
 from sayso_gate.rules.learning.matching import PatternMatch, ScopedPattern, pattern_key, switch_keys, threshold_of
 from sayso_gate.rules.learning.names import is_still_learnable
@@ -31,9 +31,11 @@ class RecordedPattern:
         entry, tool, requester = self.entry, self.entry.tool or "", self.entry.requester or ""
 
         def scoped(key: bytes, pattern: Pattern) -> ScopedPattern:
-            return ScopedPattern(key, pattern, threshold_of(self.config.tool(tool), pattern.family))
+            grant_key = pattern.grant and pattern_key(self.keys, requester, entry.workspace, tool, pattern.grant.on)
+            return ScopedPattern(key, pattern, threshold_of(self.config.tool(tool), pattern.family), grant_key)
 
-        pattern, all_readers = Pattern(Family(entry.family or ""), entry.name), None
+        pattern = with_usual_grant(Pattern(Family(entry.family or ""), entry.name), self.config.tool(tool))
+        all_readers = None
         if pattern.family is Family.SHELL_READER:
             key = pattern_key(self.keys, requester, entry.workspace, tool, ALL_SHELL_READERS)
             all_readers = scoped(key, ALL_SHELL_READERS)
@@ -93,7 +95,12 @@ class RecordedPattern:
         if family is Family.SHELL_WRITE and not is_still_learnable(config, self.entry.name):
             return []
         route = config.requesters[requester].route
-        is_as_learned = tool.effect == _EFFECTS[family] if family in _EFFECTS else tool.command_arg
+        if family is Family.PROJECT:  # it spans tools, each of which has its own rules
+            return [] if config.route(route).quorum > 1 else config.route(route).voters(0, None)
+        if family is Family.ANNOTATED_READ:
+            is_as_learned = config.requesters[requester].trust_annotations and name not in config.all_tools
+        else:
+            is_as_learned = tool.effect == _EFFECTS[family] if family in _EFFECTS else bool(tool.command_arg)
         is_ruled = _rules_on(config, name, requester, self.command) & _SURE_TO_STOP
         if not is_as_learned or is_ruled or high_risk(config, Assessment("ask", tool, route, ())):
             return []

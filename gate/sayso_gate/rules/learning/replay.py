@@ -1,7 +1,7 @@
 """Runs actions through policy and the learner with no server: one reviewer approves all that is asked."""
 
 import secrets
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
@@ -12,8 +12,10 @@ from pydantic import SecretStr
 from sayso_gate.model.action import Action
 from sayso_gate.model.keys import Keys, new_bearer_key
 from sayso_gate.model.learning import RECENT_DECISIONS, EntryKind, PatternEntry
+from sayso_gate.model.request import Verb
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.model import LOCAL_REQUESTER, Requester
+from sayso_gate.rules.learning.grants import Granting
 from sayso_gate.rules.learning.judge import Judge
 from sayso_gate.rules.learning.matching import match_patterns
 from sayso_gate.rules.learning.patterns import ONLY_BY_GRANT, Unlearnable
@@ -33,16 +35,18 @@ class Outcome:
 class Replay:
     """One memory, empty at first, of one requester in one workspace. No time passes in it."""
 
-    def __init__(self, config: Config, workspace: str, requester: str | None = None) -> None:
+    def __init__(self, config: Config, workspace: str, requester: str | None = None, *, grants: bool = False) -> None:
+        """With `grants`, the reviewer takes the widest standing grant that each card offers."""
         if not config.requesters:
             local = Requester.model_construct(key=SecretStr(new_bearer_key()))
             config = config.model_copy(update={"requesters": {LOCAL_REQUESTER: local}})
         self._config = config
         self._workspace = workspace
+        self._takes = (Verb.TRUST_PROJECT, Verb.ALLOW_ALWAYS) if grants else ()
         self._requester = requester or next(iter(config.requesters))
         self._keys = Keys([secrets.token_bytes(32)], secrets.token_bytes(32))
         self._now = datetime.now(UTC)
-        self._marks: dict[bytes, deque[PatternEntry]] = defaultdict(lambda: deque(maxlen=RECENT_DECISIONS))
+        self._marks: dict[bytes, list[PatternEntry]] = defaultdict(list)
 
     def play(self, call: Action) -> Outcome:
         """`call` is an action without its workspace."""
@@ -57,14 +61,27 @@ class Replay:
             return Outcome("ask", str(why))
         matched = matched.unchecked()  # a trace comes without its disk
         names = tuple(scoped.pattern.name for scoped in matched.patterns)
-        if Judge(matched, self._marks, [_REVIEWER], None, self._keys, self._now).justifications():
-            return Outcome("auto", "it has been learned", names)
+        judge = Judge(matched, self._marks, [_REVIEWER], None, self._keys, self._now)
+        if grounds := judge.justifications():
+            is_granted = any(ground.grant for ground in grounds)
+            return Outcome("auto", "it has been granted" if is_granted else "it has been learned", names)
+        if verb := next((verb for verb in self._takes if verb in judge.offers()), None):
+            for grant in Granting(matched, self._keys, _REVIEWER, "", self._now).entries(verb, None, judge.always()):
+                self._remember(grant)
         for entry in matched.entries(EntryKind.APPROVED, _REVIEWER, "", self._now):
-            self._marks[entry.key].append(entry)
+            self._remember(entry)
         if matched.gap:
             return Outcome("ask", matched.gap)
         needs_grant = any(scoped.pattern.family in ONLY_BY_GRANT for scoped in matched.patterns)
         return Outcome("ask", "only a grant can allow it" if needs_grant else "it is not learned yet", names)
+
+    def _remember(self, entry: PatternEntry) -> None:
+        """As the database does: every grant, and the latest decisions."""
+        entries = self._marks[entry.key]
+        entries.append(entry)
+        decisions = [one for one in entries if one.kind is not EntryKind.GRANTED]
+        if len(decisions) > RECENT_DECISIONS:
+            entries.remove(decisions[0])
 
 
 class Summary:

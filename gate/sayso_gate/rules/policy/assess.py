@@ -62,7 +62,7 @@ def assess(
     for_people: bool = False,
 ) -> Assessment:
     """`for_people`: no check of the disk will follow, so a rule that may hold for an unseen path brings its route."""
-    declared = _declared(config, requester, action.tool, risk)
+    declared = declared_tool(config, requester, action.tool, risk)
     tool = _raised(declared, risk) if risk else declared
     if requester not in config.requesters:  # a reload has removed it, and its requests are still open
         return Assessment("deny", tool, DEFAULT_ROUTE, (f"{requester} is no longer a requester",), cause="no_requester")
@@ -132,7 +132,7 @@ def amount_of(tool: Tool, args: Json) -> int | float | None:
     return amount if isinstance(amount, int | float) and not isinstance(amount, bool) else None
 
 
-def _declared(config: Config, requester: str, name: str, risk: Risk | None) -> Tool:
+def declared_tool(config: Config, requester: str, name: str, risk: Risk | None) -> Tool:
     """A trusted requester's word that a tool only reads counts where the operator has said nothing of that tool."""
     is_trusted = requester in config.requesters and config.requesters[requester].trust_annotations
     if is_trusted and risk and risk.read_only and name not in config.all_tools:

@@ -18,7 +18,7 @@ from sayso_gate.model.lifecycle import Move, advance, amend, readable_contents, 
 from sayso_gate.model.request import Request, Status, Verb, Vote
 from sayso_gate.rules.config import Caller, Config
 from sayso_gate.rules.edits import apply_edit
-from sayso_gate.rules.learning.patterns import ONLY_BY_GRANT
+from sayso_gate.rules.learning.patterns import NOT_BY_APPROVALS
 from sayso_gate.rules.policy.routing import quorum_on
 from sayso_gate.rules.transitions.context import Context, record
 from sayso_gate.rules.transitions.learning import learn_from, require_grant_counts
@@ -77,7 +77,7 @@ def decide(context: Context, request: Request, decision: Decision, entries: Entr
     change = _answer(context, request, decision, vote, comment)
     change = learn_from(context, change, request, decision.reviewer, decision.verb, comment)
     if decision.verb.grants:
-        require_grant_counts(context, request, decision.reviewer, entries)
+        require_grant_counts(context, request, decision.reviewer, decision.verb, entries)
     return replace(change, jobs=change.jobs + _unlock_jobs(context.config, change, decision))
 
 
@@ -92,7 +92,8 @@ def _answer(context: Context, request: Request, decision: Decision, vote: Vote, 
     else:
         move = _ENDINGS[decision.verb]
         after = advance(request, move, votes=votes, decided_by=(vote.reviewer,), comment=comment)
-    return record(context, request, after, move, comment=comment, **decision.facts())
+    granted = request.always if decision.verb is Verb.ALLOW_ALWAYS else None
+    return record(context, request, after, move, comment=comment, always=granted, **decision.facts())
 
 
 def _require_identity(config: Config, decision: Decision) -> None:
@@ -168,7 +169,7 @@ def _edit(context: Context, request: Request, decision: Decision, comment: str |
 def _unlock_jobs(config: Config, change: Change, decision: Decision) -> tuple[Job, ...]:
     """A job for the reviewer's direct chat, if their decision counts towards unlocking anything."""
     counted = [
-        entry for entry in change.entries if entry.kind is EntryKind.APPROVED and entry.family not in ONLY_BY_GRANT
+        entry for entry in change.entries if entry.kind is EntryKind.APPROVED and entry.family not in NOT_BY_APPROVALS
     ]
     if not counted or config.route(change.after.route).first_stage_of(decision.reviewer) != 0:
         return ()

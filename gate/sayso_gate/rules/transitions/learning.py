@@ -6,15 +6,16 @@ from sayso_gate.model.action import Action
 from sayso_gate.model.change import Change
 from sayso_gate.model.errors import Conflict, Forbidden, Invalid
 from sayso_gate.model.learning import DecisionRecord, Entries, EntryKind, PatternEntry
-from sayso_gate.model.lifecycle import born, readable_contents
+from sayso_gate.model.lifecycle import Move, advance, born, readable_contents
 from sayso_gate.model.request import Automatic, Contents, Request, Status, Verb
 from sayso_gate.rules.learning.classify import high_risk
+from sayso_gate.rules.learning.grants import Granting
 from sayso_gate.rules.learning.judge import Judge
 from sayso_gate.rules.learning.matching import PatternMatch, match_patterns
 from sayso_gate.rules.learning.patterns import Coverage, Unlearnable
 from sayso_gate.rules.masking.masker import MASK
-from sayso_gate.rules.policy.assess import Assessment, assess
-from sayso_gate.rules.transitions.context import Context
+from sayso_gate.rules.policy.assess import Assessment, assess, declared_tool
+from sayso_gate.rules.transitions.context import Context, record
 
 _ENTRY_FOR = {Verb.REJECT: EntryKind.REJECTED, Verb.REPLAN: EntryKind.REJECTED, Verb.EDIT: EntryKind.EDITED}
 
@@ -33,10 +34,13 @@ def patterns_today(context: Context, request: Request) -> PatternMatch | None:
     return patterns_in(context, request, assess_again(context, request))
 
 
-def require_grant_counts(context: Context, request: Request, reviewer: str, entries: Entries) -> None:
+def require_grant_counts(context: Context, request: Request, reviewer: str, verb: Verb, entries: Entries) -> None:
     """A grant that a wish to be asked would hold back must not be confirmed."""
     matched = patterns_today(context, request)
-    if matched and not judge_of(context, request, matched, entries).listens_to(reviewer):
+    if matched is None:
+        return
+    judge = judge_of(context, request, matched, entries)
+    if not judge.listens_to(reviewer) or (verb is Verb.TRUST_PROJECT and not judge.heeds_trust_of(reviewer)):
         raise Conflict(
             "set_to_ask",
             "This is set to keep asking, so allowing it would let nothing pass. Approve it instead.",
@@ -64,7 +68,7 @@ def with_learning(
     judge = judge_of(context, request, matched if checks_disk else matched.unchecked(), entries)
     grounds = judge.justifications()
     if grounds is None:
-        return replace(request, teaches=judge.teaches(), offers=judge.offers())
+        return _offering(context, replace(request, teaches=judge.teaches()), judge, checks_disk=checks_disk)
     contents = relying_on(request, judge.matched.coverage, checks_disk=checks_disk)
     due_at = context.now + context.config.route(request.route).claim_within
     return born(
@@ -75,6 +79,49 @@ def with_learning(
         contents=contents,
         due_at=due_at,
     )
+
+
+def _offering(context: Context, request: Request, judge: Judge, *, checks_disk: bool) -> Request:
+    offers = judge.offers()
+    always = judge.always() if Verb.ALLOW_ALWAYS in offers else None
+    words = (word for command in always.commands for word in (command.name, *command.flags)) if always else ()
+    if any(context.masker.text(word, request.contents) != word for word in words):  # a grant would keep the secret
+        offers, always = tuple(verb for verb in offers if verb is not Verb.ALLOW_ALWAYS), None
+    return replace(request, offers=offers, always=always, checks_disk=checks_disk and bool(offers))
+
+
+def settle(context: Context, request: Request, entries: Entries) -> Change | None:
+    """Approve a waiting request that a grant now covers, just as it would be approved if it were new."""
+    if request.status is not Status.PENDING or not request.offers or request.votes or request.contents is None:
+        return None
+    assessment = assess_again(context, request)
+    matched = patterns_in(context, request, assessment) if assessment.route == request.route else None
+    if matched is None:
+        return None
+    judge = judge_of(context, request, matched if request.checks_disk else matched.unchecked(), entries)
+    grounds = judge.justifications()
+    if not (grounds and any(ground.grant for ground in grounds)):
+        return None
+    after = advance(
+        request,
+        Move.APPROVE,
+        decided_by=(Automatic.LEARNING.value,),
+        grounds=grounds,
+        contents=relying_on(request, judge.matched.coverage, checks_disk=request.checks_disk),
+        due_at=context.now + context.config.route(request.route).claim_within,
+        reason=None,
+    )
+    return record(context, request, after, Move.APPROVE, decided_by=after.decided_by, grounds=grounds)
+
+
+def require_disk_checked(request: Request) -> None:
+    """A claim that waits was made before a grant settled the request, and so without a look at the paths it lists."""
+    contents = request.contents
+    is_settled = request.status is Status.APPROVED and request.automatic is Automatic.LEARNING and request.offers
+    if is_settled and contents and (contents.relied_on_paths or contents.relied_on_globs):
+        raise Conflict(
+            "check_paths", "A grant approved this request. Read it, check its paths on disk, and claim without waiting."
+        )
 
 
 def relying_on(request: Request, coverage: Coverage, *, checks_disk: bool) -> Contents:
@@ -131,7 +178,8 @@ def _at_its_plainest(context: Context, request: Request) -> PatternMatch | None:
     """A refusal must lock the pattern even if the action asked only for a rule, a declared risk or a doubt on disk."""
     requester = context.config.requesters.get(request.requester)
     route = requester.route if requester else request.route
-    assessment = Assessment("ask", context.config.tool(request.brief.tool), route, ())
+    tool = declared_tool(context.config, request.requester, request.brief.tool, request.risk)
+    assessment = Assessment("ask", tool, route, ())
     return _patterns(context, request, assessment, replace(readable_contents(request).action, sent_preconditions=None))
 
 
@@ -142,5 +190,7 @@ def _grants(
         raise Invalid("not_offered", "This request can be approved, but not allowed for the future.")
     if context.config.route(request.route).first_stage_of(reviewer) != 0:
         raise Forbidden("not_first_stage", "Only a first-stage reviewer can allow this. Approve it instead.")
-    workflow = request.workflow if verb is Verb.ALLOW_RUN else None
-    return matched.grants(context.keys, reviewer, request.id, context.now, workflow)
+    granting = Granting(matched, context.keys, reviewer, request.id, context.now)
+    if grants := granting.entries(verb, request.workflow, request.always):
+        return grants
+    raise Invalid("not_offered", "The policy has changed, so this can be approved, but not allowed for the future.")

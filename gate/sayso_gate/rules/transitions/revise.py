@@ -111,6 +111,7 @@ def next_revision(context: Context, request: Request, move: Move, contents: Cont
         revised_at=context.now,
         teaches=(),
         offers=(),
+        always=None,
         grounds=(),
         votes=(),
         decided_by=(),
