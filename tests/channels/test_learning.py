@@ -20,7 +20,7 @@ async def test_a_first_stage_card_says_what_it_teaches_and_can_allow_for_the_run
     request = await read(gate, workflow="nightly")
     card = await seat.card(request)
     assert "1 of 3 until read_file in this workspace stops asking" in card.text
-    assert list(card.buttons) == ["Approve", "Reject", "Replan", "Allow for this run"]
+    assert list(card.buttons) == ["Approve", "Reject", "Replan", "Allow for this run", "Trust this project"]
     allow = card.button("Allow")
 
     gate.clock.advance(601)
@@ -51,7 +51,7 @@ async def test_a_card_that_could_not_show_the_whole_action_offers_no_grant(chat,
     gate = await gate_with(agent=[stage("first")])
     chat.fail("upload", "refused")
     request = await gate.ask("write_file", {"path": "a", "content": "word " * 4000}, action=HERE, workflow="nightly")
-    assert request["offers"] == ["allow_run"]
+    assert request["offers"] == ["allow_run", "trust_project"]
     card = await seat.card(request)
     assert list(card.buttons) == ["Reject", "Replan"]
 

@@ -100,7 +100,7 @@ async def test_a_standing_grant_lapses_only_when_it_goes_unused(project):
 async def test_a_grant_settles_what_waits_and_leaves_its_paths_to_be_checked(project):
     covered, secret = await project.ask(edit()), await project.ask(read(".env"))
     claim = {"revision": 1, "action_digest": covered["action_digest"], "claim_key": "a-claim-key-for-this-test"}
-    held = asyncio.create_task(project.gate.call("POST", f"/v1/requests/{covered['id']}/claim?wait=30", claim))
+    held = asyncio.create_task(project.gate.call("agent", "POST", f"/v1/requests/{covered['id']}/claim?wait=30", claim))
     await grant(project, read(), "trust_project")
     assert (await held).refusal == (409, "check_paths")
     settled = await project.gate.get(covered)

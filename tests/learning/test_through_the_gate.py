@@ -323,7 +323,7 @@ async def test_an_undeclared_tool_passes_only_once_it_is_always_allowed(project)
 
 @pytest.mark.parametrize("call", [read(), shell("pytest -q")])
 async def test_a_grant_for_a_run_covers_one_workflow_for_an_hour(project, call):
-    assert (await project.ask(call))["offers"] == []
+    assert "allow_run" not in (await project.ask(call))["offers"]
     await project.answer(await project.ask(call, workflow="one"), "allow_run")
     assert (await project.ask(call, workflow="one"))["grounds"][0]["grant"] == "run"
     assert not await project.passes(call, workflow="two")

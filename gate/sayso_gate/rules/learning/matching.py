@@ -123,7 +123,7 @@ def match_patterns(config: Config, keys: Keys, requester: str, assessment: Asses
 
     def scoped(pattern: Pattern) -> ScopedPattern:
         key = pattern_key(keys, requester, workspace, name, pattern)
-        grant_key = pattern.grant and pattern_key(keys, requester, workspace, name, pattern.grant.on)
+        grant_key = pattern_key(keys, requester, workspace, name, pattern.grant.on) if pattern.grant else None
         return ScopedPattern(key, pattern, threshold_of(tool, pattern.family), grant_key)
 
     reads = any(pattern.family is Family.SHELL_READER for pattern in coverage.patterns)

@@ -31,7 +31,9 @@ class RecordedPattern:
         entry, tool, requester = self.entry, self.entry.tool or "", self.entry.requester or ""
 
         def scoped(key: bytes, pattern: Pattern) -> ScopedPattern:
-            grant_key = pattern.grant and pattern_key(self.keys, requester, entry.workspace, tool, pattern.grant.on)
+            grant_key = (
+                pattern_key(self.keys, requester, entry.workspace, tool, pattern.grant.on) if pattern.grant else None
+            )
             return ScopedPattern(key, pattern, threshold_of(self.config.tool(tool), pattern.family), grant_key)
 
         pattern = with_usual_grant(Pattern(Family(entry.family or ""), entry.name), self.config.tool(tool))
