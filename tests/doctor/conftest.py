@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from sayso_bot.cli.doctor.examine import examine
+from tests.support.coding_agents import User
 from tests.support.harness import SECRET_KEY
 
 
@@ -49,7 +50,12 @@ class Doctor:
 
 
 @pytest.fixture
-def doctor(sayso_home):
+def user(tmp_path, monkeypatch):
+    return User(tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def doctor(sayso_home, user):
     with socket.socket() as reserved:  # bound and not listening, so that it refuses connections
         reserved.bind(("127.0.0.1", 0))
         yield Doctor(sayso_home, reserved.getsockname()[1])

@@ -3,11 +3,12 @@
 import pytest
 
 from sayso.hook.guarded import protected
+from tests.support.coding_agents import VARIABLES
 
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
+    for name in VARIABLES:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("SAYSO_HOME", str(tmp_path / "state"))
@@ -25,7 +26,9 @@ def test_the_gates_files_and_every_hosts_settings_are_refused_by_any_name(projec
         *("~/state/requester.key", "$HOME/state/url", "${SAYSO_HOME}/x", "../state", "shortcut/new"),
         *("shortcut/../state/url", "sayso.toml", "deploy/Sayso.toml", "~/.claude/settings.json"),
         *(".claude/settings.local.json", "src/../.codex/hooks.json", "~/.codex/config.toml"),
-        *("../other/.gemini/settings.json", "~/dotfiles/gemini.json"),
+        *("../other/.gemini/settings.json", "~/dotfiles/gemini.json", "~/.gemini/trustedFolders.json"),
+        *("~/state/hooks/codex.json", "~/.config/opencode/plugins/sayso.js", "~/.config/opencode/opencode.jsonc"),
+        *("opencode.json", "../other/.opencode/plugin/mine.ts"),
     ]
     assert [path for path in paths if not protected(tool, {"path": path}, project)] == []
 
@@ -51,6 +54,7 @@ def test_commands_that_reach_the_files_or_decide_are_refused(project):
         *("sayso approve 12", "true;.venv/bin/sayso link", "A=1 sudo uv run sayso key rotate"),
         *("bash -lc 'sayso reviewer add me'", "python -m sayso_bot.cli init", "sayso-hook install claude"),
         *('echo "$(sayso link)"', "sayso run -- sayso approve 12", "sh <<EOF\nsayso link\nEOF"),
+        *("sudo sayso service uninstall", "sayso-hook uninstall codex", "mv ~/.config/opencode x", "rm -r .opencode"),
         "python -c \"open('.claude/settings.json', 'w')\"",
     ]
     assert [line for line in commands if not protected("execute", {"command": line}, project)] == []

@@ -1,46 +1,35 @@
-"""`sayso hook install`, on settings files in temporary folders. No coding agent is run."""
+"""`sayso hook install` and `uninstall`, on settings files in temporary folders. No coding agent is run."""
 
 import asyncio
 import codecs
 import json
 import subprocess
 import sys
+import sysconfig
+import tomllib
 from pathlib import Path
 
 import pytest
 
-from sayso.hook import install, settings_file
+from sayso.hook.install.codex import trust_hash
+from sayso.hook.install.entries import Entry
+from sayso.hook.install.hosts import HOST_TYPES
+from sayso.hook.options import LONGEST_WAIT, Options
+from tests.support.coding_agents import User
 from tests.support.harness import key_of
 from tests.support.processes import run_sayso
 
 THEIRS = {"type": "command", "command": "lint --name café"}
-EXISTING = {"model": "large", "hooks": {"Stop": [], "PreToolUse": [{"matcher": "Bash", "hooks": [THEIRS]}]}}
+EXISTING = {
+    "model": "large",
+    "sandbox": {"enabled": False, "filesystem": {"denyRead": ["~/.ssh"]}},
+    "hooks": {"SessionEnd": [], "PreToolUse": [{"matcher": "Bash", "hooks": [THEIRS]}]},
+}
 
 
 @pytest.fixture(autouse=True)
 def user(tmp_path, monkeypatch):
-    """An empty home folder. A write anywhere else fails the test before it happens."""
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("HOME", str(tmp_path))
-    (tmp_path / "project").mkdir()
-    monkeypatch.chdir(tmp_path / "project")
-    assert Path.home() == tmp_path
-    update = settings_file.update
-
-    def fenced(path, change):
-        assert path.resolve().is_relative_to(tmp_path)
-        return update(path, change)
-
-    monkeypatch.setattr(settings_file, "update", fenced)
-    return tmp_path
-
-
-@pytest.fixture
-def merge(monkeypatch):
-    """Installs without the self-test, which has its own tests below."""
-    monkeypatch.setattr(install, "self_test", lambda *_: None)
-    return lambda *arguments: install.main([str(word) for word in arguments], "install")
+    return User(tmp_path, monkeypatch)
 
 
 def only_hook(path, event):
@@ -49,51 +38,130 @@ def only_hook(path, event):
     return hook
 
 
+def options_of(name):
+    host = HOST_TYPES[name](Path.cwd())
+    return host.entries(host.file(in_project=False))[0].options()
+
+
+def without_options_file(host, event, sayso_home, wait=540):
+    command = f"SAYSO_HOME={sayso_home} {sysconfig.get_path('scripts')}/sayso-hook {host} --wait {wait}"
+    return {"hooks": {event: [{"matcher": "Bash", "hooks": [{"type": "command", "command": command}]}]}}
+
+
 @pytest.mark.parametrize(
-    ("arguments", "file", "event", "expected"),
+    ("arguments", "file", "deciding", "last", "units"),
     [
-        (["claude-code"], ".claude/settings.json", "PreToolUse", {"timeout": 90, "onFailure": "block"}),
-        (["claude-code", "--project"], "project/.claude/settings.local.json", "PreToolUse", {"timeout": 90}),
-        (["codex"], ".codex/hooks.json", "PreToolUse", {"timeout": 90}),
-        (["gemini", "--project"], "project/.gemini/settings.json", "BeforeTool", {"timeout": 90_000}),
+        (["claude-code"], ".claude/settings.json", "PermissionRequest", "Stop", 1),
+        (["claude-code", "--project"], "project/.claude/settings.local.json", "PreToolUse", "Stop", 1),
+        (["codex"], ".codex/hooks.json", "PermissionRequest", "Stop", 1),
+        (["gemini", "--project"], "project/.gemini/settings.json", "BeforeTool", "AfterAgent", 1000),
     ],
 )
-def test_each_host_gets_its_file_and_a_timeout_above_the_wait(merge, user, arguments, file, event, expected):
-    assert merge(*arguments, "--wait", 60) == 0
-    hook = only_hook(user / file, event)
-    assert expected.items() <= hook.items()
-    assert f"/sayso-hook {arguments[0]} --wait 60 " in hook["command"]
+def test_each_host_gets_its_file_and_a_timeout_above_any_wait(user, arguments, file, deciding, last, units):
+    assert user.install(*arguments) == 0
+    hook = only_hook(user.home / file, deciding)
+    assert LONGEST_WAIT * units < hook["timeout"] < 2**31 / 1000 * units  # Node's timers overflow there.
+    assert f"/sayso-hook {arguments[0]} --options " in hook["command"]
+    assert "exit 2" not in only_hook(user.home / file, last)["command"]  # The agent could never stop.
 
 
-def test_the_rest_of_a_file_is_kept_with_its_link_mode_and_style(merge, user):
-    real, link = user / "dotfiles.json", user / "settings.json"
-    real.write_text(json.dumps(EXISTING, indent="\t"), encoding="utf-8-sig", newline="\r\n")
+def test_the_rest_of_a_file_is_kept_with_its_link_mode_and_style_and_is_all_that_stays(user, sayso_home):
+    real, link = user.write("dotfiles.json", EXISTING), user.home / "settings.json"
+    original = real.read_bytes()
     real.chmod(0o640)
     link.symlink_to(real)
-    assert merge("claude-code", "--settings", link) == 0
+    assert user.install("claude-code", "--settings", link, "--sandbox") == 0
 
     saved = real.read_bytes()
     assert saved.startswith(codecs.BOM_UTF8 + b'{\r\n\t"model"')
     assert (link.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o640)
-    settings = json.loads(saved)
-    settings["hooks"]["PreToolUse"].pop()
-    assert settings == EXISTING
-    assert merge("claude-code", "--settings", link) == 0
+    hidden = {"denyRead": ["~/.ssh", str(sayso_home)], "denyWrite": [str(sayso_home)]}
+    assert json.loads(saved)["sandbox"] == {"enabled": True, "filesystem": hidden}
+    assert user.install("claude-code", "--settings", link) == 0
     assert real.read_bytes() == saved
 
+    assert user.uninstall("claude-code", "--settings", link) == 0
+    assert real.read_bytes().decode() == original.decode().replace("\\u00e9", "é")
+    assert list((sayso_home / "hooks").iterdir()) == []
 
-def test_installing_again_leaves_one_hook_and_keeps_a_changed_matcher(merge, user):
-    path = user / ".claude/settings.json"
-    merge("claude-code")
-    path.write_text(
-        json.dumps({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [only_hook(path, "PreToolUse")]}]}})
-    )
-    merge("claude-code", "--wait", 5)
-    assert only_hook(path, "PreToolUse")["timeout"] == 35
-    assert '"matcher": "Bash"' in path.read_text()
-    merge("claude-code", "--event", "PermissionRequest")
-    assert only_hook(path, "PermissionRequest")
-    assert path.read_text().count("--wait") == 1
+
+def test_options_change_without_costing_codexs_trust_and_stay_until_they_are_changed(user, capsys):
+    user.install("codex")
+    assert "is not trusted" in capsys.readouterr().out
+    assert options_of("codex") == Options(every_call=False, wait=None)
+    user.trust_in_codex()
+    for arguments, options in [
+        (["--every-call"], Options(True, None)),
+        (["--wait", 5], Options(True, 5)),
+        (["--event", "PermissionRequest"], Options(False, 5)),
+        (["--event", "PreToolUse", "--wait", "unlimited"], Options(True, None)),
+        (["--no-every-call"], Options(False, None)),
+    ]:
+        assert (user.install("codex", *arguments), options_of("codex")) == (0, options)
+    assert "trust" not in capsys.readouterr().out
+
+
+def test_the_hash_of_an_entry_is_the_one_that_codex_computes():
+    entry = Entry(Path(), "Stop", None, (0, 0), None, {"type": "command", "command": "true é", "timeout": 604800})
+    assert trust_hash(entry) == "sha256:490c82c415e3692736859efcd0e2baff1f570e27e90ebab9dbf79f2d813fb4fb"
+
+
+@pytest.mark.parametrize(
+    ("event", "wait", "options"),
+    [("PreToolUse", 540, Options(True, None)), ("PermissionRequest", 9, Options(False, 9))],
+)
+def test_an_entry_without_an_options_file_keeps_its_mode_and_matcher(user, sayso_home, event, wait, options):
+    path = user.write(".claude/settings.json", without_options_file("claude-code", event, sayso_home, wait))
+    user.install("claude-code")
+    assert options_of("claude-code") == options
+    assert "--options" in only_hook(path, event)["command"]
+    assert json.loads(path.read_bytes())["hooks"][event][0]["matcher"] == "Bash"
+
+
+def test_such_an_entry_that_codex_trusts_changes_only_on_request_and_says_what_that_costs(user, sayso_home, capsys):
+    path = user.write(".codex/hooks.json", without_options_file("codex", "PreToolUse", sayso_home))
+    saved = path.read_bytes()
+    user.trust_in_codex()
+    assert (user.install("codex"), user.install("codex", "--every-call"), path.read_bytes()) == (0, 0, saved)
+    user.install("codex", "--no-every-call")
+    assert "no longer trusts it" in capsys.readouterr().out
+
+
+def test_uninstalling_moves_no_other_hook_of_codex_from_the_place_that_it_is_trusted_in(user):
+    user.install("codex")
+    settings = json.loads((user.home / ".codex/hooks.json").read_text())
+    settings["hooks"]["Stop"].append({"hooks": [THEIRS]})
+    path = user.write(".codex/hooks.json", settings)
+    user.uninstall("codex")
+    assert json.loads(path.read_bytes()) == {"hooks": {"Stop": [{"hooks": []}, {"hooks": [THEIRS]}]}}
+
+
+def test_codexs_sandbox_changes_only_on_request_and_is_put_back(user, sayso_home, capsys):
+    path = user.write(".codex/config.toml", '# mine\nsandbox_mode = "danger-full-access"\n[tui]\nanimations = false\n')
+    saved = path.read_bytes()
+    user.install("codex")
+    assert ("sandbox of Codex is off" in capsys.readouterr().out, path.read_bytes()) == (True, saved)
+    user.install("codex", "--sandbox")
+    assert tomllib.loads(path.read_text("utf-8-sig"))["sandbox_mode"] == "workspace-write"
+    for _ in range(2):
+        user.install("codex", "--hide-gate")
+        assert tomllib.loads(path.read_text("utf-8-sig")) == {
+            "default_permissions": "sayso",
+            "permissions": {"sayso": {"extends": ":workspace", "filesystem": {str(sayso_home): "deny"}}},
+            "tui": {"animations": False},
+        }
+        assert "off the network" in capsys.readouterr().out
+    user.uninstall("codex")
+    assert path.read_bytes() == saved
+
+
+@pytest.mark.parametrize(("answer", "enabled"), [("", True), (" No ", None)])
+def test_a_terminal_is_offered_the_sandbox(user, monkeypatch, answer, enabled):
+    for stream in (sys.stdin, sys.stdout):
+        monkeypatch.setattr(stream, "isatty", lambda: True)
+    monkeypatch.setattr("builtins.input", lambda _: answer)
+    user.install("claude-code")
+    assert json.loads((user.home / ".claude/settings.json").read_text())["sandbox"].get("enabled") is enabled
 
 
 @pytest.mark.parametrize(
@@ -106,32 +174,35 @@ def test_installing_again_leaves_one_hook_and_keeps_a_changed_matcher(merge, use
         ('{"disableAllHooks": true}', "never run"),
     ],
 )
-def test_a_file_that_cannot_be_merged_is_left_and_the_snippet_printed(merge, user, capsys, text, cause):
-    path = user / "settings.json"
+def test_a_file_that_cannot_be_merged_is_left_and_the_snippet_printed(user, capsys, text, cause):
+    path = user.home / "settings.json"
     path.write_text(text)
-    assert merge("claude-code", "--settings", path) == 1
+    assert user.install("claude-code", "--settings", path) == 1
     printed = capsys.readouterr()
     assert path.read_text() == text
     assert cause in printed.err
     assert "PreToolUse" in json.loads(printed.out)["hooks"]
 
 
-@pytest.mark.parametrize("arguments", [["gemini", "--event", "PreToolUse"], ["codex", "--wait", "-1"], ["vim"]])
-def test_bad_options_write_nothing(merge, user, arguments):
+@pytest.mark.parametrize(
+    "arguments",
+    [["gemini", "--event", "PreToolUse"], ["gemini", "--no-every-call"], ["codex", "--wait", "-1"], ["vim"]],
+)
+def test_bad_options_write_nothing(user, arguments):
     with pytest.raises(SystemExit, match="2"):
-        merge(*arguments)
-    assert list(user.rglob("*.json")) == []
+        user.install(*arguments)
+    assert list(user.home.rglob("*.json")) == []
 
 
-def test_the_command_survives_odd_folder_names_and_denies_once_its_program_is_gone(merge, user, monkeypatch):
-    program = user / "it's $here" / "sayso-hook"
+def test_the_command_survives_odd_folder_names_and_denies_once_its_program_is_gone(user, monkeypatch):
+    program = user.home / "it's $here" / "sayso-hook"
     program.parent.mkdir()
     program.write_text("#!/bin/sh\necho ran\n")
     program.chmod(0o700)
-    monkeypatch.setattr(install.sysconfig, "get_path", lambda _: str(program.parent))
-    merge("codex")
-    merge("codex")
-    shell = ["sh", "-c", only_hook(user / ".codex/hooks.json", "PreToolUse")["command"]]
+    monkeypatch.setattr(sysconfig, "get_path", lambda _: str(program.parent))
+    user.install("codex")
+    user.install("codex")
+    shell = ["sh", "-c", only_hook(user.home / ".codex/hooks.json", "PreToolUse")["command"]]
     assert subprocess.check_output(shell) == b"ran\n"
     program.unlink()
     ran = subprocess.run(shell, capture_output=True, check=False)

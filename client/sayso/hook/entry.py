@@ -31,10 +31,10 @@ def main() -> NoReturn:
     if name in ("-h", "--help"):
         print(f"{USAGE}\nReads one hook event on standard input. `sayso hook install HOST` sets it up.")
         sys.exit(0)
-    if name == "install":
-        from sayso.hook import install
+    if name in ("install", "uninstall"):
+        from sayso.hook.install import command
 
-        sys.exit(install.main(arguments, "sayso-hook install"))
+        sys.exit(command.main(name, arguments, "sayso-hook"))
     if name not in HOSTS:
         print(f"This call was not run: {name!r} is not a host that sayso-hook knows. {USAGE}", file=sys.stderr)
         sys.exit(2)  # With text on stderr, the one denial that all hosts share.

@@ -17,13 +17,23 @@ from itertools import pairwise
 
 from sayso.home import home
 
-# For each host: the variable that moves its user folder, the folder's path below that, and the files that set hooks.
+# For each host: the variable that moves its user folder, the folder's path below that, and what in it bears on hooks.
 _HOSTS = {
     "claude": ("CLAUDE_CONFIG_DIR", "", ("settings.json", "settings.local.json")),
     "codex": ("CODEX_HOME", "", ("hooks.json", "config.toml")),
-    "gemini": ("GEMINI_CLI_HOME", ".gemini", ("settings.json",)),
+    "gemini": ("GEMINI_CLI_HOME", ".gemini", ("settings.json", "trustedFolders.json")),
+    # A plugin can undo what another decides, so all of them are guarded.
+    "opencode": (
+        "XDG_CONFIG_HOME",
+        "opencode",
+        ("opencode.json", "opencode.jsonc", "config.json", "plugin", "plugins"),
+    ),
 }
-_SETTINGS_ENDINGS = tuple(f"/.{host}/{name}" for host, (_, _, names) in _HOSTS.items() for name in names)
+_USUAL_FOLDERS = {"opencode": "~/.config/opencode"}
+_SETTINGS_ANYWHERE = (
+    *(f"/.{host}/{name.lower()}/" for host, (_, _, names) in _HOSTS.items() for name in names),
+    *("/opencode.json/", "/opencode.jsonc/"),
+)
 _GATE = "holds the gate's own keys or policy"
 _SETTINGS = "holds the settings of the approval hook"
 _LONGEST_PATH = 4096
@@ -32,7 +42,7 @@ _DEEPEST_FOLDER = 100  # Each word costs a look at every folder above it, so a c
 _SAYSO = {"sayso", "sayso-hook", "sayso_bot.cli", "sayso.hook"}
 _DECIDING = {
     *("approve", "reject", "edit", "replan", "link", "key", "reviewer", "requester"),
-    *("init", "serve", "hook", "install", "learned", "history"),
+    *("init", "serve", "service", "hook", "install", "uninstall", "learned", "history"),
     # These read the gate's configuration and database themselves, so no protected path shows in the command.
     *("reload", "restore", "backup", "audit"),
 }
@@ -60,7 +70,8 @@ def protected(tool: str, args: Mapping[str, object], cwd: str) -> str | None:
 def user_settings_folder(host: str) -> str:
     variable, below, _ = _HOSTS[host]
     moved = os.environ.get(variable)
-    return os.path.abspath(os.path.join(moved, below) if moved else os.path.expanduser(f"~/.{host}"))
+    usual = os.path.expanduser(_USUAL_FOLDERS.get(host, f"~/.{host}"))
+    return os.path.abspath(os.path.join(moved, below) if moved else usual)
 
 
 class _Places:
@@ -89,7 +100,7 @@ class _Places:
         # Paths come in lower case, because some disks ignore case.
         if path.endswith("/sayso.toml"):
             return _GATE
-        if path.endswith(_SETTINGS_ENDINGS):
+        if any(steps in f"{path}/" for steps in _SETTINGS_ANYWHERE):
             return _SETTINGS
         is_pattern = any(mark in path for mark in "*?[")
         for lowered, (known, why) in self._known.items():

@@ -29,13 +29,10 @@ _MARGIN = max(map(len, _COLOURS)) + 2
 @json_option
 def doctor(config_path: Path | None, as_json: bool) -> None:
     """Check the set-up, and say how to mend it. Changes nothing, and exits 0 only if no check failed."""
-    import uvloop
-
-    from sayso_bot.cli.doctor.examine import examine
+    from sayso_bot.cli.doctor.examine import examine_account
     from sayso_bot.cli.doctor.findings import Level
-    from sayso_bot.server.state import CONFIG_FILE
 
-    findings = uvloop.run(examine(config_path or home() / CONFIG_FILE, home()))
+    findings = examine_account(config_path, home())
     healthy = all(finding.level is not Level.FAILED for finding in findings)
     if as_json:
         click.echo(json.dumps({"ok": healthy, "findings": [asdict(finding) for finding in findings]}))

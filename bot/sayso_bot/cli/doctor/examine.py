@@ -1,19 +1,40 @@
 """Runs every check, and lets none of them stop the others."""
 
 import asyncio
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import uvloop
+
+from sayso.home import URL_FILE
 from sayso_bot.cli.doctor.chats import check_channel, check_connections, check_last_cards
+from sayso_bot.cli.doctor.coding_agents import check_as_requester, check_coding_agents
 from sayso_bot.cli.doctor.configuration import CONFIGURATION, check_configuration
 from sayso_bot.cli.doctor.database import check_database
 from sayso_bot.cli.doctor.findings import Finding, Level, Subject
 from sayso_bot.cli.doctor.running import check_gate
 from sayso_bot.cli.doctor.secret_files import check_secret_files
 from sayso_bot.server.settings import read_config
+from sayso_bot.server.state import CONFIG_FILE
 from sayso_gate.rules.config import Config, ConfigError
 from sayso_storage.checkup import Vitals
+
+
+def examine_account(chosen_config: Path | None, home: Path) -> list[Finding]:
+    """The gate, as far as this account can see it, and then the account's coding agents."""
+    path = chosen_config or home / CONFIG_FILE
+    has_address = (home / URL_FILE).exists() or os.environ.get("SAYSO_URL")
+    findings: list[Finding] = []
+    if chosen_config or path.exists() or not has_address:
+        findings += uvloop.run(examine(path, home))
+    else:
+        with _contained("gate", findings):
+            findings += check_as_requester()
+    with _contained("hook", findings):
+        findings += check_coding_agents(Path.cwd())
+    return findings
 
 
 async def examine(path: Path, home: Path) -> list[Finding]:
