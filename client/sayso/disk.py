@@ -9,7 +9,8 @@ from fnmatch import fnmatchcase
 
 from sayso.home import home
 from sayso.records import Json
-from sayso.secret_paths import is_secret, is_secret_file, is_steering, is_within
+from sayso.search import Search
+from sayso.secret_paths import is_secret, is_secret_file, is_secret_to_read, is_steering, is_within, within_worktree
 
 MOST_ENTRIES = 50_000  # folder entries that one check reads; past that, a person is asked
 
@@ -40,7 +41,7 @@ def find_path_problem(
         for read in checks.get("git", ()):
             disk.check_git(read)
         for glob in globs:
-            disk.check_glob(glob)
+            disk.check_glob(glob, checks.get("filters", {}).get(glob, {}))
     except _PathProblem as problem:
         return os.fsencode(str(problem)).decode(errors="replace")  # A file's name need not be text.
     except (OSError, ValueError, re.error) as error:
@@ -76,12 +77,14 @@ class _Disk:
             raise _PathProblem(f"{self._shown(path)} leads out of the workspace, to {self._shown(real)}")
         if is_within(real, self._gate_files):
             raise _PathProblem(f"{self._shown(path)} leads to the gate's own files")
-        if is_secret(real[len(self._root) :]):
+        # The gate lets a hidden name pass only for a read. Behind a link, it has not seen the name.
+        is_as_named = self._as_named(real) == os.path.normpath(path)
+        if (is_secret_to_read if is_as_named else is_secret)(self._inside(real)):
             through = "" if self._shown(path) == self._shown(real) else f" leads to {self._shown(real)}, which"
             raise _PathProblem(f"{self._shown(path)}{through} is hidden or may hold secrets")
         if not is_named:
             self._check_rules(os.path.normpath(path))
-        if not is_named or self._as_named(real) != os.path.normpath(path):
+        if not (is_named and is_as_named):
             self._check_rules(real)
         self._check_hard_links(real)
         return real
@@ -108,11 +111,11 @@ class _Disk:
                 raise _PathProblem(f"Git could print {self._shown(file)}, which may hold secrets")
             self._check_rules(file)
 
-    def check_glob(self, glob: str) -> None:
+    def check_glob(self, glob: str, file_filter: Json) -> None:
         for match in self._matches(glob.removesuffix(_BENEATH)):
             real = self.check_path(match)
             if glob.endswith(_BENEATH):
-                self._check_beneath(real)
+                self._check_beneath(real, file_filter)
 
     def _matches(self, glob: str) -> list[str]:
         found = [""]
@@ -147,27 +150,32 @@ class _Disk:
                     )
                 yield entry.name
 
-    def _check_beneath(self, top: str) -> None:
+    def _check_beneath(self, top: str, file_filter: Json) -> None:
         """A recursive search follows no link, but `diff` follows those that lie directly in a folder."""
-        folders = [top]
+        search, folders = Search(top, file_filter), [top]
         while folders:
-            for entry in self._entries(folders.pop()):
-                if entry.name == ".git" and _holds_a_login(f"{entry.path}/config"):
+            folder = folders.pop()
+            entries = self._entries(folder)
+            search.enter(folder, {entry.name for entry in entries})
+            for entry in filter(search.reaches, entries):
+                if entry.name == ".git" and search.takes("config") and _holds_a_login(f"{entry.path}/config"):
                     raise _PathProblem(f"it would also read {self._shown(entry.path)}/config, which holds a login")
                 if entry.name in _NOT_SEARCHED or entry.is_symlink():
                     continue
                 is_folder = entry.is_dir()
-                may_be_secret = is_secret(entry.name, dot_names=False) if is_folder else is_secret_file(entry.name)
-                if may_be_secret or entry.path == self._gate_files:
+                if entry.path == self._gate_files or (not is_folder and is_secret_file(self._inside(entry.path))):
                     raise _PathProblem(f"it would also read {self._shown(entry.path)}, which may hold secrets")
                 if is_folder:
                     folders.append(entry.path)
                 else:
                     self._check_rules(entry.path)
                     self._check_hard_links(entry.path)
-        for entry in self._entries(top):
+        for entry in filter(search.reaches, self._entries(top)):
             if entry.is_symlink() and not entry.is_dir():
                 self.check_path(entry.path)
+
+    def _inside(self, real: str) -> str:
+        return within_worktree(real[len(self._root) :])
 
     def _check_rules(self, path: str) -> None:
         named = self._as_named(path)

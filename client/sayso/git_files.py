@@ -1,4 +1,4 @@
-"""Asks Git which files a reading command could print from its store, where no look at the disk can find them."""
+"""Asks Git what no look at the disk can tell: the files that a command could print from its store, or would skip."""
 
 # ruff: noqa: PTH118 (a Path would tidy the text)
 
@@ -12,6 +12,8 @@ _SECONDS = 2
 _GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false")
 _ENVIRONMENT = {"LC_ALL": "C", "GIT_NO_LAZY_FETCH": "1"}
 _CHANGED = ("status", "--porcelain", "-z", "--untracked-files=no", "--no-renames")
+# Only by `.gitignore`, and with regard to case, since every search tool agrees on that much.
+_IGNORED = ("-c", "core.ignoreCase=false", "ls-files", "-zoi", "--directory", "--exclude-per-directory=.gitignore")
 _EVER_COMMITTED = (
     *("log", "--format=", "--name-only", "-z", "--no-renames", "--no-relative", "--no-follow", "--root"),
     *("--diff-merges=separate", "--diff-filter=AD", "--full-history", "--all", "--reflog"),
@@ -44,6 +46,14 @@ def files_shown(read: Json) -> list[str]:
     elif read["shows"] != "objects":
         names += _git(folder, *_EVER_COMMITTED, *(word.lstrip("^") for word in commits), "--", *paths).split("\0")
     return [os.path.normpath(os.path.join(top, name)) for name in dict.fromkeys(names) if name]
+
+
+def files_ignored(folder: str) -> set[str]:
+    """The untracked files and folders beneath it that are ignored. None, if Git cannot say."""
+    try:
+        return {os.path.join(folder, name.rstrip("/")) for name in _git(folder, *_IGNORED).split("\0") if name}
+    except (Unknown, FileNotFoundError):
+        return set()
 
 
 def _git(folder: str, *words: str, lines: list[str] | None = None) -> str:

@@ -3,7 +3,7 @@
 import os
 import re
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
 
 from sayso.home import home
 
@@ -15,6 +15,14 @@ _SECRET_WORD = re.compile(
       | (?:.*[._-])?token(?:\.(?:json|txt|pickle))?""",
     re.X | re.S,
 )
+_ENV_EXAMPLE = re.compile(r"\.env(?:\.\w+)?[._-](?:example|sample|template|dist)|\.?(?:example|sample|template)\.env")
+_SOURCE_FOLDER = re.compile(r"(?:\w[\w-]*[_-])?(?:token|password)|password[_-][\w-]+")
+_COMPONENT_ENDINGS = (".tsx", ".jsx", ".vue", ".svelte", ".astro", ".css", ".scss", ".less")
+_PASSWORD_PAGES = frozenset({"reset", "forgot", "change", "update", "confirm", "recover", "strength", "input"})
+_CODE_WORDS = _PASSWORD_PAGES | {
+    *("controller", "service", "provider", "handler", "helper", "manager", "mailer", "model", "component", "form"),
+    *("field", "validator", "validation", "policy", "hasher", "encoder", "generator", "util", "utils", "spec"),
+}
 _COPY_ENDINGS = (".bak", ".backup", ".old", ".orig", ".save", "~")
 # Where agents and people keep a repository's worktrees inside it.
 WORKTREES = r"/(?:\.claude/|\.gemini/|\.)worktrees(?=/[^/])"
@@ -32,6 +40,9 @@ class _Names:
         self._starts = tuple(word[:-1] for word in words if word.find("*") == len(word) - 1)
         self._ends = tuple(word[1:] for word in words if word.rfind("*") == 0)
         self._others = [(max(word.split("*"), key=len), word) for word in words if _is_complex(word)]
+
+    def has_folder(self, name: str) -> bool:
+        return f"{name}/" in self._exact
 
     def __contains__(self, name: str) -> bool:
         return (
@@ -51,24 +62,45 @@ _names = cache(_Names)
 
 def is_secret(path: str, *, dot_names: bool = True) -> bool:
     """Whether any step of a path has the name of a secret or, with `dot_names`, is hidden."""
-    return len(path) > _LONGEST_PATH or any(
-        len(step) > _LONGEST_NAME
-        or (dot_names and step.startswith(".") and step not in (".", ".."))
-        or _is_secret_name(step)
-        or _is_secret_name(step.partition(":")[2] and step.rpartition(":")[2])  # as in `host:file`
-        for step in set(path.lower().split("/"))
+    if len(path) > _LONGEST_PATH:
+        return True
+    *folders, name = steps = path.lower().split("/")
+    if name in _names("source.txt") and not name.endswith(".md"):  # as in `token/mod.rs`
+        folders = [folder for folder in folders if not _SOURCE_FOLDER.fullmatch(folder)]
+    return (
+        any(len(step) > _LONGEST_NAME or (dot_names and _is_hidden(step)) for step in steps)
+        or any(map(_is_secret_step, set(folders)))
+        or (_is_secret_step(name) and not _ENV_EXAMPLE.fullmatch(name))
+    )
+
+
+def is_secret_to_read(path: str) -> bool:
+    """For a path that a call names and only reads. Of hidden ones, those that projects commit are no cause."""
+    *folders, name = path.lower().rstrip("/").split("/")
+    public = _names("public_hidden.txt")
+    return (
+        is_secret(path, dot_names=False)
+        or any(_is_hidden(folder) and not public.has_folder(folder) for folder in folders)
+        or (_is_hidden(name) and not (_is_public_file(name) or public.has_folder(name)))
     )
 
 
 def is_secret_file(path: str) -> bool:
     """For a file that a call reads without naming it. Hidden folders are no cause, nor is a well-known hidden file."""
     name = path.rpartition("/")[2].lower()
-    return is_secret(path, dot_names=False) or (name.startswith(".") and name not in _names("plain_hidden.txt"))
+    return is_secret(path, dot_names=False) or (
+        name.startswith(".") and not (_is_public_file(name) or name in _names("plain_hidden.txt"))
+    )
 
 
 def is_steering(path: str) -> bool:
     """Whether writing there could instruct an agent, or have a tool run code."""
     return len(path) > _LONGEST_PATH or any(step in _names("steering.txt") for step in set(path.lower().split("/")))
+
+
+def within_worktree(inside: str) -> str:
+    """A path from the workspace's root, less the hidden folder that only holds worktrees: their files are ordinary."""
+    return re.sub(rf"\A{WORKTREES}", "", inside)
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -80,7 +112,28 @@ def names_gate_files(path: str) -> bool:
     return is_within(path, str(home().absolute()))
 
 
+def _is_hidden(step: str) -> bool:
+    return step.startswith(".") and step not in (".", "..")
+
+
+def _is_public_file(name: str) -> bool:
+    return name in _names("public_hidden.txt") or _ENV_EXAMPLE.fullmatch(name) is not None
+
+
+@lru_cache(maxsize=1024)  # A search meets each folder again with every file in it.
+def _is_secret_step(step: str) -> bool:
+    return _is_secret_name(step) or (":" in step and _is_secret_name(step.rpartition(":")[2]))  # as in `host:file`
+
+
 def _is_secret_name(name: str) -> bool:
     if name.endswith(_COPY_ENDINGS) and _is_secret_name(name[:-1] if name[-1] == "~" else name.rpartition(".")[0]):
         return True
-    return bool(name) and (name in _names("secret.txt") or _SECRET_WORD.fullmatch(name) is not None)
+    return name in _names("secret.txt") or (_SECRET_WORD.fullmatch(name) is not None and not _handles_secrets(name))
+
+
+def _handles_secrets(name: str) -> bool:
+    """`reset-password.tsx` and `passwords_controller.rb` do, whereas `secrets.h` and `passwords.md` may hold some."""
+    words = set(re.split(r"[._-]", name))
+    if name in _names("source.txt"):
+        return name.endswith(_COMPONENT_ENDINGS) or not words.isdisjoint(_CODE_WORDS)
+    return len(words) == 2 and words - {"password"} <= _PASSWORD_PAGES

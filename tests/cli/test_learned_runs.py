@@ -8,6 +8,7 @@ async def test_a_granted_reader_runs_unasked_until_a_link_leads_out_of_the_work_
     project = tmp_path / "project"
     for folder in (".git", "src"):
         (project / folder).mkdir(parents=True)
+    (project / ".git" / "HEAD").touch()
     (project / "a.txt").write_text("inside")
     (tmp_path / "b.txt").write_text("outside")
     (project / "src" / "b.txt").symlink_to(tmp_path / "b.txt")

@@ -19,7 +19,12 @@ DELETED = "*** Begin Patch\n*** Delete File: a.py\n*** End Patch"
         ("claude-code Bash", {"run_in_background": True}, "execute", {"cwd": "/p", "run_in_background": True}),
         ("claude-code Read", {"file_path": "/p/a", "limit": 5}, "read_file", {"path": "/p/a", "limit": 5}),
         ("claude-code Write", {"file_path": "l/../a"}, "write_file", {"path": "/p/l/../a"}),
-        ("claude-code Grep", {"pattern": "x"}, "read_file", {"path": "/p", "pattern": "x", "recursive": True}),
+        (
+            "claude-code Grep",
+            {"pattern": "x"},
+            "read_file",
+            {"path": "/p", "pattern": "x", "recursive": True, "skips_ignored": True},
+        ),
         ("claude-code Glob", {"pattern": "../*"}, "read_file", {"path": "/p", "glob": "../*", "names_only": True}),
         ("claude-code WebFetch", {"url": "u"}, "call_service", {"service": "web_fetch", "url": "u"}),
         ("claude-code mcp__db__drop", {"path": "a"}, "mcp__db__drop", {"path": "a"}),

@@ -3,11 +3,16 @@
 # ruff: noqa: PTH118 (a Path would tidy the text)
 
 import os
+import re
+from contextlib import suppress
+from pathlib import Path
 from urllib.parse import unquote
 
 from sayso.disk import MOST_ENTRIES
 
 _NOT_SEARCHED = (".git", "node_modules")
+_SYSTEM_SETTINGS = ("/etc/gemini-cli", "/Library/Application Support/GeminiCli")
+_SETTINGS_VARIABLES = ("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
 
 
 def path_used(host_tool: str, path: str, cwd: str) -> str:
@@ -25,6 +30,19 @@ def path_used(host_tool: str, path: str, cwd: str) -> str:
     if host_tool == "replace" and not os.path.lexists(os.path.join(cwd, plain)) and not plain.startswith(("/", "~")):
         return _found_in_project(plain, cwd)
     return plain
+
+
+def searches_ignored_files(cwd: str) -> bool:
+    """Whether any of its settings may have told its search to disregard `.gitignore`."""
+    folders = (os.environ.get("GEMINI_CLI_HOME") or Path.home(), os.environ.get("GEMINI_PROJECT_DIR") or cwd)
+    files = [Path(folder, ".gemini/settings.json") for folder in folders]
+    files += (file for folder in _SYSTEM_SETTINGS for file in Path(folder).glob("*.json"))
+    files += (Path(os.environ[name]) for name in _SETTINGS_VARIABLES if name in os.environ)
+    for file in files:
+        with suppress(OSError):
+            if file.is_file() and re.search(rb'"respectGitIgnore"(?!\s*:\s*true)', file.read_bytes()):
+                return True
+    return False
 
 
 def _found_in_project(path: str, cwd: str) -> str:

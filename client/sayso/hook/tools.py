@@ -3,7 +3,7 @@
 import os
 
 from sayso.hook.changes import patched_files
-from sayso.hook.gemini_paths import path_used
+from sayso.hook.gemini_paths import path_used, searches_ignored_files
 from sayso.hook.large_numbers import as_numbers, as_text
 from sayso.records import Json
 
@@ -27,14 +27,14 @@ def _search(names: dict[str, str], **fixed: object) -> _Tool:
 _FILE = {"file_path": "path"}
 _FOLDER = {"dir_path": "path"}
 # `recursive` has the disk check look at every file beneath the path. The gate checks any `glob` as a path.
-_GEMINI_GREP = _search(_FOLDER | {"include": "glob", "include_pattern": "glob"}, recursive=True)
+_GEMINI_GREP = _search(_FOLDER | {"include": "glob", "include_pattern": "glob"}, recursive=True, skips_ignored=True)
 _TOOLS = {
     "claude-code": {
         "Bash": _Tool("execute", {}, in_cwd="cwd"),
         "Monitor": _Tool("execute", {}, in_cwd="cwd"),
         "PowerShell": _Tool("execute", {}, in_cwd="cwd", shell="powershell"),
         "Read": _Tool("read_file", _FILE),
-        "Grep": _search({"path": "path"}, recursive=True),
+        "Grep": _search({"path": "path"}, recursive=True, skips_ignored=True),
         "Glob": _search({"path": "path", "pattern": "glob"}, names_only=True),
         "LS": _search({"path": "path"}, names_only=True),
         "Write": _Tool("write_file", _FILE),
@@ -131,7 +131,7 @@ class HostCall:
         for host_name, value in self._input.items():
             name = tool.names.get(host_name, host_name)
             # The host would ignore it, while the reviewer took it for the place where the call acts.
-            if name in args or (name in _PLACES and host_name not in tool.names):
+            if name in args or name == "skips_ignored" or (name in _PLACES and host_name not in tool.names):
                 raise ValueError(f"{self._host_tool} takes no argument {host_name!r} here")
             if name not in _PLACES:
                 args[name] = value
@@ -139,6 +139,8 @@ class HostCall:
                 args[name] = self._absolute(value)
         if tool.in_cwd:
             args.setdefault(tool.in_cwd, self._cwd)
+        if self._host == "gemini" and "skips_ignored" in args and searches_ignored_files(self._cwd):
+            del args["skips_ignored"]
         return args
 
     def _absolute(self, path: object) -> str:

@@ -15,7 +15,15 @@ class GitRead(Struct, frozen=True):
     paths: tuple[str, ...]
 
 
+class FileFilter(Struct, frozen=True):
+    """Which of the files beneath a folder a search reads. By default, all."""
+
+    names: tuple[str, ...] = ()  # globs in lower case; if there are any, it reads what they match, ignored or not
+    skips_ignored: bool = False
+
+
 class DiskChecks(Struct, frozen=True):
     written: tuple[str, ...] = ()  # must not lead to a file that steers an agent or runs code
     git: tuple[GitRead, ...] = ()  # must print no secret file
     ruled: tuple[str, ...] = ()  # regular expressions, which no path that the gate has not seen may match
+    filters: dict[str, FileFilter] = {}  # for those of the relied-on globs that stand for a search with a filter

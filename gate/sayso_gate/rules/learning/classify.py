@@ -12,11 +12,12 @@ from sayso.digest import canonical
 from sayso.disk import all_beneath
 from sayso.secret_paths import is_secret
 from sayso_gate.model.action import Action
-from sayso_gate.model.disk_checks import DiskChecks
+from sayso_gate.model.disk_checks import DiskChecks, FileFilter
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.policy import Tool
 from sayso_gate.rules.learning.patches import FILE_TOOLS, PATCH_TOOL, ordinary_files_patched
 from sayso_gate.rules.learning.patterns import TRUST, Coverage, Family, Pattern, StandingGrant, Unlearnable
+from sayso_gate.rules.learning.searches import filter_of_tool
 from sayso_gate.rules.policy.assess import Assessment, amount_of
 from sayso_gate.rules.policy.paths import path_risk, resolve, usable_workspace, write_risk
 from sayso_gate.rules.policy.targets import looks_like_path, target_risk
@@ -50,13 +51,14 @@ def cover(config: Config, requester: str, assessment: Assessment, action: Action
 def reach_of_read(assessment: Assessment, action: Action) -> Coverage:
     """Of a read that policy lets through with no rule, and so with no pattern: its paths in the workspace."""
     tool, workspace = assessment.tool, action.workspace
-    named = (path for path in named_paths(tool, action) if not path_risk(path, workspace))
+    named = (path for path in named_paths(tool, action) if not path_risk(path, workspace, only_read=True))
     paths = list(dict.fromkeys(named)) if usable_workspace(workspace) else []
+    globs = tuple(dict.fromkeys(_globs_read(tool, action, paths)))
     return Coverage(
         patterns=(),
         paths=tuple(posixpath.join(workspace or "", path) for path in paths),
-        globs=tuple(dict.fromkeys(_globs_read(tool, action, paths))),
-        checks=DiskChecks(ruled=assessment.ruled_paths if paths else ()),
+        globs=globs,
+        checks=DiskChecks(ruled=assessment.ruled_paths if paths else (), filters=_filters(action, globs)),
     )
 
 
@@ -76,7 +78,8 @@ def _cover(config: Config, requester: str, assessment: Assessment, action: Actio
         paths = (*paths, *_other_paths_read(tool, action))
         globs = dict.fromkeys(_globs_read(tool, action, named_paths(tool, action)))
         pattern = Pattern(Family.ANNOTATED_READ if is_annotated else Family.READ, name)
-        return Coverage((with_usual_grant(pattern, tool),), paths, tuple(globs))
+        checks = DiskChecks(filters=_filters(action, globs))
+        return Coverage((with_usual_grant(pattern, tool),), paths, tuple(globs), checks)
     if tool.effect == "write" and name in _FILE_WRITERS and tool.path_arg:
         return Coverage((Pattern(Family.FILE_WRITE, name, grant=TRUST),), paths, checks=_written(tool, action, paths))
     if tool.effect == "execute":
@@ -160,14 +163,26 @@ def _checked_paths(tool: Tool, action: Action) -> tuple[str, ...]:
 def _other_paths_read(tool: Tool, action: Action) -> Iterator[str]:
     """A read is learned whatever its arguments, so none of them may point at a secret or out of the workspace."""
     for arg, text in other_texts(tool, action):
-        if excludes(arg):
+        if excludes(arg) or _is_sought(tool, action, arg, text):
             continue
         if is_path(tool, arg, text):
-            if risk := path_risk(text, action.workspace):
+            if risk := path_risk(text, action.workspace, only_read=True):
                 raise Unlearnable(risk.lower())
             yield posixpath.join(action.workspace or "", text)
         elif not (len(text) > _LONGEST_NAME and " " in text) and is_secret(text, dot_names=False):
             raise Unlearnable("an argument may name a secret")
+
+
+def _is_sought(tool: Tool, action: Action, arg: str, text: str) -> bool:
+    """Whether it is the text that a search of a folder looks for, such as `password`, which names no file."""
+    if not tool.path_arg or arg not in ("pattern", "regex", "query") or not is_search(tool, action):
+        return False
+    return (action.tool == "read_file" and action.args.get("recursive") is True) or text.isidentifier()
+
+
+def _filters(action: Action, globs: Iterable[str]) -> dict[str, FileFilter]:
+    file_filter = filter_of_tool(action)
+    return {} if file_filter == FileFilter() else dict.fromkeys(globs, file_filter)
 
 
 def _globs_read(tool: Tool, action: Action, paths: Iterable[str]) -> Iterator[str]:

@@ -4,7 +4,15 @@ import posixpath
 import re
 from urllib.parse import unquote
 
-from sayso.secret_paths import WORKTREES, is_secret, is_steering, is_within, names_gate_files
+from sayso.secret_paths import (
+    WORKTREES,
+    is_secret,
+    is_secret_to_read,
+    is_steering,
+    is_within,
+    names_gate_files,
+    within_worktree,
+)
 from sayso_gate.model.action import Action
 
 _NEVER_A_WORKSPACE = re.compile(
@@ -17,6 +25,8 @@ _NEVER_A_WORKSPACE = re.compile(
     re.X | re.I,
 )
 _NOT_LITERAL = re.compile(r"\A(?:~|[A-Za-z][A-Za-z0-9+.-]*:[/\\]|file:)|\A\s|\s\Z|[\\$\x00-\x1f]|%2[EeFf]")
+# Routers that go by file names write a parameter as `posts.$slug.tsx` or `$id/route.tsx`. A variable is in capitals.
+_ROUTE_FILE = re.compile(r"(?!\$\w+/|.*\.\.)(?:[^$:]|\$(?=[a-z.]))*\.(?:[jt]sx?|mdx)")
 
 
 def resolve(path: str, folder: str | None) -> str:
@@ -53,17 +63,19 @@ def braces_may_leave(text: str) -> bool:
     return "{" in text and (".." in text or re.search(r"[{,][/~]", text) is not None)
 
 
-def path_risk(path: str, workspace: str | None, cwd: str | None = None) -> str | None:
+def path_risk(path: str, workspace: str | None, cwd: str | None = None, *, only_read: bool = False) -> str | None:
     """Why a path needs a person. None if it is an ordinary one inside the workspace."""
     root = usable_workspace(workspace)
     if root is None:
         return "Its path is in no workspace"
-    if _NOT_LITERAL.search(path) or braces_may_leave(path):
+    literal = path.replace("$", "_") if "$" in path and _ROUTE_FILE.fullmatch(path) else path
+    if _NOT_LITERAL.search(literal) or braces_may_leave(path):
         return "Its path may lead outside the workspace"
     resolved = resolve(path, cwd or root)
     if not is_within(resolved, root):
         return "Its path is outside the workspace"
-    if any(map(is_secret, spellings(resolved[len(root) :]))) or names_gate_files(resolved):
+    inside = spellings(within_worktree(resolved[len(root) :]))
+    if any(map(is_secret_to_read if only_read else is_secret, inside)) or names_gate_files(resolved):
         return "Its path is hidden or may hold secrets"
     return None
 

@@ -8,6 +8,7 @@ from sayso_gate.rules.config.policy import Tool
 from sayso_gate.rules.policy.paths import braces_may_leave, path_risk, resolve
 
 _WILDCARD = re.compile(r"[*?\[\]{}]|(?<![\w%])%(?![0-9A-Fa-f]{2})|%\Z|\A\s*(?:all|any|everything)\s*\Z", re.I)
+_ROUTE_PARAMETER = re.compile(r"(?<![^/._)-])\[\[?(?:\.\.\.)?\w[\w=-]*\]\]?(?![^/._-])")  # `[id]`, `[[...slug]]`
 _QUERY_MARK = re.compile(r"\A(https?://[^?]*)\?(?=\w+=)")
 _PATH_LIKE = re.compile(r"\A(?:[/~\\]|[A-Za-z]:[/\\]|file:)|(?:\A|[/\\])\.\.(?:[/\\]|\Z)", re.I)
 
@@ -36,8 +37,9 @@ def target_risk(tool: Tool, action: Action) -> str | None:
     target = action.args.get(tool.path_arg) if tool.path_arg else action.target
     if not isinstance(target, str) or not target.strip():
         return "Its target is missing"
-    if any(_WILDCARD.search(named) for named in (target, action.target or "")):
+    names = (_ROUTE_PARAMETER.sub("_", name) if tool.path_arg else name for name in (target, action.target or ""))
+    if any(map(_WILDCARD.search, names)):
         return "Its target is a wildcard"
     if tool.path_arg or looks_like_path(target):
-        return path_risk(target, action.workspace)
+        return path_risk(target, action.workspace, only_read=tool.effect == "read")
     return "Its target may hold secrets" if is_secret(target) else None

@@ -87,11 +87,12 @@ def cover_command(command: Command, folders: Sequence[str], reach: Reach, prefix
 
 def check_paths(words: Sequence[Word], use: Use, folders: Sequence[str], reach: Reach) -> None:
     globs = [word for word in words if word.is_glob]  # the shell expands them, whatever the program takes them for
+    only_read = use.family is Family.SHELL_READER and not use.writes
     for word in (*globs, *use.reads, *use.writes):
         if word != _NOTHING or word in use.writes:
-            reach.add(word, folders)
+            reach.add(word, folders, only_read=only_read)
     for word in use.searches:
-        reach.add(word, folders, searched=True)
+        reach.add(word, folders, searched=use.file_filter, only_read=only_read)
     if not use.name.startswith("git "):  # staging a file does not change it
         for word in use.writes:
             reach.add_written(word, folders)

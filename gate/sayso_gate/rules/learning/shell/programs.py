@@ -10,7 +10,9 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sayso_gate.model.disk_checks import FileFilter
 from sayso_gate.rules.learning.patterns import Family, Unlearnable
+from sayso_gate.rules.learning.searches import Option, filter_of_command
 from sayso_gate.rules.learning.shell.git_contents import GitContents, contents_shown
 from sayso_gate.rules.learning.shell.programs_table import ALIASES, ENTRIES, REASONS, SHAPES, Entry
 from sayso_gate.rules.learning.shell.scripts import PATH_FINDERS, SCRIPT_CHECKS
@@ -37,6 +39,7 @@ class Use:
     writes: tuple[Word, ...] = ()
     searches: tuple[Word, ...] = ()  # those of `reads` whose files are read recursively, hidden ones included
     git: GitContents | None = None
+    file_filter: FileFilter = FileFilter()  # noqa: RUF009 (frozen)
 
 
 def read_program(words: Sequence[Word]) -> Use:
@@ -52,6 +55,7 @@ class _Reading:
         self.name = ""
         self.entry = Entry()
         self.given: set[str] = set()
+        self.options: list[Option] = []
         self.operands: list[Word] = []
         self.options_ended = False
         self.before_dashes: int | None = None  # how many operands stand before `--`
@@ -67,7 +71,8 @@ class _Reading:
             raise self._unknown("", "a missing flag")
         self._place_operands()
         reads, writes, searches = (tuple(self.paths[kind]) for kind in ("read", "write", "search"))
-        return Use(self.entry.family, self.name, reads + searches, writes, searches, self._git_contents())
+        file_filter = filter_of_command(self.name, self.options)
+        return Use(self.entry.family, self.name, reads + searches, writes, searches, self._git_contents(), file_filter)
 
     def _git_contents(self) -> GitContents | None:
         texts, dashes = [word.text for word in self.operands], self.before_dashes
@@ -133,6 +138,8 @@ class _Reading:
     def _apply(self, option: str, value: str | None) -> None:
         entry = self.entry
         self.given.add(option)
+        follows = value is None and option in entry.takes and self.rest
+        self.options.append((option, self.rest[0].text if follows else value))
         if value is not None and (kind := entry.takes.get(option) or entry.attached.get(option)):
             self._value(kind, Word(value))
         elif kind := entry.takes.get(option):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from sayso.secret_paths import is_secret
-from sayso_gate.model.disk_checks import DiskChecks, GitRead
+from sayso_gate.model.disk_checks import DiskChecks, FileFilter, GitRead
 from sayso_gate.rules.learning.patterns import Coverage, Pattern, Unlearnable
 from sayso_gate.rules.learning.shell.git_contents import GitContents
 from sayso_gate.rules.learning.shell.programs import Word
@@ -34,13 +34,16 @@ class Reach:
     globs: dict[str, None] = field(default_factory=dict)
     written: dict[str, None] = field(default_factory=dict)
     git: dict[GitRead, None] = field(default_factory=dict)
+    filters: dict[str, FileFilter] = field(default_factory=dict)
     reads_unnamed_history: bool = False
-    _passed: set[tuple[Word, str]] = field(default_factory=set)
+    _passed: set[tuple[Word, str, bool]] = field(default_factory=set)
 
-    def add(self, word: Word, folders: Iterable[str], *, searched: bool = False) -> None:
+    def add(
+        self, word: Word, folders: Iterable[str], *, searched: FileFilter | None = None, only_read: bool = False
+    ) -> None:
         """`word` as seen from each of `folders`; if `searched`, also all that lies beneath it."""
         for folder in folders:
-            self._check(word, folder)
+            self._check(word, folder, only_read)
             # Joined but not normalised: after a link, `..` leads somewhere else than its text suggests.
             if not word.is_glob:
                 self.paths[posixpath.join(folder, word.text)] = None
@@ -49,7 +52,7 @@ class Reach:
                 if word.is_glob:  # to the client a final `**` means a search, which unlike the shell follows no link
                     self.globs[f"{pattern}/*" if pattern.endswith("/**") else pattern] = None
                 if searched:
-                    self.globs[posixpath.join(pattern.removesuffix("/."), "**")] = None
+                    self._add_search(posixpath.join(pattern.removesuffix("/."), "**"), searched)
 
     def add_written(self, word: Word, folders: Iterable[str]) -> None:
         for folder in folders:
@@ -68,24 +71,32 @@ class Reach:
             self.reads_unnamed_history |= is_unnamed and not is_limited
 
     def coverage(self, patterns: Iterable[Pattern]) -> Coverage:
-        checks = DiskChecks(written=tuple(self.written), git=tuple(self.git))
+        checks = DiskChecks(written=tuple(self.written), git=tuple(self.git), filters=dict(self.filters))
         return Coverage(
             tuple(dict.fromkeys(patterns)), tuple(self.paths), tuple(self.globs), checks, self.reads_unnamed_history
         )
 
+    def _add_search(self, beneath: str, file_filter: FileFilter) -> None:
+        """Two searches of one folder that differ are taken to read all of it."""
+        if file_filter != FileFilter() and beneath not in self.globs:
+            self.filters[beneath] = file_filter
+        elif self.filters.get(beneath) != file_filter:
+            self.filters.pop(beneath, None)
+        self.globs[beneath] = None
+
     def _is_a_part(self, path: str) -> bool:
         return folder_above_wildcards(path) != self.workspace
 
-    def _check(self, word: Word, folder: str) -> None:
-        if (word, folder) in self._passed:
+    def _check(self, word: Word, folder: str, only_read: bool) -> None:
+        if (word, folder, only_read) in self._passed:
             return
         if len(self._passed) >= _MOST_PATHS:
             raise Unlearnable("it names too many paths to judge")
-        if doubt := path_risk(word.text, self.workspace, folder):
+        if doubt := path_risk(word.text, self.workspace, folder, only_read=only_read):
             raise Unlearnable(doubt.lower())
         if word.is_glob:
             _check_glob(word.text, self.workspace)
-        self._passed.add((word, folder))
+        self._passed.add((word, folder, only_read))
 
 
 def _check_glob(text: str, workspace: str) -> None:

@@ -21,6 +21,7 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _WORD_END = r"(?=[ \t\n;&|<>]|\Z)"
 _PIECE = r"""
     (?P<plain> (?: [\w@%+=:,./^\#-]
+                 | [\u0300-\u036f\u064b-\u065f\u0900-\u109f\u1780-\u17d3\u3099\u309a]  # accents and vowel signs
                  | (?<=[\w^}])~             # HEAD~1; anywhere else a tilde may be a home folder
                  | (?<=[@^])\{\w+\}         # stash@{0}; other braces may multiply the word
                  | !(?![^ =])               # elsewhere it may recall history
