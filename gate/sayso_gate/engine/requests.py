@@ -72,11 +72,12 @@ class Requests:
 
     async def get_each(self, ids: Iterable[str]) -> list[Request]:
         """Those that exist, and that this release can read."""
-        return [request for request in await asyncio.gather(*map(_unless_newer, map(self.get, ids))) if request]
+        reads = (_unless_newer(self.get, each) for each in ids)
+        return [request for request in await asyncio.gather(*reads) if request]
 
     async def outlines(self, ids: Iterable[str]) -> list[Request]:
         """As `get_each`, for lists and notices: a large request comes without its contents and action digest."""
-        reads = (_unless_newer(self.store.outline(each)) for each in ids if REQUEST_ID.fullmatch(each))
+        reads = (_unless_newer(self.store.outline, each) for each in ids if REQUEST_ID.fullmatch(each))
         return [request for request in await asyncio.gather(*reads) if request]
 
     async def apply(self, request_id: str, step: Step, *, reads_contents: bool = False, adds: int = 0) -> Request:
@@ -117,7 +118,7 @@ class Requests:
 
     async def apply_each(self, ids: Iterable[str], step: Step) -> None:
         """As `apply`, leaving alone those that a newer release has written."""
-        await asyncio.gather(*(_unless_newer(self.apply(request_id, step)) for request_id in ids))
+        await asyncio.gather(*(_unless_newer(partial(self.apply, step=step), each) for each in ids))
 
     async def apply_own(
         self, caller: Caller, request_id: str, step: Step, *, reads_contents: bool = False, adds: int = 0
@@ -179,8 +180,9 @@ def _log_transition(change: Change) -> None:
         log.info("%s", happened.kind, extra={"facts": facts})
 
 
-async def _unless_newer(request: Awaitable[Request | None]) -> Request | None:
+async def _unless_newer(work: Callable[[str], Awaitable[Request | None]], request_id: str) -> Request | None:
+    """The work begins only here, so a task that is cancelled before its first step leaves nothing unawaited."""
     try:
-        return await request
+        return await work(request_id)
     except NewerRecord:
         return None

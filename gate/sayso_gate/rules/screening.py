@@ -32,5 +32,5 @@ def screen(config: Config, requester: str, action: Action) -> Screening:
         if assessment.may_reach_ruled:
             return Screening(clear=False)
         reach = reach_of_read(assessment, action)
-    checks = DiskChecks(git=reach.checks.git, ruled=reach.checks.ruled)
+    checks = DiskChecks(git=reach.checks.git, ruled=reach.checks.ruled, filters=reach.checks.filters)
     return Screening(True, reach.paths, reach.globs, checks)
