@@ -1,9 +1,15 @@
 """Settings for every test: the shared fixtures, isolation from the user's own gate, and seeded property tests."""
 
 import logging
+import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+# Container images often forbid bytecode files. Each process that a test starts would then compile Sayso afresh.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 pytest_plugins = [
     "tests.support.harness",
