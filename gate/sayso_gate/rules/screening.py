@@ -27,7 +27,7 @@ def screen(config: Config, requester: str, action: Action) -> Screening:
         return Screening(clear=True)
     # A link, a wildcard or a search may lead to a path under a rule, and only the disk can tell.
     try:
-        reach = cover(config, assessment, action)
+        reach = cover(config, requester, assessment, action)
     except Unlearnable:
         if assessment.may_reach_ruled:
             return Screening(clear=False)
