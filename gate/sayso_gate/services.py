@@ -18,6 +18,7 @@ from sayso_gate.engine.submit import Submissions
 from sayso_gate.engine.tasks import Supervisor
 from sayso_gate.engine.waiter_leases import WaiterLeases
 from sayso_gate.engine.waiters import Waiters
+from sayso_gate.features.agents.digest import Digests
 from sayso_gate.features.agents.finishing import Finishing
 from sayso_gate.features.agents.runs import AgentRuns
 from sayso_gate.features.cards.fold_answers import FoldAnswers
@@ -65,9 +66,10 @@ class Services:
         self.presence = Presence(database, rights, requests, clock)
         self.reposting = Reposting(rights, requests, self.reader)
         self.reveals = Reveals(database, rights, epochs, requests, self.refusals)
-        self.sign_ins = SignIns(database, rights, keys, clock)
+        self.sign_ins = SignIns(database, rights, self.outbox, keys, clock)
         self.agents = AgentRuns(database, rights, clock)
         self.finishing = Finishing(database, rights, requests, self.agents, self.outbox, clock)
+        self.digests = Digests(database, rights, self.outbox, clock)
         self.stats = Stats(database, rights, clock)
 
     def interactions(self, channel: str) -> Interactions:
@@ -79,6 +81,7 @@ class Services:
             self.decisions,
             self.refusals,
             self.controls,
+            self.sign_ins,
             FoldAnswers(self.database, self.rights, self.requests, self.decisions, self.outbox),
             self.outbox,
             self.keys,

@@ -86,7 +86,11 @@ async def finish(database: Database, run: Run, now: datetime, jobs: Sequence[Job
     await database.fetch(_FINISH, job_writes(jobs), id_of(database, run), _detail(database, run), now, run.finished_at)
 
 
-async def get(database: Database, run_id: bytes) -> Run | None:
+async def named(database: Database, requester: str, workflow: str) -> Run | None:
+    return await get(database, workflow_hash(database.data_key, requester, workflow))
+
+
+async def get(database: Database, run_id: bytes | None) -> Run | None:
     rows = await database.fetch("SELECT * FROM agent_runs WHERE workflow_hash = $1", run_id)
     return _from_row(database.data_key, rows[0]) if rows else None
 

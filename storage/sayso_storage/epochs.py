@@ -11,7 +11,7 @@ from sayso_gate.model.change import Event
 from sayso_gate.model.keys import DataKey
 from sayso_storage.audit import events as audit
 from sayso_storage.db.database import Database
-from sayso_storage.people import sign_ins
+from sayso_storage.people import digests, sign_ins
 
 LATEST_EPOCH = "FROM epochs ORDER BY number DESC LIMIT 1"
 # Every commit holds one of these rows while it reads the epoch. They are written as well as locked, so that a commit
@@ -65,6 +65,7 @@ class LockedEpochs:
         await self._connection.execute("UPDATE epochs SET settings = NULL WHERE settings IS NOT NULL")
         await self._connection.execute("INSERT INTO epochs VALUES ($1, $2, $3)", *epoch, settings)
         await sign_ins.keep_only(self._connection, reviewers)  # so that adding a name again revives none
+        await digests.keep_only(self._connection, reviewers)
         if event:
             await audit.append_within(self._connection, self._key, event, now)
 

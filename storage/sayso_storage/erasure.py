@@ -104,8 +104,10 @@ async def windows(database: Database, table: Table) -> AsyncIterator[Window]:
         yield (window := await window_after(database, table, str(window.last)))
 
 
-async def has_absence_or_sign_in(database: Database, reviewer: str) -> bool:
-    sql = "SELECT $1 IN (SELECT reviewer FROM absences UNION ALL SELECT reviewer FROM sign_ins)"
+async def has_rows_of_own(database: Database, reviewer: str) -> bool:
+    """An absence, a sign-in or a daily digest."""
+    sql = """SELECT $1 IN (SELECT reviewer FROM absences UNION ALL SELECT reviewer FROM sign_ins
+                           UNION ALL SELECT reviewer FROM daily_digests)"""
     return bool(await database.value(sql, reviewer))
 
 

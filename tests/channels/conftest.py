@@ -5,7 +5,7 @@ from unittest.mock import AsyncMock
 
 import pytest
 
-from tests.support.chats import CHATS, PLATFORMS, ChatSeat, requester_tables, reviewer_tables
+from tests.support.chats import CHATS, PLATFORMS, ChatSeat, requester_tables, reviewer_tables, user_of
 from tests.support.harness import running_gate
 from tests.support.inbox import InboxSeat
 
@@ -56,3 +56,24 @@ async def gate_with(chat, seat, database_url, sayso_home):
             return seat.gate
 
         yield start
+
+
+def is_answer(message):
+    """Cards, and notices of an unlock or a sign-in, arrive in between."""
+    return not any(map(message.button, ("Reject", "Keep asking", "End this sign-in")))
+
+
+@pytest.fixture
+def say(chat):
+    async def say(name, text, where=None):
+        """Type a command, by default in the direct chat, and return the message that answers it."""
+        user = user_of(chat, name)
+        answers = chat.workspace.ephemerals[user] if chat.name == "slack" else chat.messages
+        seen = len(answers)
+        if chat.name == "slack":
+            await chat.slash_command(where or user, user, text)
+        else:
+            await chat.write(where or user, user, f"/{text.lstrip()}")
+        return await chat.until(lambda: next((m for m in answers[seen:] if is_answer(m)), None))
+
+    return say

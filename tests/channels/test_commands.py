@@ -18,11 +18,6 @@ LOOK = "[tools.look]\neffect = 'read'\nlearn_after = 1\n"
 on_telegram = pytest.mark.parametrize("transport", ["telegram-polling"])
 
 
-def is_answer(message):
-    """Cards and notices of an unlock arrive in between."""
-    return not (message.button("Reject") or message.button("Keep asking"))
-
-
 @pytest.fixture(autouse=True)
 def unhurried(chat, monkeypatch):
     """Telegram takes one answer a second. Here it loses count, so that the gate need not wait for its turn."""
@@ -32,22 +27,6 @@ def unhurried(chat, monkeypatch):
 
     if chat.name == "telegram":
         monkeypatch.setattr(Pacer, "turn", turn)
-
-
-@pytest.fixture
-def say(chat):
-    async def say(name, text, where=None):
-        """Type a command, by default in the direct chat, and return the message that answers it."""
-        user = user_of(chat, name)
-        answers = chat.workspace.ephemerals[user] if chat.name == "slack" else chat.messages
-        seen = len(answers)
-        if chat.name == "slack":
-            await chat.slash_command(where or user, user, text)
-        else:
-            await chat.write(where or user, user, f"/{text.lstrip()}")
-        return await chat.until(lambda: next((m for m in answers[seen:] if is_answer(m)), None))
-
-    return say
 
 
 @pytest.mark.parametrize("transport", CHATS)

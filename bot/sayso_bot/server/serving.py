@@ -16,6 +16,7 @@ from sayso_bot.server.process import head_file, recovery_of
 from sayso_gate.api.app import build_app
 from sayso_gate.api.body import server_limits
 from sayso_gate.engine.outbox import Deliver
+from sayso_gate.features.agents.digest import DIGEST_JOB
 from sayso_gate.features.agents.finishing import FINISHED_JOB
 from sayso_gate.features.audit.sealer import Sealer
 from sayso_gate.features.callbacks import CallbackDelivery
@@ -24,6 +25,7 @@ from sayso_gate.features.cards.folding import FOLD_JOB, Folding
 from sayso_gate.features.cards.notices import UnlockDelivery
 from sayso_gate.features.cards.reminders import REMINDER_JOB, Reminders
 from sayso_gate.features.people.groups import GroupRefresher
+from sayso_gate.features.people.sign_in import SIGN_IN_JOB
 from sayso_gate.model.errors import Outdated
 from sayso_gate.rules.transitions.callbacks import CALLBACK_JOB
 from sayso_gate.rules.transitions.context import CARD_JOB
@@ -56,6 +58,8 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
             CARD_JOB: CardDelivery(database, rights, requests, folding, channels),
             FOLD_JOB: folding.deliver,
             CALLBACK_JOB: CallbackDelivery(rights, keys, clock),
+            DIGEST_JOB: partial(services.digests.deliver, channels),
+            SIGN_IN_JOB: partial(services.sign_ins.announce, channels),
             FINISHED_JOB: partial(services.finishing.deliver, channels),
             REMINDER_JOB: reminders.deliver,
             UNLOCK_JOB: UnlockDelivery(rights, services.recall, keys, services.clock, channels),
@@ -68,6 +72,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
                 retention=services.eraser.sweep_history,
                 reminders=reminders.sweep,
                 agents=services.agents.keep_writing,
+                digests=services.digests.sweep,
                 recovery=recovery.watch,
                 restaffing=services.presence.restaff,
                 groups=groups.keep_fresh,

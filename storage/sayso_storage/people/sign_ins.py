@@ -1,14 +1,25 @@
 """The rows of sign-in links and of the sign-ins that they become."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
 import asyncpg
 
+from sayso_gate.model.change import Event, Job
+from sayso_storage.audit import events as audit
 from sayso_storage.db.database import Database
+from sayso_storage.outbox import ENQUEUE_FROM, job_writes
 
 Kind = Literal["link", "cookie"]
+
+_EXCHANGE = f"""
+WITH exchanged AS (
+    UPDATE sign_ins SET token_hash = $3, link_hash = $2, kind = 'cookie', expires_at = $4
+    WHERE token_hash = $2 AND kind = 'link' RETURNING 1
+), queued AS ({ENQUEUE_FROM} WHERE EXISTS (SELECT FROM exchanged))
+SELECT FROM exchanged
+"""
 
 
 async def add_link(database: Database, token_hash: bytes, reviewer: str, now: datetime, expires_at: datetime) -> None:
@@ -30,16 +41,22 @@ async def holder(database: Database, kind: Kind, token_hash: bytes, now: datetim
     return reviewer
 
 
-async def exchange(database: Database, link_hash: bytes, cookie_hash: bytes, expires_at: datetime) -> bool:
-    """Turn a link into a sign-in. Of rivals, one succeeds."""
-    rows = await database.fetch(
-        """UPDATE sign_ins SET token_hash = $2, kind = 'cookie', expires_at = $3
-           WHERE token_hash = $1 AND kind = 'link' RETURNING reviewer""",
-        link_hash,
-        cookie_hash,
-        expires_at,
-    )
-    return bool(rows)
+async def exchange(
+    database: Database, link_hash: bytes, cookie_hash: bytes, expires_at: datetime, announcements: Sequence[Job]
+) -> bool:
+    """Turn a link into a sign-in, which never lands without its announcements. Of rivals, one succeeds."""
+    return bool(await database.fetch(_EXCHANGE, job_writes(announcements), link_hash, cookie_hash, expires_at))
+
+
+async def end(database: Database, reviewer: str, link_hash: bytes, event: Event, now: datetime) -> bool:
+    """Drop the sign-in that a link became, and the reviewer's unused links. The event lands if any was in force."""
+    sql = """WITH gone AS (DELETE FROM sign_ins WHERE reviewer = $1 AND (link_hash = $2 OR kind = 'link') RETURNING *)
+             SELECT kind FROM gone WHERE expires_at > $3"""
+    async with database.connection() as connection, connection.transaction():
+        kinds = [row["kind"] for row in await connection.fetch(sql, reviewer, link_hash, now)]
+        if kinds:
+            await audit.append_within(connection, database.data_key, event, now)
+    return "cookie" in kinds
 
 
 async def rename(database: Database, old_hash: bytes, new_hash: bytes) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from sayso_bot.channels.commands import learning, reviewing
+from sayso_bot.channels.commands import agents, learning, reviewing
 from sayso_bot.channels.commands.call import Invocation
 from sayso_gate.features.cards.channel import Notice
 from sayso_gate.services import Services
@@ -23,9 +23,11 @@ async def _help(call: Invocation) -> Notice:
 
 MENU = {
     "pending": Entry(reviewing.pending, "Get the cards that wait for you"),
+    "status": Entry(agents.status, "See which agents are working or waiting"),
     "history": Entry(reviewing.history, "See your latest decisions"),
     "learned": Entry(learning.learned, "See or forget what was learned from you", "[page]"),
     "auto": Entry(learning.auto, "Turn automatic approval on or off", "[on|off]"),
+    "digest": Entry(agents.digest, "Get a daily count of what passed unasked", "[18:00 Europe/Berlin|off]"),
     "away": Entry(reviewing.away, f"Step away, for {reviewing.USUAL_ABSENCE} unless you say", "[2h|3d|off]"),
     "back": Entry(reviewing.back, "End your absence"),
     "inbox": Entry(reviewing.inbox, "Get a sign-in link to the web inbox"),

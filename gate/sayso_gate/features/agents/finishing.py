@@ -8,7 +8,7 @@ from sayso_gate.engine.outbox import Outbox
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.features.agents.runs import AgentRuns
-from sayso_gate.features.cards.channel import Channel, Notice, destination_of
+from sayso_gate.features.cards.channel import Channel, Notice, destination_of, is_for_its_reviewer
 from sayso_gate.model.change import Job
 from sayso_gate.model.request import Agent, Status
 from sayso_storage import agents
@@ -38,16 +38,16 @@ class Finishing:
 
     async def finish(self, requester: str, workflow: str, agent: Agent, last_words: str | None) -> None:
         """A repeat tells nobody, since its turn holds no request and has taken no time."""
-        masker, now = self._rights.masker, self._clock.now()
+        config, masker = self._rights.config, self._rights.masker
         self._runs.heard(requester, workflow, agent)
         await self._runs.write()
-        run_id = agents.id_of(self._database, Run(requester, masker.text(workflow), agent, now, now))
-        if run := await agents.get(self._database, run_id):
-            payload = {"run": run_id.hex()}
+        if run := await agents.named(self._database, requester, masker.text(workflow)):
+            payload = {"run": agents.id_of(self._database, run).hex()}
             jobs = [
                 Job(FINISHED_JOB, f"{channel}:{chat}", f"{FINISHED_JOB}:{requester}", payload | {"reviewer": reviewer})
                 for reviewer, answered_in in (await self._away_from_desk(run)).items()
-                for channel, chat in self._chat_of(reviewer, answered_in)
+                if reviewer not in config.roster.away
+                for channel, chat in config.direct_chats(reviewer, preferring=answered_in)
             ]
             run = run._replace(last_words=last_words and _shortened(masker.remark(last_words)))
             await agents.finish(self._database, run, self._clock.now(), jobs)
@@ -57,7 +57,7 @@ class Finishing:
         """Nothing is sent about an agent that is at work again."""
         channel, chat = destination_of(job, channels)
         run = await agents.get(self._database, bytes.fromhex(job.payload["run"]))
-        if run and run.is_finished and job.payload["reviewer"] in self._people_of(run):
+        if run and run.is_finished and is_for_its_reviewer(job, self._rights.config):
             lines = (run.agent.label, *filter(None, [run.last_words]))
             await channel.notify(chat, Notice("🏁 An agent has finished, and waits for your next prompt", lines))
 
@@ -84,11 +84,6 @@ class Finishing:
         config = self._rights.config
         requester = config.requesters.get(run.requester)
         return config.route(requester.route).reviewers(0) if requester else []
-
-    def _chat_of(self, reviewer: str, answered_in: str | None) -> list[tuple[str, str]]:
-        config = self._rights.config
-        chats = [] if reviewer in config.roster.away else config.direct_chats(reviewer)
-        return [chat for chat in chats if chat[0] == answered_in] or chats
 
 
 def _shortened(words: str) -> str:

@@ -1,8 +1,8 @@
 """Signed button tokens. They need no stored state, and fit Telegram's 64 bytes.
 
-A card's holds the card, a verb, and a tag over those and the digest. A notice's holds a command, the key of a pattern,
-and a tag over those and the one reviewer who may press it. A fold's has the same form, and holds a command, the fold,
-and how far its message had counted.
+A card's holds the card, a verb, and a tag over those and the digest. A notice's holds a command, the key of a pattern
+or a sign-in, and a tag over those and the one reviewer who may press it. A fold's has the same form, and holds a
+command, the fold, and how far its message had counted.
 """
 
 import hmac
@@ -35,10 +35,11 @@ _FOLD_HEAD = struct.Struct("!B24sQ")  # as long as a notice's
 
 
 class Command(IntEnum):
-    """What a notice's button does to its pattern. Live buttons depend on these numbers."""
+    """What a notice's button does to its pattern or sign-in. Live buttons depend on these numbers."""
 
     KEEP_ASKING = 0
     FORGET = 1
+    END_SIGN_IN = 2
 
 
 class FoldCommand(IntEnum):
@@ -80,8 +81,8 @@ def is_genuine(token: str, button: Button, request: Request, keys: Keys) -> bool
     )
 
 
-def sign_notice_button(reviewer: str, command: Command, pattern_key: bytes, keys: Keys) -> str:
-    return _notice_token(reviewer, _NOTICE_HEAD.pack(command, pattern_key), keys.button_keys[0])
+def sign_notice_button(reviewer: str, command: Command, subject: bytes, keys: Keys) -> str:
+    return _notice_token(reviewer, _NOTICE_HEAD.pack(command, subject), keys.button_keys[0])
 
 
 def is_notice_button(token: str) -> bool:
@@ -90,14 +91,14 @@ def is_notice_button(token: str) -> bool:
 
 
 def open_notice_button(token: str, reviewer: str, keys: Keys) -> tuple[Command, bytes] | None:
-    """The command and the pattern's key, if the gate signed this token for this reviewer."""
+    """The command and its subject's key, if the gate signed this token for this reviewer."""
     if not is_notice_button(token):
         return None
     head = urlsafe_b64decode(token)[: _NOTICE_HEAD.size]
     if not any(hmac.compare_digest(token, _notice_token(reviewer, head, key)) for key in keys.button_keys):
         return None
-    command, pattern_key = _NOTICE_HEAD.unpack(head)
-    return Command(command), pattern_key
+    command, subject = _NOTICE_HEAD.unpack(head)
+    return Command(command), subject
 
 
 def sign_fold_button(button: FoldButton, keys: Keys) -> str:

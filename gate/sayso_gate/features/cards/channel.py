@@ -9,6 +9,7 @@ from sayso_gate.model.change import Job
 from sayso_gate.model.errors import Undeliverable
 from sayso_gate.model.request import Verb
 from sayso_gate.model.view import RequestView
+from sayso_gate.rules.config import Config
 from sayso_storage.chats import Message
 from sayso_storage.db import turns
 from sayso_storage.db.database import Database
@@ -74,6 +75,12 @@ def destination_of(job: Job, channels: Mapping[str, Channel]) -> tuple[Channel, 
     if channel not in channels:
         raise Undeliverable(f"[{channel}] is no longer configured")
     return channels[channel], chat
+
+
+def is_for_its_reviewer(job: Job, config: Config) -> bool:
+    """Whether a job's chat is still the direct chat of the `reviewer` that it names."""
+    channel, _, chat = job.lane.partition(":")
+    return (channel, chat) in config.direct_chats(job.payload["reviewer"])
 
 
 class Pacer:

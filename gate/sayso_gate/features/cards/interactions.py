@@ -30,6 +30,7 @@ from sayso_gate.features.cards.buttons import (
 from sayso_gate.features.cards.drawing import buttons_for
 from sayso_gate.features.cards.fold_answers import FoldAnswers
 from sayso_gate.features.learning.controls import PatternControls, id_of
+from sayso_gate.features.people.sign_in import SignIns
 from sayso_gate.model.errors import Forbidden, Invalid, Refusal
 from sayso_gate.model.json import Json
 from sayso_gate.model.keys import Keys
@@ -62,6 +63,7 @@ class Interactions:
         decisions: Decisions,
         refusals: Refusals,
         controls: PatternControls,
+        sign_ins: SignIns,
         folds: FoldAnswers,
         outbox: Outbox,
         keys: Keys,
@@ -73,6 +75,7 @@ class Interactions:
         self._decisions = decisions
         self._refusals = refusals
         self._controls = controls
+        self._sign_ins = sign_ins
         self._folds = folds
         self._outbox = outbox
         self._keys = keys
@@ -113,6 +116,8 @@ class Interactions:
             if button is None:
                 raise Forbidden("bad_button", "This button is not valid, or is meant for another reviewer.")
             command, key = button
+            if command is Command.END_SIGN_IN:
+                return await self._sign_ins.end(reviewer, key, self._channel, user_id)
             if command is Command.FORGET:
                 forgotten = await self._controls.forget(reviewer, id_of(key))
                 return forgotten.worded("Forgotten: your record and grants on this pattern are gone.")

@@ -20,7 +20,7 @@ from sayso_storage.audit.chain import locked_chain
 from sayso_storage.backup.recovery import Erasures
 from sayso_storage.db.database import Database
 from sayso_storage.erasure import HISTORY_ERASED, Table, Window
-from sayso_storage.people import roster, sign_ins
+from sayso_storage.people import digests, roster, sign_ins
 
 SWEEP_SECONDS = 3600
 
@@ -74,7 +74,7 @@ class Eraser:
     async def finds_trace_of(self, reviewer: str) -> bool:
         """Whether anything bears the name, if only the record of an earlier erasure. It may read all of history."""
         database, person = self._database, Person(reviewer, {})
-        if await erasure.has_absence_or_sign_in(database, reviewer):
+        if await erasure.has_rows_of_own(database, reviewer):
             return True
         async for window in erasure.windows(database, "audit_events"):
             for event in (await erasure.events_in(database, window, person.selection)).values():
@@ -125,6 +125,8 @@ class Eraser:
                 return erased
         if isinstance(scope, Before):
             await agents.drop_before(self._database, scope.moment)
+        elif isinstance(scope, Person):
+            await digests.unsubscribe(self._database, scope.name)
         await self._drop_notes(scope)
         await self._drop_absences(scope)
         return erased

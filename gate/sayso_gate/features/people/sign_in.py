@@ -1,10 +1,18 @@
-"""Signing in to the web inbox: a one-time link is exchanged for a cookie. Only keyed hashes of either are stored."""
+"""Signing in to the web inbox: a one-time link is exchanged for a cookie. Only keyed hashes of either are stored.
+
+Whoever can run `sayso link` can sign in, so each sign-in is announced in the reviewer's chats, where they can end it.
+"""
 
 import secrets
-from datetime import timedelta
+from collections.abc import Mapping
+from datetime import datetime, timedelta
 
 from sayso_gate.engine.clock import Clock
+from sayso_gate.engine.outbox import Outbox
 from sayso_gate.engine.rights import Rights
+from sayso_gate.features.cards.buttons import Command, sign_notice_button
+from sayso_gate.features.cards.channel import Channel, Notice, NoticeButton, destination_of, is_for_its_reviewer
+from sayso_gate.model.change import Event, Job
 from sayso_gate.model.errors import NotFound, Unauthenticated
 from sayso_gate.model.keys import Keys
 from sayso_storage.chats import ChannelMemory
@@ -12,14 +20,16 @@ from sayso_storage.db.database import Database
 from sayso_storage.people import sign_ins
 
 CHANNEL = "inbox"
+SIGN_IN_JOB = "sign_in"
 LINK_MINUTES = 15
 SIGN_IN_LIFE = timedelta(days=7)
 
 
 class SignIns:
-    def __init__(self, database: Database, rights: Rights, keys: Keys, clock: Clock) -> None:
+    def __init__(self, database: Database, rights: Rights, outbox: Outbox, keys: Keys, clock: Clock) -> None:
         self._database = database
         self._rights = rights
+        self._outbox = outbox
         self._keys = keys
         self._clock = clock
         self._addresses = ChannelMemory(database, CHANNEL)
@@ -50,13 +60,36 @@ class SignIns:
 
     async def redeem(self, token: str) -> str:
         """Use a link up, and return the cookie's value."""
-        await self.link_holder(token)
-        cookie = secrets.token_urlsafe(32)
-        if not await sign_ins.exchange(
-            self._database, self._hash(token), self._hash(cookie), self._clock.now() + SIGN_IN_LIFE
-        ):
+        reviewer = await self.link_holder(token)
+        link_hash, cookie, now = self._hash(token), secrets.token_urlsafe(32), self._clock.now()
+        payload = {"reviewer": reviewer, "link": link_hash.hex(), "at": now.isoformat()}
+        chats = self._rights.config.direct_chats(reviewer)
+        jobs = [Job(SIGN_IN_JOB, f"{channel}:{chat}", SIGN_IN_JOB, payload) for channel, chat in chats]
+        if not await sign_ins.exchange(self._database, link_hash, self._hash(cookie), now + SIGN_IN_LIFE, jobs):
             raise _dead_link()
+        self._outbox.wake()
         return cookie
+
+    async def announce(self, channels: Mapping[str, Channel], job: Job) -> None:
+        """Even a sign-in that has ended since: it may have been used."""
+        channel, chat = destination_of(job, channels)
+        if is_for_its_reviewer(job, self._rights.config):
+            reviewer, at = job.payload["reviewer"], datetime.fromisoformat(job.payload["at"])
+            token = sign_notice_button(reviewer, Command.END_SIGN_IN, bytes.fromhex(job.payload["link"]), self._keys)
+            notice = Notice(
+                "🔑 Someone has signed in to the inbox as you",
+                buttons=(NoticeButton("End this sign-in", token),),
+                text=f"It was on {at.day} {at:%b at %H:%M} UTC. If it was not you, end it: it can decide in your name.",
+            )
+            await channel.notify(chat, notice)
+
+    async def end(self, reviewer: str, link_hash: bytes, channel: str, user_id: str) -> str:
+        """What an announcement's button does. Returns the private answer."""
+        facts = {"reviewer": reviewer, "channel": channel, "platform_id": user_id}
+        event = Event(kind="sign_in_ended", request_id=None, content=facts)
+        if await sign_ins.end(self._database, reviewer, link_hash, event, self._clock.now()):
+            return "That sign-in has ended, and your unused links with it. What it decided stands: check your history."
+        return "That sign-in had already ended. Any unused links of yours have ended now."
 
     async def signed_in_as(self, cookie: str) -> str:
         reviewer = await self._holder("cookie", cookie)

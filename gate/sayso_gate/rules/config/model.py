@@ -264,6 +264,12 @@ class Config(Section):
             return [(channel, chat) for channel, _, chat in (address.partition(":") for address in notify)]
         return [chat for name in stage.reviewers for chat in self.direct_chats(name)]
 
+    def direct_chats(self, reviewer: str, *, preferring: str | None = None) -> list[tuple[str, str]]:
+        """Each as a channel and a chat. With one in the channel `preferring`, only that."""
+        known = self.reviewers.get(reviewer)
+        chats = [chat for chat in known.chat_ids.items() if chat[0] in self.channels] if known else []
+        return [chat for chat in chats if chat[0] == preferring] or chats
+
     def reached_without_cards(self, stage: Stage) -> bool:
         """A reviewer with no chat id looks at the command line, so no failed card can cut them off."""
         return any(not self.direct_chats(name) for name in stage.reviewers)
@@ -283,9 +289,6 @@ class Config(Section):
     def _with_members(self, stage: Stage) -> Stage:
         members = (name for group in stage.groups if group in self.groups for name in self.members(group))
         return stage.model_copy(update={"reviewers": tuple(dict.fromkeys((*stage.reviewers, *members)))})
-
-    def direct_chats(self, reviewer: str) -> list[tuple[str, str]]:
-        return [chat for chat in self.reviewers[reviewer].chat_ids.items() if chat[0] in self.channels]
 
 
 def stored_hash(key: SecretStr) -> str:
