@@ -1,8 +1,10 @@
-"""How the hook names its agent."""
+"""How the hook names its agent, and reports the end of a turn."""
 
+import asyncio
 import os
 
-from sayso.hook.agent import describe
+from sayso.hook.agent import describe, report_stop
+from tests.support.harness import key_of
 
 
 def test_a_worktree_has_its_own_branch_and_its_repositorys_name(tmp_path):
@@ -25,3 +27,13 @@ def test_a_head_that_is_missing_detached_or_no_file_names_no_branch(tmp_path):
     head.unlink()
     os.mkfifo(head)
     assert describe("codex", str(tmp_path)) == nameless
+
+
+async def test_a_stop_reaches_the_gate_and_never_fails(gate, monkeypatch):
+    agent, stop = {"host": "gemini"}, {"session_id": "run", "prompt_response": "\ud800" + "Done. " * 5000}
+    monkeypatch.setenv("SAYSO_URL", gate.url)
+    for key, event in (("wrong", stop), (key_of("agent"), {}), (key_of("agent"), stop)):
+        monkeypatch.setenv("SAYSO_KEY", key)
+        await asyncio.to_thread(report_stop, agent, event)
+    [run] = (await gate.call("agent", "GET", "/v1/agents")).expect(200)["items"]
+    assert (run["host"], run["workflow"], run["state"]) == ("gemini", "run", "finished")

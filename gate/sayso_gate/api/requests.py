@@ -50,7 +50,7 @@ async def create_request(call: ApiCall, body: NewRequest) -> Submitted:
         caller=call.caller,
         contents=contents,
         workflow=body.workflow,
-        agent=body.agent and body.agent.record,
+        agent=body.agent.record if body.agent else None,
         on_behalf_of=body.on_behalf_of,
         risk=body.risk,
         rejoin=body.rejoin,
