@@ -33,7 +33,7 @@ class Lease(Body, frozen=True):
 
 async def screen_action(call: ApiCall, body: NewScreening) -> Screening:
     """Learn whether a deny or ask rule holds for an action. No request is stored, and nothing is approved."""
-    call.services.agents.heard(call.caller.name, body.workflow, body.agent and body.agent.record)
+    call.services.agents.heard(call.caller.name, body.workflow, body.agent.record if body.agent else None)
     return await offload(size_of(body.action), screen, call.services.rights.config, call.caller.name, body.action)
 
 
