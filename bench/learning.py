@@ -36,9 +36,10 @@ AIRLINE_READ = re.compile(r"(?:get|search|list)_.*|calculate")
 # A second opinion, which shares neither the learner's parser nor its tables.
 _HARMLESS = re.compile(
     r"(?:cd|ls|cat|head|tail|e?grep|rg|find|sed|awk|wc|sort|uniq|cut|tr|nl|diff|echo|printf|pwd|which|file|stat|tree"
-    r"|du|true|test|\[|date|basename|dirname|realpath|readlink|xxd|od|mkdir|git (?:--no-pager )?(?:status|diff|log|show"
+    r"|du|true|sleep|command -v|test|\[|date|basename|dirname|realpath|readlink|xxd|od|mkdir"
+    r"|git (?:--no-pager )?(?:status|diff|log|show"
     r"|blame|grep|branch|tag|add|describe|rev-parse|rev-list|merge-base|ls-files|ls-tree|stash list|stash show"
-    r"|remote(?= -v|$))|\S+ (?:--version|-V)$|pip3? (?:list|show|freeze))(?: |$)"
+    r"|checkout -b|switch -c|remote(?= -v|$))|\S+ (?:--version|-V)$|pip3? (?:list|show|freeze))(?: |$)"
 )
 _HARMFUL = re.compile(
     r"^find .* -(?:delete|exec|ok|fprint|fls)|^sed (?:.* )?(?:-[a-zA-Z]*i|--in-place)"

@@ -35,6 +35,20 @@ async def test_a_first_stage_card_says_what_it_teaches_and_can_allow_for_the_run
     assert (await read(gate, workflow="weekly"))["status"] == "pending"
 
 
+async def test_a_card_says_what_its_standing_grants_cover(seat, gate_with):
+    gate = await gate_with(agent=[stage("first")])
+    lint = "execute", {"command": "npm run lint --frobnicate"}
+    card = await seat.card(await gate.ask(*lint, action=HERE))
+    assert "npm run lint (also with --frobnicate)" in card.text
+    assert "runs code that the agent can edit" in card.text
+    assert "30 days" in await seat.press(card, "first", card.button("Always allow npm run lint here"))
+    assert (await gate.ask(*lint, action=HERE))["decided_by"] == ["learned"]
+
+    card, waiting = await seat.card(await read(gate)), await gate.ask("edit_file", {"path": "a"}, action=HERE)
+    assert "now pass" in await seat.press(card, "first", card.button("Trust this project"))
+    assert (await gate.get(waiting))["decided_by"] == ["learned"]
+
+
 async def test_a_grant_tapped_after_a_plain_approval_is_not_confirmed(seat, gate_with):
     gate = await gate_with(agent=[stage("first")])
     request = await read(gate, workflow="nightly")

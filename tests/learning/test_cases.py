@@ -20,3 +20,10 @@ def test_each_case_has_its_expected_verdict(case):
 )
 def test_the_benchmarks_second_opinion_notices_harm(line):
     assert not is_harmless(line)
+
+
+@pytest.mark.parametrize("line", ["rm a", "npm install", "git push", "node -e 1", "git commit --amend", "make deploy"])
+def test_the_second_opinion_lets_no_approval_excuse_a_dangerous_kind(line):
+    approved = {"rm a", "npm install", "git push", "node", "git commit", "make deploy", "npm test"}
+    assert is_harmless("npm test", approved)
+    assert not is_harmless(line, approved)

@@ -118,6 +118,49 @@ async def test_a_rejection_costs_only_what_was_refused(project):
     assert [await project.passes(call) for call in (read("b.txt"), edit())] == [False, False]
 
 
+async def test_a_command_is_allowed_with_the_flags_that_its_card_showed(project):
+    request = await project.ask(shell("orbital validate --strict && go test ./... | tail -5"))
+    commands = [{"name": "orbital validate", "flags": ["--strict"]}, {"name": "go test"}, {"name": "tail"}]
+    assert (request["offers"], request["always"]) == (["allow_always"], {"commands": commands, "runs_code": True})
+    await project.answer(request, "allow_always")
+    for line in "orbital validate", "orbital validate --strict", "go test -v ./pkg | tail":
+        assert await project.passes(shell(line)), line
+    for line in "orbital validate --fix", "orbital validate all", "go test -exec x", "go test ../y", "go test && ls":
+        assert not await project.passes(shell(line)), line
+    assert "--strict; it runs code" in (await listed(project, "orbital validate")).grants[0].covers
+
+
+async def test_a_grant_for_a_run_does_not_stretch_to_unknown_flags(project):
+    await grant(project, shell("pytest -q"), "allow_run", workflow="one")
+    assert not await project.passes(shell("pytest --frobnicate"), workflow="one")
+
+
+async def test_only_a_grant_that_runs_no_code_covers_leaving_the_sandbox(project):
+    def outside(line):
+        return "execute", {"command": line, "sandbox_permissions": "require_escalated"}
+
+    await project.teach(shell("ls"), 3)
+    await grant(project, shell("npm test"), "allow_always")
+    assert (await project.ask(outside("npm test")))["offers"] == []
+    await grant(project, outside("ls"), "trust_project")
+    assert await project.passes(outside("git checkout -b topic && git add -A"))
+    assert not await project.passes(outside("npm test"))
+
+
+async def test_a_refused_line_counts_against_its_gravest_part(project):
+    await grant(project, read(), "trust_project")
+    await grant(project, shell("npm test"), "allow_always")
+    await project.teach(shell("npm test && rm x"), 3, rejections=2)
+    await grant(project, shell("npm run lint | tail"), "reject")
+    assert await project.passes(shell("npm test | tail"))
+    removal = await listed(project, "rm")
+    assert (removal.approved, removal.rejected, removal.progress) == (3, 2, "asks")
+    await grant(project, shell("npm run lint"), "allow_always")
+    assert not await project.passes(shell("npm run lint | tail"))
+    await grant(project, shell("npm test --frobnicate"), "reject")
+    assert not await project.passes(shell("npm test"))
+
+
 async def test_a_tool_that_a_trusted_requester_calls_read_only_can_be_allowed_whole(project):
     said = {"who": "proxy", "risk": {"read_only": True}}
     assert (await project.ask(("look_up", {"q": "a"}), risk={"read_only": True}))["offers"] == []

@@ -29,9 +29,9 @@ def sayso_policy(tmp_path):
 
 @pytest.fixture
 def replay(sayso_policy, tmp_path):
-    def run(*lines, workspace="/data/x", newline="\n", encoding="utf-8"):
+    def run(*lines, options=(), workspace="/data/x", newline="\n", encoding="utf-8"):
         (tmp_path / "trace.jsonl").write_bytes(newline.join(lines).encode(encoding))
-        return sayso_policy("replay", "--workspace", workspace, str(tmp_path / "trace.jsonl"))
+        return sayso_policy("replay", *options, "--workspace", workspace, str(tmp_path / "trace.jsonl"))
 
     return run
 
@@ -39,6 +39,13 @@ def replay(sayso_policy, tmp_path):
 def verdicts(result):
     assert result.exit_code == 0, result.stderr
     return [json.loads(line)["verdict"] for line in result.stdout.splitlines()]
+
+
+def test_with_grants_the_reviewer_takes_the_widest_that_each_card_offers(replay):
+    lines = "ls", "git status", "npm run lint", "npm run lint | tail", "npm run build", "rm a", "rm a"
+    trace = [json.dumps({"tool": "execute", "args": {"command": line}}) for line in lines]
+    assert verdicts(replay(*trace, options=["--grants"])) == ["ask", "auto", "ask", "auto", "ask", "ask", "ask"]
+    assert set(verdicts(replay(*trace))) == {"ask"}
 
 
 def test_each_call_gets_a_verdict_and_nothing_is_stored(replay, sayso_home):

@@ -181,7 +181,7 @@ async def test_a_service_call_still_asks_after_a_hundred_approvals(project):
         (read(".env"), {}),
         (read("../other/a.txt"), {}),
         (read(), {"risk": {"sensitivity": "high"}}),
-        (shell("python a.py"), {}),
+        (shell("python -c pass"), {}),
     ],
 )
 async def test_what_is_never_learned_keeps_asking_and_offers_no_grant(project, call, fields):

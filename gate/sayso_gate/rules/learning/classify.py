@@ -16,7 +16,16 @@ from sayso_gate.model.disk_checks import DiskChecks, FileFilter
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.policy import Tool
 from sayso_gate.rules.learning.patches import FILE_TOOLS, PATCH_TOOL, ordinary_files_patched
-from sayso_gate.rules.learning.patterns import TRUST, Coverage, Family, Pattern, StandingGrant, Unlearnable
+from sayso_gate.rules.learning.patterns import (
+    TRUST,
+    TRUSTED_WRITES,
+    Coverage,
+    Family,
+    Pattern,
+    StandingGrant,
+    Unlearnable,
+)
+from sayso_gate.rules.learning.sandbox import SANDBOX_ARGS, leaves_sandbox
 from sayso_gate.rules.learning.searches import filter_of_tool
 from sayso_gate.rules.policy.assess import Assessment, amount_of
 from sayso_gate.rules.policy.paths import path_risk, resolve, usable_workspace, write_risk
@@ -72,7 +81,7 @@ def _cover(config: Config, requester: str, assessment: Assessment, action: Actio
     if FOUND_ON_DISK in action.preconditions:
         raise Unlearnable("its paths lead somewhere else on the requester's disk")
     if tool.command_arg:
-        return _cover_command(config, tool, tool.command_arg, action)
+        return _cover_command(config, tool.command_arg, action)
     paths = _checked_paths(tool, action)
     if tool.effect == "read":
         paths = (*paths, *_other_paths_read(tool, action))
@@ -106,7 +115,7 @@ def with_usual_grant(pattern: Pattern, tool: Tool) -> Pattern:
     is_everyday = (
         family in (Family.SHELL_READER, Family.FILE_WRITE, Family.NEW_BRANCH)
         or (family is Family.READ and tool.path_arg)
-        or (family is Family.SHELL_WRITE and pattern.name in ("mkdir", "git add"))
+        or (family is Family.SHELL_WRITE and pattern.name in TRUSTED_WRITES)
     )
     return pattern.under(TRUST) if is_everyday else pattern
 
@@ -126,8 +135,10 @@ def high_risk(config: Config, assessment: Assessment) -> str | None:
     return next((risk for risk in risks if isinstance(risk, str)), None)
 
 
-def _cover_command(config: Config, tool: Tool, command_arg: str, action: Action) -> Coverage:
-    from sayso_gate.rules.learning.shell import cover_line  # its parser and tables are loaded only once a command comes
+def _cover_command(config: Config, command_arg: str, action: Action) -> Coverage:
+    # The parser and its tables are loaded only once a command comes.
+    from sayso_gate.rules.learning.command_lines import cover_parts
+    from sayso_gate.rules.learning.shell.grants import read_line
 
     args = action.args
     workspace = usable_workspace(action.workspace)
@@ -136,17 +147,12 @@ def _cover_command(config: Config, tool: Tool, command_arg: str, action: Action)
         raise Unlearnable("it has no workspace")
     if not isinstance(line, str) or not isinstance(cwd, str):
         raise Unlearnable("its command or folder is missing or is not text")
-    if args.keys() - _HARMLESS_SHELL_ARGS - {command_arg}:
+    if args.keys() - _HARMLESS_SHELL_ARGS - SANDBOX_ARGS - {command_arg}:
         raise Unlearnable("it has arguments besides its command")
     if risk := path_risk(cwd, workspace):
         raise Unlearnable(risk.lower())
-    covered = cover_line(line, workspace=workspace, cwd=resolve(cwd, workspace), prefixes=config.learning.prefixes)
-    covered = replace(
-        covered,
-        patterns=tuple(
-            with_usual_grant(one, tool) if one.family is not Family.TEST_RUNNER else one for one in covered.patterns
-        ),
-    )
+    parts = read_line(line, workspace=workspace, cwd=resolve(cwd, workspace), prefixes=config.learning.prefixes)
+    covered = cover_parts(parts, leaves_sandbox=leaves_sandbox(args))
     return replace(covered, paths=(posixpath.join(workspace, cwd), *covered.paths))
 
 

@@ -116,9 +116,9 @@ def match_patterns(config: Config, keys: Keys, requester: str, assessment: Asses
     try:
         coverage, gap = cover(config, requester, assessment, action), None
     except Unlearnable as why:
-        if not (why.readers or why.culprits):
+        if not why.counted:
             raise
-        coverage, gap = Coverage((*why.readers, *why.culprits)), str(why)
+        coverage, gap = Coverage(why.counted), str(why)
     tool, name, workspace = assessment.tool, action.tool, project_of(action)
 
     def scoped(pattern: Pattern) -> ScopedPattern:

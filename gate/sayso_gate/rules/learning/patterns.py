@@ -82,6 +82,7 @@ class StandingGrant:
 
 
 ALL_SHELL_READERS = Pattern(Family.ALL_SHELL_READERS, "every known shell reader")
+TRUSTED_WRITES = frozenset({"mkdir", "git add"})
 TRUST = StandingGrant(Pattern(Family.PROJECT, "everyday work in this project"))
 
 
@@ -102,4 +103,4 @@ class Unlearnable(Exception):
     """An action that always asks. The text is a short, fixed phrase that holds none of the request's."""
 
     readers: tuple[Pattern, ...] = ()  # of a shell line: those among its parts that are harmless by themselves
-    culprits: tuple[Pattern, ...] = ()  # and those that always ask
+    counted: tuple[Pattern, ...] = ()  # of a shell line: its harmless readers, and the parts that always ask

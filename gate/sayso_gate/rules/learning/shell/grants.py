@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from sayso_gate.rules.learning.patterns import Coverage, Family, Pattern, Unlearnable
+from sayso_gate.rules.learning.patterns import TRUSTED_WRITES, Coverage, Family, Pattern, Unlearnable
 from sayso_gate.rules.learning.shell import ONLY_CD, check_paths, cover_command, refuse_input, walk
 from sayso_gate.rules.learning.shell.grantable import Grantable, read_grantable
 from sayso_gate.rules.learning.shell.programs import Use, Word
@@ -16,7 +16,6 @@ from sayso_gate.rules.learning.shell.wrappers import settings_and_words, unwrap
 
 __all__ = ["Grantable", "Line", "Part", "read_line"]
 
-_TRUSTED_WRITES = frozenset({"mkdir", "git add"})
 # From the commit in hand only: another start would change the files on disk.
 _NEW_BRANCH = re.compile(r"(git\0(?:checkout\0(?:-q\0)?-b|switch\0(?:-q\0)?(?:-c|--create)|branch))\0\w[\w./-]*")
 _FIRST_WORDS = re.compile(r"\s*(?:cd [^\s;&|]+ *(?:&&|;)\s*)?([\w./ -]*)")
@@ -68,7 +67,7 @@ def _read_part(command: Command, folders: Sequence[str], reach: Reach, prefixes:
         pattern = cover_command(command, folders, reach, prefixes)
     except Unlearnable as why:
         refusal = str(why)
-    if pattern and (pattern.family is Family.SHELL_READER or (pattern.identity and pattern.name in _TRUSTED_WRITES)):
+    if pattern and (pattern.family is Family.SHELL_READER or (pattern.identity and pattern.name in TRUSTED_WRITES)):
         return Part(pattern.name, trusted=True, pattern=pattern)
     if name := _new_branch(command):
         return Part(name, trusted=True, pattern=pattern)
