@@ -51,6 +51,10 @@ def main() -> NoReturn:
         dialect = host.dialects[event["hook_event_name"]]
         if options is None:
             raise ValueError(f"its arguments are wrong. {USAGE}")
+        if (name, dialect.moment) == ("claude-code", "prompt"):
+            from sayso.hook.transcript import DeskRefusal
+
+            watchdog.is_called_off = DeskRefusal(event).has_come
         wait_until = started + wait - min(_TIME_TO_CLAIM, wait / 4)
         watchdog.finish(_answer(name, dialect, event, options, wait_until))
     except KeyboardInterrupt:

@@ -1,4 +1,4 @@
-"""What Codex leaves out of its events but writes in its transcript. Each answer is None where that does not say."""
+"""What a host leaves out of its events but writes in its transcript. Each answer is None where that does not say."""
 
 import json
 import mmap
@@ -42,3 +42,29 @@ def _latest(event: Json, marker: bytes) -> object:
                     lines.seek(lines.rfind(b"\n", 0, position) + 1)
                     return json.loads(lines.readline())
     return None
+
+
+class DeskRefusal:
+    """Claude Code sends no event when its user refuses a prompt, or presses Esc, but it writes that down."""
+
+    _MARKER = b'"[Request interrupted by user for tool use]"'
+
+    def __init__(self, event: Json) -> None:
+        name = event.get("transcript_path")
+        self._file = Path(name) if isinstance(name, str) and not event.get("agent_id") else None
+        self._seen = self._size()
+
+    def has_come(self) -> bool:
+        with suppress(OSError):
+            if self._file and (size := self._size()) > self._seen:
+                with self._file.open("rb") as file:
+                    file.seek(self._seen)
+                    added = file.read(size - self._seen)
+                self._seen += added.rfind(b"\n") + 1
+                return self._MARKER in added
+        return False
+
+    def _size(self) -> int:
+        with suppress(OSError, ValueError):
+            return self._file.stat().st_size if self._file else 0
+        return 0

@@ -24,6 +24,7 @@ class Watchdog:
         self._main_thread = get_ident()
         self._answering = allocate_lock()
         self._is_interrupted = False
+        self.is_called_off: Callable[[], bool] = lambda: False  # by a host that leaves the hook running
 
     def start(self) -> None:
         """From here on a signal, or the host's leaving, raises one KeyboardInterrupt, which withdraws the request."""
@@ -54,6 +55,6 @@ class Watchdog:
         closed_output.register(1, select.POLLERR | select.POLLHUP)
         while (left := self._deadline - monotonic()) > 0:
             sleep(min(left, _LOOK_EVERY))
-            if os.getppid() != self._parent or closed_output.poll(0):
+            if os.getppid() != self._parent or closed_output.poll(0) or self.is_called_off():
                 signal.pthread_kill(self._main_thread, signal.SIGTERM)
         self.finish(self._late_answer())

@@ -25,7 +25,7 @@ def shortfall(rule: Rule, readings: Sequence[Json], tool: Tool, action: Action) 
     takes_any = _holds_without(rule, readings, None, arg)
     if (arg not in rule.when.source) if takes_any else _spells_out(rule, action.args[arg]):
         return None
-    commands = commands_in(action.args[arg])
+    commands = commands_in(action.args[arg]) if is_posix(action) else []
     each = (with_arg(facts, arg, text) for facts in readings for text in commands)
     if (commands or takes_any) and all(map(rule.when.holds, each)):
         return None
@@ -36,6 +36,11 @@ def command_arg_of(tool: Tool, action: Action) -> str | None:
     """The argument that holds a shell line. A tool that may run one is taken to do so, declared or not."""
     arg = tool.command_arg or ("command" if tool.effect in (None, "execute") else None)
     return arg if arg and isinstance(action.args.get(arg), str) else None
+
+
+def is_posix(action: Action) -> bool:
+    """PowerShell quotes, escapes and splits a line otherwise, so the shell reader cannot vouch for one."""
+    return action.args.get("shell") != "powershell"
 
 
 def commands_in(line: str) -> list[str]:

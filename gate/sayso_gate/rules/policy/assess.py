@@ -216,11 +216,20 @@ def _is_sure(rule: Rule, readings: Iterable[Json]) -> bool:
     return all(rule.when.holds(facts) for facts in readings)
 
 
+def _opens_live_shell(tool: Tool, action: Action) -> bool:
+    if not (tool.command_arg and isinstance(line := action.args.get(tool.command_arg), str)):
+        return False
+    from sayso_gate.rules.learning.shell.live import opens_live_shell  # the shell's tables load with the first command
+
+    return opens_live_shell(line)
+
+
 def _risks(tool: Tool, action: Action) -> tuple[str, ...]:
     """Why an action asks when no rule speaks. Empty only for a low-risk read."""
     harmless = tool.effect == "read" and tool.sensitivity == "low"
     risks = (
         not harmless and _WHY_BY_EFFECT[tool.effect],
+        _opens_live_shell(tool, action) and "It opens a live shell: whatever is typed into it later runs unasked",
         tool.reversible is False and "It cannot be undone",
         tool.sensitivity == "high" and "Its data is highly sensitive",
         tool.amount_arg and amount_of(tool, action.args) is None and "Its amount is missing or not a number",

@@ -3,10 +3,11 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sayso_gate.model.action import Action
 from sayso_gate.rules.config.policy import Tool
+from sayso_gate.rules.policy.allowing import is_posix
 from sayso_gate.rules.policy.paths import braces_may_leave, resolve, spellings
 from sayso_gate.rules.policy.targets import looks_like_path
 
@@ -27,7 +28,7 @@ class Touched:
     written: list[str] = field(default_factory=list)
     beneath: list[str] = field(default_factory=list)  # folders with files that it may read without naming them
     guessed: list[str] = field(default_factory=list)  # words that may or may not be paths
-    is_complete: bool = True  # not if there were too many to list
+    is_complete: bool = True  # not if there were too many to list, or the line is for another shell
 
 
 def touched_by(tool: Tool, action: Action, prefixes: Sequence[str]) -> Touched:
@@ -36,7 +37,9 @@ def touched_by(tool: Tool, action: Action, prefixes: Sequence[str]) -> Touched:
 
         line, cwd = action.args.get(tool.command_arg), action.args.get("cwd")
         folder = resolve(cwd if isinstance(cwd, str) else ".", action.workspace)
-        return touched_by_line(line, folder, action.workspace, prefixes) if isinstance(line, str) else Touched()
+        if not isinstance(line, str):
+            return Touched()
+        return replace(touched_by_line(line, folder, action.workspace, prefixes), is_complete=is_posix(action))
     touched = Touched()
     for number, text in enumerate(named_paths(tool, action)):
         if number == _MOST_PATHS:

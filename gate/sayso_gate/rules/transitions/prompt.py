@@ -28,8 +28,8 @@ def answer_prompt(context: Context, request: Request, action: Action, workflow: 
     if workflow != request.workflow or not _is_same_call(request.contents.action, action):
         raise _not_covered("It is for another call.")
     now = assess(context.config, request.requester, action, request.on_behalf_of, request.risk, for_people=True)
-    needs_others = now.verdict == "ask" and now.route != request.route
-    if now.verdict == "deny" or needs_others or policy_objects(context, request, {}):
+    asks_for_more = now.verdict == "ask" and (now.route != request.route or now.rule not in (None, request.rule))
+    if now.verdict == "deny" or asks_for_more or policy_objects(context, request, {}):
         raise _not_covered("Policy asks for more.")
     return record(context, request, amend(request, prompt_hash=prompt_hash), "prompt_answered")
 
