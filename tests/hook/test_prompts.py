@@ -130,6 +130,20 @@ async def test_a_yes_before_the_call_answers_its_prompt_once_and_no_other(host):
     (await host.gate.post(second, "prompt", again)).expect(409)
 
 
+async def test_the_card_shows_what_codex_writes_only_in_its_transcript(host):
+    passed = {
+        "cmd": "make deploy",
+        "shell": "./bash",
+        "sandbox_permissions": "require_escalated",
+        "justification": "Go",
+    }
+    call = {"type": "function_call", "arguments": json.dumps(passed), "call_id": "call make deploy"}
+    host.write({"type": "response_item", "payload": call})
+    _, request = await host.decided(await host.start("PreToolUse", "make deploy"))
+    assert (request["summary"], request["action"]["args"]["shell"]) == ("Go", "./bash")
+    assert await host.run("PermissionRequest", "make deploy", why="Go") == ALLOWED
+
+
 async def test_what_passed_unasked_does_not_thereby_leave_the_sandbox(host):
     write_options(host.options, Options(every_call=True))
     assert await host.run("PreToolUse", "echo hi") is None

@@ -4,12 +4,13 @@ import pytest
 
 from sayso_gate.rules.learning.shell.live import opens_live_shell
 
-LIVE = """bash|/bin/zsh -l|cd x && sh -i|python3|python -i a.py|node|PGHOST=db psql shop|ssh prod|ssh -p 22 -i key me@prod
-ssh -t prod bash|bash -lc 'psql shop'|sudo -i|sudo -u postgres psql|docker exec -it db bash|uv run python
+LIVE = """bash|/bin/zsh -l|cd x && sh -i|python3|python -i a.py|node|PGHOST=db psql shop|ssh prod
+ssh -p 22 -i key me@prod|ssh -t prod bash|bash -lc 'psql shop'
+sudo -i|sudo -u postgres psql|docker exec -it db bash|uv run python
 sqlite3 a.db|redis-cli -h db|bin/rails console|python manage.py shell|mysql -u root shop"""
-OVER_AT_ONCE = """ls|bash build.sh|bash -c 'ls'|python a.py|python -m pytest|node --version|node --test|psql -c 'select 1'
-psql -Atc 'select 1'|psql shop < a.sql|ssh prod uptime|sqlite3 a.db .tables|redis-cli -h db ping|echo bash|which python
-command -v node|git commit -m 'bash; sh'|docker pull python|echo 'open"""
+OVER_AT_ONCE = """ls|bash build.sh|bash -c 'ls'|python a.py|python -m pytest|node --version|node --test
+psql -c 'select 1'|psql -Atc 'select 1'|psql shop < a.sql|ssh prod uptime|sqlite3 a.db .tables|redis-cli -h db ping
+echo bash|which python|command -v node|git commit -m 'bash; sh'|docker pull python|echo 'open"""
 
 
 @pytest.mark.parametrize("line", LIVE.replace("\n", "|").split("|"))

@@ -1,5 +1,6 @@
 """Reads a host's event: the call that it is about, and whether the host would ever ask its user."""
 
+import re
 from pathlib import Path
 
 from sayso.hook.dialects import Moment
@@ -9,6 +10,7 @@ from sayso.records import Json
 
 _HOSTS_THAT_PROMPT = ("claude-code", "codex")
 _MODES_THAT_PROMPT = (None, "default", "acceptEdits", "plan")
+_SYSTEM_SHELL = r"(?:(?:/usr|/usr/local|/opt/homebrew)?/bin/)?(?:ba|z)?sh"
 _ESCALATED = "require_escalated"
 
 
@@ -30,7 +32,7 @@ def call_in(host: str, moment: Moment, event: Json) -> HostCall:
 
 def notes_about(host: str, call: HostCall, event: Json) -> Notes:
     """Found by what all events of a call have in common. Only Codex's `cwd` is still the same after a `cd`."""
-    varying = ("sandbox_permissions",) if host == "codex" else ("cwd",)
+    varying = ("sandbox_permissions", "shell") if host == "codex" else ("cwd",)
     return Notes(event, [call.tool, {name: value for name, value in call.args.items() if name not in varying}])
 
 
@@ -45,13 +47,13 @@ def host_prompts(host: str, event: Json) -> bool:
 
 
 def _implied(moment: Moment, event: Json) -> Json:
-    """Codex's events name only the command, not that it is to run outside the sandbox."""
-    if moment == "prompt":
-        return {"sandbox_permissions": _ESCALATED}
+    """Codex's events name only the command: not that it leaves the sandbox, nor the program that is to read it."""
     from sayso.hook.transcript import arguments_of
 
-    passed = arguments_of(event) or {}
-    if passed.get("sandbox_permissions") in (None, "use_default"):
-        return {}
-    why = passed.get("justification")
-    return {"sandbox_permissions": _ESCALATED} | ({"justification": why} if isinstance(why, str) else {})
+    implied: Json = {"sandbox_permissions": _ESCALATED} if moment == "prompt" else {}
+    for passed in arguments_of(event):
+        if (shell := passed.get("shell")) and not re.fullmatch(_SYSTEM_SHELL, str(shell)):
+            implied["shell"] = shell
+        if moment == "before" and passed.get("sandbox_permissions") not in (None, "use_default"):
+            implied |= {"sandbox_permissions": _ESCALATED, "justification": str(passed.get("justification") or "")}
+    return implied

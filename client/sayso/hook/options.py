@@ -22,7 +22,7 @@ def read_options(file: Path) -> Options:
         every_call, wait = saved["every_call"], saved.get("wait")
     except (OSError, ValueError, LookupError, TypeError):
         return Options(every_call=True)
-    is_wait = wait is None or (type(wait) in (int, float) and 0 <= wait < float("inf"))
+    is_wait = wait is None or (type(wait) in (int, float) and 0 <= wait <= LONGEST_WAIT)
     return Options(every_call, wait) if isinstance(every_call, bool) and is_wait else Options(every_call=True)
 
 

@@ -1,11 +1,15 @@
-"""What a host leaves out of its events but writes in its transcript. Each answer is None where that does not say."""
+"""What a host leaves out of its events but writes in its transcript."""
 
 import json
 import mmap
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from sayso.records import Json
+
+_RECENT_CALLS = 64
 
 
 def sandbox_of(event: Json) -> object:
@@ -16,13 +20,18 @@ def sandbox_of(event: Json) -> object:
     return None
 
 
-def arguments_of(event: Json) -> Json | None:
-    """All that the model passed to the call."""
-    match _latest(event, b'"call_id":' + json.dumps(event.get("tool_use_id")).encode()):
-        case {"type": "response_item", "payload": {"type": "function_call", "arguments": str(text)}}:
-            with suppress(ValueError):
-                return arguments if isinstance(arguments := json.loads(text), dict) else None
-    return None
+def arguments_of(event: Json) -> list[Json]:
+    """All that the model passed to a command. An event without an id could be about any recent, equal one."""
+    found = []
+    for line in islice(_newest_first(event, b'"type":"function_call"'), _RECENT_CALLS):
+        match line:
+            case {"type": "response_item", "payload": {"call_id": call_id, "arguments": str(text)}}:
+                with suppress(ValueError, AttributeError):
+                    passed = json.loads(text)
+                    is_equal = passed.get("cmd") == event["tool_input"].get("command")
+                    if is_equal and event.get("tool_use_id", call_id) == call_id:
+                        found.append(passed)
+    return found
 
 
 def exit_status_of(event: Json) -> int | None:
@@ -33,15 +42,20 @@ def exit_status_of(event: Json) -> int | None:
 
 
 def _latest(event: Json, marker: bytes) -> object:
-    """The last line that holds the marker. Quotes in a command's output are escaped there, so it cannot fake one."""
+    return next(_newest_first(event, marker), None)
+
+
+def _newest_first(event: Json, marker: bytes) -> Iterator[object]:
+    """The lines that hold the marker. Quotes in a command's output are escaped there, so it cannot fake one."""
     name = event.get("transcript_path")
-    with suppress(OSError, ValueError):  # The line may still be being written.
+    with suppress(OSError, ValueError):
         if isinstance(name, str) and Path(name).is_file():
             with Path(name).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as lines:
-                if (position := lines.rfind(marker)) >= 0:
-                    lines.seek(lines.rfind(b"\n", 0, position) + 1)
-                    return json.loads(lines.readline())
-    return None
+                start = len(lines)
+                while (position := lines.rfind(marker, 0, start)) >= 0:
+                    lines.seek(start := lines.rfind(b"\n", 0, position) + 1)
+                    with suppress(ValueError):  # The line may still be being written.
+                        yield json.loads(lines.readline())
 
 
 class DeskRefusal:

@@ -39,8 +39,9 @@ def command_arg_of(tool: Tool, action: Action) -> str | None:
 
 
 def is_posix(action: Action) -> bool:
-    """PowerShell quotes, escapes and splits a line otherwise, so the shell reader cannot vouch for one."""
-    return action.args.get("shell") != "powershell"
+    """Another shell, such as PowerShell, quotes and splits a line otherwise, so the reader cannot vouch for it."""
+    shell = action.args.get("shell")
+    return not isinstance(shell, str) or shell in ("sh", "bash", "zsh")
 
 
 def commands_in(line: str) -> list[str]:

@@ -4,6 +4,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 _SHELL = re.compile(r"(?:ba|z|da|k|c|tc|fi|a|xon|pw)?sh|nu|powershell|cmd")
 _REPL = re.compile(
@@ -23,14 +24,16 @@ _CLIENTS = {
 # Each takes input unless it has more operands than this; and these of its flags take a value.
 _REMOTES = {"ssh": (1, "BbcDEeFIiJLlmOoPpRSWw"), "sqlite3": (1, ""), "duckdb": (1, ""), "redis-cli": (0, "hpanu")}
 # These run the command that is somewhere among their words.
-_LAUNCHERS = frozenset(
-    ["sudo", "doas", "env", "exec", "command", "nice", "nohup", "time", "timeout", "stdbuf", "rlwrap", "chroot", "docker", "podman", "kubectl", "uv", "poetry", "pipenv", "npx", "bundle"]
+_LAUNCHERS = re.compile(
+    r"sudo|doas|env|exec|command|nice|nohup|time|timeout|stdbuf|rlwrap|chroot"
+    r"|docker|podman|kubectl|uv|poetry|pipenv|npx|bundle"
 )
 _CONSOLES = re.compile(r"(?:rails (?:c|console)|manage\.py (?:db)?shell|(?:poetry|pipenv|nix) shell|sudo -[is])\Z")
 _ONLY_PRINTS = frozenset({"--version", "-V", "--help", "-version"})
 _SETTING = re.compile(r"\w+=")
 _LONGEST_LINE = 4096
-_MOST_WORDS = 40
+_LONGEST_INNER = 200  # of a line within a line
+_MOST_WORDS = 16
 
 
 def opens_live_shell(line: str) -> bool:
@@ -65,20 +68,24 @@ def _takes_input(words: Sequence[str]) -> bool:
         return False
     if _CONSOLES.search(" ".join(words)):
         return True
-    if posixpath.basename(words[0]) not in _LAUNCHERS:
+    if not _LAUNCHERS.fullmatch(posixpath.basename(words[0])):
         return _program_takes_input(words)
-    return not {"-v", "pull", "install", "add"}.intersection(words[1:2]) and any(
-        _program_takes_input(words[start:]) for start in range(1, len(words))
-    )
+    start = next((at for at, word in enumerate(words) if _is_known(posixpath.basename(word))), None)
+    only_names_it = words[1:2] in (["-v"], ["pull"], ["install"], ["add"])
+    return start is not None and not only_names_it and _program_takes_input(words[start:])
+
+
+def _is_known(program: str) -> bool:
+    return bool(_SHELL.fullmatch(program) or _REPL.fullmatch(program)) or program in _CLIENTS or program in _REMOTES
 
 
 def _program_takes_input(words: Sequence[str]) -> bool:
     program, rest = posixpath.basename(words[0]), words[1:]
     flags = [word.partition("=")[0] for word in rest if word.startswith("-")]
     if _SHELL.fullmatch(program):
-        for flag, text in zip(rest, rest[1:], strict=False):
+        for flag, text in pairwise(rest):
             if re.fullmatch(r"-[a-z]*c", flag):
-                return opens_live_shell(text)
+                return len(text) < _LONGEST_INNER and opens_live_shell(text)
         return len(flags) == len(rest) or rest[0] == "-s"
     if _REPL.fullmatch(program):
         return (len(flags) == len(rest) and not {"-v", "--test"}.intersection(flags)) or (
