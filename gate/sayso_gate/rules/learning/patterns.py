@@ -102,5 +102,4 @@ class Coverage:
 class Unlearnable(Exception):
     """An action that always asks. The text is a short, fixed phrase that holds none of the request's."""
 
-    readers: tuple[Pattern, ...] = ()  # of a shell line: those among its parts that are harmless by themselves
     counted: tuple[Pattern, ...] = ()  # of a shell line: its harmless readers, and the parts that always ask

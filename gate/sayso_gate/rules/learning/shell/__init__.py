@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from sayso_gate.rules.learning.patterns import Coverage, Family, Pattern, Unlearnable
 from sayso_gate.rules.learning.shell.folders import Whereabouts, target_of_cd
@@ -11,7 +10,7 @@ from sayso_gate.rules.learning.shell.programs import Use, Word, read_program
 from sayso_gate.rules.learning.shell.reach import Reach
 from sayso_gate.rules.learning.shell.syntax import Command, parse
 from sayso_gate.rules.learning.shell.wrappers import unwrap
-from sayso_gate.rules.policy.paths import path_risk, resolve
+from sayso_gate.rules.policy.paths import resolve
 
 ONLY_CD = Pattern(Family.SHELL_READER, "cd")
 _NOTHING = Word("/dev/null", False)
@@ -20,26 +19,6 @@ _NOTHING = Word("/dev/null", False)
 def cover_line(line: str, *, workspace: str, cwd: str, prefixes: Sequence[str] = ()) -> Coverage:
     """Raises `Unlearnable` unless every part of the line is covered. `workspace` and `cwd` are absolute and normal."""
     commands = parse(line)
-    try:
-        return _cover_commands(commands, workspace, cwd, prefixes)
-    except Unlearnable as why:
-        why.readers = tuple(_readers_among(commands, workspace, cwd))
-        raise
-
-
-def _readers_among(commands: Sequence[Command], workspace: str, cwd: str) -> Iterator[Pattern]:
-    """Only for teaching: nothing passes on their account, so it is enough to judge each as if it stood alone."""
-    reach = Reach(workspace)
-    for command in commands:
-        with suppress(Unlearnable):
-            if command.words[0].text == "cd":
-                if path_risk(target_of_cd(command.words[1:]).text, workspace, cwd):
-                    return
-            elif (pattern := cover_command(command, [cwd], reach, ())).family is Family.SHELL_READER:
-                yield pattern
-
-
-def _cover_commands(commands: Sequence[Command], workspace: str, cwd: str, prefixes: Sequence[str]) -> Coverage:
     reach = Reach(workspace)
     patterns = [cover_command(command, folders, reach, prefixes) for command, folders in walk(commands, cwd, reach)]
     return reach.coverage(patterns or [ONLY_CD])
