@@ -204,7 +204,7 @@ async def test_a_write_whose_file_changes_during_the_wait_is_asked_again_with_th
 
 
 async def test_a_learned_search_asks_again_once_it_would_read_a_secret(gate, agent):
-    search = {"host": "claude-code prompt", "tool_name": "Grep", "tool_input": {"pattern": "x", "glob": "*.py"}}
+    search = {"host": "claude-code prompt", "tool_name": "Grep", "tool_input": {"pattern": "x"}}
     for _ in range(12):
         if await agent.run(wait="0", **search) == ALLOWED["claude-code prompt"]:
             break
