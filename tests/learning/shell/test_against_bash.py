@@ -24,6 +24,7 @@ WORDS = [
     *("a.txt", "sub", "sub/b.txt", "../a.txt", "'my docs'", r"my\ docs", "''", '""', "a#b", "a=b", "a~1", "a@{1}", "é"),
     *("sub/*.txt", "./?.txt", "./[a-c].txt", "'my docs'/*", "'*'", "'a; unlisted'", '"a && unlisted > out"', "2"),
     *("'$(unlisted)'", r'"\$(unlisted)"', r'"\`unlisted\`"', '"a$"', r'"a$\|b"', r'"\\"', r"\;", r"\'", "'\n'", '"a!"'),
+    *("{a,sub/b}.txt", "sub/{b,*}.{txt,md}", "'{a,b}'", "a@{1,2}"),
     *("2>&1", ">/dev/null", "2> /dev/null", "&>/dev/null", ">&2", "< a.txt", "\\\n", r"\ #", "!"),
 ]
 ODD_SHAPES = [
@@ -65,7 +66,7 @@ ODD_SHAPES = [
         "2>&1out",
         "{a}>/dev/null",
     ),
-    *("{a,b}", "@{1..2}", "~", "a=~", "a=b:~", "$HOME", '"$?"', "12>&1", "; cd; ls", "; cd -; ls", "; PATH=. ls"),
+    *("{a,b}", "@{1..2}", "~", "a=~", "a=b:~", "$HOME", "$", "12>&1", "; cd; ls", "; cd -; ls", "; PATH=. ls"),
     *"\\'\"$`#;&|<>(){}[]*?~!=\n\t\r ",
 ]
 

@@ -49,9 +49,12 @@ def commands_in(line: str) -> list[str]:
     from sayso_gate.rules.learning.shell.syntax import parse  # the shell's tables load with the first command
 
     try:
-        return list(dict.fromkeys(line[command.start : command.end] for command in parse(line)))
+        commands = parse(line)
     except Unlearnable:
         return []
+    if not all(command.is_literal for command in commands):
+        return []
+    return list(dict.fromkeys(line[command.start : command.end] for command in commands))
 
 
 def with_arg(facts: Json, arg: str, value: object) -> Json:

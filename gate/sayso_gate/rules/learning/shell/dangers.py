@@ -10,7 +10,9 @@ _SPELLED_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")  # `db:drop`, `publi
 _AFFIXES = re.compile(r"\A(?:pre|post|re|un|auto|dist)|(?:all|ment|only|up|s)\Z")
 _VERSION_OR_ENDING = re.compile(r"(?:[-.]?[0-9][0-9.]*[a-z]?)?(?:\.(?:exe|cmd|bat))?\Z")
 _INERT = re.compile(r"[\w@%+=:,./*?\[\]-]+")
-_OFTEN_WRAPPED = re.compile(r"(?:ba|z|da|k|fi)?sh|python|node|ruby|perl|php|curl|wget|ssh|nc|git|npx|dd|mv|sayso")
+_OFTEN_WRAPPED = re.compile(
+    r"(?:ba|z|da|k|fi)?sh|python|node|ruby|perl|php|curl|wget|ssh|nc|git|npx|dd|mv|cat|env|sayso"
+)
 _ADDRESS = re.compile(r"://|\w@[\w.-]+:|\b[0-9]+(?:\.[0-9]+){3}\b|localhost")
 
 
@@ -20,8 +22,7 @@ def program_name(text: str) -> str:
 
 
 def refuse_program(text: str) -> None:
-    name = program_name(text)
-    if why := NEVER_PROGRAMS.get(name) or NEVER_PROGRAMS.get(name.partition(".")[0]):  # as in `mkfs.ext4`
+    if why := NEVER_PROGRAMS.get(posixpath.basename(text).lower()) or NEVER_PROGRAMS.get(program_name(text)):
         raise Unlearnable(why)
 
 
@@ -40,7 +41,7 @@ def refuse_word(text: str) -> None:
     for word in map(str.lower, _SPELLED_WORD.findall(text)):
         if why := NEVER_WORDS.get(word) or NEVER_WORDS.get(_AFFIXES.sub("", word)):
             raise Unlearnable(why)
-        if why := next((why for verb, why in NEVER_WORDS.items() if len(verb) > 6 and verb in word), None):
+        if why := next((why for verb, why in NEVER_WORDS.items() if len(verb) > 5 and verb in word), None):
             raise Unlearnable(why)  # a long verb is not part of another word by chance
 
 
@@ -56,6 +57,6 @@ def refuse_flag(text: str) -> None:
 
 
 def refuse_variable(setting: str) -> None:
-    if NEVER_VARIABLE.fullmatch(setting.partition("=")[0]):
+    if NEVER_VARIABLE.fullmatch(setting.partition("=")[0].rstrip(":+?")):
         raise Unlearnable("it sets a variable that chooses what runs, or holds a secret")
     refuse_word(setting)

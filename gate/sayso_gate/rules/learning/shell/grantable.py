@@ -28,8 +28,12 @@ _LONGEST_GRANT = 160  # a person must be able to read all of it
 _LONGEST_HEADING = 4
 _PLAINLY_A_PATH = re.compile(r"(?!.*[=:,@])(?:.*/.*|\.\.?|.*\.[A-Za-z][A-Za-z0-9]{0,6})")
 _INSTALLED_IN_PROJECT = re.compile(r"(?:\./)?(?:\.?venv/bin|node_modules/\.bin|vendor/bin)/(?=[\w.-]+\Z)")
+_PROGRAM = re.compile(r"[\w./][\w./+-]*", re.ASCII)
+_PROJECT_SCRIPT = re.compile(r"\.?[\w/-]*/(?:test|fmt)")  # usual names, which system programs happen to have too
+_EVERY_FILE_OF_A_KIND = re.compile(r"[^*?\[]*|\*+(?:[._]\w+)*")
 _LOCAL_PACKAGE = re.compile(r"\.|\.\.?/[^@]*|/[^@]*|[\w/-]+\.go")
 _NO_FILE = frozenset({("output", "/dev/null"), ("message_file", "-")})
+_FORBIDDEN_FLAG = "a flag that can run another program, or discard work"
 _NOT_OFFERED = "it is not a kind of command that can be granted"
 
 
@@ -93,6 +97,8 @@ class _Reading:
             name, length = self._heading()
             if name not in RUNNERS:
                 break
+            if runner not in (None, "any"):
+                raise Unlearnable("it may fetch and run a package")
             runner = RUNNERS[name]
             self._take(length)
         if name:
@@ -126,7 +132,9 @@ class _Reading:
         if self.rest and (why := REASONS.get(f"{name} {self.rest[0].text}")):
             raise Unlearnable(why)
         dangers.refuse_program(word.text)
-        if name in KNOWN_PROGRAMS or posixpath.basename(word.text) in KNOWN_PROGRAMS:
+        if not _PROGRAM.fullmatch(word.text):
+            raise Unlearnable("it names no program")
+        if {name, posixpath.basename(word.text)} & KNOWN_PROGRAMS and not _PROJECT_SCRIPT.fullmatch(word.text):
             raise Unlearnable(_NOT_OFFERED if self.words or self.refusal == "unknown program" else self.refusal)
         self.is_known = False
         if "/" in word.text:
@@ -184,7 +192,7 @@ class _Reading:
         dangers.refuse_word(word.text)
         if not self.is_known and self.words:  # it may be a wrapper that no table lists
             dangers.refuse_wrapped(word.text)
-        paths = [path for path in possible_paths(word) if re.search(r"[./~]", path.text)]
+        paths = possible_paths(Word(word.text.removesuffix("...")))
         (self.writes if is_written else self.reads).extend(paths)
 
     def _flag(self, text: str) -> None:
@@ -193,13 +201,15 @@ class _Reading:
         if tool.whole_words and option[1:] in (*tool.flags, *tool.takes, *tool.never):
             option = option[1:]  # to Go, two dashes mean the same as one
         if _is_forbidden(option, tool):
-            raise Unlearnable("a flag that can run another program, or discard work")
+            raise Unlearnable(_FORBIDDEN_FLAG)
         if self.hands_on and tool.first:  # what the table says of this program's flags does not hold for the next one
             self._unlisted_flag(text)
         elif option in tool.takes:
             self._value(tool.takes[option], Word(value) if equals else self._next_value())
         elif option in tool.flags and (not equals or value in ("true", "false")):
             return
+        elif text in tool.shown:
+            self.flags.add(text)
         elif not self._cluster(text):
             self._unlisted_flag(text)
 
@@ -212,7 +222,7 @@ class _Reading:
                 self._value(kind, Word(text[end:]) if text[end:] else self._next_value())
                 return True
             if f"-{letter}" in self.tool.never:
-                raise Unlearnable("a flag that can run another program, or discard work")
+                raise Unlearnable(_FORBIDDEN_FLAG)
             if f"-{letter}" not in self.tool.flags:
                 return False
         return True
@@ -251,12 +261,7 @@ class _Reading:
             return
         kind = {"output": "write", "message_file": "read"}.get(kind, kind)
         if kind in ("read", "write"):
-            path = PATH_FINDERS["test"](word.text)
-            if path.startswith("-") or re.search(r"[=;|&<>`]|:/|\w@", path):
-                raise Unlearnable("a value that is not allowed")
-            # Many tools expand a quoted glob themselves.
-            found = Word(path or "/", word.is_glob or bool(re.search(r"[*?]", path)))
-            (self.writes if kind == "write" else self.reads).append(found)
+            (self.writes if kind == "write" else self.reads).append(_path_in(word, is_written=kind == "write"))
         elif word.is_glob:
             raise Unlearnable("a glob where no list of paths may stand")
         elif not (SCRIPT_CHECKS[kind](word.text) if kind in SCRIPT_CHECKS else SHAPES[kind].fullmatch(word.text)):
@@ -274,8 +279,18 @@ class _Reading:
                 self.flags.add(setting)
 
 
+def _path_in(word: Word, *, is_written: bool) -> Word:
+    path = PATH_FINDERS["test"](word.text)
+    if re.search(r"\A[-+]|[=;|&<>`{]|:/|\w@", path):
+        raise Unlearnable("a value that is not allowed")
+    is_glob = word.is_glob or bool(re.search(r"[*?]", path))  # many tools expand a quoted one themselves
+    if is_glob and is_written and not all(map(_EVERY_FILE_OF_A_KIND.fullmatch, path.split("/"))):
+        raise Unlearnable("a glob that could pick out a file that steers an agent")
+    return Word(path, is_glob)
+
+
 def _is_forbidden(option: str, tool: Tool) -> bool:
     """Also if it is cut short, as many programs allow."""
-    if option in tool.flags or option in tool.takes:
+    if option in tool.flags or option in tool.takes or option in tool.shown:
         return False
     return option in tool.never or (option.startswith("--") and any(flag.startswith(option) for flag in tool.never))

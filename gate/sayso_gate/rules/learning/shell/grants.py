@@ -10,7 +10,7 @@ from sayso_gate.rules.learning.shell import ONLY_CD, check_paths, cover_command,
 from sayso_gate.rules.learning.shell.grantable import Grantable, read_grantable
 from sayso_gate.rules.learning.shell.programs import Use, Word
 from sayso_gate.rules.learning.shell.reach import Reach
-from sayso_gate.rules.learning.shell.syntax import Command, parse
+from sayso_gate.rules.learning.shell.syntax import Command, commands_run_by
 from sayso_gate.rules.learning.shell.tools_table import counted_name
 from sayso_gate.rules.learning.shell.wrappers import settings_and_words, unwrap
 
@@ -47,7 +47,7 @@ def read_line(line: str, *, workspace: str, cwd: str, prefixes: Sequence[str] = 
     """Never raises. `workspace` and `cwd` are absolute and normal."""
     reach = Reach(workspace)
     try:
-        commands = parse(line)
+        commands = commands_run_by(line)
     except Unlearnable as why:
         start = _FIRST_WORDS.match(line)
         return Line((Part(counted_name(start[1].split() if start else []), never=str(why)),), Coverage(()))

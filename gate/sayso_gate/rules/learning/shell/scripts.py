@@ -71,9 +71,10 @@ def _awk_only_prints(program: str) -> bool:
     return True
 
 
+_JQ_FIELD = r"\.(?:[\w.]|\[[0-9:]*+\]|(?!))*+"
 _JQ_TOKEN = re.compile(
-    r"""\s++ | "(?:\\\(\.[\w.]*+\)|\\[^(]|[^"\\]|(?!))*+" | \.\. | [.@][A-Za-z_]\w*+ | \$[a-z]\w*+
-    | [0-9][0-9.]*+(?!\w) | [A-Za-z_]\w*+ | [-+*/%=!<>?:,;|.(){}\[\]]""",
+    rf"""\s++ | "(?:\\\({_JQ_FIELD}(?:[ ]//[ ]{_JQ_FIELD})?\)|\\[^(]|[^"\\]|(?!))*+" | \.\. | [.@][A-Za-z_]\w*+ | \$[a-z]\w*+
+    | [0-9][0-9.]*+(?!\w) | [A-Za-z_]\w*+ | [-+*/%=!<>?:,;|.(){{}}\[\]]""",
     re.ASCII | re.VERBOSE,
 )
 _JQ_WORDS = re.compile(
@@ -109,19 +110,21 @@ _GIT_PATHSPEC = re.compile(r"(?P<path>[^:\\]*+)")
 # `REV:PATH`, or else the whole word as a path: only git knows whether it is a revision or a file.
 _GIT_OBJECT = re.compile(r"(?:(?!.*\.\.)[\w@][\w./~^@{}-]*+:)?(?P<path>[^:\\]*+)", re.DOTALL)
 _GIT_LINES = re.compile(r"(?:[0-9]++(?:,[+-]?[0-9]++)?|:\w++):(?P<path>[^:\\]++)")
+_REVISION_SUFFIX = re.compile(r"[@^]\{[\w ]+\}")
 
 
 def _git_path(form: re.Pattern[str], text: str) -> str:
     if not (match := form.fullmatch(text)):
         raise Unlearnable("an unknown form of git revision or path")
-    return match["path"] or "."
+    path = match["path"] or "."
+    return _REVISION_SUFFIX.sub("_", path) if ".." in path else path  # `@{u}..HEAD` is a range, and climbs nowhere
 
 
 def _test_path(text: str) -> str:
     """The file in `FILE::TEST`, or the folder in Go's `FOLDER/...`."""
     if text.startswith("@"):
         raise Unlearnable("arguments read from a file")
-    return text.partition("::")[0].removesuffix("/...")
+    return "/" if text == "/..." else text.partition("::")[0].removesuffix("/...")
 
 
 SCRIPT_CHECKS: dict[str, Callable[[str], bool]] = {

@@ -25,6 +25,7 @@ class Tool:
 
     flags: frozenset[str] = frozenset()
     takes: Mapping[str, str] = field(default_factory=dict)  # option -> the kind of its value
+    shown: frozenset[str] = frozenset()
     never: frozenset[str] = frozenset()
     first: str = ""  # the kind of an operand that must come first, and belongs to the grant's words
     operands: str = "unknown"
@@ -44,7 +45,7 @@ def _load_tools() -> dict[str, Tool]:
 
 def _tool(keys: dict[str, Any], earlier: Mapping[str, Tool]) -> Tool:
     base = earlier[keys.pop("options_of")] if "options_of" in keys else Tool()
-    for key in ("flags", "never"):
+    for key in ("flags", "shown", "never"):
         keys[key] = getattr(base, key) | frozenset(keys.get(key, "").split())
     keys["takes"] = {**base.takes, **kinds_by_option(keys.get("takes", {}))}
     return Tool(**keys)

@@ -8,7 +8,7 @@ from sayso_gate.rules.learning.patterns import Unlearnable
 from sayso_gate.rules.learning.shell.folders import Whereabouts, target_of_cd
 from sayso_gate.rules.learning.shell.prefixes import read_prefix
 from sayso_gate.rules.learning.shell.programs import Use, Word, read_program
-from sayso_gate.rules.learning.shell.syntax import LONGEST_LINE, Command, parse
+from sayso_gate.rules.learning.shell.syntax import LONGEST_LINE, Command, commands_run_by
 from sayso_gate.rules.learning.shell.wrappers import unwrap
 from sayso_gate.rules.policy.paths import resolve
 from sayso_gate.rules.policy.touched import Touched, folder_above_wildcards
@@ -19,7 +19,7 @@ _POSSIBLE_PATH = re.compile(r"""[^\s;&|<>()`'"=,]+""")
 def touched_by_line(line: str, cwd: str, workspace: str | None, prefixes: Sequence[str]) -> Touched:
     touched, shell = Touched(guessed=[cwd]), Whereabouts(frozenset({cwd}))
     try:
-        for command in parse(line):
+        for command in commands_run_by(line):
             folders = shell.begin(command.after)
             if command.words[0].text == "cd":
                 shell.move(target_of_cd(command.words[1:]).text)

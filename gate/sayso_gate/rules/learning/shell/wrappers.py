@@ -1,4 +1,4 @@
-"""Sees through what changes only how a program runs: its locale, its priority and its time limit."""
+"""Sees through what changes only how a program runs: its locale, its priority, a time limit or a stopwatch."""
 
 import re
 
@@ -17,6 +17,7 @@ _SIGNAL = r"(?:(?:SIG)?(?:TERM|KILL|INT|HUP)|9|15)"
 _WRAPPER = re.compile(
     rf"""timeout\0 (?: (?:-k\0?|--kill-after[=\0]){_TIME}\0 | (?:-s\0?|--signal[=\0]){_SIGNAL}\0
                      | --(?:foreground|preserve-status)\0 )* {_TIME}\0
+       | time\0 (?: -p\0 )?
        | nice\0 (?: (?:-n\0?|-|--adjustment=)[0-9]+\0 )?
        | env\0 (?P<settings> (?: [A-Za-z_][A-Za-z0-9_]*=[^\0*?\[]*\0 )+ )""",
     re.X,
