@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from sayso_gate.rules.learning.patterns import Unlearnable
-from sayso_gate.rules.learning.shell import cover_line
 from sayso_gate.rules.learning.shell.syntax import parse
 from sayso_gate.rules.learning.shell.wrappers import unwrap
+from tests.support.shell_lines import cover_line
 
 LINES = 4000
 PREFIX = "runner"  # opted in, so that it takes words that the table of programs would refuse

@@ -80,8 +80,7 @@ NOT_COVERED = {
     "gofmt -l .": "gofmt -w .",
     "npx eslint .": "npx eslint --fix .",
     "cargo fmt --check": "cargo fmt",
-    "orbital validate --env a": "orbital validate --env b ¦ orbital validate b ¦ orbital run
-    orbital validate --env=b",
+    "orbital validate --env a": "orbital validate --env b ¦ orbital validate b ¦ orbital validate --env=b",
     "orbital roll --dry-run": "orbital roll",
     "DRY_RUN=1 orbital roll": "orbital roll",
     "orbital a.orb": "orbital b.orb",

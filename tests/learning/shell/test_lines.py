@@ -1,7 +1,7 @@
 import pytest
 
 from sayso_gate.rules.learning.patterns import Family, Pattern, Unlearnable
-from sayso_gate.rules.learning.shell import cover_line
+from tests.support.shell_lines import cover_line
 
 
 def cover(line, cwd="/data/x", prefixes=()):

@@ -3,25 +3,17 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from sayso_gate.rules.learning.patterns import Coverage, Family, Pattern, Unlearnable
+from sayso_gate.rules.learning.patterns import Family, Pattern, Unlearnable
 from sayso_gate.rules.learning.shell.folders import Whereabouts, target_of_cd
 from sayso_gate.rules.learning.shell.prefixes import read_prefix
 from sayso_gate.rules.learning.shell.programs import Use, Word, read_program
 from sayso_gate.rules.learning.shell.reach import Reach
-from sayso_gate.rules.learning.shell.syntax import Command, parse
+from sayso_gate.rules.learning.shell.syntax import Command
 from sayso_gate.rules.learning.shell.wrappers import unwrap
 from sayso_gate.rules.policy.paths import resolve
 
 ONLY_CD = Pattern(Family.SHELL_READER, "cd")
 _NOTHING = Word("/dev/null", False)
-
-
-def cover_line(line: str, *, workspace: str, cwd: str, prefixes: Sequence[str] = ()) -> Coverage:
-    """Raises `Unlearnable` unless every part of the line is covered. `workspace` and `cwd` are absolute and normal."""
-    commands = parse(line)
-    reach = Reach(workspace)
-    patterns = [cover_command(command, folders, reach, prefixes) for command, folders in walk(commands, cwd, reach)]
-    return reach.coverage(patterns or [ONLY_CD])
 
 
 def walk(commands: Sequence[Command], cwd: str, reach: Reach) -> Iterator[tuple[Command, list[str]]]:
