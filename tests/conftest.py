@@ -1,5 +1,7 @@
 """Settings for every test: the shared fixtures, isolation from the user's own gate, and seeded property tests."""
 
+import compileall
+import gc
 import logging
 import os
 import sys
@@ -11,6 +13,9 @@ from hypothesis import HealthCheck, settings
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 
+# As in the gate itself. By default, looking for garbage takes a quarter of the time that imports do.
+gc.set_threshold(50_000, 20, 50)
+
 pytest_plugins = [
     "tests.support.harness",
     "tests.support.postgres",
@@ -21,6 +26,17 @@ settings.register_profile(
     "quick", derandomize=True, max_examples=50, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("quick")
+
+
+def pytest_configure(config):
+    """Compiles once, before the workers start. Tests that mutate a copy of the source then copy its bytecode too."""
+    if not hasattr(config, "workerinput"):
+        for folder in ("bot", "gate", "storage", "client/sayso", "bench"):
+            compileall.compile_dir(config.rootpath / folder, quiet=2)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The modules and tests stay to the end, so no later collection need walk them.
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -84,6 +84,9 @@ class Databases:
     async def _migrate(url):
         async with connected(url) as connection:
             await migrate(connection)
+            await connection.execute("VACUUM FREEZE")  # or each copy would check and rewrite the catalog's new rows
+        async with connected(url):
+            pass  # A connection leaves a cache of the catalog behind, which the copies inherit.
 
 
 @pytest.fixture(scope="session")
