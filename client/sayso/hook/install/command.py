@@ -24,6 +24,7 @@ def main(verb: str, arguments: Sequence[str], program: str) -> int:
         else:
             installer.uninstall()
     except (SaysoError, OSError) as error:
+        sys.stdout.flush()
         print(f"Error: {error}", file=sys.stderr)
         return 1
     return 0
