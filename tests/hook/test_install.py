@@ -23,7 +23,7 @@ THEIRS = {"type": "command", "command": "lint --name café"}
 EXISTING = {
     "model": "large",
     "sandbox": {"enabled": False, "filesystem": {"denyRead": ["~/.ssh"]}},
-    "hooks": {"SessionEnd": [], "PreToolUse": [{"matcher": "Bash", "hooks": [THEIRS]}]},
+    "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [THEIRS]}], "Stop": []},
 }
 
 
@@ -63,6 +63,7 @@ def test_each_host_gets_its_file_and_a_timeout_above_any_wait(user, arguments, f
     assert LONGEST_WAIT * units < hook["timeout"] < 2**31 / 1000 * units  # Node's timers overflow there.
     assert f"/sayso-hook {arguments[0]} --options " in hook["command"]
     assert "exit 2" not in only_hook(user.home / file, last)["command"]  # The agent could never stop.
+    assert (user.uninstall(*arguments), (user.home / file).exists()) == (0, False)
 
 
 def test_the_rest_of_a_file_is_kept_with_its_link_mode_and_style_and_is_all_that_stays(user, sayso_home):

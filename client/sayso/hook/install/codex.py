@@ -34,6 +34,9 @@ class Codex(Host):
     trusts_by_entry = True
     cost_of_hiding = "Codex then keeps even approved commands, such as `git push`, off the network"
 
+    def files(self) -> list[Path]:
+        return [file for hooks in super().files() for file in (hooks.with_name(_CONFIG), hooks)]
+
     def switches(self, entries: Sequence[Entry]) -> list[Problem]:
         layers = Layers([*self._configs(), _SYSTEM / "requirements.toml"])
         switches = {
