@@ -82,7 +82,7 @@ class ClaudeCode(Host):
             _drop_empty(sandbox, "filesystem", "enabled")
             _drop_empty(settings, "sandbox")
 
-        if added.keys() & {*_DENIALS}:
+        if added:
             settings_file.update(file, change)
 
     def _layers(self, file: Path) -> Layers:

@@ -68,6 +68,15 @@ def set_entries(settings: Json, wanted: Mapping[str, Json], *, keep_places: bool
         settings.pop("hooks", None)
 
 
+def empty_events(settings: Json) -> list[str]:
+    return [event for event, groups in _events(settings) if not groups]
+
+
+def add_empty_events(settings: Json, events: list[str]) -> None:
+    for event in events:
+        settings.setdefault("hooks", {}).setdefault(event, [])
+
+
 def _events(settings: Json) -> Iterator[tuple[str, list[Json]]]:
     hooks = settings.get("hooks")
     if isinstance(hooks, dict):

@@ -12,7 +12,6 @@ from sayso.hook.guarded import user_settings_folder
 from sayso.hook.install import settings_file
 from sayso.hook.install.command_line import CommandLine
 from sayso.hook.install.entries import Entry, entries_in, set_entries
-from sayso.hook.install.layers import value_at
 from sayso.hook.options import LONGEST_WAIT
 from sayso.records import Json
 
@@ -82,15 +81,13 @@ class Host:
         found = entries_in(settings_file.read(file), file)
         return [entry for event in self.events for entry in found if entry.event == event]
 
-    def add(self, file: Path, command: CommandLine, added: Json) -> bool:
-        """Return whether the file changed, and note in `added` whatever `remove` will need to know."""
+    def add(self, file: Path, command: CommandLine) -> bool:
+        """Return whether the file changed."""
         groups = {event: self._group(event, command) for event in self.events}
 
         def change(settings: Json) -> None:
             if settings.get("disableAllHooks") is True:
                 raise ValueError("disableAllHooks is set, so the hook would never run")
-            added.setdefault("file", not file.exists())
-            added.setdefault("beside_empty", [event for event in groups if value_at(settings, "hooks", event) == []])
             set_entries(settings, groups, keep_places=self.trusts_by_entry)
 
         try:
@@ -100,15 +97,8 @@ class Host:
             mend = "Mend that, or merge the lines above by hand."
             raise SaysoError(f"{file} was left as it is: {error}. {mend}") from None
 
-    def remove(self, file: Path, added: Json) -> None:
-        def change(settings: Json) -> None:
-            set_entries(settings, {}, keep_places=self.trusts_by_entry)
-            for event in added.get("beside_empty", []):
-                settings.setdefault("hooks", {}).setdefault(event, [])
-
-        settings_file.update(file, change)
-        if added.get("file") and not file.is_symlink() and not settings_file.read(file):
-            file.unlink()
+    def remove(self, file: Path) -> None:
+        settings_file.update(file, lambda settings: set_entries(settings, {}, keep_places=self.trusts_by_entry))
 
     def switches(self, entries: Sequence[Entry]) -> list[Problem]:
         """The settings that switch the hook off."""

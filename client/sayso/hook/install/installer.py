@@ -42,7 +42,7 @@ class Installer:
         was_trusted = host.trusts_by_entry and bool(earlier) and not host.distrust(earlier)
         is_kept = was_trusted and _can_stay(earlier[0], command, choices)
         write_options(self._receipt.options_file, options)
-        is_changed = not is_kept and host.add(self.file, command, self._receipt.added)
+        is_changed = not is_kept and host.add(self.file, command)
         print(f"{'Installed' if is_changed else 'Already installed'} in {self.file}")
         entries = host.entries(self.file)
         print(f"With it, {checkup.describe(host, entries[0].options())}.")
@@ -71,7 +71,8 @@ class Installer:
         try:
             self.host.release(self.file, self._receipt.added)
             if is_installed:
-                self.host.remove(self.file, self._receipt.added)
+                self.host.remove(self.file)
+                self._receipt.tidy_settings()
         except (ValueError, RecursionError) as error:
             raise SaysoError(f"The settings in {self.file.parent} cannot be changed: {error}.") from None
         self._receipt.discard()
