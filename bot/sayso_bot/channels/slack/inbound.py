@@ -51,7 +51,7 @@ class Inbound:
         self._commands = commands
         self._answers: set[asyncio.Task[object]] = set()
         self.app = AsyncApp(
-            name="sayso",
+            name=LIBRARY_LOG.name,
             logger=LIBRARY_LOG,
             client=AsyncWebClient(),  # no token: every call goes through `SlackApi`
             authorize=_authorize,
