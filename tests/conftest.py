@@ -9,6 +9,8 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.coding_agents import User
+
 # Container images often forbid bytecode files. Each process that a test starts would then compile Sayso afresh.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
@@ -55,6 +57,12 @@ def sayso_home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("SAYSO_HOME", str(home))
     return home
+
+
+@pytest.fixture
+def user(tmp_path, monkeypatch):
+    """An empty home folder, for whatever looks at coding agents' settings."""
+    return User(tmp_path, monkeypatch)
 
 
 @pytest.fixture(autouse=True)

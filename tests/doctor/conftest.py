@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from sayso_bot.cli.doctor.examine import examine
-from tests.support.coding_agents import User
 from tests.support.harness import SECRET_KEY
 
 
@@ -47,11 +46,6 @@ class Doctor:
 
     async def beside(self, gate, config="", **options):
         return await self(config, database=gate.database_url, listen=gate.url.removeprefix("http://"), **options)
-
-
-@pytest.fixture
-def user(tmp_path, monkeypatch):
-    return User(tmp_path, monkeypatch)
 
 
 @pytest.fixture

@@ -66,6 +66,7 @@ async def session():
         yield session
 
 
+@pytest.mark.usefixtures("user")
 async def test_the_command_exits_0_only_once_the_gate_has_applied_the_file(start_gate, session):
     process = await start_gate(PEOPLE + '[credentials.bank]\nvalue = "password"\nrequesters = ["other"]\n')
     gate, original = Api(process.url, session), process.config_file.read_text()
@@ -99,6 +100,7 @@ async def test_a_file_that_the_gate_does_not_read_changes_nothing(start_gate, st
     assert (await Api(process.url, session).ask("wipe"))["status"] == "pending"
 
 
+@pytest.mark.usefixtures("user")
 async def test_a_replica_that_was_left_behind_is_named_and_goes_back_only_by_the_command(storage, session, tmp_path):
     async with GateProcess(storage + PEOPLE, tmp_path / "a") as a, GateProcess(storage + PEOPLE, tmp_path / "b") as b:
         a.config_file.write_text(a.config_file.read_text() + DENY)

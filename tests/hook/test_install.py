@@ -15,7 +15,6 @@ from sayso.hook.install.codex import trust_hash
 from sayso.hook.install.entries import Entry
 from sayso.hook.install.hosts import HOST_TYPES
 from sayso.hook.options import LONGEST_WAIT, Options
-from tests.support.coding_agents import User
 from tests.support.harness import key_of
 from tests.support.processes import run_sayso
 
@@ -25,11 +24,7 @@ EXISTING = {
     "sandbox": {"enabled": False, "filesystem": {"denyRead": ["~/.ssh"]}},
     "hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [THEIRS]}], "Stop": []},
 }
-
-
-@pytest.fixture(autouse=True)
-def user(tmp_path, monkeypatch):
-    return User(tmp_path, monkeypatch)
+pytestmark = pytest.mark.usefixtures("user")
 
 
 def only_hook(path, event):
