@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from urllib.parse import quote
+from uuid import uuid4
 
 import pytest
 from hypothesis import strategies as st
@@ -24,7 +25,8 @@ def cases_of(document):
 
 async def a_request_for(gate, path):
     """One that is ready for what the route does."""
-    request = await (gate.approved() if path.endswith(("claim", "outcome")) else gate.ask())
+    ask = gate.approved if path.endswith(("claim", "outcome")) else gate.ask
+    request = await ask(args={"service": uuid4().hex})  # so that no grant from a generated decision covers it
     if path.endswith("outcome"):
         (await gate.claim(request)).expect(200)
     return request
