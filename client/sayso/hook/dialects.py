@@ -99,6 +99,8 @@ HOSTS = {
         **_afterwards("PostToolUse", turn="Stop"),
     ),
     "gemini": Host(50, BeforeTool=_BeforeTool(), **_afterwards("AfterTool", turn="AfterAgent")),
+    # Our own plugin sends these, and has Gemini CLI's forms.
+    "opencode": Host(540, BeforeTool=_BeforeTool(), **_afterwards("AfterTool", turn="AfterAgent")),
 }
 
 

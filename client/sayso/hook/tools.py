@@ -28,6 +28,7 @@ _FILE = {"file_path": "path"}
 _FOLDER = {"dir_path": "path"}
 # `recursive` has the disk check look at every file beneath the path. The gate checks any `glob` as a path.
 _GEMINI_GREP = _search(_FOLDER | {"include": "glob", "include_pattern": "glob"}, recursive=True, skips_ignored=True)
+_OPENCODE_PATCH = _Tool("apply_patch", {"patchText": "patch"})
 _TOOLS = {
     "claude-code": {
         "Bash": _Tool("execute", {}, in_cwd="cwd"),
@@ -62,6 +63,22 @@ _TOOLS = {
         "web_fetch": _Tool("call_service", {}, service="web_fetch"),
         "google_web_search": _Tool("call_service", {}, service="web_search"),
     },
+    "opencode": {
+        "bash": _Tool("execute", {"workdir": "cwd"}, in_cwd="cwd"),
+        "read": _Tool("read_file", {"filePath": "path"}),
+        "grep": _search({"path": "path", "include": "glob"}, recursive=True),
+        "glob": _search({"path": "path", "pattern": "glob"}, names_only=True),
+        "list": _search({"path": "path"}, names_only=True),
+        "write": _Tool("write_file", {"filePath": "path"}),
+        "edit": _Tool(
+            "edit_file",
+            {"filePath": "path", "oldString": "old_string", "newString": "new_string", "replaceAll": "replace_all"},
+        ),
+        "apply_patch": _OPENCODE_PATCH,
+        "patch": _OPENCODE_PATCH,
+        "webfetch": _Tool("call_service", {}, service="web_fetch"),
+        "websearch": _Tool("call_service", {}, service="web_search"),
+    },
 }
 # These only keep notes, wait, or talk to the user or to a subagent.
 _BOOKKEEPING = {
@@ -71,6 +88,7 @@ _BOOKKEEPING = {
     "list_agent_models wait_agent list_agents close_agent collaborationwait_agent collaborationlist_agents "
     "collaborationclose_agent collaborationinterrupt_agent",
     "gemini": "write_todos ask_user update_topic complete_task list_background_processes read_background_output",
+    "opencode": "todowrite todoread question plan_enter plan_exit invalid",
 }
 # These hand work to a subagent, whose own calls come to the hook. Only a rule objects to them.
 _DELEGATION = {
@@ -78,6 +96,7 @@ _DELEGATION = {
     "codex": "spawn_agent send_input resume_agent collaborationspawn_agent collaborationsend_message "
     "collaborationfollowup_task",
     "gemini": "invoke_agent",
+    "opencode": "task",
 }
 _OFF_BY_DEFAULT = ("run_in_background", "is_background", "dangerouslyDisableSandbox")
 

@@ -17,7 +17,8 @@ def meant_by(typed: str, config: Config, recorded: Collection[str]) -> list[str]
         *ALIASES.items(),
         *((name, tool) for name, tool in host_tool_names().items() if typed not in known or tool == "execute"),
     ]
-    if host_tool_names().get(typed) == "execute":  # `Bash` is the host's shell, and not the program `bash`
+    # `Bash` is a host's shell, and not the program. `bash` is both, since opencode calls its shell that.
+    if host_tool_names().get(typed) == "execute" and typed != "bash":
         meanings = [(name, meaning) for name, meaning in meanings if name == typed or name in config.all_tools]
     return sorted({meaning for name, meaning in meanings if _folded(name) == _folded(typed)})
 

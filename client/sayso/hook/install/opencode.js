@@ -1,0 +1,59 @@
+// Puts each of opencode's tool calls to Sayso. `sayso hook install opencode` wrote this file, and will overwrite it.
+import { spawn } from "node:child_process";
+
+const COMMAND = null;
+
+export const Sayso = async ({ directory }) => {
+  const waiting = new Map(); // each hook that has yet to decide, with its session
+
+  const runHook = (name, session, fields) =>
+    new Promise((resolve, reject) => {
+      const hook = spawn("/bin/sh", ["-c", COMMAND], { stdio: ["pipe", "pipe", "ignore"] });
+      let output = "";
+      if (name === "BeforeTool") waiting.set(hook, session);
+      hook.stdout.setEncoding("utf8").on("data", (text) => (output += text));
+      hook.on("error", reject).stdin.on("error", reject);
+      hook.on("close", (status, signal) => {
+        waiting.delete(hook);
+        if (status === 0) resolve(output);
+        else reject(new Error(`it ended with ${signal ?? `status ${status}`}`));
+      });
+      hook.stdin.end(JSON.stringify({ hook_event_name: name, session_id: session, cwd: directory, ...fields }));
+    }).then((output) => JSON.parse(output || "{}"));
+
+  const describe = (call, args) => ({ tool_name: call.tool, tool_use_id: call.callID, tool_input: args });
+
+  return {
+    // opencode runs the call unless this throws.
+    "tool.execute.before": async (call, { args }) => {
+      const answer = await runHook("BeforeTool", call.sessionID, describe(call, args)).catch((error) => {
+        throw new Error(`This call was not run. sayso-hook failed: ${error.message}. Tell the user.`);
+      });
+      if (answer.decision === "deny") throw new Error(answer.reason);
+      const edited = answer.hookSpecificOutput?.tool_input;
+      if (edited) {
+        // In place, because opencode goes on with the object that it passed.
+        for (const name of Object.keys(args)) delete args[name];
+        Object.assign(args, edited);
+      }
+    },
+
+    "tool.execute.after": async (call, result) => {
+      const exit = result?.metadata?.exit; // null for a command that was cut short
+      const tool_response = { exit_code: exit, interrupted: exit === null, isError: result?.isError };
+      const fields = { ...describe(call, call.args), tool_response };
+      const answer = await runHook("AfterTool", call.sessionID, fields).catch(() => ({}));
+      const note = answer.hookSpecificOutput?.additionalContext;
+      if (!note) return;
+      if (Array.isArray(result?.content)) result.content.push({ type: "text", text: note }); // an MCP tool's result
+      else if (result) result.output += `\n\n${note}`;
+    },
+
+    event: async ({ event: { type, properties } }) => {
+      if (type !== "session.idle") return;
+      // A hook that still waits was interrupted with Esc. It withdraws its request when its shell has gone.
+      for (const [hook, session] of waiting) if (session === properties.sessionID) hook.kill();
+      await runHook("AfterAgent", properties.sessionID, {}).catch(() => {});
+    },
+  };
+};
