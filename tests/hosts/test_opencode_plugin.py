@@ -1,0 +1,65 @@
+"""Sayso's plugin in the real opencode."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from aiohttp.test_utils import unused_port
+
+from tests.hosts.hosts import Opencode
+
+opencode = Opencode()
+PLUGIN = ".config/opencode/plugins/sayso.js"
+
+
+async def test_its_tools_reach_the_gate_as_the_gates_own(open_desk):
+    desk = await open_desk(opencode)
+    async with desk.session():
+        await desk.run(opencode.tool("todowrite", todos=[]))
+        for call, tool in [
+            (opencode.tool("write", filePath="a.txt", content="one"), "write_file"),
+            (opencode.tool("edit", filePath="a.txt", oldString="one", newString="two"), "edit_file"),
+        ]:
+            card = await desk.ask(call)
+            assert (card["action"]["tool"], card["action"]["args"]["path"]) == (tool, str(desk.project / "a.txt"))
+            await desk.answer(card)
+        assert "not run" in await desk.run(opencode.tool("read", filePath=str(desk.home / PLUGIN)))
+
+        card = await desk.ask(opencode.shell("make-believe"))
+        await desk.answer(card)
+        await desk.gate.until(card, status="failed")
+    assert (desk.project / "a.txt").read_text() == "two"
+
+
+async def test_it_denies_without_the_hooks_program_until_it_is_uninstalled(open_desk):
+    desk = await open_desk(opencode)
+    plugin = desk.home / PLUGIN
+    plugin.write_text(plugin.read_text().replace(str(Path(sys.executable).parent), str(desk.home / "gone")))
+    async with desk.session():
+        assert "sayso-hook failed" in await desk.run(opencode.shell("touch unasked.txt"))
+    assert not (desk.project / "unasked.txt").exists()
+
+    await desk.hook("uninstall")
+    assert not plugin.exists()
+
+
+async def test_esc_closes_the_card_while_opencode_stays_open(open_desk):
+    """Its screen is a client of its server, and Esc is a request to abort."""
+    desk, port = await open_desk(opencode), unused_port()
+    async with desk.running(desk.program, "serve", "--port", str(port), stdout=subprocess.PIPE) as server:
+        while b"listening" not in await server.stdout.readuntil():
+            pass
+
+        async def post(path, **body):
+            async with desk.gate.session.post(f"http://127.0.0.1:{port}/session{path}", json=body) as response:
+                response.raise_for_status()
+                return await response.json(content_type=None)
+
+        session = (await post(""))["id"]
+        await post(f"/{session}/prompt_async", parts=[{"type": "text", "text": "go"}])
+        await desk.model.hear()
+        card = await desk.ask(opencode.shell("touch interrupted.txt"))
+        await post(f"/{session}/abort")
+        await desk.gate.until(card, status="withdrawn")
+        assert server.returncode is None
+    assert not (desk.project / "interrupted.txt").exists()
