@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install run test test-install test-upgrade test-hosts test-postgres lint bench chaos constraints
+.PHONY: install run test test-install test-upgrade test-hosts test-service test-postgres lint bench chaos constraints
 
 install: $(INSTALLED)
 
@@ -13,7 +13,7 @@ run: $(INSTALLED)
 	@exec $(BIN)/sayso serve $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 4 --dist loadfile --ignore tests/upgrade --ignore tests/hosts $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --ignore tests/upgrade --ignore tests/hosts --ignore tests/service $(ARGS)
 
 # Installs from wheels and from a git URL, outside the checkout, and follows the README. Port 8470 must be free.
 test-install: $(INSTALLED)
@@ -26,6 +26,10 @@ test-upgrade: $(INSTALLED)
 # The real Codex, Gemini CLI and opencode, with a scripted model and no network. Needs Linux, and npm to install them.
 test-hosts: $(INSTALLED)
 	tests/hosts/with-hosts $(BIN)/python -m pytest tests/hosts $(ARGS)
+
+# `sayso service`, with throwaway accounts and a stand-in for systemd. It needs root.
+test-service: $(INSTALLED)
+	$(if $(filter 0,$(shell id -u)),,sudo) $(BIN)/python -B -m pytest -p no:cacheprovider tests/service $(ARGS)
 
 # The same tests on another Postgres, in a temporary cluster: make test-postgres PG_BIN=/usr/lib/postgresql/15/bin
 test-postgres: $(INSTALLED)

@@ -5,9 +5,10 @@ from pathlib import Path
 
 URL_FILE = "url"
 REQUESTER_KEY_FILE = "requester.key"
+SERVICE_FILE = "service"  # there once the gate has moved to an account of its own; it names that gate's `sayso`
 
 
-def home() -> Path:
+def home(user_folder: Path | None = None) -> Path:
     if chosen := os.environ.get("SAYSO_HOME"):
         return Path(chosen).expanduser()
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "sayso"
+    return Path(os.environ.get("XDG_STATE_HOME") or (user_folder or Path.home()) / ".local" / "state") / "sayso"

@@ -19,6 +19,7 @@ SECTIONS = {
         "reviewer": "people",
         "requester": "people",
         "key": "people",
+        "service": "service.command",
         "doctor": "doctor.command",
     },
     "Ask": {"run": "run", "hook": "hook", "mcp": "mcp", "receipt": "receipt"},

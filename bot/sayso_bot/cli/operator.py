@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 from sayso.home import home
+from sayso_bot.cli.service.offer import refuse_if_moved
 from sayso_bot.cli.terminal import Failure
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ def config_file(named: Path | None) -> Path:
     """The file that `sayso serve` reads, given the same `--config`."""
     from sayso_bot.server.state import CONFIG_FILE
 
+    refuse_if_moved()
     path = named or home() / CONFIG_FILE
     if not path.exists():
         mend = "Check --config." if named else "`sayso serve` makes it. For another, use --config or set SAYSO_HOME."

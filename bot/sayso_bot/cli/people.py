@@ -10,6 +10,7 @@ import click
 from sayso.home import REQUESTER_KEY_FILE, home
 from sayso_bot.cli.init.command import WithPlatformOptions, editing, route_option, timeout_option
 from sayso_bot.cli.operator import config_file, config_option
+from sayso_bot.cli.service.offer import own_launcher
 from sayso_bot.cli.terminal import Failure
 
 if TYPE_CHECKING:
@@ -162,7 +163,10 @@ def rotate(name: str, role: str | None, config_path: Path | None) -> None:
         if role == "requester" and people.uses_local_key(file, name):
             file.keep_secret(REQUESTER_KEY_FILE, new_bearer_key())
             file.save()
-            console.done(f"The new key is in {home() / REQUESTER_KEY_FILE}, where clients on this machine find it.")
+            if launcher := own_launcher():
+                console.done(f"Saved the new key. `sudo {launcher} service install` hands it to your account.")
+            else:
+                console.done(f"The new key is in {home() / REQUESTER_KEY_FILE}, where clients on this machine find it.")
         else:
             new_key = people.new_key(file, role, name)
             file.save()

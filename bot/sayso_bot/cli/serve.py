@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from sayso_bot.cli.operator import clean_failures, config_file
+from sayso_bot.cli.service.offer import refuse_if_moved
 
 
 def _address(text: str) -> str:
@@ -25,6 +26,7 @@ def _address(text: str) -> str:
 )
 def serve(config: Path | None, listen: str | None) -> None:
     """Run the gate until it is stopped."""
+    refuse_if_moved()
     gc.disable()  # imports make next to no garbage, and looking for it takes a seventh of their time
     # Imported here, so that `sayso --help` does not load the whole server.
     from sayso_bot.server.serve import serve as run_gate

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sayso_bot.cli.operator import clean_failures, config_option
+from sayso_bot.cli.service.offer import refuse_if_moved
 from sayso_bot.cli.terminal import Failure
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ def editing(path: Path | None, *, mending: bool = False) -> Iterator["ConfigFile
     from sayso_bot.cli.init.config_file import ConfigFile
     from sayso_bot.cli.init.platform import SetupError
 
+    refuse_if_moved()
     with clean_failures():
         try:
             yield ConfigFile(path, mending=mending)

@@ -11,6 +11,7 @@ from sayso_bot.cli.init.config_file import ConfigFile
 from sayso_bot.cli.init.connecting import AnyPlatform, call, connect
 from sayso_bot.cli.init.platform import Account, SetupError, platforms
 from sayso_bot.cli.init.trial import send_test_card
+from sayso_bot.cli.service.offer import offer
 from sayso_bot.server.state import CONFIG_FILE
 
 _TRY_IT = "`sayso run -- echo hello`"
@@ -59,6 +60,8 @@ def run(file: ConfigFile, options: Options) -> None:
         console.tell(f"No test card was sent, since taps in {kind.name.title()} go to your own gate.")
 
     console.tell()
+    if service := offer(file.path):
+        console.tell(service)
     if not gate_runs:
         console.tell(f"Next, start the gate with `{_serve_command(file)}`, and ask it something with {_TRY_IT}.")
         return

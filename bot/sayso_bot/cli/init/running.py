@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from sayso.home import URL_FILE, home
 
 RELOAD = "The running gate needs a reload for this: run `sayso reload`."
-RESTART = "The running gate needs a restart for this: stop `sayso serve` and start it again."
+RESTART = "The running gate needs a restart for this: stop `sayso serve` and start it again, or restart its service."
 
 
 def gate_is_running() -> bool:

@@ -34,7 +34,7 @@ class Sealer:
     @asynccontextmanager
     async def sealing(self, tasks: Supervisor) -> AsyncIterator[None]:
         """Seal during the block, and once more at its end."""
-        await self._hand_over()
+        await self.hand_over()
         async with tasks.always_running(sealer=self._keep_sealing):
             yield
         with suppress(DatabaseUnavailable, TimeoutError):  # the next gate to run seals what is left
@@ -67,7 +67,7 @@ class Sealer:
         async with self._clock.then_sleep(POLL_SECONDS):
             await self.catch_up()
 
-    async def _hand_over(self) -> None:
+    async def hand_over(self) -> None:
         """After a rotation, have the new key vouch for the trail at once, so that the old one can be dropped."""
         last = await audit_chain.last_seal(self._database)
         if last and self.signer.key_of(last) not in (0, None):

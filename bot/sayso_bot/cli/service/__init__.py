@@ -1,0 +1,1 @@
+"""`sayso service`: the gate under an account of its own, run by systemd."""
