@@ -7,8 +7,10 @@ from asyncio.subprocess import PIPE
 
 import pytest
 
+from sayso.hook.events import call_in, host_prompts
 from sayso.hook.options import Options, read_options, write_options
 from sayso.hook.tools import HostCall
+from sayso.hook.workspace import workspace_of
 from sayso_gate.engine import waiter_leases
 from tests.hook.test_hook import denial, output_of, specific
 from tests.support.harness import PEOPLE, key_of
@@ -210,8 +212,40 @@ async def test_equal_calls_each_get_their_own_answer(host):
     [shared] = await host.cards()
     await eventually(lambda: len(host.gate.services.waiters._waiting.get(shared["id"], ())) == 2)
     (await host.gate.decide(shared)).expect(200)
-    (await host.gate.decide((await host.cards())[0])).expect(200)
+    [second] = await host.cards()
+    await eventually(lambda: sum(hook.returncode is not None for hook in hooks) == 1)
+    await eventually(lambda: host.gate.services.waiters._waiting.get(second["id"]))
+    await host.run("PostToolUse", "cargo test", tool_response={"exit_code": 0})
+    assert [(await host.gate.get(request))["status"] for request in (shared, second)] == ["succeeded", "pending"]
+    (await host.gate.decide(second)).expect(200)
     assert [await output_of(hook) for hook in hooks] == [ALLOWED, ALLOWED]
+
+
+async def test_a_yes_for_one_call_does_not_answer_the_prompt_of_the_next(host):
+    await host.decided(await host.start("PreToolUse", "make", "claude-code", permission_mode="bypassPermissions"))
+    assert await host.run("PreToolUse", "make", "claude-code", tool_use_id="next") is None
+    output, _ = await host.decided(await host.start("PermissionRequest", "make", "claude-code"), "reject")
+    assert "rejected" in denial(output, "claude-code prompt")
+
+
+def test_later_lines_of_a_transcript_hide_neither_full_access_nor_a_commands_shell(tmp_path):
+    def call(call_id, **passed):
+        payload = {"type": "function_call", "call_id": call_id, "arguments": json.dumps(passed)}
+        host.write({"type": "response_item", "payload": payload})
+
+    host, turn = Host(None, tmp_path), {"cwd": "/resumed", "sandbox_policy": {"type": "danger-full-access"}}
+    host.write({"type": "turn_context", "payload": turn})
+    call("first", cmd="git status", shell="./script")
+    for number in range(200):
+        call(f"filler {number}", cmd="true")
+    host.write({"type": "event_msg", "payload": {"invocation": {"arguments": {"type": "turn_context"}}}})
+
+    event = {"transcript_path": str(host.transcript), "cwd": "/resumed", "tool_name": "Bash"}
+    event["tool_input"] = {"command": "git status"}
+    assert not host_prompts("codex", event)
+    assert workspace_of("codex", event, {}).folder == "/resumed"
+    assert call_in("codex", "prompt", event).args["shell"] == "./script"
+    assert call_in("codex", "before", event | {"tool_use_id": "first"}).args["shell"] == "./script"
 
 
 async def test_an_allow_rule_does_not_read_powershell_as_a_posix_line(host):

@@ -47,9 +47,10 @@ class Asking:
         try:
             if self._dialect.moment == "prompt":
                 return self._answer_prompt()
-            self._forget_earlier_prompts()
             is_left_to_host = self._call.is_delegation or (not every_call and host_prompts(self._host, self._event))
-            return {} if is_left_to_host and self._is_clear() else self._answer_with(self._ruling())
+            is_unasked = is_left_to_host and self._is_clear()
+            self._forget_earlier_calls(is_unasked)
+            return {} if is_unasked else self._answer_with(self._ruling())
         except (NotApproved, InvalidRequest) as error:
             return self._answer_with(Ruling.refusing(error))
 
@@ -72,15 +73,15 @@ class Asking:
                     return self._dialect.allow(None, None)
         ruling = self._ruling()
         if earlier and ruling.claim is None and ruling.status != "withdrawn":
-            self._notes.remove(earlier.request)
+            self._notes.remove(earlier)
             self._report_not_run(earlier.request, "Its host then asked for more, which was not given.")
         return self._answer_with(ruling)
 
-    def _forget_earlier_prompts(self) -> None:
-        """A call that was cut short must not be given the outcome of this one."""
+    def _forget_earlier_calls(self, is_unasked: bool) -> None:
+        """An earlier, equal call must not be given this one's outcome, nor may its yes answer this one's prompt."""
         for note in self._notes.read():
-            if not note.waiter and not note.call_id:
-                self._notes.remove(note.request)
+            if not note.waiter and (is_unasked or not note.call_id):
+                self._notes.remove(note)
 
     def _ruling(self) -> Ruling:
         call, call_id, waiter = self._call, self._event.get("tool_use_id"), random_key()
@@ -107,7 +108,7 @@ class Asking:
             if not ruling.request or ruling.request.id not in waited_for:
                 return ruling
             waited_for.clear()
-            self._notes.remove(ruling.request.id)
+            self._notes.remove(Note(ruling.request.id, waiter=waiter))
             # An equal call has used the yes, or the gate lost touch with this hook. So this call has no answer.
             if ruling.claim or not (ruling.status in TAKEN or ruling.request.reason == "abandoned"):
                 return ruling

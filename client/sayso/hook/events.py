@@ -6,6 +6,7 @@ from pathlib import Path
 from sayso.hook.dialects import Moment
 from sayso.hook.notes import Notes
 from sayso.hook.tools import HostCall
+from sayso.hook.transcript import arguments_of, sandbox_of
 from sayso.records import Json
 
 _HOSTS_THAT_PROMPT = ("claude-code", "codex")
@@ -41,15 +42,11 @@ def host_prompts(host: str, event: Json) -> bool:
         return False
     if host != "codex":
         return True
-    from sayso.hook.transcript import sandbox_of
-
     return sandbox_of(event) not in ("danger-full-access", "external-sandbox")  # Its mode is "default" there too.
 
 
 def _implied(moment: Moment, event: Json) -> Json:
     """Codex's events name only the command: not that it leaves the sandbox, nor the program that is to read it."""
-    from sayso.hook.transcript import arguments_of
-
     implied: Json = {"sandbox_permissions": _ESCALATED} if moment == "prompt" else {}
     for passed in arguments_of(event):
         if (shell := passed.get("shell")) and not re.fullmatch(_SYSTEM_SHELL, str(shell)):

@@ -22,6 +22,11 @@ class Note(NamedTuple):
     waiter: str | None = None  # while a hook still waits for it
     message: str | None = None  # that the model has not heard yet
 
+    @property
+    def name(self) -> str:
+        """Equal calls share a request while they wait, and each keeps a note of its own."""
+        return _short_hash([self.request, self.waiter])
+
 
 class Notes:
     """Those of one agent or subagent, about one call or else about all. A disk that fails only loses them."""
@@ -45,10 +50,10 @@ class Notes:
                 self._folder.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 _remove_old_runs(self._folder.parent)
-            (self._folder / f"{self._call}.{_short_hash(note.request)}").write_text(json.dumps(note))
+            (self._folder / f"{self._call}.{note.name}").write_text(json.dumps(note))
 
-    def remove(self, request: str) -> None:
-        for file in self._folder.glob(f"{self._call}.{_short_hash(request)}"):
+    def remove(self, note: Note) -> None:
+        for file in self._folder.glob(f"{self._call}.{note.name}"):
             with suppress(OSError):
                 file.unlink()
 

@@ -22,7 +22,7 @@ def after_call(host: str, event: Json) -> str | None:
     """Return what the model has yet to hear of the review."""
     call = call_in(host, "after", event)
     notes = notes_about(host, call, event)
-    ours = [note for note in notes.read() if note.call_id in (None, event.get("tool_use_id"))]
+    ours = _of_one_call(notes.read(), event.get("tool_use_id"))
     ok = bool(ours) and (_command_succeeded(event) if (host, call.tool) == ("codex", "execute") else _succeeded(event))
     for note in ours:
         _close(notes, note, ok)
@@ -38,9 +38,19 @@ def after_turn(host: str, event: Json) -> None:
     report_stop(describe(host, folder or event["cwd"], repository), event)
 
 
+def _of_one_call(notes: list[Note], call_id: object) -> list[Note]:
+    """A prompt has no call id, and a call has one prompt. So the oldest that got a yes is taken to be this call's.
+
+    Only if there is none was the prompt answered at the desk. Otherwise, those that still wait are other calls'.
+    """
+    prompts = [note for note in notes if note.call_id is None]
+    approved = [note for note in prompts if not note.waiter]
+    return [*(approved[-1:] or prompts), *(note for note in notes if call_id and note.call_id == call_id)]
+
+
 def _close(notes: Notes, note: Note, ok: bool | None) -> None:
     """With `ok` unknown, the card goes on saying that no outcome has been reported."""
-    notes.remove(note.request)
+    notes.remove(note)
     api = Api(Link(None, None, _PATIENCE))
     with suppress(NotApproved):
         if note.waiter:

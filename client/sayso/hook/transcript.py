@@ -1,52 +1,64 @@
 """What a host leaves out of its events but writes in its transcript."""
 
 import json
-import mmap
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
 from sayso.records import Json
 
-_RECENT_CALLS = 64
-
 
 def sandbox_of(event: Json) -> object:
     """The kind of sandbox of the latest turn."""
-    match _latest(event, b'"type":"turn_context"'):
-        case {"type": "turn_context", "payload": {"sandbox_policy": {"type": kind}}}:
+    match _latest_payload(event, "turn_context"):
+        case {"sandbox_policy": {"type": kind}}:
             return kind
     return None
 
 
-def arguments_of(event: Json) -> list[Json]:
-    """All that the model passed to a command. An event without an id could be about any recent, equal one."""
-    found = []
-    for line in islice(_newest_first(event, b'"type":"function_call"'), _RECENT_CALLS):
-        match line:
-            case {"type": "response_item", "payload": {"call_id": call_id, "arguments": str(text)}}:
-                with suppress(ValueError, AttributeError):
-                    passed = json.loads(text)
-                    is_equal = passed.get("cmd") == event["tool_input"].get("command")
-                    if is_equal and event.get("tool_use_id", call_id) == call_id:
-                        found.append(passed)
-    return found
-
-
-def exit_status_of(event: Json) -> int | None:
-    match _latest(event, b'"type":"CommandExecution","id":' + json.dumps(event.get("tool_use_id")).encode()):
-        case {"type": "event_msg", "payload": {"item": {"exit_code": int(status)}}}:
-            return status
+def folder_of(event: Json) -> str | None:
+    """That of the latest turn, since a session can be resumed elsewhere, or else that of the session."""
+    for kind in ("turn_context", "session_meta"):
+        match _latest_payload(event, kind):
+            case {"cwd": str(folder)}:
+                return folder if Path(folder).is_absolute() else None
     return None
 
 
-def _latest(event: Json, marker: bytes) -> object:
-    return next(_newest_first(event, marker), None)
+def arguments_of(event: Json) -> Iterator[Json]:
+    """All that the model passed to a command. An event without an id could be about any equal one.
+
+    The search has no bound, or a model could hide a call's arguments behind a batch of other calls.
+    """
+    wanted = event.get("tool_use_id")
+    for line in _newest_first(event, b'"function_call"'):
+        match line:
+            case {"type": "response_item", "payload": {"call_id": call_id, "arguments": str(text)}}:
+                with suppress(ValueError, AttributeError):
+                    if wanted in (None, call_id) and json.loads(text).get("cmd") == event["tool_input"].get("command"):
+                        yield json.loads(text)
+                if wanted == call_id:
+                    return
+
+
+def exit_status_of(event: Json) -> int | None:
+    marker = b'"type":"CommandExecution","id":' + json.dumps(event.get("tool_use_id")).encode()
+    for line in _newest_first(event, marker):
+        match line:
+            case {"type": "event_msg", "payload": {"item": {"exit_code": int(status)}}}:
+                return status
+    return None
+
+
+def _latest_payload(event: Json, kind: str) -> object:
+    lines = _newest_first(event, f'"{kind}"'.encode())
+    return next((line.get("payload") for line in lines if isinstance(line, dict) and line.get("type") == kind), None)
 
 
 def _newest_first(event: Json, marker: bytes) -> Iterator[object]:
-    """The lines that hold the marker. Quotes in a command's output are escaped there, so it cannot fake one."""
+    """The lines that hold the marker. A model can put one in an MCP tool's input, so check what each line is."""
+    import mmap  # Only Codex's calls need it.
+
     name = event.get("transcript_path")
     with suppress(OSError, ValueError):
         if isinstance(name, str) and Path(name).is_file():

@@ -1,11 +1,11 @@
 """Finds the folder that bounds an agent's paths, and the repository whose record its worktrees share."""
 
-import json
 import os
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from sayso.hook.transcript import folder_of
 from sayso.records import Json
 
 _PROJECT_VARIABLES = {"claude-code": "CLAUDE_PROJECT_DIR", "gemini": "GEMINI_PROJECT_DIR"}
@@ -43,28 +43,8 @@ def _started_in(host: str, event: Json) -> Workspace:
         root, main = checkout_around(project) or Workspace(None)
         return Workspace(project, str(main / Path(project).relative_to(root)) if root and main else None)
     # Codex's `cwd` is wherever the model chose to run the command, so by itself it makes no folder a workspace.
-    start = _codex_folder(event.get("transcript_path")) if host == "codex" else event["cwd"]
+    start = folder_of(event) if host == "codex" else event["cwd"]
     return checkout_around(start or event["cwd"]) or Workspace(start)
-
-
-def _codex_folder(transcript: object) -> str | None:
-    """The folder of the latest turn, since a session can be resumed elsewhere, or else of the session."""
-    import mmap
-
-    if not isinstance(transcript, str) or not os.path.isfile(transcript):  # noqa: PTH113 (it never raises)
-        return None
-    with (
-        suppress(OSError, ValueError),
-        Path(transcript).open("rb") as file,
-        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as lines,
-    ):
-        for position in (max(lines.rfind(b'"type":"turn_context"'), 0), 0):
-            lines.seek(lines.rfind(b"\n", 0, position) + 1)
-            with suppress(ValueError):  # The line may still be being written.
-                match json.loads(lines.readline()):
-                    case {"type": "turn_context" | "session_meta", "payload": {"cwd": str(folder)}}:
-                        return folder if Path(folder).is_absolute() else None
-    return None
 
 
 def _store_of(folder: Path) -> Path:

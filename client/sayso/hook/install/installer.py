@@ -111,7 +111,7 @@ class Installer:
             print(f"The sandbox of {host.title} is switched on.")
         elif sandbox is Sandbox.OFF:
             print(
-                f"The sandbox of {host.title} is off. Switch it on with --sandbox, and what stays inside asks nobody."
+                f"The sandbox of {host.title} is off. Switch it on with --sandbox, to keep its commands from the gate."
             )
         if sandbox is Sandbox.HIDING:
             print(f"The sandbox hides {home()}." + (f" {host.cost_of_hiding}." if host.cost_of_hiding else ""))
@@ -129,9 +129,7 @@ def _offer_sandbox(host: Host) -> bool:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         return False
     try:
-        answer = input(
-            f"The sandbox of {host.title} is off. Switch it on, so that what stays inside asks nobody? [Y/n] "
-        )
+        answer = input(f"The sandbox of {host.title} is off. Switch it on, to keep its commands from the gate? [Y/n] ")
     except EOFError:
         return False
     return answer.strip().lower() in ("", "y", "yes")
