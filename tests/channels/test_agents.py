@@ -87,6 +87,7 @@ async def test_a_digest_counts_my_routes_once_a_day_until_it_is_switched_off(cha
     [digest] = await delivered(gate, chat, title)
     assert digest.chat == user_of(chat, "first")
     assert "3 passed without asking\n2 in shop, 1 in agent\n2 × shop · look, by the rule looks" in digest.text
+    assert "its own sandbox or permissions is not counted" in digest.text
 
     gate.clock.advance(DAY)
     await digests.queue()

@@ -82,6 +82,7 @@ class Digests:
         lines = [*totals, *(f"{count:,} × {project} · {mask(pattern)}" for (project, pattern), count in shown)]
         start = since.astimezone(ZoneInfo(zone))
         remarks = [f"Requests on your routes since {start.day} {start:%b %H:%M}, {zone} time."]
+        remarks.append("What a coding agent ran under its own sandbox or permissions is not counted.")
         if rest := counts.total() - sum(count for _, count in shown):
             remarks.append(f"Rarer patterns make up the other {rest:,}. The inbox's history has them all.")
         if not is_whole:
