@@ -41,6 +41,7 @@ class Details(Changeable, total=False):
     subagent: str
     """Rejoin only the requests of this part of the workflow."""
     prompt_may_follow: bool
+    lease: float | None
     """Let a person's yes also answer one prompt that a coding agent raises for this call."""
     waiter: str
     """Names this caller among those that share the request. By default each call is a waiter of its own."""

@@ -91,6 +91,7 @@ class Asking:
             else None
         )
         details, lease = self._details(key, waiter), Lease(waiter, self._wait_until)
+        details["lease"] = lease.first_seconds
         waited_for: set[str] = set()
 
         def on_pending(request: Request) -> None:

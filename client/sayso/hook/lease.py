@@ -17,11 +17,12 @@ class Lease:
     def __init__(self, waiter: str, wait_until: float) -> None:
         self._waiter = waiter
         self._ends_at = wait_until - 2 * _RENEW_EVERY  # A request that outlasts the wait stays open for a repeat.
+        self.first_seconds = _SECONDS if monotonic() < self._ends_at else None  # to be sent with the request
         self._request: str | None = None
 
     def hold(self, request: str) -> None:
         is_new, self._request = self._request is None, request
-        if is_new and monotonic() < self._ends_at:
+        if is_new and self.first_seconds:
             start_new_thread(self._keep_renewing, ())
 
     def _keep_renewing(self) -> None:

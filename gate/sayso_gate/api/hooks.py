@@ -1,12 +1,9 @@
 """The routes that a coding agent's hook needs, besides those of any requester."""
 
 from functools import partial
-from typing import Annotated
-
-from msgspec import Meta
 
 from sayso_gate.api.endpoint import ApiCall, Endpoint
-from sayso_gate.api.models import AgentBody, Body, Label, Name
+from sayso_gate.api.models import AgentBody, Body, Label, LeaseSeconds, Name
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.action import Action
 from sayso_gate.model.view import RequestView
@@ -28,7 +25,7 @@ class Prompt(Body, frozen=True):
 
 class Lease(Body, frozen=True):
     waiter: Name  # as in the Sayso-Waiter header
-    seconds: Annotated[float, Meta(ge=1, le=3600)] | None = None
+    seconds: LeaseSeconds | None = None
 
 
 async def screen_action(call: ApiCall, body: NewScreening) -> Screening:

@@ -11,6 +11,7 @@ from sayso_gate.model.view import RequestView
 LONGEST_WAIT_SECONDS = 60
 
 Name = Annotated[str, Meta(min_length=1, max_length=256)]
+LeaseSeconds = Annotated[float, Meta(ge=1, le=3600)]
 Label = Annotated[str, Meta(max_length=256)]
 Remark = Annotated[str, Meta(max_length=4096)]
 Receipt = Annotated[str, Meta(description="A compact JWS. Its keys are at /.well-known/jwks.json.")]
@@ -65,6 +66,7 @@ class NewRequest(Proposal, frozen=True):
     rejoin: bool = False  # answer with an equal request of this workflow, if one is still open
     subagent: Label | None = None  # rejoin only the requests of this part of the workflow
     prompt_may_follow: bool = False  # a person's yes may also answer one prompt of the coding agent's own
+    lease: LeaseSeconds | None = None  # the waiter's first, since it may be killed before it can ask for one
     expires_in: Annotated[float, Meta(gt=0)] | None = None
     callback: Callback | None = None
     metadata: Any = None

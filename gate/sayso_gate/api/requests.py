@@ -62,6 +62,8 @@ async def create_request(call: ApiCall, body: NewRequest) -> Submitted:
         checks_disk=call.http.headers.get(DISK_CHECKS_HEADER) == "1",
     )
     request, new = await call.services.submissions.submit(asked, _idempotency_key(call))
+    if body.lease and asked.waiter and request.status is Status.PENDING:
+        await call.services.waiter_leases.renew(call.caller, request.id, asked.waiter, body.lease)
     call.services.agents.asked(request)
     call.status = 201 if new else 200
     services, view = call.services, asdict(await call.view(request))
