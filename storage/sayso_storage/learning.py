@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from sayso_gate.model.change import Event
 from sayso_gate.model.learning import (
     EVERYONE,
@@ -21,18 +23,26 @@ from sayso_storage.db.batcher import Batcher
 from sayso_storage.db.database import Database
 from sayso_storage.learning_rows import DECISION_COLUMNS, ENTRY_COLUMNS, decision_from_row, entry_from_row, mark_write
 
+UNLOCKS = "kind IN ('approved', 'granted')"
+REFUSES = "kind IN ('rejected', 'edited')"
+
+# The latest refusal is read however old it is, since the grants that it ended must stay so.
 _LOOK_UP = f"""
-SELECT {ENTRY_COLUMNS} FROM (
+WITH recent AS (
     SELECT found.* FROM unnest($1::bytea[]) wanted (key), (VALUES (false), (true)) sort (standing),
     LATERAL (SELECT * FROM marks m WHERE m.key = wanted.key AND m.standing = sort.standing
              ORDER BY m.key DESC, m.standing DESC, m.id DESC
              LIMIT CASE WHEN NOT sort.standing THEN {RECENT_DECISIONS} END) found
-) recent ORDER BY id
+), refusals AS (
+    SELECT found.* FROM unnest($1::bytea[]) wanted (key),
+    LATERAL (SELECT * FROM marks m WHERE m.key = wanted.key AND {REFUSES} ORDER BY m.id DESC LIMIT 1) found
+)
+SELECT {ENTRY_COLUMNS}, is_past FROM (
+    SELECT *, false AS is_past FROM recent
+    UNION ALL SELECT *, true FROM refusals WHERE id NOT IN (SELECT id FROM recent)
+) entries ORDER BY id
 """
 
-
-UNLOCKS = "kind IN ('approved', 'granted')"
-REFUSES = "kind IN ('rejected', 'edited')"
 
 _THEIRS = f"$2 IN (reviewer, '{EVERYONE}')"
 
@@ -77,7 +87,10 @@ class EntryStore:
     async def _look_up_all(self, wanted: list[Collection[bytes]]) -> list[Entries]:
         entries: dict[bytes, list[PatternEntry]] = defaultdict(list)
         for row in await self._database.fetch(_LOOK_UP, list({key for keys in wanted for key in keys})):
-            entries[row["key"]].append(entry_from_row(self._database.data_key, row))
+            entry = entry_from_row(self._database.data_key, row[:-1])
+            if row["is_past"] and entry.reviewer != EVERYONE:  # a damaged entry goes on binding everyone
+                entry = replace(entry, reviewer=NOBODY)
+            entries[row["key"]].append(entry)
         return [entries] * len(wanted)
 
 

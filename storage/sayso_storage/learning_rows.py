@@ -1,5 +1,7 @@
 """How decisions and pattern entries are stored. What people wrote is encrypted, in the column `content`."""
 
+from typing import Any
+
 import asyncpg
 import msgspec
 
@@ -86,7 +88,7 @@ def decision_from_row(key: DataKey, row: asyncpg.Record) -> DecisionRecord:
     return DecisionRecord(**fields, workflow=content.workflow, comment=content.comment)
 
 
-def entry_from_row(key: DataKey, row: asyncpg.Record) -> PatternEntry:
+def entry_from_row(key: DataKey, row: asyncpg.Record | tuple[Any, ...]) -> PatternEntry:
     """From `ENTRY_COLUMNS`. One that is damaged, or of a newer release's kind, may be a refusal, so it keeps asking."""
     pattern_key, kind, at, reviewer, encrypted, family, tool, requester, request_id, until, signature = row
     erased = reviewer == NOBODY and not encrypted

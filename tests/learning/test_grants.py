@@ -6,6 +6,7 @@ import secrets
 import pytest
 import pytest_asyncio
 
+from sayso_gate.model.learning import RECENT_DECISIONS
 from tests.learning.test_through_the_gate import DAY, Project, read, shell
 from tests.support.harness import PEOPLE, running_gate
 
@@ -116,6 +117,16 @@ async def test_a_rejection_costs_only_what_was_refused(project):
     await grant(project, edit("db/migrations/1.sql"), "reject")
     assert [await project.passes(call) for call in (read(), shell("ls"))] == [True, True]
     assert [await project.passes(call) for call in (read("b.txt"), edit())] == [False, False]
+
+
+async def test_a_refusal_ends_a_grant_however_many_approvals_follow(project):
+    await grant(project, shell("npm test"), "allow_always")
+    await grant(project, shell("npm test --frobnicate"), "reject")
+    for _ in range(RECENT_DECISIONS):
+        await grant(project, shell("npm test"), "approve")
+    assert not await project.passes(shell("npm test"))
+    record = await listed(project, "npm test")
+    assert (record.approved, record.rejected) == (RECENT_DECISIONS, 0)
 
 
 async def test_a_command_is_allowed_with_the_flags_that_its_card_showed(project):
