@@ -33,3 +33,13 @@ async def test_a_granted_reader_runs_unasked_until_a_link_leads_out_of_the_work_
     assert "src/b.txt leads out of the workspace" in request["action"]["preconditions"]["found_on_disk"]
     (await gate.decide(request)).expect(200)
     assert (await cat("b.txt", "--key", "linked")).stdout == "outside"
+
+
+async def test_approve_can_trust_the_project(gate, env_of):
+    def call(tool):
+        return gate.ask(tool, {"path": "a.txt"}, action={"workspace": "/data/x"})
+
+    request = await call("read_file")
+    granted = await run_sayso("approve", request["id"], "--trust-project", env=env_of("first"))
+    assert granted.returncode == 0, granted.stderr
+    assert (await call("edit_file"))["grounds"][0]["grant"] == "project"

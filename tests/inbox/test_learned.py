@@ -114,3 +114,13 @@ async def test_a_pattern_that_only_a_grant_unlocks_says_so_and_shows_no_progress
     assert "it needs a grant" in page.text
     assert "to go" not in page.text
     assert "progress" not in [tag for tag, _ in page.tags]
+
+
+async def test_a_request_page_gives_the_standing_grants_that_it_offers(gate):
+    visitor = await Visitor.signed_in(gate)
+    for label, line, covered in (("Trust this project", "ls", "mkdir a"), ("Always allow", "go test", "go test ./a")):
+        request = await gate.ask("execute", {"command": line}, action={"workspace": "/data/x"})
+        await visitor.press(await visitor.get(f"/inbox/requests/{request['id']}"), label)
+        assert (await gate.get(request))["decided_by"] == ["first"]
+        later = await gate.ask("execute", {"command": covered}, action={"workspace": "/data/x"})
+        assert later["decided_by"] == ["learned"], label
