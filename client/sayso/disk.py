@@ -90,12 +90,13 @@ class _Disk:
         return real
 
     def check_written(self, path: str) -> None:
-        real = _real(path)
+        """With a `*`, it also stands for all that it matches."""
         # A project often keeps one set of instructions under several names.
-        links = (entry.path for entry in self._entries(self._root) if entry.is_symlink() and is_steering(entry.name))
-        for name in (real, *self._other_names(real), *(link for link in links if os.path.realpath(link) == real)):
-            if is_steering(name[len(self._root) :]):
-                raise _PathProblem(f"it would change {self._shown(name)}, which steers an agent or runs code")
+        links = [entry.path for entry in self._entries(self._root) if entry.is_symlink() and is_steering(entry.name)]
+        for real in map(_real, [path, *(self._matches(path) if "*" in path else ())]):
+            for name in (real, *self._other_names(real), *(link for link in links if os.path.realpath(link) == real)):
+                if is_steering(name[len(self._root) :]):
+                    raise _PathProblem(f"it would change {self._shown(name)}, which steers an agent or runs code")
 
     def check_git(self, read: Json) -> None:
         from sayso.git_files import Unknown, files_shown  # Few calls need it, and `subprocess` is slow to import.

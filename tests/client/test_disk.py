@@ -183,3 +183,14 @@ async def test_a_key_alone_keeps_its_one_request_through_a_problem(gate, agent, 
     waiting = (await read()).request
     (await gate.decide(waiting.data)).expect(200)
     assert (await read()).claim.request.id == waiting.id
+
+
+def test_a_written_wildcard_may_not_match_a_steering_file(tmp_path):
+    for name in ("AGENTS.md", "a.go"):
+        (tmp_path / name).touch()
+
+    def problem(glob):
+        return find_path_problem(str(tmp_path), [], [], {"written": [f"{tmp_path}/{glob}"]})
+
+    assert problem("*.go") is None
+    assert "it would change AGENTS.md" in problem("**/*.md")

@@ -21,10 +21,8 @@ def cases(text):
 def is_covered(line, granted):
     grants = [part.grantable for part in read(granted).parts if part.grantable]
     assert grants, read(granted).never
-    return all(
-        part.trusted or (part.grantable and any(part.grantable.is_covered_by(one.words, one.flags) for one in grants))
-        for part in read(line).parts
-    )
+    needed = [part.grantable for part in read(line).parts if not part.trusted]
+    return all(need and any(need.words == one.words and need.flags <= one.flags for one in grants) for need in needed)
 
 
 def commit(message, after=""):
@@ -41,6 +39,7 @@ TRUSTED = r"""
     grep -rn "func A" --include=*.go .
     git symbolic-ref --short HEAD ¦ git show HEAD:cmd/a.go | head -50 ¦ wc -l cmd/*.go
     git rev-list --left-right --count @{u}...HEAD
+    git diff -- . ':!go.sum' ¦ git grep a -- ':(exclude)vendor' ¦ git add . ':^*.lock' ¦ git -C /data/x checkout -b a
 """
 COVERED = {
     "go test ./...": r"""
@@ -54,6 +53,9 @@ COVERED = {
     "go doc fmt": "go doc -all github.com/a/b.Type",
     "mise run fmt && mise run test:ci": "mise run test:ci 2>&1 | tail -20 ¦ mise run fmt",
     "npm test": "npm test -- test/a.test.js ¦ CI=1 npm test",
+    "git commit -m b": "git -C /data/x commit -m a ¦ cd src && git -C . commit -m a",
+    "npx prettier -w a.ts": "npx prettier -w 'app/(shop)/[id]/page.tsx' 'pages/[[...slug]].tsx'",
+    "pytest": "pytest 'a.py::test_b[/c/d]' --cov-report=term-missing:skip-covered --cov-report xml",
     "npx tsc": "npx tsc --noEmit -p tsconfig.build.json",
     "python -m pytest": "python -m pytest -xvs tests/test_a.py::test_b -k 'a or b' -rA --tb=short",
     "uv run pytest": "uv run pytest tests -q",
@@ -74,7 +76,7 @@ NOT_COVERED = {
     "make check": "make check docs ¦ make ¦ make check docs/a ¦ make check A=1 ¦ make -C sub check ¦ make check -k b",
     "npm run lint": "npm run lint:fix ¦ npm run lint -- --fix ¦ npm run lint b ¦ A=1 npm run lint",
     "mise run a": "mise run a b ¦ mise run a ::: b ¦ mise run a/b",
-    "go test ./...": "go test -update ./... ¦ go vet ./... ¦ env A=1 go test ¦ ./go test",
+    "go test ./...": "go test -update ./... ¦ go vet ./... ¦ env A=1 go test ¦ ./go test ¦ go test -mod=mod",
     "go run ./cmd/a": "go run ./cmd/b ¦ go run ./cmd/a b",
     "python scripts/a.py": "python scripts/b.py ¦ python scripts/a.py -u",
     "gofmt -l .": "gofmt -w .",
@@ -86,6 +88,14 @@ NOT_COVERED = {
     "orbital a.orb": "orbital b.orb",
 }
 NEVER = r"""
+    prettier -w '[A]GENTS.md' ¦ prettier -w '(AGENTS).md' ¦ prettier '[.]env' ¦ prettier -w '!(a).md'
+    prettier '(.env)'
+    touch 'a::/../AGENTS.md' ¦ gofmt -w 'a::[/../../b.go' ¦ git commit -F 'a::/../.env'
+    pytest --cov-report=xml:AGENTS.md
+    ./a.sh 'rm -rf src/' ¦ ./a.sh --run 'rm a.txt' ¦ ./a.sh ./deploy.sh ¦ orbital get example.com
+    go generate example.com/a
+    GOFLAGS=-mod=mod go test ¦ git grep -- ':!a' .env ¦ git diff -- ':!a' .env ¦ git blame -- ':!/../.env'
+    git -C /data/y commit -m a ¦ cd src; git -C /data/x commit -m a ¦ git -C . -c a=b commit -m a
     python -c 'print(1)' ¦ python3.12 -Bc a ¦ node -e a ¦ node -p a ¦ node --eval=a b.js ¦ ruby -e a ¦ perl -e a
     php -r a
     python - ¦ python < a.py ¦ cat a.py | python ¦ echo a | npm test ¦ npx tsx -e a ¦ uv run python -c a ¦ deno eval a

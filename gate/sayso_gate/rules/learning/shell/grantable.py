@@ -31,6 +31,9 @@ _INSTALLED_IN_PROJECT = re.compile(r"(?:\./)?(?:\.?venv/bin|node_modules/\.bin|v
 _PROGRAM = re.compile(r"[\w./][\w./+-]*", re.ASCII)
 _PROJECT_SCRIPT = re.compile(r"\.?[\w/-]*/(?:test|fmt)")  # usual names, which system programs happen to have too
 _EVERY_FILE_OF_A_KIND = re.compile(r"[^*?\[]*|\*+(?:[._]\w+)*")
+# Routers that go by file names have steps such as `(shop)` and `[id].tsx`. Elsewhere a tool may read these as a glob.
+_ROUTE_STEP = re.compile(r"\([\w-]+\)|\[\[?(?:\.\.\.)?[\w-]+\]\]?(?:\.\w+)*")
+_HOST = re.compile(r"[a-z0-9][a-z0-9.-]*\.(?:[a-z]{2,}/.*|com|org|net|io)")
 _LOCAL_PACKAGE = re.compile(r"\.|\.\.?/[^@]*|/[^@]*|[\w/-]+\.go")
 _NO_FILE = frozenset({("output", "/dev/null"), ("message_file", "-")})
 _FORBIDDEN_FLAG = "a flag that can run another program, or discard work"
@@ -46,10 +49,6 @@ class Grantable:
     @property
     def name(self) -> str:
         return " ".join(self.words)
-
-    def is_covered_by(self, words: Sequence[str], flags: Sequence[str] | frozenset[str]) -> bool:
-        """By a grant that was given for these words and flags."""
-        return tuple(words) == self.words and self.flags.issubset(flags)
 
 
 def read_grantable(
@@ -165,11 +164,19 @@ class _Reading:
     def _operand(self, word: Word) -> None:
         kind = self.tool.operands
         if kind == "unknown" and _PLAINLY_A_PATH.fullmatch(word.text):
-            self._value("write", word)
+            self._unexplained_path(word)
         elif kind in ("unknown", "word"):
             self._name("word", word)
         else:
             self._value(kind, word)
+
+    def _unexplained_path(self, word: Word) -> None:
+        """It only looks like a path: the program may as well run it."""
+        if re.search(r"\s", word.text):
+            raise Unlearnable("an argument may be inline code")
+        if not self.is_known and word.text.endswith(".sh"):
+            dangers.refuse_word(posixpath.basename(word.text))
+        self._value("write", word)
 
     def _name(self, kind: str, word: Word) -> None:
         """A word that says what runs, and so belongs to the grant."""
@@ -244,7 +251,7 @@ class _Reading:
             self.awaited = self.awaited if self.is_known else ""
         elif _PLAINLY_A_PATH.fullmatch(following.text):
             self.flags.add(text)
-            self._value("write", self.rest.popleft())
+            self._unexplained_path(self.rest.popleft())
         else:
             self._check_unexplained(self._next_value())
             self.flags.add(f"{text} {following.text}")
@@ -261,7 +268,7 @@ class _Reading:
             return
         kind = {"output": "write", "message_file": "read"}.get(kind, kind)
         if kind in ("read", "write"):
-            (self.writes if kind == "write" else self.reads).append(_path_in(word, is_written=kind == "write"))
+            (self.writes if kind == "write" else self.reads).extend(_paths_in(word, is_written=kind == "write"))
         elif word.is_glob:
             raise Unlearnable("a glob where no list of paths may stand")
         elif not (SCRIPT_CHECKS[kind](word.text) if kind in SCRIPT_CHECKS else SHAPES[kind].fullmatch(word.text)):
@@ -279,14 +286,20 @@ class _Reading:
                 self.flags.add(setting)
 
 
-def _path_in(word: Word, *, is_written: bool) -> Word:
+def _paths_in(word: Word, *, is_written: bool) -> list[Word]:
+    """The path, and what a tool that takes parentheses for a group would make of it."""
     path = PATH_FINDERS["test"](word.text)
+    if _HOST.fullmatch(path):
+        raise Unlearnable("an argument may be an address on the network")
+    odd_steps = (step for step in path.split("/") if re.search(r"[(!]" if word.is_glob else r"[(!\[]", step))
+    if not all(map(_ROUTE_STEP.fullmatch, odd_steps)):
+        raise Unlearnable("a glob that could pick out a secret, or a file that steers an agent")
     if re.search(r"\A[-+]|[=;|&<>`{]|:/|\w@", path):
         raise Unlearnable("a value that is not allowed")
     is_glob = word.is_glob or bool(re.search(r"[*?]", path))  # many tools expand a quoted one themselves
     if is_glob and is_written and not all(map(_EVERY_FILE_OF_A_KIND.fullmatch, path.split("/"))):
         raise Unlearnable("a glob that could pick out a file that steers an agent")
-    return Word(path, is_glob)
+    return [Word(text, is_glob) for text in dict.fromkeys([path, re.sub(r"[()]", "", path)])]
 
 
 def _is_forbidden(option: str, tool: Tool) -> bool:

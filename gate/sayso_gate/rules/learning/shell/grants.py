@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sayso_gate.rules.learning.patterns import TRUSTED_WRITES, Coverage, Family, Pattern, Unlearnable
 from sayso_gate.rules.learning.shell import ONLY_CD, check_paths, cover_command, refuse_input, walk
@@ -54,11 +54,20 @@ def read_line(line: str, *, workspace: str, cwd: str, prefixes: Sequence[str] = 
     parts: list[Part] = []
     try:
         for command, folders in walk(commands, cwd, reach):
-            parts.append(_read_part(command, folders, reach, prefixes))
+            parts.append(_read_part(_without_idle_move(command, folders), folders, reach, prefixes))
     except Unlearnable as why:
         parts.append(Part(ONLY_CD.name, never=str(why)))
     parts = parts or [Part(ONLY_CD.name, trusted=True, pattern=ONLY_CD)]
     return Line(tuple(parts), reach.coverage(part.pattern for part in parts if part.pattern))
+
+
+def _without_idle_move(command: Command, folders: Sequence[str]) -> Command:
+    """`git -C FOLDER` is plain `git` if the shell is in that folder already."""
+    match command.words:
+        case [Word("git") as git, Word("-C"), Word(target, False), *rest] if rest:
+            if target == "." or list(folders) == [target.removesuffix("/")]:
+                return replace(command, words=[git, *rest])
+    return command
 
 
 def _read_part(command: Command, folders: Sequence[str], reach: Reach, prefixes: Sequence[str]) -> Part:

@@ -22,6 +22,8 @@ _WILDCARD = re.compile(r"[*?\[]")
 _PATH_KINDS = frozenset({"read", "write", "search", "folder", *PATH_FINDERS})
 _WHOLE_FOLDER_KINDS = frozenset({"search", "git_search", "git_write"})  # with no operand, they mean "."
 _GIT_EFFECTS = {"git_compared": "search", "git_search": "search", "git_write": "write"}
+_EXCLUSION = re.compile(r":(?:[!^]|\(exclude\))(?!.*\.\.)[\w./*-]+")
+_TAKE_EXCLUSIONS = frozenset(f"git {name}" for name in ("add", "diff", "grep", "log", "ls-files", "show", "status"))
 KINDS = frozenset({"pair", *_PATH_KINDS, *SCRIPT_CHECKS, *SHAPES})
 
 
@@ -82,7 +84,7 @@ class _Reading:
 
     def _word(self, word: Word) -> None:
         entry, text = self.entry, word.text
-        if self._enter(word):
+        if self._enter(word) or self._only_excludes(word):
             return
         if self.options_ended or entry.no_options:
             self.operands.append(word)
@@ -109,6 +111,12 @@ class _Reading:
             return False
         self.name, self.entry, self.given = name, ENTRIES[name], set()
         return True
+
+    def _only_excludes(self, word: Word) -> bool:
+        """Git's `':!vendor'` narrows what a command reaches, so the command is judged without it."""
+        lacks_pattern = self._form().startswith("text ") and not self.operands
+        is_among_paths = (self.options_ended and not lacks_pattern) or Word(".") in self.operands
+        return self.name in _TAKE_EXCLUSIONS and is_among_paths and bool(_EXCLUSION.fullmatch(word.text))
 
     def _unknown(self, text: str, otherwise: str = "") -> Unlearnable:
         reason = REASONS.get(f"{self.name} {text}".strip()) or REASONS.get(self.name)

@@ -125,7 +125,10 @@ def _test_path(text: str) -> str:
     """The file in `FILE::TEST`, or the folder in Go's `FOLDER/...`."""
     if text.startswith("@"):
         raise Unlearnable("arguments read from a file")
-    return "/" if text == "/..." else text.partition("::")[0].removesuffix("/...")
+    path, _, test = text.partition("::")
+    if "/" in test.partition("[")[0] or "/../" in test:  # to any other program, `a::/../b` is the file `b`
+        raise Unlearnable("a test's name that may be a path")
+    return "/" if path == "/..." else path.removesuffix("/...")
 
 
 SCRIPT_CHECKS: dict[str, Callable[[str], bool]] = {
