@@ -117,6 +117,13 @@ def a_failure_changes_nothing(machine):
     assert "needs root" in machine.as_user(*machine.sayso, "service", "install", "--root", machine.root, status=1)
     machine.refuse_once("show")
     assert "needs systemd" in machine.install(status=1)
+    programs = machine.layout.program.parent
+    machine.layout.old_program.mkdir(parents=True)
+    assert "did not make it" in machine.install(status=1)
+    machine.layout.old_program.rmdir()
+    programs.chmod(0o775)
+    assert f"can write to {programs}" in machine.install(status=1)
+    programs.chmod(0o755)
     machine.refuse_once("start")  # the last step, after the keys of the copy have been replaced
     assert "Failed to start" in machine.install(status=1, **VARIABLES)
     assert_no_service(machine)

@@ -88,7 +88,9 @@ def _movable(path: Path) -> Config:
     except ConfigError as error:
         if "the environment variable" not in str(error):
             raise
-        raise Failure(f"{error}\nsudo drops your variables. Pass them on with `sudo --preserve-env=NAME,…`.") from None
+        raise Failure(
+            f"{error}\nPass your variables on, from your own account, with `sudo --preserve-env=NAME,…`."
+        ) from None
     if config.database:
         raise Failure(
             f"{path} names a `database` of your own. Whoever can reach that can sign in as a reviewer, and this "

@@ -17,13 +17,14 @@ from sayso_bot.channels.cards.text import visible
 from sayso_bot.cli.init import console
 from sayso_bot.cli.service import program, system
 from sayso_bot.cli.service.accounts import Party
-from sayso_bot.cli.service.layout import HANDOVER_FILE, Handover, Layout, Record
+from sayso_bot.cli.service.layout import HANDOVER_FILE, Handover, Holder, Layout, Record
 from sayso_bot.cli.terminal import Failure
 from sayso_storage.embedded.lock import FileLock
 
 
 def install(layout: Layout, account: str, user: str | None, folder: Path | None, config: Path | None) -> None:
     with _as_root(layout, "install"):
+        layout.require_closed_folders()
         record = layout.read_record()
         if record and record.holder == "service":
             if user not in (None, record.user) or (folder and folder.absolute() != Path(record.home)):
@@ -69,7 +70,7 @@ def _plan(layout: Layout, account: str, user: str | None, folder: Path | None) -
         )
     if existing and (system.can_log_in(existing) or existing.pw_uid in (0, person.pw_uid)):
         raise Failure(f"The gate needs the account {account} to itself, but somebody can log in to it.")
-    for path in (layout.unit, layout.program, layout.state):
+    for path in (layout.unit, layout.program, layout.new_program, layout.old_program, layout.state):
         if os.path.lexists(path):
             raise Failure(f"{path} exists, and this command did not make it. Nothing was changed.")
     usual = home(Path(person.pw_dir))
@@ -94,8 +95,7 @@ def _move_in(layout: Layout, record: Record, config: Path | None) -> None:
         _remove(layout, record)
         console.tell(f"Nothing was installed, and {record.home} is as it was.")
         raise
-    record.holder = "service"
-    layout.write_record(record)
+    _name_holder(layout, record, "service")
 
 
 def _upgrade(layout: Layout, record: Record) -> None:
@@ -150,10 +150,15 @@ def _move_back(layout: Layout, record: Record) -> None:
         gate.send("pack", to=user)
         console.tell(visible(user.run("move-back")).strip())
     except BaseException:
-        console.tell("The service keeps the set-up.")
+        console.tell(f"The service keeps the set-up, but a copy of its keys may have reached {record.home}.")
         system.start(layout)
         raise
-    record.holder = "user"
+    _name_holder(layout, record, "user")
+
+
+def _name_holder(layout: Layout, record: Record, holder: Holder) -> None:
+    os.sync()  # The other copy is deleted next, so this one must outlast a power cut.
+    record.holder = holder
     layout.write_record(record)
 
 
@@ -172,6 +177,7 @@ def _remove(layout: Layout, record: Record) -> None:
 
 
 def _parties(layout: Layout, record: Record) -> tuple[Party, Party]:
-    """The user and the gate. Only the user's steps get the variables, for the sake of `env:` secrets."""
+    """The user and the gate. `env:` secrets need the variables, which are the user's own only if they ran sudo."""
+    variables = os.environ if os.environ.get("SUDO_USER") == record.user else {}
     python = layout.program / program.PYTHON
-    return Party(record.user, Path(record.home), python, os.environ), Party(record.account, layout.state, python)
+    return Party(record.user, Path(record.home), python, variables), Party(record.account, layout.state, python)

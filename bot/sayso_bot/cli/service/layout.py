@@ -1,5 +1,6 @@
 """Where the service lies, and root's record of how far its installation has come."""
 
+import stat
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -11,6 +12,8 @@ from sayso_bot.server.state import write_private
 
 UNIT = "sayso.service"
 
+Holder = Literal["user", "service"]
+
 
 class Record(msgspec.Struct):
     user: str
@@ -18,7 +21,7 @@ class Record(msgspec.Struct):
     account: str
     account_is_ours: bool
     # Whose copy of the set-up counts. The other may be half made, and can be thrown away.
-    holder: Literal["user", "service"] = "user"
+    holder: Holder = "user"
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,16 @@ class Layout:
     def record(self) -> Path:
         return self.root / "etc/sayso-service.json"
 
+    def require_closed_folders(self) -> None:
+        """Whoever can write to a folder can swap what root has put in it."""
+        for place in (self.program, self.state, self.unit, self.record):
+            for folder in (*place.parents, *place.parent.resolve().parents):
+                if folder.is_relative_to(self.root) and folder.exists() and not is_closed(folder):
+                    raise Failure(
+                        f"Others than root can write to {folder}, and so could replace {place}. Nothing was changed. "
+                        f"Close it with `sudo chown root {folder} && sudo chmod go-w {folder}`."
+                    )
+
     def read_record(self) -> Record | None:
         try:
             return msgspec.json.decode(self.record.read_bytes(), type=Record)
@@ -64,6 +77,12 @@ class Layout:
 
     def write_record(self, record: Record) -> None:
         write_private(self.record, msgspec.json.encode(record).decode() + "\n")
+
+
+def is_closed(path: Path) -> bool:
+    """Whether only root can write to it."""
+    status = path.stat()
+    return status.st_uid == 0 and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
 
 
 class Handover(msgspec.Struct):

@@ -15,7 +15,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from sayso_bot.cli.service import elf, system
-from sayso_bot.cli.service.layout import Layout
+from sayso_bot.cli.service.layout import Layout, is_closed
 from sayso_bot.cli.service.offer import LAUNCHER_VARIABLE
 from sayso_bot.cli.terminal import Failure
 
@@ -142,7 +142,4 @@ def _is_roots_alone(path: Path) -> bool:
     real = path.resolve()
     if not real.exists() or any(map(real.is_relative_to, _HIDDEN_BY_THE_UNIT)):
         return False
-    return all(
-        status.st_uid == 0 and status.st_mode & stat.S_IROTH and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
-        for status in map(Path.stat, (real, *real.parents, *path.parents))
-    )
+    return all(is_closed(one) and one.stat().st_mode & stat.S_IROTH for one in (real, *real.parents, *path.parents))
