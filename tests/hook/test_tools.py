@@ -51,6 +51,19 @@ def test_a_path_that_could_be_read_in_two_ways_is_refused(host_input):
         HostCall("claude-code", "Read", host_input, "/p")
 
 
+@pytest.mark.parametrize(
+    ("tool", "host_input"),
+    [
+        ("read", {"filePath": ".env", "names_only": True}),
+        ("grep", {"pattern": "x", "glob": "*.py"}),
+        ("write", {"filePath": "~/../p/a"}),
+    ],
+)
+def test_input_that_opencode_and_the_gate_would_read_differently_is_refused(tool, host_input):
+    with pytest.raises(ValueError, match=tool):
+        HostCall("opencode", tool, host_input, "/p")
+
+
 def test_an_edited_path_goes_back_under_the_name_that_the_host_used():
     call = HostCall("gemini", "read_file", {"file_path": "a", "limit": 5}, "/p")
     assert call.edited({"path": "/p/b", "limit": 5})[1] == {"file_path": "/p/b", "limit": 5}

@@ -43,6 +43,15 @@ async def test_it_denies_without_the_hooks_program_until_it_is_uninstalled(open_
     assert not plugin.exists()
 
 
+async def test_a_hook_that_says_nothing_lets_nothing_through(open_desk):
+    desk = await open_desk(opencode)
+    plugin = desk.home / PLUGIN
+    plugin.write_text(plugin.read_text().replace('["-c", COMMAND]', '["-c", "cat > /dev/null"]'))
+    async with desk.session():
+        assert "no decision" in await desk.run(opencode.shell("touch unasked.txt"))
+    assert not (desk.project / "unasked.txt").exists()
+
+
 async def test_esc_closes_the_card_while_opencode_stays_open(open_desk):
     """Its screen is a client of its server, and Esc is a request to abort."""
     desk, port = await open_desk(opencode), unused_port()

@@ -41,7 +41,7 @@ class Asking:
 
     def answer(self, *, every_call: bool) -> Output:
         if self._call.is_bookkeeping:
-            return {}
+            return self._dialect.leave_to_host()
         if refusal := self._off_limits(self._call):
             return self._dialect.deny(f"This call was not run: {refusal}. Tell the user.")
         try:
@@ -50,7 +50,7 @@ class Asking:
             is_left_to_host = self._call.is_delegation or (not every_call and host_prompts(self._host, self._event))
             is_unasked = is_left_to_host and self._is_clear()
             self._forget_earlier_calls(is_unasked)
-            return {} if is_unasked else self._answer_with(self._ruling())
+            return self._dialect.leave_to_host() if is_unasked else self._answer_with(self._ruling())
         except (NotApproved, InvalidRequest) as error:
             return self._answer_with(Ruling.refusing(error))
 

@@ -20,6 +20,9 @@ class Dialect:
     def deny(self, reason: str) -> Output:
         raise NotImplementedError
 
+    def leave_to_host(self) -> Output:
+        return {}
+
 
 class _PreToolUse(Dialect):
     reaches_the_model = True
@@ -62,6 +65,11 @@ class _BeforeTool(Dialect):
         return {"decision": "deny", "reason": reason}
 
 
+class _OpencodeBeforeTool(_BeforeTool):
+    def leave_to_host(self) -> Output:
+        return self.allow(None, None)  # The plugin takes silence for a broken hook. opencode's own prompts remain.
+
+
 class _Afterwards(Dialect):
     """Nothing is left to stop, and a denial would hide a result from the model or keep it from ending its turn."""
 
@@ -100,7 +108,7 @@ HOSTS = {
     ),
     "gemini": Host(50, BeforeTool=_BeforeTool(), **_afterwards("AfterTool", turn="AfterAgent")),
     # Our own plugin sends these, and has Gemini CLI's forms.
-    "opencode": Host(540, BeforeTool=_BeforeTool(), **_afterwards("AfterTool", turn="AfterAgent")),
+    "opencode": Host(540, BeforeTool=_OpencodeBeforeTool(), **_afterwards("AfterTool", turn="AfterAgent")),
 }
 
 

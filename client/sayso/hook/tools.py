@@ -8,6 +8,7 @@ from sayso.hook.large_numbers import as_numbers, as_text
 from sayso.records import Json
 
 _PLACES = ("path", "cwd")
+_OURS_TO_SAY = ("names_only", "skips_ignored")  # The gate asks less on their account.
 
 
 class _Tool:
@@ -149,8 +150,9 @@ class HostCall:
         args = dict(tool.fixed)
         for host_name, value in self._input.items():
             name = tool.names.get(host_name, host_name)
-            # The host would ignore it, while the reviewer took it for the place where the call acts.
-            if name in args or name == "skips_ignored" or (name in _PLACES and host_name not in tool.names):
+            # The host would ignore it, while the reviewer took it for what the call does, or where.
+            is_ignored = host_name not in tool.names and name in (*_PLACES, *_OURS_TO_SAY, *tool.names.values())
+            if name in args or is_ignored:
                 raise ValueError(f"{self._host_tool} takes no argument {host_name!r} here")
             if name not in _PLACES:
                 args[name] = value
@@ -165,6 +167,8 @@ class HostCall:
     def _absolute(self, path: object) -> str:
         if not isinstance(path, str) or path != path.strip():  # Some hosts trim it, and then it is another path.
             raise ValueError(f"a path given to {self._host_tool} is not text, or has spaces around it")
+        if self._host == "opencode" and path.startswith("~"):  # To some of its tools, that is a folder's name.
+            raise ValueError(f"a path given to {self._host_tool} starts with `~`; give it in full")
         if self._host == "gemini":
             path = path_used(self._host_tool, path, self._cwd)
         return os.path.join(self._cwd, os.path.expanduser(path))  # noqa: PTH111, PTH118 (a Path would tidy it)

@@ -3,6 +3,8 @@ import { spawn } from "node:child_process";
 
 const COMMAND = null;
 
+const failure = (cause) => `This call was not run. sayso-hook failed: ${cause}. Tell the user.`;
+
 export const Sayso = async ({ directory }) => {
   const waiting = new Map(); // each hook that has yet to decide, with its session
 
@@ -27,9 +29,9 @@ export const Sayso = async ({ directory }) => {
     // opencode runs the call unless this throws.
     "tool.execute.before": async (call, { args }) => {
       const answer = await runHook("BeforeTool", call.sessionID, describe(call, args)).catch((error) => {
-        throw new Error(`This call was not run. sayso-hook failed: ${error.message}. Tell the user.`);
+        throw new Error(failure(error.message));
       });
-      if (answer.decision === "deny") throw new Error(answer.reason);
+      if (answer.decision !== "allow") throw new Error(answer.reason ?? failure("it gave no decision"));
       const edited = answer.hookSpecificOutput?.tool_input;
       if (edited) {
         // In place, because opencode goes on with the object that it passed.
