@@ -22,6 +22,8 @@ _ESCAPED = re.compile(r"\[([*?[])\]")  # as `glob.escape` writes a literal one
 _NOT_SEARCHED = frozenset({".git", "node_modules", "site-packages", "dist-packages"})
 _LOGIN = re.compile(rb"https?://[^/\s]*@|extraheader", re.IGNORECASE)
 _LONGEST_SHOWN = 200
+# What staging, stashing, fetching or a new branch can start.
+_EVERYDAY_HOOKS = ("post-index-change", "post-checkout", "reference-transaction", "pre-auto-gc")
 
 
 def find_path_problem(
@@ -35,7 +37,9 @@ def find_path_problem(
     try:
         disk = _Disk(workspace, checks.get("ruled", ()))
         for path in paths:
-            disk.check_path(path, is_named=True)
+            real = disk.check_path(path, is_named=True)
+            if checks.get("git_hooks") and os.path.isdir(real):  # noqa: PTH112
+                disk.check_git_hooks(real)
         for path in checks.get("written", ()):
             disk.check_written(path)
         for read in checks.get("git", ()):
@@ -111,6 +115,22 @@ class _Disk:
             if is_secret_file(file[len(self._root) :]):
                 raise _PathProblem(f"Git could print {self._shown(file)}, which may hold secrets")
             self._check_rules(file)
+
+    def check_git_hooks(self, folder: str) -> None:
+        from sayso.git_files import Unknown, git_folder, hooks_folder
+
+        try:
+            if folder != self._root and git_folder(folder) != git_folder(self._root):
+                raise _PathProblem(f"{self._shown(folder)} is another repository, whose settings can run code")
+            hooks = hooks_folder(folder)
+        except Unknown as why:
+            raise _PathProblem(f"Git's hooks could not be checked: {str(why)[:_LONGEST_SHOWN]}") from None
+        # A sandbox keeps the agent out of the workspace's own `.git`, but not out of `.husky`.
+        if is_within(hooks, self._root) and not is_within(hooks, f"{self._root}/.git"):
+            raise _PathProblem(f"Git runs the hooks in {self._shown(hooks)}, which the agent can edit")
+        for entry in self._entries(hooks):
+            if entry.name in _EVERYDAY_HOOKS:
+                raise _PathProblem(f"Git may run the hook {self._shown(entry.path)}")
 
     def check_glob(self, glob: str, file_filter: Json) -> None:
         for match in self._matches(glob.removesuffix(_BENEATH)):

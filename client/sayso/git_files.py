@@ -48,6 +48,16 @@ def files_shown(read: Json) -> list[str]:
     return [os.path.normpath(os.path.join(top, name)) for name in dict.fromkeys(names) if name]
 
 
+def git_folder(folder: str) -> str:
+    """Where the repository around `folder` keeps its settings."""
+    return _git(folder, "rev-parse", "--absolute-git-dir").removesuffix("\n")
+
+
+def hooks_folder(folder: str) -> str:
+    """The real path at which Git, started in `folder`, looks for hooks."""
+    return os.path.realpath(os.path.join(folder, _git(folder, "rev-parse", "--git-path", "hooks").removesuffix("\n")))
+
+
 def files_ignored(folder: str) -> set[str]:
     """The untracked files and folders beneath it that are ignored. None, if Git cannot say."""
     try:

@@ -220,3 +220,25 @@ async def test_a_read_that_policy_lets_through_by_default_is_checked_on_the_disk
     assert await project.problem("view", {"file": "src/a.py", "page": "/2"}) is None
     assert ".dev.vars" in await project.problem("view", {"file": "vars"})
     assert "a rule may cover" in await project.problem("view", {"file": "pay"})
+
+
+@shares_the_gate
+async def test_outside_the_sandbox_a_trusted_git_command_asks_if_it_could_run_a_hook(project):
+    def outside(line):
+        return "execute", {"command": line, "sandbox_permissions": "require_escalated"}
+
+    folder = project.folder
+    git(folder, "init")
+    request = await project.client.submit(*outside("git add src/a.py"), workspace=str(folder))
+    (await project.gate.decide(request.data, "trust_project")).expect(200)
+    (folder / ".git/hooks").mkdir(exist_ok=True)
+    (folder / ".git/hooks/pre-commit").touch()
+    assert await project.problem(*outside("git checkout -b topic && git add src")) is None
+
+    git(folder / "docs", "init")
+    assert "docs is another repository" in await project.problem(*outside("git -C docs status"))
+    (folder / ".git/hooks/post-checkout").touch()
+    assert "hook .git/hooks/post-checkout" in await project.problem(*outside("git checkout -b other"))
+    git(folder, "config", "core.hooksPath", ".husky/_")
+    assert ".husky/_, which the agent can edit" in await project.problem(*outside("git add src"))
+    assert await project.problem(*shell("git add src")) is None

@@ -27,3 +27,4 @@ class DiskChecks(Struct, frozen=True):
     git: tuple[GitRead, ...] = ()  # must print no secret file
     ruled: tuple[str, ...] = ()  # regular expressions, which no path that the gate has not seen may match
     filters: dict[str, FileFilter] = {}  # for those of the relied-on globs that stand for a search with a filter
+    git_hooks: bool = False  # Git must have no hook to run, in any relied-on folder

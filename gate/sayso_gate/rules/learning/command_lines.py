@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from msgspec import structs
+
 from sayso_gate.rules.learning.patterns import TRUST, Coverage, Family, Pattern, StandingGrant, Unlearnable
 from sayso_gate.rules.learning.shell.grants import Line, Part
 
@@ -15,7 +17,11 @@ def cover_parts(line: Line, *, leaves_sandbox: bool) -> Coverage:
         raise refusal
     if leaves_sandbox and any(pattern.grant is None or pattern.grant.runs_code for pattern in patterns):
         raise Unlearnable("it leaves the sandbox, and may run code")
-    return replace(line.coverage, patterns=patterns, leaves_sandbox=leaves_sandbox)
+    coverage = replace(line.coverage, patterns=patterns, leaves_sandbox=leaves_sandbox)
+    if leaves_sandbox and any(part.name.partition(" ")[0] == "git" for part in line.parts):
+        # Even `git add` and `git status` run a hook if there is one, and only the requester's disk can tell.
+        return replace(coverage, checks=structs.replace(coverage.checks, git_hooks=True), needs_checks=True)
+    return coverage
 
 
 def _pattern_of(part: Part) -> Pattern:

@@ -65,7 +65,7 @@ class PatternMatch:
         """For a requester that checks the relied-on paths and globs at most, and makes no `disk_checks`."""
         coverage = self.coverage
         if coverage.needs_checks:
-            return replace(self, gap=self.gap or "only a look at the requester's disk can tell what it reads")
+            return replace(self, gap=self.gap or "only a look at the requester's disk can tell what it reaches")
         # What Git would print is most likely in the working tree too.
         shown = ((read.folder, path) for read in coverage.checks.git for path in _limits_of(read))
         globs = dict.fromkeys([*coverage.globs, *(all_beneath(folder, path) for folder, path in shown)])

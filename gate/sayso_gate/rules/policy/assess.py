@@ -15,6 +15,7 @@ from sayso_gate.model.request import Risk
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.model import DEFAULT_ROUTE
 from sayso_gate.rules.config.policy import ANNOTATED_READ, BUILT_IN_TOOLS, Rule, Sensitivity, Tool, Verdict
+from sayso_gate.rules.learning.sandbox import leaves_sandbox
 from sayso_gate.rules.policy.allowing import command_arg_of, commands_in, shortfall, with_arg
 from sayso_gate.rules.policy.path_rules import Finding, path_rule
 from sayso_gate.rules.policy.paths import resolve
@@ -229,6 +230,7 @@ def _risks(tool: Tool, action: Action) -> tuple[str, ...]:
     harmless = tool.effect == "read" and tool.sensitivity == "low"
     risks = (
         not harmless and _WHY_BY_EFFECT[tool.effect],
+        tool.command_arg and leaves_sandbox(action.args) and "It leaves the agent's sandbox",
         _opens_live_shell(tool, action) and "It opens a live shell: whatever is typed into it later runs unasked",
         tool.reversible is False and "It cannot be undone",
         tool.sensitivity == "high" and "Its data is highly sensitive",
