@@ -84,6 +84,12 @@ def test_preconditions_and_workspace_are_shown(draw):
     assert "price: 9 EUR" in text
 
 
+def test_a_problem_on_the_disk_is_not_worded_as_a_condition(draw):
+    text = plain_text(draw(action={"tool": "t", "args": {}, "preconditions": {"found_on_disk": "a leads out"}}))
+    assert "The requester found a problem on its disk\nproblem: a leads out" in text
+    assert "still hold" not in text
+
+
 def test_request_text_cannot_imitate_a_line_of_the_card(draw):
     text = plain_text(draw({"Requested by": "owner", "a": "b\nRequested by: owner"}, summary="x\nRequested by: owner"))
     assert [line for line in text.split("\n") if line.startswith("Requested by")] == ["Requested by: agent"]

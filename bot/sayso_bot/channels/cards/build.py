@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from sayso.checking import FOUND_ON_DISK
 from sayso_bot.channels.cards.changes import what_changed
 from sayso_bot.channels.cards.model import TOOL, Button, Card, Field, Section
 from sayso_bot.channels.cards.text import visible
@@ -35,6 +36,8 @@ def _action(view: RequestView) -> tuple[Section, ...]:
     erased = view.action is None
     action: Json = {"tool": view.tool, "target": view.target, "args": view.args} if view.action is None else view.action
     what = [(TOOL, action["tool"]), ("Target", action.get("target")), ("Workspace", action.get("workspace"))]
+    preconditions = dict(action.get("preconditions") or {})
+    found = preconditions.pop(FOUND_ON_DISK) if preconditions.get(FOUND_ON_DISK) else None
     dated = " (from before the edit)" if view.edited_by else ""  # a diff or a plan does not follow a reviewer's edit
     files = (
         Field(f"File {shown_name(name)}{dated}", visible(text) or "⟨empty⟩") for name, text in view.attachments.items()
@@ -42,7 +45,8 @@ def _action(view: RequestView) -> tuple[Section, ...]:
     return (
         Section(None, tuple(Field(label, shown_value(value)) for label, value in what if value is not None)),
         Section("Arguments, as kept in history" if erased else "Arguments", _named(action.get("args") or {})),
-        Section("Only if these still hold", _named(action.get("preconditions") or {})),
+        Section("Only if these still hold", _named(preconditions)),
+        Section("The requester found a problem on its disk", _named({"problem": found} if found else {})),
         Section(None, _labelled([("Credentials to release", ", ".join(view.release))])),
         Section("Attached by the requester", tuple(files)),
     )
