@@ -3,8 +3,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+DRILLS := tests/chaos tests/demo tests/bench
+APART := $(DRILLS) tests/upgrade tests/hosts tests/service
 
-.PHONY: install run test test-install test-upgrade test-hosts test-service test-postgres lint bench chaos constraints
+.PHONY: install run test test-drills test-install test-upgrade test-hosts test-service test-postgres lint bench chaos constraints
 
 install: $(INSTALLED)
 
@@ -13,7 +15,11 @@ run: $(INSTALLED)
 	@exec $(BIN)/sayso serve $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 4 --dist loadfile --ignore tests/upgrade --ignore tests/hosts --ignore tests/service $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist loadfile $(addprefix --ignore=,$(APART)) $(ARGS)
+
+# Short forms of the chaos run, the demo and the benchmark. They must also fail on a gate with a guard taken out.
+test-drills: $(INSTALLED)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(DRILLS) $(ARGS)
 
 # Installs from wheels and from a git URL, outside the checkout, and follows the README. Port 8470 must be free.
 test-install: $(INSTALLED)

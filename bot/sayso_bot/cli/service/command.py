@@ -8,8 +8,8 @@ from sayso_bot.cli.operator import config_option
 
 _path = click.Path(file_okay=False, path_type=Path)
 # For tests: a folder that stands in for `/`, and a throwaway account.
-_root_option = click.option("--root", type=_path, default="/", hidden=True)
-_account_option = click.option("--account", default="sayso", hidden=True)
+_root_option = click.option("--root", type=_path, default="/", hidden=True, help="In place of /, for tests.")
+_account_option = click.option("--account", default="sayso", hidden=True, help="The gate's account, for tests.")
 
 
 @click.group()
