@@ -9,6 +9,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from sayso_gate.model.action import Action
+from sayso_gate.model.danger import Danger
 from sayso_gate.model.disk_checks import DiskChecks
 from sayso_gate.model.json import Json
 
@@ -201,6 +202,7 @@ class Request(Record, frozen=True, kw_only=True):
     risk: Risk | None = None
     rule: str | None = None
     reasons: tuple[str, ...] = ()
+    dangers: tuple[Danger, ...] = ()  # looked for only when people are asked
     release: tuple[str, ...] = ()  # the names of the credentials that a claim releases
     edited_by: str | None = None  # who made this revision, unless the requester did
     teaches: tuple[str, ...] = ()  # what an approval would do for learning

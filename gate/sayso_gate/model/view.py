@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from sayso_gate.model.danger import Danger
 from sayso_gate.model.disk_checks import DiskChecks
 from sayso_gate.model.json import Json
 from sayso_gate.model.request import Agent, Always, Justification, Status, Verb
@@ -49,6 +50,8 @@ class RequestView(Struct, frozen=True, kw_only=True):
     due_at: datetime | None
     expires_at: datetime
     agent: Agent | None = None
+    dangers: tuple[Danger, ...] = ()  # the gate's own findings, the gravest first
+    title: str | None = None  # the tool's, filled from masked arguments; it is request text
     hidden_changes: tuple[tuple[str, str], ...] = ()  # the part and name of each changed value that masks make alike
     revealable: bool = False  # whether some masks are guesses, which a reviewer may look behind
     teaches: tuple[str, ...] = ()  # what an approval would do for learning

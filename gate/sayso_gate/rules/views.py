@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from sayso_gate.model.request import Request, Status, Verb
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.masking.contents import Shown
+from sayso_gate.rules.titles import filled_title
 
 if TYPE_CHECKING:  # the review commands import this module, and pydantic would double their start
     from sayso_gate.rules.config import Config
@@ -49,6 +50,8 @@ def requester_view(request: Request, config: Config) -> RequestView:
         release=request.release,
         rule=request.rule,
         reasons=request.reasons,
+        dangers=request.dangers,
+        title=filled_title(config.tool(brief.tool).title, brief.args),
         route=request.route,
         quorum=request.quorum,
         approvals=approvals,
@@ -81,6 +84,7 @@ def reviewer_view(request: Request, config: Config, shown: Shown) -> RequestView
     return replace(
         view,
         action=shown.action,
+        title=filled_title(config.tool(view.tool).title, shown.action["args"]),
         # With the rest of the action in view, its plain hash would let a masked secret be guessed offline.
         action_digest=None if shown.masks_action else view.action_digest,
         summary=shown.texts.summary,

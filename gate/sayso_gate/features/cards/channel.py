@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from sayso_gate.model.change import Job
 from sayso_gate.model.errors import Undeliverable
 from sayso_gate.model.request import Verb
 from sayso_gate.model.view import RequestView
+from sayso_gate.model.wall_clock import WallClock
 from sayso_gate.rules.config import Config
 from sayso_storage.chats import Message
 from sayso_storage.db import turns
@@ -25,6 +26,7 @@ class CardState:
     buttons: Mapping[Verb, str]  # a signed token of at most 40 ASCII characters for each button; none once it is over
     replaced: bool = False  # a later revision has its own card; `request` describes that one, so show none of it
     notice: str | None = None
+    wall_clock: WallClock = field(default_factory=WallClock)  # of whoever reads it
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,13 @@ async def card_state(
 ) -> CardState:
     live = is_live(request, slot)
     view = await rights.masked(request)
+    context, card = rights.context(), request.cards[slot]
     return CardState(
         request=view if _can_teach(request, slot) else replace(view, teaches=(), offers=()),
-        buttons=buttons_for(rights.context(), request, slot, complete) if live else {},
-        replaced=request.cards[slot].revision != request.revision,
+        buttons=buttons_for(context, request, slot, complete) if live else {},
+        replaced=card.revision != request.revision,
         notice=notice if live else None,
+        wall_clock=context.config.wall_clock(context.config.reviewer_in_chat(card.channel, card.chat), context.now),
     )
 
 

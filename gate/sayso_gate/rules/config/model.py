@@ -3,17 +3,19 @@
 import hashlib
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
+from zoneinfo import ZoneInfo
 
 import pydantic_core
 from pydantic import AfterValidator, BaseModel, Field, InstanceOf, SecretStr
 
 from sayso_gate.model.errors import Unauthenticated
+from sayso_gate.model.wall_clock import WallClock
 from sayso_gate.rules.callbacks import check_prefix, check_secret, parse
 from sayso_gate.rules.config.policy import UNDECLARED, Credential, Learning, Rule, Tool, with_built_ins
-from sayso_gate.rules.config.values import BearerKey, Duration, MasterKey, Secret, Section, hash_key
+from sayso_gate.rules.config.values import BearerKey, Duration, MasterKey, Secret, Section, ZoneName, hash_key
 
 DEFAULT_ROUTE = "default"
 LOCAL_REQUESTER = "local"  # implied where the configuration names no requester
@@ -42,6 +44,7 @@ class Requester(Section):
 
 class Reviewer(Section):
     key: BearerKey | None = None
+    timezone: ZoneName | None = None
     chat_ids: dict[str, str] = {}  # by channel; written as `slack = …` and `telegram = …`
 
 
@@ -141,6 +144,7 @@ class Config(Section):
     database: Secret | None = None
     secret_keys: tuple[MasterKey, ...] = ()
     retention: Duration | None = None
+    timezone: ZoneName | None = None
     log_level: Annotated[str, AfterValidator(_check_log_level)] = "warning"
     channels: dict[str, ChannelSettings] = {}  # written as `[slack]` and `[telegram]`
     requesters: dict[str, Requester] = {}
@@ -239,6 +243,16 @@ class Config(Section):
 
     def reviewer_in_chat(self, channel: str, user: str) -> str | None:
         return next((name for name, person in self.reviewers.items() if person.chat_ids.get(channel) == user), None)
+
+    def zone_of(self, reviewer: str | None) -> str | None:
+        """The reviewer's own time zone, or else the gate's. None if neither is set."""
+        person = self.reviewers.get(reviewer or "")
+        return (person and person.timezone) or self.timezone
+
+    def wall_clock(self, reviewer: str | None, now: datetime) -> WallClock:
+        """With no reviewer, for a shared chat. It names its zone there, and where it falls back on the machine's."""
+        zone = self.zone_of(reviewer)
+        return WallClock(ZoneInfo(zone) if zone else None, now, names_zone=not (reviewer and zone))
 
     def staffed_from(self, route: Route, number: int, on_behalf_of: str | None) -> int:
         """The first stage from this one on that is worth waiting for. The last that has any voter always is."""

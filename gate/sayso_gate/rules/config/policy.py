@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from sayso_gate.rules.config.conditions import EditBound, RuleCondition
 from sayso_gate.rules.config.values import Secret, Section
+from sayso_gate.rules.titles import check_title
 
 _ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 
@@ -22,6 +23,7 @@ Verdict = Literal["allow", "ask", "deny"]
 
 
 class Tool(Section):
+    title: Annotated[str, AfterValidator(check_title)] | None = None
     effect: Annotated[Effect, _ANY_CASE] | None = None
     reversible: bool | None = None
     sensitivity: Annotated[Sensitivity, _ANY_CASE] = "normal"

@@ -4,9 +4,11 @@ import hashlib
 import os
 import re
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
+from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, SecretStr, ValidationInfo
 
@@ -48,6 +50,19 @@ def parse_time(text: str) -> datetime:
     except ValueError:
         raise ValueError("write a date or a time, like 2027-01-31 or 2027-01-31T09:00+01:00") from None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def zone_named(text: str) -> str:
+    """A time zone's name in its own spelling, whatever the letter case."""
+    if name := _zones().get(text.strip().lower()):
+        return name
+    raise ValueError('write the name of a time zone, like "Europe/Berlin" or "UTC"')
+
+
+@cache
+def _zones() -> dict[str, str]:
+    """By their names in lower case. Finding them opens hundreds of files."""
+    return {name.lower(): name for name in available_timezones()}
 
 
 def _resolve_secret(text: object, info: ValidationInfo) -> str:
@@ -103,4 +118,5 @@ Duration = Annotated[timedelta, BeforeValidator(parse_duration)]
 Secret = Annotated[SecretStr, BeforeValidator(_resolve_secret)]
 BearerKey = Annotated[Secret, AfterValidator(_check_bearer_key)]
 MasterKey = Annotated[Secret, AfterValidator(_check_master_key)]
+ZoneName = Annotated[str, AfterValidator(zone_named)]
 ServiceUrl = Annotated[str, AfterValidator(_check_service_url)]
