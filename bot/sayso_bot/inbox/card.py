@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from sayso_bot.channels.cards.build import build_card
+from sayso_bot.channels.cards.wording import headline
 from sayso_bot.inbox.rendering import fragment
 from sayso_gate.features.cards.channel import CardState
 from sayso_gate.model.view import RequestView
@@ -16,4 +17,4 @@ class DrawnCard(NamedTuple):
 
 def drawn_card(view: RequestView) -> DrawnCard:
     card = build_card(CardState(view, buttons={}))
-    return DrawnCard(card.headline, fragment("card.html", card=card, view=view), card.footer)
+    return DrawnCard(headline(view), fragment("card.html", card=card), (*card.footer, *card.small_print))

@@ -50,6 +50,7 @@ class RequestView(Struct, frozen=True, kw_only=True):
     due_at: datetime | None
     expires_at: datetime
     agent: Agent | None = None
+    sole_requester: bool = False  # whether the gate has no other
     dangers: tuple[Danger, ...] = ()  # the gate's own findings, the gravest first
     title: str | None = None  # the tool's, filled from masked arguments; it is request text
     hidden_changes: tuple[tuple[str, str], ...] = ()  # the part and name of each changed value that masks make alike

@@ -37,6 +37,7 @@ def requester_view(request: Request, config: Config) -> RequestView:
         requester=request.requester,
         workflow=request.workflow,
         agent=request.agent,
+        sole_requester=set(config.requesters) <= {request.requester},
         on_behalf_of=request.on_behalf_of,
         summary=texts.summary,
         evidence=texts.evidence,

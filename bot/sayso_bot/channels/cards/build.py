@@ -1,14 +1,24 @@
 """Turns the state of a request into its card."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from sayso.checking import FOUND_ON_DISK
+from sayso_bot.channels.cards.action import action_fields, named, other_files
 from sayso_bot.channels.cards.changes import what_changed
-from sayso_bot.channels.cards.model import TOOL, Button, Card, Field, Section
-from sayso_bot.channels.cards.text import visible
+from sayso_bot.channels.cards.model import Button, Card, Field, Kind, Part, Section
+from sayso_bot.channels.cards.text import visible, visible_line
 from sayso_bot.channels.cards.values import shown_name, shown_value
-from sayso_bot.channels.cards.wording import ALWAYS_COVERS, grant_wording, headline, next_steps
+from sayso_bot.channels.cards.wording import (
+    ALWAYS_COVERS,
+    danger_line,
+    grant_wording,
+    headline,
+    next_steps,
+    who_may_answer,
+)
 from sayso_gate.features.cards.channel import CardState
+from sayso_gate.model.gist import gist
 from sayso_gate.model.json import Json
 from sayso_gate.model.request import Automatic, Status, Verb, automatic
 from sayso_gate.model.view import RequestView
@@ -18,59 +28,88 @@ def build_card(state: CardState) -> Card:
     view = state.request
     notice = (state.notice,) if state.notice else ()
     if state.replaced:
-        footer = (*notice, "This card decides nothing now.", f"Request {view.id}")
-        return Card(view.id, "🔄 Replaced by a newer version", (), footer, ())
+        return Card(
+            request_id=view.id,
+            headline="🔄 Replaced by a newer version",
+            footer=(*notice, "This card decides nothing now."),
+            small_print=(f"Request {view.id}",),
+        )
     identity = f"Request {view.id}" + (f" · revision {view.revision}" if view.revision > 1 else "")
     grants = (grant_wording(view, verb).explanation for verb in Verb if verb.grants and verb in state.buttons)
-    sections = (what_changed(view), *_action(view), *_context(view))
+    sections = (*_action(view), replace(what_changed(view), part=Part.CHANGES), *_context(view), _details(view))
+    kept = () if view.action else ("The action is shown as kept in history.",)
+    danger = danger_line(view.dangers)
     return Card(
         request_id=view.id,
-        headline=headline(view),
+        preview=" · ".join(filter(None, (danger, visible_line(gist(view))))),
+        danger=danger,
         sections=tuple(section for section in sections if section.fields),
-        footer=(*notice, *grants, *next_steps(view), identity),
+        headline="" if view.status is Status.PENDING and view.quorum <= 1 else headline(view),
+        footer=(*notice, *next_steps(view, state.wall_clock)),
+        small_print=(*grants, *who_may_answer(view, state.wall_clock), *kept, identity),
         buttons=tuple(_button(view, verb, state.buttons[verb]) for verb in Verb if verb in state.buttons),
     )
 
 
 def _action(view: RequestView) -> tuple[Section, ...]:
-    erased = view.action is None
-    action: Json = {"tool": view.tool, "target": view.target, "args": view.args} if view.action is None else view.action
-    what = [(TOOL, action["tool"]), ("Target", action.get("target")), ("Workspace", action.get("workspace"))]
+    action: Json = view.action or {"tool": view.tool, "target": view.target, "args": view.args}
     preconditions = dict(action.get("preconditions") or {})
     found = preconditions.pop(FOUND_ON_DISK) if preconditions.get(FOUND_ON_DISK) else None
     dated = " (from before the edit)" if view.edited_by else ""  # a diff or a plan does not follow a reviewer's edit
     files = (
-        Field(f"File {shown_name(name)}{dated}", visible(text) or "⟨empty⟩") for name, text in view.attachments.items()
+        Field(f"File {shown_name(name)}{dated}", visible(text) or "⟨empty⟩", _kind_of_file(name))
+        for name, text in other_files(action, view.attachments).items()
     )
     return (
-        Section(None, tuple(Field(label, shown_value(value)) for label, value in what if value is not None)),
-        Section("Arguments, as kept in history" if erased else "Arguments", _named(action.get("args") or {})),
-        Section("Only if these still hold", _named(preconditions)),
-        Section("The requester found a problem on its disk", _named({"problem": found} if found else {})),
+        Section(None, action_fields(action, view.title)),
         Section(None, _labelled([("Credentials to release", ", ".join(view.release))])),
+        Section("Only if these still hold", named(preconditions)),
+        Section("The requester found a problem on its disk", named({"problem": found} if found else {})),
         Section("Attached by the requester", tuple(files)),
     )
 
 
+def _kind_of_file(name: str) -> Kind:
+    return Kind.DIFF if name.endswith((".diff", ".patch")) else Kind.TEXT
+
+
 def _context(view: RequestView) -> tuple[Section, ...]:
-    who = [("Requested by", view.requester), ("On behalf of", view.on_behalf_of), ("Workflow", view.workflow)]
-    words = [("Summary", view.summary), ("Evidence", view.evidence), ("Impact", view.impact)]
-    allowed = view.always.commands if view.always and Verb.ALLOW_ALWAYS in view.offers else ()
     why = "Why" if automatic(view.decided_by) is Automatic.POLICY else "Why it asks"
+    context = [
+        ("Agent", view.agent.label if view.agent else None),
+        ("Requested by", None if _agent_says_enough(view) else view.requester),
+        ("On behalf of", view.on_behalf_of),
+        (why, ". ".join(view.reasons)),
+        ("Feedback" if view.status is Status.REPLAN else "Comment", view.comment),
+    ]
+    words = [("Summary", view.summary), ("Evidence", view.evidence), ("Impact", view.impact)]
     return (
-        Section(None, _labelled([(why, ". ".join(view.reasons)), *who, ("Learning", "; ".join(view.teaches))])),
-        Section(None, _labelled([(ALWAYS_COVERS, "; ".join(map(str, allowed)))])),
-        Section("In the requester's words (not checked)", _labelled(words)),
-        Section(None, _labelled([("Feedback" if view.status is Status.REPLAN else "Comment", view.comment)])),
+        Section(None, _labelled(context), Part.CONTEXT),
+        Section("In the requester's words (unchecked)", _labelled(words), Part.WORDS),
     )
+
+
+def _agent_says_enough(view: RequestView) -> bool:
+    """An agent names itself, so it stands in for the requester only where there can be no other."""
+    return view.agent is not None and view.sole_requester
+
+
+def _details(view: RequestView) -> Section:
+    allowed = view.always.commands if view.always and Verb.ALLOW_ALWAYS in view.offers else ()
+    details = [
+        (ALWAYS_COVERS, "; ".join(map(str, allowed))),
+        ("Learning", "; ".join(view.teaches)),
+        ("Tool", view.tool),
+        ("Requested by", view.requester if _agent_says_enough(view) else None),
+        ("Workflow", view.workflow),
+    ]
+    workspace = (view.action or {}).get("workspace")
+    place = () if workspace is None else (Field("Workspace", shown_value(workspace)),)
+    return Section(None, (*_labelled(details), *place), Part.DETAILS)
 
 
 def _labelled(texts: Iterable[tuple[str, str | None]]) -> tuple[Field, ...]:
     return tuple(Field(label, visible(text)) for label, text in texts if text)
-
-
-def _named(values: Json) -> tuple[Field, ...]:
-    return tuple(Field(shown_name(name), shown_value(value)) for name, value in values.items())
 
 
 def _button(view: RequestView, verb: Verb, token: str) -> Button:

@@ -14,7 +14,7 @@ from sayso_gate.model.request import Verb
 _LONGEST_LABEL = 80
 _WORTH_MOVING = 120  # a shorter field is hardly longer than the pointer that would replace it
 
-# The headline and footer change during a card's life, but its file is sent only once. Leaving this much room for them
+# The gate's own lines change during a card's life, but its file is sent only once. Leaving this much room for them
 # from the start means that every redraw moves the same values.
 _ROOMY_HEADLINE = "x" * 120
 _ROOMY_FOOTER = ("x" * 150,) * 4
@@ -39,7 +39,9 @@ def fit(card: Card, fits: Callable[[Card], bool]) -> Fitted:
 
     def has_room(sections: _Sections) -> bool:
         candidate = replace(card, sections=sections)
-        return fits(replace(candidate, headline=_ROOMY_HEADLINE, footer=_ROOMY_FOOTER)) and fits(candidate)
+        return fits(replace(candidate, headline=_ROOMY_HEADLINE, footer=_ROOMY_FOOTER, small_print=())) and fits(
+            candidate
+        )
 
     if not card.sections or has_room(card.sections):
         return Fitted(card, None)
@@ -117,4 +119,4 @@ def _pointer(field: Field, where: str) -> Field:
     """In the brackets of an escape, which request text cannot imitate."""
     if len(field.label) > _LONGEST_LABEL:
         return Field("⟨long name⟩", f"⟨{_size(field):,} characters: {where}⟩")
-    return Field(field.label, f"⟨{len(field.value):,} characters: {where}⟩")
+    return Field(field.label or field.kind.capitalize(), f"⟨{len(field.value):,} characters: {where}⟩")

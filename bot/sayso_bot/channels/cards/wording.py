@@ -1,4 +1,4 @@
-"""The gate's own words about a request: a card's headline and footer, and the answer to a tap.
+"""The gate's own words about a request: a card's danger line, state and deadline, and the answer to a tap.
 
 Only a request that may run, or did, is ever called approved; only one that a reviewer refused is called rejected.
 """
@@ -8,8 +8,10 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from sayso_bot.channels.cards.text import visible_line
+from sayso_gate.model.danger import Danger
 from sayso_gate.model.request import Automatic, Status, Verb, automatic
 from sayso_gate.model.view import RequestView
+from sayso_gate.model.wall_clock import WallClock
 from sayso_gate.rules.learning.terms import PROJECT_COVERS, RUNS_CODE, TOOL_COVERS
 
 TRY_AGAIN = "Sayso could not reach its database, so your answer may not have counted. Please try again in a moment."
@@ -110,10 +112,15 @@ def grant_wording(view: RequestView, verb: Verb) -> Grant:
     )
 
 
+def danger_line(dangers: Sequence[Danger]) -> str:
+    """Every finding, after the mark of the gravest."""
+    return f"{dangers[0].mark} {' · '.join(danger.line for danger in dangers)}" if dangers else ""
+
+
 def headline(view: RequestView) -> str:
     if view.status is Status.PENDING:
         progress = f" · {len(view.approvals)} of {view.quorum}" if view.quorum > 1 else ""
-        return f"✋ Approval needed{progress}"
+        return f"✋ Waiting for approval{progress}"
     if view.status is Status.EXPIRED:
         cause = _EXPIRY_CAUSES.get(view.reason or "")
         return f"⌛ Expired: {cause}" if cause else "⌛ Expired"
@@ -128,20 +135,24 @@ def why_void(view: RequestView) -> str | None:
     return _VOID_CAUSES.get(view.reason or "")
 
 
-def next_steps(view: RequestView) -> list[str]:
-    """Who may answer, until when, and what happens then."""
+def next_steps(view: RequestView, clock: WallClock) -> list[str]:
+    """Until when it waits, or what follows from its state."""
     if view.status is Status.REJECTED and view.reason == "repeated":
         return ["The same action was rejected a moment ago, so nobody was asked again."]
     if view.status is not Status.PENDING:
         return [_CONSEQUENCES[view.status]] if view.status in _CONSEQUENCES else []
-    lines = []
-    if view.approvals:
-        lines.append(f"{_names(view.approvals, 'and')} said yes; {_still_needed(view)}.")
-    if view.waiting_for:
-        lines.append(f"Can answer: {_names(view.waiting_for, 'or')}")
+    votes = [f"{_names(view.approvals, 'and')} said yes; {_still_needed(view)}."] if view.approvals else []
+    return [*votes, f"Expires {clock.time(view.expires_at)}, then nothing runs"]
+
+
+def who_may_answer(view: RequestView, clock: WallClock) -> list[str]:
+    if view.status is not Status.PENDING:
+        return []
+    lines = [f"Can answer: {_names(view.waiting_for, 'or')}"] if view.waiting_for else []
     if view.escalates_to and view.due_at:
-        lines.append(f"With no decision by {in_utc(view.due_at)}, it also goes to {_names(view.escalates_to, 'and')}.")
-    return [*lines, f"Expires {in_utc(view.expires_at)}; then nothing runs."]
+        due = clock.time(view.due_at)
+        lines.append(f"With no decision by {due}, it also goes to {_names(view.escalates_to, 'and')}.")
+    return lines
 
 
 def acknowledgement(view: RequestView, verb: Verb) -> str:

@@ -5,7 +5,7 @@ import logging
 from sayso_bot.channels.cards.fit import Attachment, drawn_to_post, drawn_to_update, without_approval
 from sayso_bot.channels.slack.api import SlackApi, translated_failures
 from sayso_bot.channels.slack.membership import Membership
-from sayso_bot.channels.slack.render import Json, card_message, fits, notice_message
+from sayso_bot.channels.slack.render import Json, as_update, card_message, fits, notice_message
 from sayso_gate.features.cards.channel import CardState, Notice, Posted
 from sayso_gate.model.errors import TryAgain, Undeliverable
 from sayso_gate.model.request import Verb
@@ -49,7 +49,7 @@ class SlackChannel:
 
     async def _edit(self, message: Message, drawn: Json) -> None:
         await self._api.call(
-            "chat.update", lambda: self._client.chat_update(channel=message.chat, ts=message.id, **drawn)
+            "chat.update", lambda: self._client.chat_update(channel=message.chat, ts=message.id, **as_update(drawn))
         )
 
     async def _send(self, chat: str, message: Json) -> Message:

@@ -1,7 +1,7 @@
 """Cards, notices and private answers as Block Kit.
 
 Request text goes only into `rich_text` and `plain_text`, where Slack parses nothing. Its `mrkdwn` has no escape for
-backticks or asterisks, so it is not used.
+backticks or asterisks, so it is not used, and is switched off for the text of a notification.
 """
 
 import html
@@ -9,8 +9,9 @@ import json
 import re
 from typing import Any
 
-from sayso_bot.channels.cards.model import TOOL, Button, Card, Field, Section
+from sayso_bot.channels.cards.model import Button, Card, Field, Kind, Section
 from sayso_bot.channels.cards.notice import shown_lines
+from sayso_bot.channels.cards.plain import plain_details
 from sayso_bot.channels.cards.text import utf16_length
 from sayso_gate.features.cards.channel import Notice
 
@@ -19,11 +20,10 @@ Json = dict[str, Any]
 ADD_REASON = "add_reason"  # the id of the private button
 
 _FILE_LINK = "Open the file with the whole action before you answer"
-_MOST_BLOCKS = 50
 _LONGEST_TEXT = 3000
 _MOST_BYTES = 10_000  # Slack documents no total, but has refused messages from about 11,000 characters
 _LONGEST_INLINE_VALUE = 60
-_INERT_NAME = re.compile(r"[A-Za-z0-9]{1,30}+(?:[_-]{1,2}[A-Za-z0-9]{1,30}+){0,5}")
+_MARKUP = re.compile(r"[`*~@#]|(?<!\w)_|:\S|\w\.\w")  # all that could become a style, a mention, an emoji or a link
 
 
 def card_message(card: Card, file_url: str | None = None) -> Json:
@@ -31,7 +31,13 @@ def card_message(card: Card, file_url: str | None = None) -> Json:
     blocks = _card_blocks(card)
     if file_url:
         blocks[0]["elements"].append(_line({"type": "link", "url": file_url, "text": _FILE_LINK}))
-    return {"text": _notification(card), "blocks": blocks, "parse": "none"}
+    return _message(" · ".join(filter(None, (card.preview, card.headline))), blocks)
+
+
+def as_update(message: Json) -> Json:
+    """An update cannot switch markup off. It notifies nobody, so a text that may hold some is given up."""
+    text = "Updated" if _MARKUP.search(message["text"]) else message["text"]
+    return {"text": text, "blocks": message["blocks"], "parse": "none"}
 
 
 def fits(card: Card) -> bool:
@@ -39,8 +45,7 @@ def fits(card: Card) -> bool:
         return False
     blocks = _card_blocks(card)
     return (
-        len(blocks) <= _MOST_BLOCKS
-        and utf16_length(_escaped("\n".join(card.footer))) <= _LONGEST_TEXT
+        utf16_length(_escaped(plain_details(card))) <= _LONGEST_TEXT
         and len(_escaped(json.dumps(blocks, ensure_ascii=False)).encode()) <= _MOST_BYTES
     )
 
@@ -55,7 +60,7 @@ def notice_message(notice: Notice) -> Json:
     if notice.buttons:
         buttons = [_plain_button(f"notice_{at}", key.label, key.token) for at, key in enumerate(notice.buttons)]
         blocks.append({"type": "actions", "elements": buttons})
-    return {"text": _escaped(notice.title), "blocks": blocks, "parse": "none"}
+    return _message(" · ".join([notice.title, *shown_lines(notice)[:1]]), blocks)
 
 
 def private_answer(text: str, *, add_reason: str | None = None) -> Json:
@@ -66,36 +71,38 @@ def private_answer(text: str, *, add_reason: str | None = None) -> Json:
     return {"text": _escaped(text), "mrkdwn": False, "blocks": blocks}
 
 
-def _notification(card: Card) -> str:
-    """Slack reads this as markup, so the tool is named only if nothing in it could come alive."""
-    tool = next((field.value for section in card.sections for field in section.fields if field.label == TOOL), "")
-    return _escaped(f"{card.headline}: {tool}" if _INERT_NAME.fullmatch(tool) else card.headline)
+def _message(notification: str, blocks: list[Json]) -> Json:
+    return {"text": _escaped(notification), "mrkdwn": False, "blocks": blocks, "parse": "none"}
 
 
 def _card_blocks(card: Card) -> list[Json]:
-    # The headline is rich text too, because Slack refuses an update that takes all rich text out of a message.
-    blocks = [_rich_text([_line(_text(card.headline, bold=True))])]
-    blocks += [_section(section) for section in card.sections if section.heading or section.fields]
-    if card.footer:
-        blocks.append({"type": "context", "elements": [plain("\n".join(card.footer))]})
+    """One block holds all but the details, since Slack leaves a gap between blocks."""
+    parts = [_line(_text(card.danger, bold=True))] if card.danger else []
+    parts += [part for section in card.body for part in _section(section)]
+    if card.headline:
+        parts.append(_line(_text(card.headline, bold=True)))
+    blocks = [_rich_text(parts + [_line(_text(line)) for line in card.footer])]
     if card.buttons:
         blocks.append({"type": "actions", "elements": [_button(button) for button in card.buttons]})
+    if details := plain_details(card):
+        blocks.append({"type": "context", "elements": [plain(details)]})
     return blocks
 
 
-def _section(section: Section) -> Json:
+def _section(section: Section) -> list[Json]:
     heading = [_line(_text(section.heading, italic=True))] if section.heading else []
-    return _rich_text(heading + [part for field in section.fields for part in _field(field)])
+    return heading + [part for field in section.fields for part in _field(field)]
 
 
 def _field(field: Field) -> list[Json]:
     """A value is always set as code, so that it cannot pass for the gate's own words."""
-    label = _text(f"{field.label}: ", bold=True)
+    label = [_text(f"{field.label}: ", bold=True)] if field.label else []
     if not field.value:
-        return [_line(label)]
-    if len(field.value) <= _LONGEST_INLINE_VALUE and "\n" not in field.value:
-        return [_line(label, _text(field.value, code=True))]
-    return [_line(label), {"type": "rich_text_preformatted", "elements": [_text(field.value)]}]
+        return [_line(*label)]
+    if len(field.value) <= _LONGEST_INLINE_VALUE and "\n" not in field.value and field.kind is not Kind.COMMAND:
+        return [_line(*label, _text(field.value, code=True))]
+    box = {"type": "rich_text_preformatted", "elements": [_text(field.value)]}
+    return [_line(*label), box] if label else [box]
 
 
 def _button(button: Button) -> Json:

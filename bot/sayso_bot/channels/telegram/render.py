@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup, MessageEntity
 from telegram.constants import MessageLimit
 
-from sayso_bot.channels.cards.model import Card, Field
+from sayso_bot.channels.cards.model import Card, Field, Kind
 from sayso_bot.channels.cards.notice import shown_lines
 from sayso_bot.channels.cards.text import utf16_length
 from sayso_gate.features.cards.channel import Notice
@@ -31,31 +31,49 @@ class Text:
         self.parts.append(part)
         self.length += length
 
+    def add_line(self, line: str, entity: str | None = None) -> None:
+        if line:
+            self.start_line()
+            self.add(line, entity)
+
+    def start_line(self) -> None:
+        if self.length:
+            self.add("\n")
+
     def __str__(self) -> str:
         return "".join(self.parts)
 
 
 def card_text(card: Card) -> Text:
+    """A notification shows the start of this text, which is the danger and the action."""
     text = Text()
-    text.add(card.headline, MessageEntity.BOLD)
-    for section in card.sections:
-        text.add("\n")
-        if section.heading:
-            text.add("\n")
-            text.add(section.heading, MessageEntity.BOLD)
+    text.add_line(card.danger, MessageEntity.BOLD)
+    for section in card.body:
+        text.add_line(section.heading or "", MessageEntity.ITALIC)
         for line in section.fields:
             _add_field(text, line)
-    if card.footer:
-        text.add("\n\n" + "\n".join(card.footer))
+    text.add_line(card.headline, MessageEntity.BOLD)
+    text.add_line("\n".join(card.footer))
+    _add_folded(text, card)
     return text
 
 
+def _add_folded(text: Text, card: Card) -> None:
+    start, place = text.length + 1, len(text.entities)  # past the line break
+    for line in card.details:
+        _add_field(text, line)
+    text.add_line("\n".join(card.small_print))
+    if text.length > start:
+        text.entities.insert(place, MessageEntity(MessageEntity.EXPANDABLE_BLOCKQUOTE, start, text.length - start))
+
+
 def _add_field(text: Text, line: Field) -> None:
-    text.add("\n")
-    text.add(line.label, None if _INERT_LABEL.fullmatch(line.label) else MessageEntity.CODE)
-    # A value of several lines gets a box, so that none of them can pass for a field.
-    boxed = "\n" in line.value
-    text.add(":\n" if boxed else ": ")
+    # A command, or a value of several lines, gets a box, so that no line of it can pass for one of the card's.
+    boxed = "\n" in line.value or line.kind is Kind.COMMAND
+    text.start_line()
+    if line.label:
+        text.add(line.label, None if _INERT_LABEL.fullmatch(line.label) else MessageEntity.CODE)
+        text.add(":\n" if boxed else ": ")
     text.add(line.value, MessageEntity.PRE if boxed else MessageEntity.CODE)
 
 

@@ -1,0 +1,25 @@
+"""What a request asks for, in one line: enough to recognise it in a notification or a list, and not to decide on."""
+
+import json
+
+from sayso_gate.model.view import RequestView
+
+FILE_VERBS = {"read_file": "Read", "write_file": "Write", "edit_file": "Edit"}
+
+_LONGEST = 120
+
+
+def gist(view: RequestView) -> str:
+    """It holds request text, and is as masked as the view is."""
+    line = view.title or _untitled(view)
+    return line if len(line) <= _LONGEST else f"{line[:_LONGEST]}…"
+
+
+def _untitled(view: RequestView) -> str:
+    target = f" on {view.target}" if view.target else ""
+    if view.tool == "execute" and isinstance(command := view.args.get("command"), str):
+        return f"Run{target}: {command}"
+    if view.tool in FILE_VERBS and isinstance(path := view.args.get("path"), str):
+        return f"{FILE_VERBS[view.tool]}{target}: {path}"
+    args = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in view.args.items())
+    return f"{view.tool}{target}: {args}" if args else f"{view.tool}{target}"
