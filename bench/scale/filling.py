@@ -36,7 +36,7 @@ _COPIES = {
     "requests": """
         SELECT c.id, requester, version, status, route, stage, workflow_hash, action_hash,
                sha256(idempotency_hash || c.id::bytea), sha256(rejoin_hash || c.id::bytea), due_at, changed_at,
-               c.content, c.sealed, created_at, reason, automatic
+               c.content, c.sealed, created_at, reason, automatic, tool, risky
         FROM copies c JOIN originals o ON o.id = c.original AND c.name = 'requests'""",
     "audit_events": """
         OVERRIDING SYSTEM VALUE
@@ -64,6 +64,8 @@ SELECT setval(pg_get_serial_sequence('audit_events', 'id'), (SELECT max(id) FROM
 SELECT setval(pg_get_serial_sequence('decisions', 'id'), (SELECT max(id) FROM decisions));
 UPDATE requester_loads load
 SET open = (SELECT count(*) FROM requests r WHERE r.status = 'pending' AND r.requester = load.requester);
+UPDATE queues q SET waiting = (SELECT count(*) FROM requests r WHERE r.status = 'pending'
+    AND (r.requester, r.route, r.stage, r.tool, r.risky) = (q.requester, q.route, q.stage, q.tool, q.risky));
 """
 
 

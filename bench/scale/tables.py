@@ -102,6 +102,8 @@ async def _workload(site: Site) -> AsyncIterator[dict[str, Work]]:
             "Reviewer's list, a status that none has": ("/v1/requests?status=failed", reviewer),
             "List of a reviewer whom nothing has reached": ("/v1/requests", manager),
             "Inbox, pending": ("/inbox", browser),
+            "Inbox, pending, filtered": ("/inbox?requester=bench&tool=refund&route=default", browser),
+            "Inbox, pending, a filter that none fits": ("/inbox?risk=high", browser),
             "Inbox, pending, of that reviewer": ("/inbox", managers_browser),
             "Inbox, one request": (f"/inbox/requests/{old}", browser),
             "Inbox, history": ("/inbox/history", browser),

@@ -31,6 +31,7 @@ from sayso_gate.features.learning.listing import LearningRecords
 from sayso_gate.features.learning.recall import Recall
 from sayso_gate.features.people.presence import Presence
 from sayso_gate.features.people.sign_in import SignIns
+from sayso_gate.features.queue import ReviewQueue
 from sayso_gate.features.reveals import Reveals
 from sayso_gate.features.stats.report import Stats
 from sayso_gate.model.keys import Keys
@@ -64,6 +65,7 @@ class Services:
         self.hold = LearningHold(database, keys, clock)
         self.eraser = Eraser(database, rights, recall, leases, keys, clock)
         self.presence = Presence(database, rights, requests, clock)
+        self.queue = ReviewQueue(database, rights, requests)
         self.reposting = Reposting(rights, requests, self.reader)
         self.reveals = Reveals(database, rights, epochs, requests, self.refusals)
         self.sign_ins = SignIns(database, rights, self.outbox, keys, clock)

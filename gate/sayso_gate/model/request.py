@@ -231,3 +231,9 @@ class Request(Record, frozen=True, kw_only=True):
     @property
     def automatic(self) -> Automatic | None:
         return automatic(self.decided_by)
+
+    @property
+    def risky(self) -> bool:
+        """Whether the gate found a danger, a claim would release a credential, or the requester calls it grave."""
+        is_called_grave = self.risk and (self.risk.sensitivity == "high" or self.risk.reversible is False)
+        return bool(self.dangers or self.release or is_called_grave)

@@ -241,6 +241,7 @@ def _event_write(key: DataKey, request_id: str, event: Event) -> tuple[str, str,
 def _to_write(change: Change, encrypted: bytes | None, key: DataKey) -> tuple[object, ...]:
     """A `request_write`."""
     before, after = change.before, change.after
+    is_pending = after.status is Status.PENDING
     return (
         after.id,
         after.requester,
@@ -262,6 +263,8 @@ def _to_write(change: Change, encrypted: bytes | None, key: DataKey) -> tuple[ob
         after.created_at,
         after.reason,
         after.automatic,
+        after.brief.tool if is_pending else "",
+        is_pending and after.risky,
     )
 
 
