@@ -42,8 +42,8 @@ async def test_a_long_list_and_a_long_workflow_come_in_pages(gate, monkeypatch):
     visitor = await Visitor.signed_in(gate)
 
     first = await visitor.get("/inbox")
-    second = await visitor.get(re.search(r'href="(/inbox\?after=\w+)"', first.html)[1])
-    assert listed(first) + listed(second) == ids[::-1]
+    second = await visitor.get(re.search(r'href="(/inbox\?after=[\w-]+)"', first.html)[1])
+    assert listed(first) + listed(second) == ids
 
     await gate.ask(workflow="nightly", who="other")
     middle, end = [await visitor.get(f"/inbox/requests/{ids[at]}/workflow") for at in (2, 4)]

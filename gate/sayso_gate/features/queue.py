@@ -23,7 +23,8 @@ class Filters(NamedTuple):
 
     def admit(self, queue: Queue) -> bool:
         pairs = (self.requester, queue.requester), (self.tool, queue.tool), (self.route, queue.route)
-        return queue.risky >= self.risky and all(wanted == found for wanted, found in pairs if wanted and found)
+        fits = all(wanted.casefold() == found.casefold() for wanted, found in pairs if wanted and found)
+        return fits and (queue.risky or not self.risky)
 
 
 class QueuePage(NamedTuple):

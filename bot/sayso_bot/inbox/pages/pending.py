@@ -1,16 +1,31 @@
 """The requests that wait for an answer, and the small question by which an open page keeps up with them."""
 
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from aiohttp import web
 
-from sayso_bot.inbox.page import Visit, page
+from sayso_bot.inbox import queue
+from sayso_bot.inbox.lists import Paging
+from sayso_bot.inbox.page import Visit, page, see_other
 from sayso_bot.inbox.rendering import render
-from sayso_gate.model.errors import Malformed
-from sayso_gate.model.request import REQUEST_ID, Status
+from sayso_gate.model.errors import no_such_request
+from sayso_gate.model.request import Request
+from sayso_gate.model.view import RequestView
 from sayso_storage.requests import search as request_search
+from sayso_storage.requests.queues import Queue
 
 PAGE_SIZE = 50
+MOST_CHOICES = 50  # in a filter's menu
 
 routes = web.RouteTableDef()
+
+
+class Row(NamedTuple):
+    view: RequestView
+    risky: bool
+    place: str
 
 
 @routes.get("")
@@ -30,6 +45,16 @@ async def live(visit: Visit) -> web.Response:
     return render("pending_list.html", status=200, visit=visit, **await _listing(visit, mark))
 
 
+@routes.get("/requests/{id}/next")
+@page
+async def following(visit: Visit) -> web.Response:
+    """Passes over a request without answering it."""
+    found = await visit.services.requests.outlines([visit.http.match_info["id"]])
+    if not found or found[0].route not in visit.services.rights.config.first_stages(visit.reviewer):
+        raise no_such_request()
+    return see_other(await queue.next_address(visit, found[0]))
+
+
 async def _mark(visit: Visit) -> str:
     """Changes with any request on any replica, with the policy, and each minute, as the list tells the time left."""
     services = visit.services
@@ -38,9 +63,33 @@ async def _mark(visit: Visit) -> str:
 
 
 async def _listing(visit: Visit, mark: str) -> dict[str, object]:
-    after = visit.http.query.get("after") or None
-    if after and not REQUEST_ID.fullmatch(after):
-        raise Malformed("bad_cursor", "This address does not name a page of the list.")
-    requests, older = await visit.services.reader.page(visit.caller, [Status.PENDING], PAGE_SIZE, after)
-    views = [visit.services.rights.short(request) for request in requests]
-    return {"views": views, "after": after, "older": older, "mark": mark, "now": visit.services.clock.now()}
+    services, paging = visit.services, queue.paging_of(visit)
+    found = await services.queue.page(visit.reviewer, queue.filters_of(paging), PAGE_SIZE, queue.place_of(paging))
+    # An open page keeps its rows, so it also asks after those that others have pushed off it.
+    displaced = set(visit.http.query.get("shown", "").split(",")[:PAGE_SIZE]) - {each.id for each in found.requests}
+    return {
+        "paging": paging,
+        "rows": _rows(visit, found.requests),
+        "displaced": _rows(visit, await services.queue.still_waiting(visit.reviewer, displaced)),
+        "next": found.next and queue.cursor(found.next),
+        "count": found.count,
+        "total": sum(each.waiting for each in found.queues),
+        "risky": sum(each.waiting for each in found.queues if each.risky),
+        "choices": {name: _choices(found.queues, paging, name) for name in ("requester", "tool", "route")},
+        "query": queue.address(paging, "").removeprefix(paging.path),
+        "live": Paging(f"{paging.path}/live", {**paging.filters, "seen": mark}, None).address(paging.after),
+        "now": services.clock.now(),
+    }
+
+
+def _rows(visit: Visit, requests: Sequence[Request]) -> list[Row]:
+    return [Row(visit.services.rights.short(request), request.risky, queue.cursor(request)) for request in requests]
+
+
+def _choices(queues: Sequence[Queue], paging: Paging, name: str) -> list[tuple[str, int]]:
+    """A filter's commonest values and the chosen one, each with how many requests have it."""
+    counts = Counter[str]()
+    for each in queues:
+        counts[getattr(each, name)] += each.waiting
+    values = {value for value, _ in counts.most_common(MOST_CHOICES)} | {paging.filters[name]}
+    return [(value, counts[value]) for value in sorted(values) if value]
