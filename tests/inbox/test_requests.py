@@ -15,7 +15,7 @@ MARKUP = '</textarea><marquee title="x">{{ 7 * 7 }}&amp;'
 
 
 def listed(page):
-    return re.findall(r'class="row" href="/inbox/requests/(\w+)"', page.html)
+    return re.findall(r'class="row" href="/inbox/requests/(\w+)', page.html)
 
 
 async def test_the_list_follows_changes_on_another_replica(gate, open_gate):

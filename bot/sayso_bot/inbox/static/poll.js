@@ -10,7 +10,8 @@ export function poll(address, onChange) {
     let goesOn = true;
     try {
       const response = await fetch(address(), { signal: AbortSignal.timeout(10_000) });
-      if (response.status === 401) return location.reload();
+      // Signed out: the page says so once it is reloaded, which must not cost typed words.
+      if (response.status === 401 && !document.querySelector("textarea")) return location.reload();
       if (response.status === 200) goesOn = onChange(await response.text()) !== false;
       answered = response.ok;
     } catch {
