@@ -119,13 +119,14 @@ class ChannelMemory:
         )
         return value
 
-    async def set(self, key: str, value: str) -> None:
+    async def set(self, key: str, value: str, *, author: str | None = None) -> None:
         await self._database.fetch(
-            """INSERT INTO channel_memory VALUES ($1, $2, $3)
-               ON CONFLICT (channel, key) DO UPDATE SET value = $3, written_at = now()""",
+            """INSERT INTO channel_memory (channel, key, value, author) VALUES ($1, $2, $3, $4)
+               ON CONFLICT (channel, key) DO UPDATE SET value = $3, author = $4, written_at = now()""",
             self._channel,
             key,
             value,
+            author,
         )
 
 
@@ -133,8 +134,11 @@ async def drop_notes_before(database: Database, moment: datetime) -> None:
     await database.fetch(f"DELETE FROM channel_memory WHERE {_IS_NOTE} AND written_at < $1", moment)
 
 
-async def drop_notes_in(database: Database, channel: str, chat: str) -> None:
-    """Their keys are `prompt:CHAT:MESSAGE`, `feedback:MESSAGE:CHAT` and `file:REVISION:CHAT`."""
+async def drop_notes_of(database: Database, channel: str, user: str) -> None:
+    """Those that someone began in any chat, and all in their direct chat.
+
+    The keys are `prompt:CHAT:MESSAGE`, `feedback:MESSAGE:CHAT` and `file:REVISION:CHAT`.
+    """
     sql = f"""DELETE FROM channel_memory WHERE {_IS_NOTE} AND channel = $1
-              AND split_part(key, ':', CASE WHEN key LIKE 'prompt:%' THEN 2 ELSE 3 END) = $2"""
-    await database.fetch(sql, channel, chat)
+              AND $2 IN (author, split_part(key, ':', CASE WHEN key LIKE 'prompt:%' THEN 2 ELSE 3 END))"""
+    await database.fetch(sql, channel, user)

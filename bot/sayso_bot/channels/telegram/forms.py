@@ -80,7 +80,7 @@ class Forms:
         return self._prompting.setdefault(chat, asyncio.Lock())
 
     async def _keep(self, key: str, form: Form) -> None:
-        await self._interactions.keep(key, msgspec.json.encode(form))
+        await self._interactions.keep(form.user, key, msgspec.json.encode(form))
 
     async def _recall(self, key: str) -> Form | None:
         kept = await self._interactions.recall(key)

@@ -145,9 +145,9 @@ class Interactions:
                 raise Invalid("not_editable", "Policy no longer allows edits to this request.")
         return Answered(button.verb, view)
 
-    async def keep(self, key: str, note: bytes) -> None:
-        """Store a note for `recall`. It is encrypted, as it may hold what someone typed."""
-        await self._memory.set(key, self._keys.cipher.encrypt(note, key).hex())
+    async def keep(self, user_id: str, key: str, note: bytes) -> None:
+        """Store someone's note for `recall`. It is encrypted, as it may hold what they typed, and erased with their history."""
+        await self._memory.set(key, self._keys.cipher.encrypt(note, key).hex(), author=user_id)
 
     async def recall(self, key: str) -> bytes | None:
         sealed = await self._memory.get(key)

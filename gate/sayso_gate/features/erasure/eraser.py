@@ -192,5 +192,5 @@ class Eraser:
         if isinstance(scope, Before):
             await chats.drop_notes_before(self._database, scope.moment)
         else:
-            for channel, chat in scope.chat_ids.items():
-                await chats.drop_notes_in(self._database, channel, chat)
+            for channel, user in scope.chat_ids.items():
+                await chats.drop_notes_of(self._database, channel, user)
