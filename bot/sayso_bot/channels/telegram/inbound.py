@@ -8,7 +8,7 @@ from typing import NoReturn, TypeVar
 
 import telegram
 
-from sayso_bot.channels.cards.wording import FAILED, TRY_AGAIN, acknowledgement
+from sayso_bot.channels.cards.wording import FAILED, acknowledgement
 from sayso_bot.channels.telegram.addresses import Address, Migrations
 from sayso_bot.channels.telegram.answers import Answers
 from sayso_bot.channels.telegram.api import Api, RawUpdate
@@ -28,6 +28,10 @@ log = logging.getLogger(__name__)
 _Parsed = TypeVar("_Parsed", Reply, Reply | None)
 
 NOT_HANDLED = (DatabaseUnavailable, TryAgain)
+# Telegram sends the tap again, so a reviewer who took it for lost could be surprised by an approval.
+_KEPT = (
+    "Sayso cannot reach its database. It keeps your tap and will try again by itself. The card will show the result."
+)
 _PROMPTED = "Reply to the message that follows."
 _NOT_YOURS = "This is meant for another reviewer. Use the card's own buttons."
 _ANONYMOUS = "An anonymous reply cannot decide. Reply from your own account."
@@ -76,7 +80,7 @@ class Inbound:
         except Refusal as refusal:
             self._answers.to_tap(tap, str(refusal), alert=True)
         except DatabaseUnavailable:
-            self._answers.to_tap(tap, TRY_AGAIN, alert=True)
+            self._answers.to_tap(tap, _KEPT, alert=True)
             raise
         else:
             self._answers.to_tap(tap, answer)
