@@ -8,6 +8,7 @@ import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
+from tests.browser.tls import HOST, TRUST
 from tests.support.harness import PEOPLE, running_gate
 
 PATIENCE_MS = 20_000
@@ -17,7 +18,10 @@ effect = "purchase"
 editable = {{ amount = "new > 0 && new <= old" }}
 """
 # No other name resolves, so neither a page nor the browser's own services can reach beyond this computer.
-OFFLINE = ["--host-resolver-rules=MAP localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-quic"]
+OFFLINE = [
+    f"--host-resolver-rules=MAP localhost 127.0.0.1, MAP {HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--disable-quic",
+]
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -30,7 +34,7 @@ async def browser():
         give_up(f"The browser tests need `{name}`. Install Chromium, or name it in SAYSO_TEST_BROWSER.")
     async with (
         async_playwright() as playwright,
-        await playwright.chromium.launch(executable_path=program, args=OFFLINE) as browser,
+        await playwright.chromium.launch(executable_path=program, args=[*OFFLINE, TRUST]) as browser,
     ):
         yield browser
 
@@ -44,20 +48,20 @@ async def gate(database_url, sayso_home):
 @pytest_asyncio.fixture(loop_scope="module")
 async def open_inbox(browser, gate):
     """`await open_inbox()` signs `first` in. A script error, CSP violation or outside request fails the test."""
-    faults = []
+    faults, url = [], gate.services.rights.config.public_url or gate.url
 
     def on_console(message):
         if "Content Security Policy" in message.text:
             faults.append(message.text)
 
     def on_request(request):
-        if not request.url.startswith(f"{gate.url}/"):
+        if not request.url.startswith(f"{url}/"):
             faults.append(request.url)
 
     async with AsyncExitStack() as stack:
 
         async def sign_in(**options):
-            context = await stack.enter_async_context(await browser.new_context(base_url=gate.url, **options))
+            context = await stack.enter_async_context(await browser.new_context(base_url=url, **options))
             context.set_default_timeout(PATIENCE_MS)
             page = await context.new_page()
             page.on("console", on_console)
