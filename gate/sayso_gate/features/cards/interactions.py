@@ -146,7 +146,7 @@ class Interactions:
         return Answered(button.verb, view)
 
     async def keep(self, user_id: str, key: str, note: bytes) -> None:
-        """Store someone's note for `recall`. It is encrypted, as it may hold what they typed, and erased with their history."""
+        """Store someone's note for `recall`. It may hold what they typed, so it is encrypted, and can be erased."""
         await self._memory.set(key, self._keys.cipher.encrypt(note, key).hex(), author=user_id)
 
     async def recall(self, key: str) -> bytes | None:
