@@ -157,7 +157,7 @@ async def test_what_passed_unasked_does_not_thereby_leave_the_sandbox(host):
 async def test_every_call_is_gated_where_the_host_never_prompts(host):
     process = await host.start("PreToolUse", "bash", "claude-code", permission_mode="bypassPermissions")
     _, request = await host.decided(process)
-    assert any("live shell" in reason for reason in request["reasons"])
+    assert "opens_live_shell" in request["dangers"]
     host.write({"type": "turn_context", "payload": {"sandbox_policy": {"type": "danger-full-access"}}})
     assert "rejected" in denial((await host.decided(await host.start("PreToolUse", "make"), "reject"))[0])
 

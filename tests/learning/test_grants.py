@@ -153,7 +153,7 @@ async def test_only_a_grant_that_runs_no_code_covers_leaving_the_sandbox(project
     await project.teach(shell("ls"), 3)
     await grant(project, shell("npm test"), "allow_always")
     request = await project.ask(outside("npm test"))
-    assert (request["offers"], request["reasons"]) == ([], ["It runs a command", "It leaves the agent's sandbox"])
+    assert (request["offers"], request["dangers"]) == ([], ["leaves_sandbox"])
     await grant(project, outside("ls"), "trust_project")
     assert await project.passes(outside("mkdir a && ls"))
     assert not await project.passes(outside("git add -A"))  # this requester does not look for Git's hooks

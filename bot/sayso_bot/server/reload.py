@@ -23,7 +23,7 @@ POLL_SECONDS = 0.5
 SETTLE_SECONDS = 0.5  # for which a file must have lain still
 
 _FIXED_AT_START = ("listen", "database", "secret_keys")
-_OTHER_SETTINGS = ("public_url", "retention", "log_level")  # they give no rights, and apply at once
+_OTHER_SETTINGS = ("public_url", "retention", "log_level", "timezone")  # they give no rights, and apply at once
 
 log = logging.getLogger(__name__)
 

@@ -14,8 +14,10 @@ from sayso_gate.model.change import Result
 from sayso_gate.model.errors import KeyReused, TooMany, contended
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import Entries
+from sayso_gate.model.lifecycle import readable_contents
 from sayso_gate.model.request import Request, Status
 from sayso_gate.rules.config import Caller
+from sayso_gate.rules.dangers import dangers_of
 from sayso_gate.rules.learning.matching import PatternMatch
 from sayso_gate.rules.transitions.claim import claim_at_birth
 from sayso_gate.rules.transitions.context import Context
@@ -56,6 +58,8 @@ class Submissions:
         for _ in range(MOST_ATTEMPTS):
             context = self._rights.context()
             request, past, rejoin_hash = await self._consider(context, asked, size, key_hash)
+            if request.status is Status.PENDING and not (past.replayed or past.rejoinable):
+                request = await self._for_people(context, request, size)
             if context.config is not self._rights.config:  # the people have changed meanwhile
                 continue
             if past.replayed:  # A replay gets its own request, never a later call's approval.
@@ -124,6 +128,11 @@ class Submissions:
             else:
                 request = rerouted
         return request, past, rejoin_hash
+
+    async def _for_people(self, context: Context, request: Request, size: int) -> Request:
+        """With what only a reviewer needs, so that an automatic approval does not pay for it."""
+        action = readable_contents(request).action
+        return replace(request, dangers=await offload(size, dangers_of, context.config.tool(action.tool), action))
 
     def _rejoin_hash(self, asked: Asked, request: Request) -> bytes:
         """With the route, so that a repeat that needs other reviewers cannot take up the approval of the first ones."""

@@ -71,6 +71,7 @@ class Word(NamedTuple):
 class Command:
     words: list[Word] = field(default_factory=list)
     inputs: list[Word] = field(default_factory=list)  # after `<<<`
+    outputs: list[Word] = field(default_factory=list)  # after `>`
     texts: list[Piece] = field(default_factory=list)  # here-documents and comments
     is_piped: bool = False  # into the next command
 
@@ -81,14 +82,16 @@ def commands_in(text: str) -> Iterator[Command]:
     delimiters: list[str] = []
     while token := _TOKEN.search(text, position):
         position, kind = token.end(), token.lastgroup
-        if kind == "word" and before != "redirect":
+        if kind == "word" and before == "output":
+            command.outputs.append(_word(token))
+        elif kind == "word" and before != "redirect":
             (command.inputs if before == "input" else command.words).append(_word(token))
         elif kind == "delimiter":
             delimiters.append(token["delimiter"])
         elif kind == "comment":
             command.texts.append(Piece(token.start() + 1, token[0][1:], "'"))
         if kind == "operator" or len(command.words) == _MOST_WORDS:
-            if command.words or command.texts:
+            if command.words or command.texts or command.outputs:
                 command.is_piped = token[0] == "|"
                 yield command
             command = Command()
@@ -97,7 +100,7 @@ def commands_in(text: str) -> Iterator[Command]:
                 body, position = _here_document(text, position, delimiter)
                 yield Command(texts=[body])
             delimiters.clear()
-        before = kind or ""
+        before = "output" if kind == "redirect" and token[0].endswith(">") else kind or ""
     yield command
 
 

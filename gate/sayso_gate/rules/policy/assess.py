@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, get_args
 
 from sayso.checking import FOUND_ON_DISK
 from sayso_gate.model.action import Action
+from sayso_gate.model.danger import Danger
 from sayso_gate.model.json import Json
 from sayso_gate.model.request import Risk
 from sayso_gate.rules.config import Config
@@ -230,8 +231,9 @@ def _risks(tool: Tool, action: Action) -> tuple[str, ...]:
     harmless = tool.effect == "read" and tool.sensitivity == "low"
     risks = (
         not harmless and _WHY_BY_EFFECT[tool.effect],
-        tool.command_arg and leaves_sandbox(action.args) and "It leaves the agent's sandbox",
-        _opens_live_shell(tool, action) and "It opens a live shell: whatever is typed into it later runs unasked",
+        # Any other command asks as it is, and has these among its dangers.
+        harmless and tool.command_arg and leaves_sandbox(action.args) and Danger.LEAVES_SANDBOX.line,
+        harmless and _opens_live_shell(tool, action) and Danger.OPENS_LIVE_SHELL.line,
         tool.reversible is False and "It cannot be undone",
         tool.sensitivity == "high" and "Its data is highly sensitive",
         tool.amount_arg and amount_of(tool, action.args) is None and "Its amount is missing or not a number",

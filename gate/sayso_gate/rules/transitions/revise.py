@@ -10,6 +10,7 @@ from sayso_gate.model.change import Change
 from sayso_gate.model.errors import Conflict, Invalid
 from sayso_gate.model.lifecycle import Move, advance, readable_contents, require
 from sayso_gate.model.request import Contents, Request, Texts
+from sayso_gate.rules.dangers import dangers_of
 from sayso_gate.rules.masking.contents import mask_contents
 from sayso_gate.rules.masking.history import brief_of
 from sayso_gate.rules.policy.assess import Assessment, assess
@@ -109,6 +110,7 @@ def next_revision(context: Context, request: Request, move: Move, contents: Cont
         route=name,
         quorum=quorum_on(config, request, name),
         revised_at=context.now,
+        dangers=dangers_of(assessment.tool, contents.action),
         teaches=(),
         offers=(),
         always=None,
