@@ -49,7 +49,7 @@ async def test_a_forbidden_edit_is_refused_with_the_cause(seat, gate_with):
     card = await seat.card(request)
 
     assert seat.to_stranger in await seat.edit(card, "stranger", amount="60")
-    assert "new > 0 && new <= old" in await seat.edit(card, "first", amount="101")
+    assert "At most 100." in await seat.edit(card, "first", amount="101")
     assert await gate.get(request) == request
     causes = [event.get("cause") for event in await gate.events(request)]
     assert causes == [None, *seat.stranger_causes, "out_of_bounds"]

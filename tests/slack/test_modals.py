@@ -13,8 +13,8 @@ async def test_the_edit_form_holds_only_editable_values_and_writes_no_mask_or_es
     modal = await slack.modal(FIRST)
 
     filled = {field["block_id"]: field.get("initial_value") for field in modal.surface.inputs}
-    assert filled == {"count": "5", "run": None, "note": None, "script": "one\ntwo"}
-    assert "new <= old" in modal.surface.text
+    assert filled == {"count": "5", "run": None, "note": "a\tb", "script": "one\ntwo"}
+    assert "At most " in modal.surface.text
     assert await slack.submit(modal, "5", "", "", "one\ntwo") == ["The edit changes nothing."]
     assert "mask" in (await slack.submit(modal, "5", "y TOKEN=⟦masked⟧", "", "one\ntwo"))[0]
     assert await slack.submit(modal, " 3 ", "", "", "one\ntwo") == []

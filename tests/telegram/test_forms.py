@@ -60,7 +60,7 @@ async def test_a_prompt_outlives_a_restart_and_serves_one_reviewer_and_one_revis
         request = await gate.ask("refund", REFUND)
         card = await telegram.card(request["id"])
         prompt = await telegram.prompt_after(card, "1001", card.button("Edit"))
-        assert "amount, if new <= old" in prompt.text
+        assert "amount: At most " in prompt.text
     async with start() as gate:
         await telegram.reply(prompt, "1002", "amount=1")
         await telegram.reply(prompt, "1001", "amount=60")

@@ -107,7 +107,7 @@ def edit(request_id: str, changes: tuple[str, ...], comment: str | None) -> None
     gate = _gate_to_decide()
     view = _fetch_pending(gate, request_id)
     try:
-        args = read_typed(typed, view.action["args"] if view.action else {})
+        args = read_typed(typed, view.action["args"] if view.action else {}, trimmed=True)
     except Refusal as refusal:
         raise Failure(str(refusal)) from None
     _vote(gate, view, Verb.EDIT, comment, args)

@@ -8,9 +8,10 @@ class Refusal(Exception):
 
     status: ClassVar[int]
 
-    def __init__(self, code: str, detail: str) -> None:
+    def __init__(self, code: str, detail: str, *, field: str | None = None) -> None:
         super().__init__(detail)
         self.code = code
+        self.field = field  # the edited argument at fault, beside which a form shows the text
 
     def __reduce__(self) -> tuple[object, ...]:
         """Pickled without its constructor, whose parameters differ from kind to kind."""

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from sayso_gate.model.errors import Invalid, Malformed
 from sayso_gate.model.json import Json, parse_json
+from sayso_gate.rules.bounds import in_words
 from sayso_gate.rules.masking.masker import MASK
 
 if TYPE_CHECKING:  # the review commands import this module, and pydantic would double their start
     from sayso_gate.rules.config.policy import Tool
 
+_LINE_END = re.compile(r"\r\n?|\n")
 _KINDS = {
     bool: "true or false",
     int: "a whole number",
@@ -29,19 +32,27 @@ def as_typed(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def read_typed(typed: Mapping[str, str], args: Json) -> Json:
-    """Give each typed value the type of the argument that it replaces. Those left as they were shown are dropped."""
+def read_typed(typed: Mapping[str, str], args: Json, *, trimmed: bool = False) -> Json:
+    """Give each typed value the type of the argument that it replaces. Those left as they were shown are dropped.
+
+    `trimmed` says that space around a text may have been lost on the way, as in a chat or a shell's `$(…)`.
+    """
     names = {name.lower(): name for name in args} | {name: name for name in args}
     changes = {}
     for written, text in typed.items():
         name = names.get(written.strip()) or names.get(written.strip().lower(), written)
-        if name not in args or text.strip() != as_typed(args[name]).strip():
-            changes[name] = _read(name, text.strip(), args.get(name, ""))
+        current = args.get(name, "")
+        meant = _in_layout_of(current, text, trimmed) if isinstance(current, str) else text.strip()
+        if name not in args or meant != as_typed(current):
+            changes[name] = _read(name, meant, current)
     return changes
 
 
-def apply_edit(tool: Tool, args: Json, as_asked: Json, changes: Json) -> Json:
-    """The edited arguments. A bound's `old` is the requester's value, so that several edits cannot creep past it."""
+def apply_edit(tool: Tool, args: Json, as_asked: Json, changes: Json, shown: Json) -> Json:
+    """The edited arguments. A bound's `old` is the requester's value, so that several edits cannot creep past it.
+
+    `shown` are the arguments as masked, which is all that a refusal may tell of.
+    """
     changes = {name: value for name, value in changes.items() if name not in args or not _same(value, args[name])}
     if not changes:
         raise Invalid("nothing_edited", "The edit changes nothing.")
@@ -50,14 +61,40 @@ def apply_edit(tool: Tool, args: Json, as_asked: Json, changes: Json) -> Json:
     for name, value in changes.items():
         if name not in editable:
             allowed = f"Only these can: {', '.join(editable)}." if editable else "Nothing in this request can."
-            raise Invalid("not_editable", f"{name[:80]} cannot be edited. {allowed}")
+            raise Invalid("not_editable", f"{name[:80]} cannot be edited. {allowed}", field=name)
         edited[name] = _keeping_type(name, value, args[name])
     for name in changes:
         bound = tool.editable[name]
-        if not bound.holds({"new": edited[name], "old": as_asked.get(name, args[name]), "args": edited}):
-            allowed = f"{bound.source}, where old is what the requester asked for"
-            raise Invalid("out_of_bounds", f"The new {name} is outside what policy allows: {allowed}.")
+        facts = {"new": edited[name], "old": as_asked.get(name, args[name]), "args": edited}
+        if not bound.holds(facts):
+            now_shown = shown | {other: edited[other] for other in changes if shown.get(other) == args[other]}
+            allowed = in_words(bound, name, args | as_asked, now_shown, broken_by=facts)
+            raise Invalid("out_of_bounds", f"The new {name} is outside what policy allows. {allowed}", field=name)
     return edited
+
+
+def _in_layout_of(current: str, typed: str, trimmed: bool) -> str:
+    """Undo what a form does to a text, so that an edit changes only what the reviewer changed."""
+    old = _LINE_END.sub("\n", current)
+    new = _LINE_END.sub("\n", typed if current.startswith("\ufeff") else typed.removeprefix("\ufeff"))
+    if not new.strip() or (old == old.strip() and "\n" not in old):
+        return current if new == old else new.strip()
+    if trimmed:
+        # If the first line was deleted, the one that is first now never had its indent.
+        first, (old_first, *old_rest) = new.partition("\n")[0], old.lstrip().split("\n")
+        if new == new.lstrip() and (first == old_first or first not in old_rest):
+            new = old.removesuffix(old.lstrip()) + new
+        if new == new.rstrip():
+            new += old.removeprefix(old.rstrip())
+    return _with_line_ends_of(current, new)
+
+
+def _with_line_ends_of(current: str, text: str) -> str:
+    ends, (*lines, last) = _LINE_END.findall(current), text.split("\n")
+    if len(ends) != len(lines):
+        known = dict(zip(_LINE_END.split(current), ends, strict=False))
+        ends = [known.get(line, ends[0] if ends else "\n") for line in lines]
+    return "".join(line + end for line, end in zip(lines, ends, strict=True)) + last
 
 
 def _read(name: str, text: str, current: Any) -> Any:
@@ -77,7 +114,8 @@ def _keeping_type(name: str, value: Any, current: Any) -> Any:
     if type(value) is not type(current):
         raise _wrong_type(name, current)
     if MASK in as_typed(value):
-        raise Invalid("masked_value", f"The new {name} holds a mask in place of a secret. Type the whole value.")
+        cause = f"The new {name} holds a mask in place of a secret. Type the whole value."
+        raise Invalid("masked_value", cause, field=name)
     return value
 
 
@@ -86,4 +124,4 @@ def _same(value: Any, current: Any) -> bool:
 
 
 def _wrong_type(name: str, current: Any) -> Invalid:
-    return Invalid("wrong_type", f"{name[:80]} must be {_KINDS[type(current)]}.")
+    return Invalid("wrong_type", f"{name[:80]} must be {_KINDS[type(current)]}.", field=name)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from sayso_gate.model.request import Request, Status, Verb
 from sayso_gate.model.view import RequestView
+from sayso_gate.rules.bounds import in_words
 from sayso_gate.rules.masking.contents import Shown
 from sayso_gate.rules.titles import filled_title
 
@@ -100,6 +101,7 @@ def reviewer_view(request: Request, config: Config, shown: Shown) -> RequestView
         previous_attachments=shown.previous_attachments,
         hidden_changes=shown.hidden_changes,
         revealable=shown.has_guesses,
+        bounds=_bounds(request, config, shown),
     )
 
 
@@ -108,6 +110,13 @@ def editable_args(request: Request, config: Config) -> dict[str, str]:
         return {}
     action = request.contents.action
     return {name: bound.source for name, bound in config.tool(action.tool).editable.items() if name in action.args}
+
+
+def _bounds(request: Request, config: Config, shown: Shown) -> dict[str, str]:
+    if request.contents is None:
+        return {}
+    bounds, asked = config.tool(request.contents.action.tool).editable, request.contents.unedited
+    return {name: in_words(bounds[name], name, asked, shown.action["args"]) for name in editable_args(request, config)}
 
 
 def _next_asked(request: Request, config: Config) -> list[str]:

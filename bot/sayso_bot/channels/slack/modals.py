@@ -1,8 +1,9 @@
 """The forms behind Edit, Replan and Add a reason. Each input's block is named after what it holds."""
 
+import re
 from typing import Any
 
-from sayso_bot.channels.cards.text import GUTTER, utf16_length, visible, visible_line
+from sayso_bot.channels.cards.text import utf16_length, visible_line
 from sayso_bot.channels.slack.render import Json, plain
 from sayso_gate.model.request import Verb
 from sayso_gate.model.view import RequestView
@@ -19,7 +20,7 @@ _LONGEST_LINE = 80
 def modal_for(verb: Verb, request: RequestView, metadata: str) -> Json:
     if verb is Verb.EDIT:
         args = request.action["args"] if request.action else {}
-        title, blocks = "Edit", [_argument(name, args[name], bound) for name, bound in request.editable.items()]
+        title, blocks = "Edit", [_argument(name, args[name], bound) for name, bound in request.bounds.items()]
     elif verb is Verb.REPLAN:
         title, blocks = "Ask for a new plan", [_comment("What should the requester do differently?")]
     else:
@@ -41,7 +42,7 @@ def _comment(label: str) -> Json:
 
 def _argument(name: str, value: Any, bound: str) -> Json:
     text = as_typed(value)
-    allowed = f"Allowed if: {visible_line(bound)[:_LONGEST_BOUND]}"
+    allowed = visible_line(bound)[:_LONGEST_BOUND] or "Any value."
     if _survives_a_form(text):
         multiline = "\n" in text or len(text) > _LONGEST_LINE
         return _input(name, name, initial_value=text, multiline=multiline) | {"hint": plain(allowed)}
@@ -50,11 +51,11 @@ def _argument(name: str, value: Any, bound: str) -> Json:
 
 
 def _survives_a_form(text: str) -> bool:
-    """Only a value that the card shows as it is, with no mask or escape, may be filled in and so come back."""
+    """Only a value with no mask, and nothing unseen but its spacing, may be filled in and so come back."""
     return (
         0 < utf16_length(text) <= _LONGEST_INPUT
         and "⟦" not in text
-        and visible(text) == text.replace("\n", "\n" + GUTTER)
+        and all(visible_line(word) == word for word in re.split(r"[ \t\n]|\r\n", text))
     )
 
 

@@ -97,6 +97,8 @@ def _prompt_text(form: Form, request: RequestView) -> Text:
         text.add(", reply to this message with your feedback. The requester gets it, and this action will not run.")
         return text
     text.add(", reply to this message with name=value for each change. You can edit:\n")
-    bounds = "\n".join(f"{shown_name(name)}, if {visible_line(bound)}" for name, bound in request.editable.items())
+    bounds = "\n".join(
+        f"{shown_name(name)}: {visible_line(bound) or 'Any value.'}" for name, bound in request.bounds.items()
+    )
     text.add(bounds if len(bounds) <= _LONGEST_BOUNDS else f"{bounds[:_LONGEST_BOUNDS]}…", MessageEntity.PRE)
     return text

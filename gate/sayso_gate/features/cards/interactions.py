@@ -214,11 +214,11 @@ class Interactions:
     async def _read_edits(self, user_id: str, request: Request, typed: Mapping[str, str]) -> Json:
         shown = (await self._rights.masked(request)).action
         async with self._auditing(user_id, request):
-            changes = read_typed(typed, shown["args"]) if shown else {}
+            changes = read_typed(typed, shown["args"], trimmed=True) if shown else {}
             for name, value in changes.items():
                 if _CARD_MARKS.search(as_typed(value)):
                     cause = f"The new {name[:80]} holds a mask or an escape from the card. Type the value itself."
-                    raise Invalid("masked_value", cause)
+                    raise Invalid("masked_value", cause, field=name)
         return changes
 
     @asynccontextmanager

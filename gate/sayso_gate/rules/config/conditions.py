@@ -32,7 +32,7 @@ class Condition:
             raise ValueError("write the condition as a CEL expression in quotes")
         self.source, self._variables = source, variables
         try:
-            self._program = _environment(variables).compile(source)
+            self._program = _program(source, variables)
         except RuntimeError as error:
             found = _COMPILER_ERROR.search(str(error))
             cause = f"line {found[1]}, column {found[2]}: {found[3]}" if found else "it cannot be compiled"
@@ -51,6 +51,19 @@ class Condition:
         except (RuntimeError, ValueError):
             return None
         return bool(result.value()) if result.type().name() == "BOOL" else None  # an error comes back as a value
+
+    def value_of(self, part: str, facts: Mapping[str, Any]) -> object:
+        """What a part of the source comes to, or None if it cannot be evaluated alone."""
+        try:
+            result = _program(part, self._variables).eval(data=facts)
+            return None if result.type().name() == "ERROR" else result.plain_value()
+        except (RuntimeError, ValueError):
+            return None
+
+
+@lru_cache(maxsize=1024)
+def _program(source: str, variables: tuple[tuple[str, str], ...]) -> "cel.Expression":
+    return _environment(variables).compile(source)
 
 
 @lru_cache(maxsize=1024)

@@ -19,6 +19,7 @@ from sayso_gate.model.request import Request, Status, Verb, Vote
 from sayso_gate.rules.config import Caller, Config
 from sayso_gate.rules.edits import apply_edit
 from sayso_gate.rules.learning.patterns import NOT_BY_APPROVALS
+from sayso_gate.rules.masking.contents import mask_contents
 from sayso_gate.rules.policy.routing import quorum_on
 from sayso_gate.rules.transitions.context import Context, record
 from sayso_gate.rules.transitions.learning import learn_from, require_grant_counts
@@ -151,7 +152,8 @@ def _edit(context: Context, request: Request, decision: Decision, comment: str |
     """Casts no vote: the edited action is a new revision, which needs its own approval."""
     before = readable_contents(request)
     args = before.action.args
-    edited = apply_edit(context.config.tool(before.action.tool), args, before.unedited, decision.args or {})
+    shown = mask_contents(before, context.masker).action["args"]
+    edited = apply_edit(context.config.tool(before.action.tool), args, before.unedited, decision.args or {}, shown)
     contents = replace(
         before,
         action=replace(before.action, args=edited),
