@@ -21,8 +21,10 @@ SERVICES = web.AppKey("services", Services)
 SIGN_IN_COOKIE = "sayso_sign_in"  # at the plain addresses
 BROWSER_COOKIE = "sayso_browser"  # below a secret path
 TICKET_COOKIE = "sayso_spent_ticket"  # says which cached redirect is this browser's, and opens nothing
-WANTED_COOKIE = "sayso_wanted"  # the page to show after that redirect
+WANTED_COOKIE = "sayso_wanted"  # the page to show after that redirect, or after signing in
 MOMENT = timedelta(minutes=1)
+_WANTED_LIFE = timedelta(hours=1)  # long enough to fetch a sign-in link
+_BELOW_ROOT = re.compile(r"[/?][!-~]*")
 FROM_HERE = ("none", "same-origin")  # as `Sec-Fetch-Site` calls a bookmark, and one of our own pages
 
 # A request's text cannot match, as its quotes are escaped. Nor can a field's value, which is no such attribute.
@@ -42,6 +44,21 @@ def sign_in_cookie_of(http: web.Request) -> str:
 def is_browser(http: web.Request) -> bool:
     """Browsers leave `Sec-Fetch-*` out on a plain LAN address, but all of them send these."""
     return "Upgrade-Insecure-Requests" in http.headers or http.headers.get("User-Agent", "").startswith("Mozilla/")
+
+
+def is_opening(http: web.Request) -> bool:
+    """Whether a browser wants a page to show, and not something for a script."""
+    return http.method == "GET" and is_browser(http) and "text/html" in http.headers.get("Accept", "")
+
+
+def remember(http: web.Request, response: web.Response, below_root: str) -> None:
+    set_cookie(http, response, WANTED_COOKIE, below_root, _WANTED_LIFE, ROOT)
+
+
+def remembered(http: web.Request) -> str:
+    """Always one of the inbox's own addresses, whatever the cookie holds."""
+    wanted = http.cookies.get(WANTED_COOKIE, "")
+    return ROOT + wanted if _BELOW_ROOT.fullmatch(wanted) and ".." not in wanted else ROOT
 
 
 def set_cookie(http: web.Request, response: web.Response, name: str, value: str, life: timedelta, path: str) -> None:

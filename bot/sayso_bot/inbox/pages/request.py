@@ -1,13 +1,14 @@
 """One request: its card, its timeline and the forms that answer it."""
 
-from collections.abc import Mapping
-
 from aiohttp import web
 from msgspec.structs import replace
 
+from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.channels.cards.wording import acknowledgement, grant_wording
-from sayso_bot.inbox.answers import EDIT_FIELD, answer, editable_texts
+from sayso_bot.inbox.answers import REASONS, answer
 from sayso_bot.inbox.card import drawn_card
+from sayso_bot.inbox.drafts import Draft, editable_texts, fingerprint
+from sayso_bot.inbox.notices import Answered
 from sayso_bot.inbox.page import ROOT, Visit, page
 from sayso_bot.inbox.timeline import MOST_EVENTS, timeline
 from sayso_gate.engine.workers import offload, size_of
@@ -19,6 +20,7 @@ from sayso_gate.rules.transitions.decide import require_answerable, require_enti
 from sayso_storage.requests import history as request_history
 
 WORKFLOW_REACH = 20
+_LONGEST_GIST = 80  # characters
 
 routes = web.RouteTableDef()
 
@@ -40,12 +42,25 @@ async def respond(visit: Visit) -> web.Response:
         except NotFound:
             raise refusal from None
     view = visit.services.rights.short(decided)
-    if verb is Verb.EDIT and view.status is Status.PENDING:
-        notice = "Edited. The changed action still needs approval."
-    else:
-        notice = acknowledgement(view, verb)
+    about = Answered(view.id, view.revision, _gist(view))
     # An edit can move a request to a route or a stage that this reviewer is not on.
-    return visit.redirect(f"{ROOT}/requests/{decided.id}" if _in_sight(visit, decided) else ROOT, notice)
+    if verb is Verb.EDIT and view.status is Status.PENDING and _in_sight(visit, decided):
+        here = f"{ROOT}/requests/{view.id}{_filters(visit)}"
+        return visit.redirect(here, "Edited. The changed action still needs approval.", about)
+    return visit.redirect(await _next_address(visit, decided), acknowledgement(view, verb), about)
+
+
+@routes.get("/requests/{id}/next")
+@page
+async def skip(visit: Visit) -> web.Response:
+    return visit.redirect(await _next_address(visit, await _outline(visit)))
+
+
+@routes.post("/requests/{id}/draft")
+@page
+async def redraw(visit: Visit) -> web.Response:
+    """The request as it is now, with what was typed. It decides nothing."""
+    return await _request_page(visit, await _read(visit))
 
 
 @routes.post("/requests/{id}/reveal")
@@ -82,6 +97,21 @@ async def workflow(visit: Visit) -> web.Response:
     )
 
 
+def _gist(view: RequestView) -> str:
+    words = view.title or " ".join([view.tool, *map(str, view.args.values())])
+    line = visible_line(words)
+    return line if len(line) <= _LONGEST_GIST else f"{line[:_LONGEST_GIST]}…"
+
+
+def _filters(visit: Visit) -> str:
+    """The queue's filters travel from request to request in the query string."""
+    return f"?{query}" if (query := visit.http.rel_url.raw_query_string) else ""
+
+
+async def _next_address(visit: Visit, request: Request) -> str:
+    return ROOT
+
+
 async def _read(visit: Visit) -> Request:
     return _require_in_sight(visit, await visit.services.requests.get(visit.http.match_info["id"]))
 
@@ -111,21 +141,21 @@ async def _request_page(
     # Only the records and grants of first-stage reviewers let anything through.
     if services.rights.config.route(request.route).first_stage_of(visit.reviewer) != 0:
         view = replace(view, teaches=(), offers=())
-    # What was typed survives a refusal, unless it was typed about another revision.
-    typed: Mapping[str, str] = visit.form if visit.form.get("digest") == view.digest else {}
     return visit.render(
         "request.html",
         status=refusal.status if refusal else 200,
         refusal=refusal and str(refusal),
+        faulty=getattr(refusal, "field", None),
         view=view,
         revealed=revealed is not None,
         version=request.version,
         card=await offload(size_of(view), drawn_card, view),
         hindrance=_hindrance(visit, request),
         grants={verb: grant_wording(view, verb) for verb in view.offers},
-        editable=editable_texts(masked),  # an edit is told from an untouched field by comparing with this
-        edit_field=EDIT_FIELD,
-        typed=typed,
+        editable={name: (text, fingerprint(text)) for name, text in editable_texts(masked).items()},
+        draft=Draft.of(visit.form),
+        reasons=REASONS,
+        filters=_filters(visit),
         timeline=await timeline(services, request.id),
         most_events=MOST_EVENTS,
     )

@@ -3,7 +3,6 @@
 A browser goes on through `/enter` to its secret path; `addresses` says why.
 """
 
-import re
 import secrets
 
 from aiohttp import web
@@ -17,36 +16,37 @@ from sayso_bot.inbox.addresses import (
     TICKET_COOKIE,
     WANTED_COOKIE,
     is_browser,
+    remembered,
     root_of,
     set_cookie,
     sign_in_cookie_of,
 )
-from sayso_bot.inbox.page import Visit, page, see_other
+from sayso_bot.inbox.page import FORM, Visit, page, see_other
 from sayso_bot.inbox.rendering import render
 from sayso_gate.features.people.sign_in import SIGN_IN_LIFE
 from sayso_gate.model.errors import Forbidden
 
 routes = web.RouteTableDef()
 
-_BELOW_ROOT = re.compile(r"[/?][!-~]*")
-
 
 @routes.get("/sign-in/{token}")
 async def offer(http: web.Request) -> web.Response:
     reviewer = await http.app[SERVICES].sign_ins.link_holder(http.match_info["token"])
-    return render("sign_in.html", reviewer=reviewer, days=SIGN_IN_LIFE.days)
+    return render("sign_in.html", reviewer=reviewer, days=SIGN_IN_LIFE.days, nonce=secrets.token_urlsafe(32))
 
 
 @routes.post("/sign-in/{token}")
 async def accept(http: web.Request) -> web.Response:
     sign_ins = http.app[SERVICES].sign_ins
-    cookie = await sign_ins.redeem(http.match_info["token"])
+    cookie = await sign_ins.redeem(http.match_info["token"], http[FORM].get("nonce"))
     # The sign-in that this client now forgets.
-    await sign_ins.sign_out(http.cookies.get(SIGN_IN_COOKIE, ""))
+    if (earlier := http.cookies.get(SIGN_IN_COOKIE, "")) != cookie:
+        await sign_ins.sign_out(earlier)
     await sign_ins.sign_out(sign_ins.successor_of(http.cookies.get(TICKET_COOKIE, "")))
     if is_browser(http):
         return see_other(f"{ROOT}/enter/{cookie}")
-    response = see_other(ROOT)
+    response = see_other(remembered(http))
+    response.del_cookie(WANTED_COOKIE, path=ROOT)
     set_cookie(http, response, SIGN_IN_COOKIE, cookie, SIGN_IN_LIFE, ROOT)
     return response
 
@@ -71,10 +71,7 @@ async def enter(http: web.Request) -> web.Response:
 async def resume(http: web.Request) -> web.Response:
     """Not a `page`, which would send a browser whose sign-in has ended round again."""
     await http.app[SERVICES].sign_ins.signed_in_as(http.cookies.get(BROWSER_COOKIE, ""))
-    wanted = http.cookies.get(WANTED_COOKIE, "")
-    response = see_other(ROOT + wanted if _BELOW_ROOT.fullmatch(wanted) else ROOT)
-    response.del_cookie(WANTED_COOKIE, path=ROOT)
-    return response
+    return see_other(remembered(http))
 
 
 @routes.post("/sign-out")

@@ -6,6 +6,7 @@ Whoever can run `sayso link` can sign in, so each sign-in is announced in the re
 import secrets
 from collections.abc import Mapping
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.outbox import Outbox
@@ -23,6 +24,8 @@ CHANNEL = "inbox"
 SIGN_IN_JOB = "sign_in"
 LINK_MINUTES = 15
 SIGN_IN_LIFE = timedelta(days=7)
+_REPEAT_WITHIN = timedelta(minutes=2)
+_MOST_TAPS = 5
 
 
 class SignIns:
@@ -58,17 +61,37 @@ class SignIns:
             raise _dead_link()
         return reviewer
 
-    async def redeem(self, token: str) -> str:
-        """Use a link up, and return the cookie's value."""
-        reviewer = await self.link_holder(token)
-        link_hash, cookie, now = self._hash(token), secrets.token_urlsafe(32), self._clock.now()
+    async def redeem(self, token: str, nonce: str | None = None) -> str:
+        """Use a link up, and return the cookie's value.
+
+        Only the page that offered the link knows `nonce`, so a second tap there gets the same sign-in, and nobody else.
+        """
+        seed = f"{token} {nonce or secrets.token_urlsafe(32)}".encode(errors="replace")
+        cookies = [self._keys.lookup_hash(f"tap {tap}", seed).hex() for tap in range(_MOST_TAPS + 1)]
+        if await self._exchange(token, cookies[0]):
+            return cookies[0]
+        recent = self._clock.now() + SIGN_IN_LIFE - _REPEAT_WITHIN  # only a sign-in that has just begun lasts till then
+        for cookie, fresh in pairwise(cookies):
+            if await sign_ins.holder(self._database, "cookie", self._hash(cookie), recent):
+                return cookie
+            # An earlier tap got as far as `replace`, and the browser may have dropped that answer.
+            spent = self._hash(self.successor_of(cookie))
+            if await sign_ins.holder(self._database, "cookie", spent, recent):
+                await sign_ins.rename(self._database, spent, self._hash(fresh))
+                return fresh
+        raise _dead_link()
+
+    async def _exchange(self, token: str, cookie: str) -> bool:
+        reviewer = await self._holder("link", token)
+        if reviewer is None:
+            return False
+        link_hash, now = self._hash(token), self._clock.now()
         payload = {"reviewer": reviewer, "link": link_hash.hex(), "at": now.isoformat()}
         chats = self._rights.config.direct_chats(reviewer)
         jobs = [Job(SIGN_IN_JOB, f"{channel}:{chat}", SIGN_IN_JOB, payload) for channel, chat in chats]
-        if not await sign_ins.exchange(self._database, link_hash, self._hash(cookie), now + SIGN_IN_LIFE, jobs):
-            raise _dead_link()
+        exchanged = await sign_ins.exchange(self._database, link_hash, self._hash(cookie), now + SIGN_IN_LIFE, jobs)
         self._outbox.wake()
-        return cookie
+        return exchanged
 
     async def announce(self, channels: Mapping[str, Channel], job: Job) -> None:
         """Even a sign-in that has ended since: it may have been used."""

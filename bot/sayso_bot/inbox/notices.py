@@ -1,0 +1,38 @@
+"""The line that tells the next page what a form has just done. It travels sealed, so no link can put words there."""
+
+import msgspec
+from msgspec.structs import replace
+
+from sayso_gate.model.request import Status
+from sayso_gate.services import Services
+
+_LONGEST = 300  # characters, so that it fits a cookie
+
+
+class Answered(msgspec.Struct, frozen=True):
+    id: str
+    revision: int
+    gist: str
+
+
+class Notice(msgspec.Struct, frozen=True):
+    text: str
+    about: Answered | None = None
+
+
+def seal(services: Services, notice: Notice, owner: str) -> str:
+    plain = msgspec.json.encode(replace(notice, text=notice.text[:_LONGEST]))
+    return services.keys.cipher.encrypt(plain, owner).hex()
+
+
+async def unseal(services: Services, sealed: str, owner: str) -> Notice | None:
+    """A request can change between an answer and the next page, and "Approved" must not stand above its new card."""
+    try:
+        notice = msgspec.json.decode(services.keys.cipher.decrypt(bytes.fromhex(sealed), owner) or b"", type=Notice)
+    except ValueError:
+        return None
+    if notice.about:
+        for request in await services.requests.outlines([notice.about.id]):
+            if request.status is Status.STALE or request.revision != notice.about.revision:
+                return replace(notice, text="The request has changed since you answered, so your answer has lapsed.")
+    return notice
