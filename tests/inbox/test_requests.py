@@ -3,6 +3,7 @@
 import re
 from datetime import timedelta
 
+from sayso_bot.inbox.answers import REASONS
 from sayso_bot.inbox.pages import pending
 from sayso_bot.inbox.pages import request as request_pages
 from sayso_bot.inbox.rendering import span
@@ -96,7 +97,8 @@ async def test_request_text_is_whole_inert_visible_and_masked(open_gate):
     assert "a⟨U+202E⟩b" in page.text
     assert page.button("Edit")["arg:note"] == MARKUP
     others = [await visitor.get("/inbox"), await visitor.get(f"{page.path}/workflow")]
-    for shown in (page, *others, await visitor.press(page, "Reject", {"comment": MARKUP})):
+    await visitor.press(page, "Reject", {"comment": MARKUP})
+    for shown in (page, *others, await visitor.open(request)):
         assert MARKUP in shown.text
         assert "<marquee" not in shown.html
         assert token not in shown.html
@@ -129,7 +131,7 @@ async def test_a_grant_is_offered_to_the_first_stage_and_confirmed_only_if_given
     late, request = await read(), await read()
     gate.clock.advance(601)
     await gate.until(request, waiting_for=["first", "second"])
-    assert list((await second.open(request)).buttons) == ["Sign out", "Approve", "Reject", "Replan"]
+    assert list((await second.open(request)).buttons) == ["Sign out", "Approve", "Reject", "Replan", *REASONS]
 
     page = await first.open(late)
     await gate.decide(late)

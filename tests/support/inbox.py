@@ -17,10 +17,15 @@ class Page(HTMLParser):
         super().__init__()
         self.status, self.headers, self.cookies = response.status, response.headers, response.cookies
         self.path, self.html = response.url.path, html
-        self.text, self.notices, self.tags, self.buttons = "", [], [], {}
-        self._fields = {}
+        self.text, self.notices, self.tags = "", [], []
+        self._buttons, self._actions = {}, {}
+        self._fields, self._action = {}, None
         self._opened = {}, 0
         self.feed(html)
+        self.buttons = {label: fields | own for label, (fields, own) in self._buttons.items()}
+
+    def action(self, label):
+        return next(action for name, action in self._actions.items() if name.startswith(label)) or self.path
 
     def button(self, label):
         return next((fields for name, fields in self.buttons.items() if name.startswith(label)), None)
@@ -31,9 +36,10 @@ class Page(HTMLParser):
     def handle_starttag(self, tag, attrs):
         attributes = dict(attrs)
         self.tags.append((tag, attributes))
-        self._opened = attributes, len(self.text)
+        if tag != "a":  # a link is part of the line around it
+            self._opened = attributes, len(self.text)
         if tag == "form":
-            self._fields = {}
+            self._fields, self._action = {}, attributes.get("action")
         elif tag == "input" and "name" in attributes:
             self._fields[attributes["name"]] = attributes.get("value", "")
 
@@ -47,13 +53,15 @@ class Page(HTMLParser):
             self._fields[attributes["name"]] = re.sub(r"\r\n|\r|\n", "\r\n", inside.removeprefix("\n"))
         elif tag == "button":
             own = {attributes["name"]: attributes["value"]} if "name" in attributes else {}
-            self.buttons[inside] = self._fields | own
+            self._buttons[inside] = self._fields, own
+            self._actions[inside] = attributes.get("formaction", self._action)
         elif tag == "p" and attributes.get("role") in ("alert", "status"):
             self.notices.append(inside)
         elif tag == "dd":
             self.text = re.sub(r"\0\s*", ": ", self.text)  # as a card in a chat writes a field
         self.text += "\0" if tag == "dt" else "" if tag in _INLINE else "\n"
-        self._opened = {}, len(self.text)
+        if tag != "a":
+            self._opened = {}, len(self.text)
 
 
 class Visitor:
@@ -80,7 +88,7 @@ class Visitor:
         return await self.get(f"/inbox/requests/{request['id']}")
 
     async def press(self, page, label, fields=None):
-        return await self.post(page.path, page.button(label) | (fields or {}))
+        return await self.post(page.action(label), page.button(label) | (fields or {}))
 
     async def send(self, method, path, data, headers, *, follow=True):
         cookie = "; ".join(f"{name}={value}" for name, value in self.cookies.items())

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from sayso_gate.model.request import Status
 from sayso_gate.services import Services
 
-_LONGEST = 300  # characters, so that it fits a cookie
+_LONGEST = 400  # characters of each text, so that both fit a cookie
 
 
 class Answered(msgspec.Struct, frozen=True):
@@ -21,7 +21,8 @@ class Notice(msgspec.Struct, frozen=True):
 
 
 def seal(services: Services, notice: Notice, owner: str) -> str:
-    plain = msgspec.json.encode(replace(notice, text=notice.text[:_LONGEST]))
+    about = notice.about and replace(notice.about, gist=notice.about.gist[:_LONGEST])
+    plain = msgspec.json.encode(Notice(notice.text[:_LONGEST], about))
     return services.keys.cipher.encrypt(plain, owner).hex()
 
 

@@ -41,7 +41,7 @@ from sayso_gate.services import Services
 
 __all__ = ["FORM", "ROOT", "SIGN_IN_COOKIE", "Visit", "page", "see_other"]
 
-FORM = "form"  # where a POST keeps its fields
+FORM = web.RequestKey[Mapping[str, str]]("form")  # of a POST
 _NOTICE_COOKIE = "sayso_notice"
 
 

@@ -10,17 +10,18 @@ from sayso_bot.inbox.card import drawn_card
 from sayso_bot.inbox.drafts import Draft, editable_texts, fingerprint
 from sayso_bot.inbox.notices import Answered
 from sayso_bot.inbox.page import ROOT, Visit, page
+from sayso_bot.inbox.queue import address, next_address, paging_of
 from sayso_bot.inbox.timeline import MOST_EVENTS, timeline
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.features.people.sign_in import CHANNEL
 from sayso_gate.model.errors import Conflict, Forbidden, Invalid, NotFound, Refusal, no_such_request
+from sayso_gate.model.gist import gist
 from sayso_gate.model.request import Request, Status, Verb
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.transitions.decide import require_answerable, require_entitled
 from sayso_storage.requests import history as request_history
 
 WORKFLOW_REACH = 20
-_LONGEST_GIST = 80  # characters
 
 routes = web.RouteTableDef()
 
@@ -42,18 +43,18 @@ async def respond(visit: Visit) -> web.Response:
         except NotFound:
             raise refusal from None
     view = visit.services.rights.short(decided)
-    about = Answered(view.id, view.revision, _gist(view))
+    about = Answered(view.id, view.revision, visible_line(gist(view)))
     # An edit can move a request to a route or a stage that this reviewer is not on.
     if verb is Verb.EDIT and view.status is Status.PENDING and _in_sight(visit, decided):
-        here = f"{ROOT}/requests/{view.id}{_filters(visit)}"
+        here = address(paging_of(visit), f"/requests/{view.id}")
         return visit.redirect(here, "Edited. The changed action still needs approval.", about)
-    return visit.redirect(await _next_address(visit, decided), acknowledgement(view, verb), about)
+    return visit.redirect(await next_address(visit, decided), acknowledgement(view, verb), about)
 
 
 @routes.get("/requests/{id}/next")
 @page
 async def skip(visit: Visit) -> web.Response:
-    return visit.redirect(await _next_address(visit, await _outline(visit)))
+    return visit.redirect(await next_address(visit, await _outline(visit)))
 
 
 @routes.post("/requests/{id}/draft")
@@ -97,21 +98,6 @@ async def workflow(visit: Visit) -> web.Response:
     )
 
 
-def _gist(view: RequestView) -> str:
-    words = view.title or " ".join([view.tool, *map(str, view.args.values())])
-    line = visible_line(words)
-    return line if len(line) <= _LONGEST_GIST else f"{line[:_LONGEST_GIST]}…"
-
-
-def _filters(visit: Visit) -> str:
-    """The queue's filters travel from request to request in the query string."""
-    return f"?{query}" if (query := visit.http.rel_url.raw_query_string) else ""
-
-
-async def _next_address(visit: Visit, request: Request) -> str:
-    return ROOT
-
-
 async def _read(visit: Visit) -> Request:
     return _require_in_sight(visit, await visit.services.requests.get(visit.http.match_info["id"]))
 
@@ -149,13 +135,15 @@ async def _request_page(
         view=view,
         revealed=revealed is not None,
         version=request.version,
-        card=await offload(size_of(view), drawn_card, view),
+        card=await offload(
+            size_of(view), drawn_card, view, services.rights.config.wall_clock(visit.reviewer, services.clock.now())
+        ),
         hindrance=_hindrance(visit, request),
         grants={verb: grant_wording(view, verb) for verb in view.offers},
         editable={name: (text, fingerprint(text)) for name, text in editable_texts(masked).items()},
         draft=Draft.of(visit.form),
         reasons=REASONS,
-        filters=_filters(visit),
+        filters=address(paging_of(visit), "").removeprefix(ROOT),
         timeline=await timeline(services, request.id),
         most_events=MOST_EVENTS,
     )
