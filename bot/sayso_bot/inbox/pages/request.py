@@ -10,7 +10,7 @@ from sayso_bot.inbox.card import drawn_card
 from sayso_bot.inbox.drafts import Draft, editable_texts, fingerprint
 from sayso_bot.inbox.notices import Answered
 from sayso_bot.inbox.page import ROOT, Visit, page
-from sayso_bot.inbox.queue import address, next_address, paging_of
+from sayso_bot.inbox.queue import address, filters_of, next_address, paging_of, place_of
 from sayso_bot.inbox.timeline import MOST_EVENTS, timeline
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.features.people.sign_in import CHANNEL
@@ -35,6 +35,9 @@ async def show(visit: Visit) -> web.Response:
 @routes.post("/requests/{id}")
 @page
 async def respond(visit: Visit) -> web.Response:
+    paging = paging_of(visit)
+    filters_of(paging)  # a bad address is refused now, and not once the answer has counted
+    place_of(paging)
     try:
         verb, decided = await answer(visit, visit.http.match_info["id"])
     except (Conflict, Forbidden, Invalid) as refusal:
@@ -46,7 +49,7 @@ async def respond(visit: Visit) -> web.Response:
     about = Answered(view.id, view.revision, visible_line(gist(view)))
     # An edit can move a request to a route or a stage that this reviewer is not on.
     if verb is Verb.EDIT and view.status is Status.PENDING and _in_sight(visit, decided):
-        here = address(paging_of(visit), f"/requests/{view.id}")
+        here = address(paging, f"/requests/{view.id}")
         return visit.redirect(here, "Edited. The changed action still needs approval.", about)
     return visit.redirect(await next_address(visit, decided), acknowledgement(view, verb), about)
 
