@@ -9,6 +9,7 @@ from sayso_bot.channels.cards.build import build_card
 from sayso_gate.features.cards.channel import CardState
 from sayso_gate.model.request import Status, Verb
 from sayso_gate.model.view import RequestView
+from sayso_gate.model.wall_clock import WallClock
 
 
 @pytest.fixture(scope="session")
@@ -60,6 +61,6 @@ def draw(view):
             changes["action"] = {"tool": "shell", "args": args}
         changed = replace(view, **changes)
         buttons = {Verb.REJECT: "r", Verb.APPROVE: "a"} if changed.status is Status.PENDING else {}
-        return build_card(CardState(changed, buttons))
+        return build_card(CardState(changed, buttons, wall_clock=WallClock(UTC, view.created_at)))
 
     return card

@@ -15,22 +15,17 @@ from sayso_gate.features.cards.channel import CardState
 from sayso_gate.model.request import Status, Verb
 
 PENDING = """\
-✋ Approval needed
-
-Tool: refund
+▸ refund
 Target: shop
-
-Arguments
 order: A-17
 amount: 100
-
 Requested by: agent
-
-In the requester's words (not checked)
+In the requester's words (unchecked)
 Summary: Charged twice
+Expires 15:30, then nothing runs
 
+Tool: refund
 Can answer: first
-Expires 4 Mar 15:30 UTC; then nothing runs.
 Request r1"""
 
 
@@ -44,10 +39,11 @@ def test_quorum_and_escalation_are_spelled_out(draw, view):
     due_at = view.expires_at - timedelta(minutes=10)
     card = draw(quorum=2, approvals=["first"], waiting_for=["second"], escalates_to=["third"], due_at=due_at)
     assert card.headline.endswith("1 of 2")
-    assert card.footer[:3] == (
+    assert (*card.footer, *card.small_print)[:4] == (
         "first said yes; 1 more needed.",
+        "Expires 15:30, then nothing runs",
         "Can answer: second",
-        "With no decision by 4 Mar 15:20 UTC, it also goes to third.",
+        "With no decision by 15:20, it also goes to third.",
     )
 
 

@@ -7,21 +7,26 @@ from hypothesis import strategies as st
 from sayso import Request
 from sayso_bot.channels.cards.diff import changed_lines
 from sayso_bot.channels.cards.fit import fit
+from sayso_bot.channels.cards.model import Part
 from sayso_bot.channels.cards.plain import plain_text
 from sayso_bot.channels.telegram.render import fits
 from sayso_bot.cli.display import in_full, view_of
 from sayso_gate.model.request import Status
 
 
+def changed_part(card):
+    return next(section for section in card.sections if section.part is Part.CHANGES)
+
+
 def changes(card):
-    return [f"{field.label}: {field.value}" for field in card.sections[0].fields]
+    return [f"{field.label}: {field.value}" for field in changed_part(card).fields]
 
 
-def test_changes_come_first_with_their_author(draw):
+def test_changes_are_shown_with_their_author(draw):
     before = {"tool": "t", "target": "a", "args": {"n": 1, "same": 2, "gone": 3}, "preconditions": {"price": "9 EUR"}}
     after = {"tool": "t", "target": "b", "args": {"n": True, "same": 2}, "preconditions": {"price": "12 EUR"}}
     card = draw(action=after, previous_action=before, edited_by="first")
-    assert "edited by first" in card.sections[0].heading
+    assert "edited by first" in changed_part(card).heading
     assert changes(card) == [
         "Target: a → b",
         "n: 1 → true",

@@ -39,7 +39,7 @@ def test_any_card_is_made_to_fit_and_loses_nothing(draw, args):
     card = draw(args)
     fitted = fit(card, fits)
     assert fits(fitted.card)
-    assert "Tool: shell" in plain_text(fitted.card)
+    assert plain_text(fitted.card).startswith("▸ shell\n")
     assert fitted.attachment.content.decode() == plain_text(card) + "\n"
 
 

@@ -65,7 +65,7 @@ FINAL = "❌ Rejected by first"
         ([SOUND], FINAL, set()),
         ([], FINAL, {checker.LOST_REQUEST}),
         ([SOUND, SOUND], FINAL, {checker.LOST_REQUEST}),
-        ([SOUND], "✋ Approval needed", {checker.WRONG_CARD}),
+        ([SOUND], "Expires 17:30, then nothing runs", {checker.WRONG_CARD}),
         (
             [Stored("r1", "pending", [CREATED], ["m1"])],
             FINAL,

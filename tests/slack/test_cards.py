@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso_bot.channels.cards.fit import fit
-from sayso_bot.channels.cards.model import Button, Card, Field, Section
+from sayso_bot.channels.cards.model import Button, Card, Field, Part, Section
 from sayso_bot.channels.slack.api import SlackApi, translated_failures
-from sayso_bot.channels.slack.render import card_message, fits
+from sayso_bot.channels.slack.render import as_update, card_message, fits
 from sayso_bot.channels.slack.settings import Settings
 from sayso_bot.cli.init.platform import Unpaced
 from sayso_bot.demo.standins.slack import StandInSlack
@@ -35,16 +35,13 @@ texts = st.builds(lambda parts, times: "".join(parts) * times, st.lists(pieces, 
 @given(st.lists(st.builds(Field, st.just("name") | texts, texts), min_size=1, max_size=8))
 def test_any_text_is_inert_and_whole_on_the_card_or_in_its_file(fields):
     buttons = tuple(Button(verb, verb.capitalize(), "t" * 40, "plain") for verb in Verb)
-    fitted = fit(Card("id", "Approval needed", (Section(None, tuple(fields)),), ("Request id",), buttons), fits)
+    sections = (Section(None, tuple(fields)), Section(None, (fields[0],), Part.DETAILS))
+    fitted = fit(Card(request_id="id", preview=fields[0].value[:160], sections=sections, buttons=buttons), fits)
+    assert read_message(as_update(card_message(fitted.card))).live == []
     shown = read_message(card_message(fitted.card))
     assert shown.live == []
     assert [button["action_id"] for button in shown.buttons] == list(Verb)
     assert fitted.attachment or all(field.label in shown.text and field.value in shown.text for field in fields)
-
-
-@pytest.mark.parametrize(("tool", "text"), [("send_mail", "Asking: send_mail"), ("example.com", "Asking")])
-def test_a_notification_names_the_tool_only_if_it_is_inert(tool, text):
-    assert card_message(Card("id", "Asking", (Section(None, (Field("Tool", tool),)),), (), ()))["text"] == text
 
 
 def test_the_stand_in_notices_markup_and_oversize_text():

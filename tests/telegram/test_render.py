@@ -1,13 +1,14 @@
 """Cards, as the stand-in's rules say that Telegram would show them."""
 
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 from sayso_bot.channels.cards.fit import fit
-from sayso_bot.channels.cards.model import Card, Field, Section
+from sayso_bot.channels.cards.model import Card, Field, Part, Section
 from sayso_bot.channels.cards.text import visible, visible_line
 from sayso_bot.channels.telegram.render import card_text, fits
-from sayso_bot.demo.standins.telegram.rules import live_parts, shown_text
+from sayso_bot.demo.standins.telegram.rules import Breach, live_parts, shown_text
 
 PIECES = [
     "@everyone",
@@ -29,7 +30,11 @@ hostile = st.lists(st.sampled_from(PIECES) | st.characters(codec="utf-8"), min_s
 
 def card_of(pairs):
     fields = tuple(Field(visible_line(label), visible(value)) for label, value in pairs)
-    return Card("r1", "✋ Approval needed", (Section("Arguments", fields),), ("Request r1",), ())
+    return Card(
+        request_id="r1",
+        sections=(Section("Arguments", fields), Section(None, fields[:1], Part.DETAILS)),
+        small_print=("Request r1",),
+    )
 
 
 @given(st.lists(st.tuples(hostile, hostile), max_size=5))
@@ -48,4 +53,15 @@ def test_request_text_arrives_unaltered_and_nothing_in_it_is_live(pairs):
 
 def test_a_value_of_several_lines_is_boxed():
     text = card_text(card_of([("script", "ls\nRequested by: root")]))
-    assert [entity.type for entity in text.entities] == ["bold", "bold", "pre"]
+    assert [entity.type for entity in text.entities] == ["italic", "pre", "expandable_blockquote", "pre"]
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner", "length"),
+    [("code", "bold", 2), ("blockquote", "expandable_blockquote", 2), ("bold", "italic", 5)],
+)
+def test_the_stand_in_refuses_entities_that_cannot_nest(outer, inner, length):
+    with pytest.raises(Breach, match="cannot start inside"):
+        live_parts(
+            "abcdef", [{"type": outer, "offset": 0, "length": 4}, {"type": inner, "offset": 1, "length": length}]
+        )

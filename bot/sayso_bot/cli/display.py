@@ -1,8 +1,6 @@
 """Requests as text for a terminal: the same card as in chat, and a table of many."""
 
-import json
 from collections.abc import Iterable, Sequence
-from datetime import UTC
 
 import msgspec
 
@@ -12,9 +10,11 @@ from sayso_bot.channels.cards.plain import plain_text
 from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.cli.terminal import Failure
 from sayso_gate.features.cards.channel import CardState
+from sayso_gate.model.gist import gist
 from sayso_gate.model.view import RequestView
+from sayso_gate.model.wall_clock import WallClock
 
-_COLUMNS = ("ID", "EXPIRES", "REQUESTER", "TOOL", "ARGUMENTS")
+_COLUMNS = ("ID", "EXPIRES", "REQUESTER", "ACTION")
 
 
 def view_of(request: Request) -> RequestView:
@@ -40,5 +40,5 @@ def table(columns: Sequence[str], cells: Iterable[Sequence[object]]) -> str:
 
 
 def _row(view: RequestView) -> tuple[str, ...]:
-    expires = f"{view.expires_at.astimezone(UTC):%d %b %H:%M} UTC"
-    return view.id, expires, view.requester, view.tool, json.dumps(view.args, ensure_ascii=False)
+    asker = f"{view.requester} ({view.agent.label})" if view.agent else view.requester
+    return view.id, WallClock().time(view.expires_at), asker, gist(view)

@@ -53,7 +53,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
         groups = GroupRefresher(database, rights, services.leases, clock, channels)
         await groups.catch_up()
         reminders = Reminders(database, rights, requests, services.outbox, clock, channels)
-        folding = Folding(database, requests, keys, channels)
+        folding = Folding(database, rights, requests, keys, channels)
         handlers: dict[str, Deliver] = {
             CARD_JOB: CardDelivery(database, rights, requests, folding, channels),
             FOLD_JOB: folding.deliver,

@@ -6,12 +6,14 @@ from sayso_gate.model.view import RequestView
 
 FILE_VERBS = {"read_file": "Read", "write_file": "Write", "edit_file": "Edit"}
 
-_LONGEST = 120
+_LONGEST = 160
 
 
 def gist(view: RequestView) -> str:
-    """It holds request text, and is as masked as the view is."""
-    line = view.title or _untitled(view)
+    """The gravest danger and the action. It holds request text, and is as masked as the view is."""
+    line = view.title if view.title and view.title[0].isalpha() else _untitled(view)
+    if view.dangers:
+        line = f"{view.dangers[0].mark} {view.dangers[0].line} · {line}"
     return line if len(line) <= _LONGEST else f"{line[:_LONGEST]}…"
 
 
@@ -22,4 +24,6 @@ def _untitled(view: RequestView) -> str:
     if view.tool in FILE_VERBS and isinstance(path := view.args.get("path"), str):
         return f"{FILE_VERBS[view.tool]}{target}: {path}"
     args = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in view.args.items())
-    return f"{view.tool}{target}: {args}" if args else f"{view.tool}{target}"
+    # Only the gate may open the line with a symbol.
+    tool = view.tool if view.tool[:1].isalpha() else json.dumps(view.tool)
+    return f"{tool}{target}: {args}" if args else f"{tool}{target}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sayso.hook.changes import diff_attachment
 from sayso.hook.line_diff import changed_runs
-from sayso_bot.channels.cards.model import Field, Kind
+from sayso_bot.channels.cards.model import Field, Kind, Section
 from sayso_bot.channels.cards.text import visible, visible_line
 from sayso_bot.channels.cards.values import shown_name, shown_value
 from sayso_gate.model.gist import FILE_VERBS
@@ -17,7 +17,8 @@ _READS_AS_A_COMMAND = re.compile(r"[a-z./~($]|[A-Z_][A-Z0-9_]*+=")
 _SIDES = ("old_string", "new_string")
 
 
-def action_fields(action: Json, title: str | None) -> tuple[Field, ...]:
+def action_sections(action: Json, title: str | None) -> tuple[Section, Section]:
+    """The lead, and the other arguments. They are apart so that the lead stays when those move to a file."""
     tool, args = action["tool"], dict(action.get("args") or {})
     lead = [_title(title)] if title else []
     if tool == "execute" and isinstance(args.get("command"), str):
@@ -29,7 +30,8 @@ def action_fields(action: Json, title: str | None) -> tuple[Field, ...]:
         lead.append(Field("", shown_name(tool), Kind.TITLE))
     if action.get("target") is not None:
         lead.append(Field("Target", shown_value(action["target"])))
-    return (*lead, *(_edit(args) if tool in ("edit_file", "apply_patch") else named(args)))
+    others = _edit(args) if tool in ("edit_file", "apply_patch") else named(args)
+    return Section(None, tuple(lead)), Section(None, tuple(others))
 
 
 def other_files(action: Json, attachments: dict[str, str]) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from sayso.checking import FOUND_ON_DISK
-from sayso_bot.channels.cards.action import action_fields, named, other_files
+from sayso_bot.channels.cards.action import action_sections, named, other_files
 from sayso_bot.channels.cards.changes import what_changed
 from sayso_bot.channels.cards.model import Button, Card, Field, Kind, Part, Section
 from sayso_bot.channels.cards.text import visible, visible_line
@@ -38,11 +38,10 @@ def build_card(state: CardState) -> Card:
     grants = (grant_wording(view, verb).explanation for verb in Verb if verb.grants and verb in state.buttons)
     sections = (*_action(view), replace(what_changed(view), part=Part.CHANGES), *_context(view), _details(view))
     kept = () if view.action else ("The action is shown as kept in history.",)
-    danger = danger_line(view.dangers)
     return Card(
         request_id=view.id,
-        preview=" · ".join(filter(None, (danger, visible_line(gist(view))))),
-        danger=danger,
+        preview=visible_line(gist(view)),
+        danger=danger_line(view.dangers),
         sections=tuple(section for section in sections if section.fields),
         headline="" if view.status is Status.PENDING and view.quorum <= 1 else headline(view),
         footer=(*notice, *next_steps(view, state.wall_clock)),
@@ -61,7 +60,7 @@ def _action(view: RequestView) -> tuple[Section, ...]:
         for name, text in other_files(action, view.attachments).items()
     )
     return (
-        Section(None, action_fields(action, view.title)),
+        *action_sections(action, view.title),
         Section(None, _labelled([("Credentials to release", ", ".join(view.release))])),
         Section("Only if these still hold", named(preconditions)),
         Section("The requester found a problem on its disk", named({"problem": found} if found else {})),
@@ -75,11 +74,13 @@ def _kind_of_file(name: str) -> Kind:
 
 def _context(view: RequestView) -> tuple[Section, ...]:
     why = "Why" if automatic(view.decided_by) is Automatic.POLICY else "Why it asks"
+    allowed = view.always.commands if view.always and Verb.ALLOW_ALWAYS in view.offers else ()
     context = [
         ("Agent", view.agent.label if view.agent else None),
         ("Requested by", None if _agent_says_enough(view) else view.requester),
         ("On behalf of", view.on_behalf_of),
         (why, ". ".join(view.reasons)),
+        (ALWAYS_COVERS, "; ".join(map(str, allowed))),
         ("Feedback" if view.status is Status.REPLAN else "Comment", view.comment),
     ]
     words = [("Summary", view.summary), ("Evidence", view.evidence), ("Impact", view.impact)]
@@ -95,9 +96,7 @@ def _agent_says_enough(view: RequestView) -> bool:
 
 
 def _details(view: RequestView) -> Section:
-    allowed = view.always.commands if view.always and Verb.ALLOW_ALWAYS in view.offers else ()
     details = [
-        (ALWAYS_COVERS, "; ".join(map(str, allowed))),
         ("Learning", "; ".join(view.teaches)),
         ("Tool", view.tool),
         ("Requested by", view.requester if _agent_says_enough(view) else None),

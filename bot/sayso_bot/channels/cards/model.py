@@ -17,7 +17,7 @@ class Kind(StrEnum):
 class Part(StrEnum):
     """What a section is about, in the order of a card."""
 
-    ACTION = auto()  # its first field is the card's lead
+    ACTION = auto()  # the first field of all is the card's lead
     CHANGES = auto()  # since the revision before
     CONTEXT = auto()  # who asks and why, and what reviewers said
     WORDS = auto()  # the requester's own, which nobody has checked

@@ -6,8 +6,9 @@ from sayso_bot.channels.cards.wording import in_utc
 from sayso_bot.channels.commands.call import Invocation
 from sayso_gate.features.cards.channel import NOTICE_LINES, Notice
 from sayso_gate.features.people import sign_in
+from sayso_gate.model.gist import gist
 from sayso_gate.model.learning import DecisionRecord
-from sayso_gate.model.request import Request
+from sayso_gate.model.view import RequestView
 from sayso_gate.rules.config.values import parse_duration
 
 MOST_REPOSTED = 5  # a chat takes about one card a second, and new requests queue with these
@@ -26,7 +27,8 @@ async def pending(call: Invocation) -> Notice:
     if len(found) > len(shown):
         count = f"more than {count}"
         advice += f" These are the newest. Ask again for the next, or see them all with {call.prefix}inbox"
-    return Notice(f"✋ Waiting for you: {count}", tuple(map(_request_line, shown)), text=advice)
+    lines = tuple(_request_line(call.services.rights.short(request)) for request in shown)
+    return Notice(f"✋ Waiting for you: {count}", lines, text=advice)
 
 
 async def history(call: Invocation) -> Notice:
@@ -62,9 +64,8 @@ async def inbox(call: Invocation) -> Notice:
     return Notice("Your inbox", text=warning, link=link)
 
 
-def _request_line(request: Request) -> str:
-    target = f" on {request.brief.target}" if request.brief.target else ""
-    return f"{request.id} · {request.requester} · {request.brief.tool}{target}"
+def _request_line(view: RequestView) -> str:
+    return f"{gist(view)} · {view.requester} · {view.id}"
 
 
 def _decision_line(decision: DecisionRecord) -> str:

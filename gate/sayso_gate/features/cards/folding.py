@@ -9,12 +9,14 @@ from contextlib import suppress
 import msgspec
 
 from sayso_gate.engine.requests import Requests
+from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.buttons import FoldButton, FoldCommand, sign_fold_button
 from sayso_gate.features.cards.channel import Channel, Notice, NoticeButton
 from sayso_gate.features.cards.drawing import is_live
 from sayso_gate.features.cards.troubles import LASTING_AFTER, Troubles
 from sayso_gate.model.change import Job
 from sayso_gate.model.errors import TryAgain, Undeliverable
+from sayso_gate.model.gist import gist
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.request import Request, Trouble
 from sayso_gate.rules.transitions.context import card_flow, card_job_in
@@ -27,8 +29,12 @@ MOST_OPEN_CARDS = 10
 
 
 class Folding:
-    def __init__(self, database: Database, requests: Requests, keys: Keys, channels: Mapping[str, Channel]) -> None:
+    def __init__(
+        self, database: Database, rights: Rights, requests: Requests, keys: Keys, channels: Mapping[str, Channel]
+    ) -> None:
         self._folds = Folds(database)
+        self._rights = rights
+        self._requests = requests
         self._troubles = Troubles(requests)
         self._keys = keys
         self._channels = channels
@@ -93,7 +99,7 @@ class Folding:
         """A folded request counts as delivered, unless a lasting fault keeps the chat from hearing of it."""
         unheard_of = [(place.request_id, place.slot) for place in folded if place.position > fold.shown_up_to]
         try:
-            message = await _show(channel, fold, self._notice(fold, folded))
+            message = await _show(channel, fold, await self._notice(fold, folded))
         except TryAgain as error:
             if error.after is None and job.attempts + 1 >= LASTING_AFTER:
                 await self._troubles.failed(job, channel, unheard_of, str(error))
@@ -103,7 +109,7 @@ class Folding:
             for request_id, slot in unheard_of:
                 await self._troubles.note(request_id, slot, None)
 
-    def _notice(self, fold: Fold, folded: Sequence[Place]) -> Notice:
+    async def _notice(self, fold: Fold, folded: Sequence[Place]) -> Notice:
         count = len(folded)
         labels = {FoldCommand.SHOW: f"Show {min(count, MOST_OPEN_CARDS)}", FoldCommand.REJECT: f"Reject all {count}"}
         buttons = tuple(
@@ -112,7 +118,9 @@ class Folding:
         )
         title = "📚 1 more request is waiting" if count == 1 else f"📚 {count} more requests are waiting"
         text = "Each gets its card as others close. Rejecting here leaves the open cards as they are."
-        return Notice(title, _whose(fold), buttons, text)
+        newest = await self._requests.store.outline(folded[-1].request_id)
+        sample = [f"Newest: {gist(self._rights.short(newest))}"] if newest else []
+        return Notice(title, (*sample, *_whose(fold)), buttons, text)
 
 
 async def unfold(folds: Folds, pile: Pile, places: Sequence[Place]) -> None:

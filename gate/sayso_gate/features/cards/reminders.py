@@ -11,6 +11,7 @@ from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.channel import Channel, Notice
 from sayso_gate.model.change import Job
 from sayso_gate.model.errors import Undeliverable
+from sayso_gate.model.gist import gist
 from sayso_gate.model.request import Request, Status
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.transitions.context import Context
@@ -79,7 +80,7 @@ class Reminders:
         if not view.escalates_to:
             ending, left = "expires", request.expires_at - self._clock.now()
         title = f"⏰ Still waiting: this {ending} in {math.ceil(left / timedelta(minutes=1))} min"
-        return Notice(title, (f"{view.tool}, for {view.requester}", f"Answer on the card of request {view.id}"))
+        return Notice(title, (gist(view), f"From {view.requester}", f"Answer on the card of request {view.id}"))
 
 
 def _leads(config: Config) -> dict[tuple[str, int], timedelta]:

@@ -11,6 +11,7 @@ Json = dict[str, Any]
 
 _MESSAGE_BUDGET = 11_000  # undocumented; the least at which `msg_blocks_too_long` has been reported
 _MARKUP = re.compile(r"<[^<>]+>|```|`[^`\n]+`|(?<!\w)([*_~])[^\n]+?\1(?!\w)|https?://\S+|(?<!\w)[@#]\w+")
+_CONTROL_SEQUENCE = re.compile(r"<[^<>]+>")  # a mention or a link, which must be escaped even with `mrkdwn` off
 FILES_URL = "https://stand-in.slack.invalid/files"
 _FILE_LINK = re.compile(rf"{re.escape(FILES_URL)}/\w+/(.+)")
 _EMOJI_CODE = re.compile(r":[a-z0-9_+-]*[a-z][a-z0-9_+-]*:")
@@ -48,7 +49,9 @@ def read_message(message: Json) -> Surface:
     _check_size("text", text, 4000, least=0, code="msg_too_long")
     surface = _read_blocks(blocks, most=50)
     _check_size("blocks", json.dumps(blocks, ensure_ascii=False), _MESSAGE_BUDGET, code="msg_blocks_too_long")
-    if message.get("mrkdwn") is not False:
+    if message.get("mrkdwn") is False:
+        surface.live += _CONTROL_SEQUENCE.findall(text)
+    else:
         surface.live += _markup_in(text)
     if not blocks:
         surface.lines.append(html.unescape(text))

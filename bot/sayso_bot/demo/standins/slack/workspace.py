@@ -141,7 +141,7 @@ class Workspace:
         message = self._posted.get((call["channel"], call["ts"]))
         if message is None:
             raise Refused("message_not_found")
-        surface = read_message(call)
+        surface = read_message(call | {"mrkdwn": True})  # chat.update has no such argument
         if self.surfaces[message.id].rich and not surface.rich:
             raise Breach("block_mismatch", "rich text was replaced by other blocks")
         self._draw(message, surface)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable
+from itertools import combinations
 from math import ceil
 from typing import Any
 
@@ -13,6 +14,7 @@ _VANISHING = re.compile("[\r\u2028-\u202e\u030a\u0333\u033f]")
 _BLANKED = re.compile("[\x00-\x09\x0b-\x1f]")
 _DETECTED = re.compile(r"\w+://\S+|\b[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}\b|(?<![\w/])[@/#$][A-Za-z]\w*")
 _ACTIVE_ENTITIES = ("text_link", "text_mention", "url", "mention", "bot_command", "spoiler")
+_QUOTATIONS = ("blockquote", "expandable_blockquote")
 _CHAT_BURST = 4  # Telegram tolerates "short bursts" and gives no number
 
 
@@ -36,11 +38,25 @@ def shown_text(text: str) -> str:
     return shown
 
 
+def _check_nesting(entities: list[Json]) -> None:
+    """Entities that share text lie one inside the other. Code holds none, and a quotation holds no quotation."""
+    spans = sorted(entities, key=lambda each: (each["offset"], -each["length"], each["type"] not in _QUOTATIONS))
+    for outer, inner in combinations(spans, 2):
+        end = outer["offset"] + outer["length"]
+        if inner["offset"] < end and (
+            inner["offset"] + inner["length"] > end
+            or outer["type"] in ("code", "pre")
+            or (outer["type"] in _QUOTATIONS and inner["type"] in _QUOTATIONS)
+        ):
+            raise Breach(400, f"can't parse entities: {inner['type']} cannot start inside {outer['type']}")
+
+
 def live_parts(text: str, entities: list[Json]) -> list[str]:
     """The links, mentions and commands that Telegram would make of this text: all that stand outside code."""
     units = text.encode("utf-16-le")
     outside_code = bytearray(units)
     live = []
+    _check_nesting(entities[:100])
     for entity in entities[:100]:
         start, end = 2 * entity["offset"], 2 * (entity["offset"] + entity["length"])
         if not 0 <= start <= end <= len(units):
