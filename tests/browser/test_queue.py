@@ -15,6 +15,7 @@ window.Notification = class {
   static requestPermission = async () => "granted";
   constructor(title, { body }) { window.notified = body; }
 };
+undefined; // or Playwright would call the class
 """
 
 
