@@ -9,6 +9,9 @@ from tests.support.harness import PEOPLE
 from tests.support.inbox import Visitor
 
 CONFIG = f"""{PEOPLE}
+[tools.wipe]
+reversible = false
+
 [routes.slow]
 stages = [{{ reviewers = ["first"], timeout = "5m" }}, {{ reviewers = ["second"] }}]
 
@@ -54,6 +57,9 @@ async def test_the_most_urgent_come_first_and_filters_count_truly(open_gate):
     # Passing over a request keeps the filters, and comes round to the most urgent again.
     for current, query, following in [(escalating, "", risky), (calm, "", escalating), (risky, "?risk=high", "inbox")]:
         assert (await visitor.get(f"/inbox/requests/{current}/next{query}")).path.endswith(following)
+
+    declared, admitted = await gate.ask("wipe"), await gate.ask("export", risk={"sensitivity": "high"})
+    assert listed(await visitor.get("/inbox?risk=high")) == [risky, declared["id"], admitted["id"]]
 
 
 async def test_an_emptied_second_page_says_what_still_waits(gate, monkeypatch):

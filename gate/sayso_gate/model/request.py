@@ -202,6 +202,7 @@ class Request(Record, frozen=True, kw_only=True):
     risk: Risk | None = None
     rule: str | None = None
     reasons: tuple[str, ...] = ()
+    high_stakes: bool = False  # the operator or the requester calls it irreversible or highly sensitive
     dangers: tuple[Danger, ...] = ()  # looked for only when people are asked
     release: tuple[str, ...] = ()  # the names of the credentials that a claim releases
     edited_by: str | None = None  # who made this revision, unless the requester did
@@ -234,6 +235,4 @@ class Request(Record, frozen=True, kw_only=True):
 
     @property
     def risky(self) -> bool:
-        """Whether the gate found a danger, a claim would release a credential, or the requester calls it grave."""
-        is_called_grave = self.risk and (self.risk.sensitivity == "high" or self.risk.reversible is False)
-        return bool(self.dangers or self.release or is_called_grave)
+        return bool(self.dangers or self.release or self.high_stakes)

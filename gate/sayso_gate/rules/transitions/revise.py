@@ -46,6 +46,7 @@ def describe(context: Context, contents: Contents, assessment: Assessment) -> di
         "rule": assessment.rule,
         "reasons": assessment.reasons,
         "release": assessment.tool.release,
+        "high_stakes": assessment.tool.reversible is False or assessment.tool.sensitivity == "high",
     }
 
 
