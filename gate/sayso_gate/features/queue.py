@@ -30,7 +30,7 @@ class Filters(NamedTuple):
 class QueuePage(NamedTuple):
     requests: list[Request]  # in outline
     next: Place | None  # where the next page starts
-    count: int  # of all that fit the filters
+    fitting: int  # how many fit the filters
     queues: list[Queue]  # all that have reached the reviewer, whatever the filters
 
 

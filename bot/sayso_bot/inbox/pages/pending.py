@@ -72,7 +72,7 @@ async def _listing(visit: Visit, mark: str) -> dict[str, object]:
         "rows": _rows(visit, found.requests),
         "displaced": _rows(visit, await services.queue.still_waiting(visit.reviewer, displaced)),
         "next": found.next and queue.cursor(found.next),
-        "count": found.count,
+        "count": found.fitting,
         "total": sum(each.waiting for each in found.queues),
         "risky": sum(each.waiting for each in found.queues if each.risky),
         "choices": {name: _choices(found.queues, paging, name) for name in ("requester", "tool", "route")},
