@@ -1,7 +1,7 @@
 """Which texts decide."""
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from sayso_bot.channels.telegram.replies import Reply, parse_reply
@@ -9,13 +9,32 @@ from sayso_gate.model.request import Verb
 
 
 @pytest.mark.parametrize(
-    "text", ["yes", "YES", " Yes.\r\n", "ok!", "OK !", "Approve", "👍", "👍🏽", "👍\ufe0f", "\u200eyes"]
+    "text",
+    [
+        "yes",
+        "YES",
+        " Yes.\r\n",
+        "ok!",
+        "OK !",
+        "Approve",
+        "👍",
+        "👍🏽",
+        "👍\ufe0f",
+        "\u200eyes",
+        "Approved",
+        "ДА!",
+        "Si\u0301",
+        "はい。",
+        "D’accord",
+    ],
 )
 def test_a_known_word_approves(text):
     assert parse_reply(text) == Reply(Verb.APPROVE)
 
 
-@pytest.mark.parametrize("text", ["no", "No.", "REJECT", "reject!", "reject:", "👎", "👎🏿"])
+@pytest.mark.parametrize(
+    "text", ["no", "No.", "REJECT", "reject!", "reject:", "👎", "👎🏿", "rejected", "Нет", "不同意"]
+)
 def test_a_known_word_rejects(text):
     assert parse_reply(text) == Reply(Verb.REJECT)
 
@@ -27,13 +46,40 @@ def test_a_rejection_keeps_its_reason_as_typed(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["", ".", "ok?", "yes...", "yes, but skip the second", "yes\nno", "not ok", "no problem", "rejected", "👍👎", "y"],
+    [
+        "",
+        ".",
+        "ok?",
+        "yes...",
+        "yes, but skip the second",
+        "yes\nno",
+        "not ok",
+        "no problem",
+        "👍👎",
+        "y",
+        "да?",
+        "да нет",
+        "not approved",
+        "是吗",
+        "はい？",
+        "si",
+        "approve after lunch",
+        "approve: but skip b",
+        "approve: why?",
+        "approved: нет",
+        "approve: don’t",
+    ],
 )
 def test_other_text_decides_nothing(text):
     assert parse_reply(text) is None
 
 
+def test_an_approval_keeps_its_reason():
+    assert parse_reply("Approve: Checked with finance") == Reply(Verb.APPROVE, "Checked with finance")
+
+
 @given(st.sampled_from(["yes", "ok", "approve", "👍"]), st.text(), st.characters(categories=["L", "N"]))
 def test_a_yes_with_anything_more_to_say_never_approves(word, filler, more):
+    assume(":" not in filler and not (word + filler + more).isalpha())  # a reason, or another word such as "okay"
     assert parse_reply(word + filler + more) is None
     assert parse_reply(more + filler + word) != Reply(Verb.APPROVE)

@@ -11,7 +11,7 @@ from sayso_bot.cli.terminal import Failure
 from sayso_gate.model.json import Json
 from sayso_gate.model.learning import EVERYONE
 
-_COLUMNS = ("TIME (UTC)", "REQUEST", "REVIEWER", "REQUESTER", "WORKFLOW", "TOOL", "ANSWER", "REASON")
+_COLUMNS = ("TIME (UTC)", "REQUEST", "REVIEWER", "REQUESTER", "WORKFLOW", "TOOL", "ACTION", "ANSWER", "REASON")
 _COUNTS = ("decisions", "requests", "events", "open_requests")
 
 
@@ -60,5 +60,5 @@ def _whose(reviewer: str | None) -> str:
 
 
 def _row(decision: Json) -> tuple[str, ...]:
-    fields = ("request_id", "reviewer", "requester", "workflow", "tool", "verb", "comment")
+    fields = ("request_id", "reviewer", "requester", "workflow", "tool", "action", "verb", "comment")
     return (decision["at"][:16].replace("T", " "), *(decision[field] or "-" for field in fields))

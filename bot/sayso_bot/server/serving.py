@@ -21,6 +21,7 @@ from sayso_gate.features.agents.finishing import FINISHED_JOB
 from sayso_gate.features.audit.sealer import Sealer
 from sayso_gate.features.callbacks import CallbackDelivery
 from sayso_gate.features.cards.delivery import CardDelivery
+from sayso_gate.features.cards.failures import announce_failure
 from sayso_gate.features.cards.folding import FOLD_JOB, Folding
 from sayso_gate.features.cards.notices import UnlockDelivery
 from sayso_gate.features.cards.reminders import REMINDER_JOB, Reminders
@@ -28,6 +29,7 @@ from sayso_gate.features.people.groups import GroupRefresher
 from sayso_gate.features.people.sign_in import SIGN_IN_JOB
 from sayso_gate.model.errors import Outdated
 from sayso_gate.rules.transitions.callbacks import CALLBACK_JOB
+from sayso_gate.rules.transitions.claim import FAILURE_JOB
 from sayso_gate.rules.transitions.context import CARD_JOB
 from sayso_gate.rules.transitions.decide import UNLOCK_JOB
 from sayso_gate.services import Services
@@ -61,6 +63,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
             DIGEST_JOB: partial(services.digests.deliver, channels),
             SIGN_IN_JOB: partial(services.sign_ins.announce, channels),
             FINISHED_JOB: partial(services.finishing.deliver, channels),
+            FAILURE_JOB: partial(announce_failure, rights, requests, channels),
             REMINDER_JOB: reminders.deliver,
             UNLOCK_JOB: UnlockDelivery(rights, services.recall, keys, services.clock, channels),
         }

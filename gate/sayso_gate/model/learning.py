@@ -27,6 +27,7 @@ class DecisionRecord(Struct, frozen=True, kw_only=True):
     comment: str | None
     seconds: float
     high_risk: bool
+    action: str | None = None  # in listings: the request's command or arguments, as history keeps them
 
 
 class EntryKind(StrEnum):

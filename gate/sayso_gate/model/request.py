@@ -1,7 +1,7 @@
 """A request and its parts, as they are stored. They are immutable: a transition makes a new one."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, Literal
@@ -138,11 +138,28 @@ class Brief(Record, frozen=True):
     texts: Texts = Texts()
     conceals: bool = False  # whether anything of the action was left out
 
+    @property
+    def gist(self) -> str | None:
+        """What tells this call from others of its tool: the command, or else the target and the arguments."""
+        if isinstance(command := self.args.get("command"), str):
+            return command
+        named = (f"{name}={value}" for name, value in self.args.items() if value != self.target)
+        return " ".join(filter(None, [self.target, *named])) or None
+
 
 class Vote(Record, frozen=True):
     reviewer: str
     verb: Verb
     grant: Verb | None = None  # that came with an approval
+    comment: str | None = None  # of an approval
+
+
+def joint_comment(votes: Iterable[Vote]) -> str | None:
+    """What the approvers said. If several spoke, each has a line with their name."""
+    said = [vote for vote in votes if vote.comment]
+    if len(said) > 1:
+        return "\n".join(f"{vote.reviewer}: {vote.comment}" for vote in said)
+    return said[0].comment if said else None
 
 
 class Justification(Record, frozen=True):
@@ -217,6 +234,7 @@ class Request(Record, frozen=True, kw_only=True):
     votes: tuple[Vote, ...] = ()
     decided_by: tuple[str, ...] = ()
     comment: str | None = None
+    failure: str | None = None  # the requester's note on a failed action, as history keeps it
     waiters: tuple[str, ...] = ()  # the calls that share it and have not left, by a hash of their names
     claim_hash: bytes | None = None
     prompt_may_follow: bool = False  # its coding agent may yet raise a prompt of its own for this call

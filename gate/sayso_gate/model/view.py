@@ -54,6 +54,7 @@ class RequestView(Struct, frozen=True, kw_only=True):
     dangers: tuple[Danger, ...] = ()  # the gate's own findings, the gravest first
     title: str | None = None  # the tool's, filled from masked arguments; it is request text
     bounds: dict[str, str] = {}  # for reviewers: each bound of `editable` in words; empty if any value will do
+    failure: str | None = None  # the requester's note on a failed action, such as its exit status
     hidden_changes: tuple[tuple[str, str], ...] = ()  # the part and name of each changed value that masks make alike
     revealable: bool = False  # whether some masks are guesses, which a reviewer may look behind
     teaches: tuple[str, ...] = ()  # what an approval would do for learning

@@ -61,6 +61,7 @@ def requester_view(request: Request, config: Config) -> RequestView:
         escalates_to=_next_asked(request, config) if escalates else [],
         decided_by=request.decided_by,
         comment=request.comment,
+        failure=request.failure,
         created_at=request.created_at,
         due_at=request.due_at,
         expires_at=request.expires_at,

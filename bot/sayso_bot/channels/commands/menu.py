@@ -1,7 +1,7 @@
 """Which commands there are, and how typed text reaches one."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sayso_bot.channels.commands import agents, learning, reviewing
 from sayso_bot.channels.commands.call import Invocation
@@ -40,6 +40,11 @@ class Commands:
         self._services = services
         self._channel = channel
         self._interactions = services.interactions(channel)
+
+    async def explain(self, user_id: str, how_to_decide: str, *, prefix: str) -> Notice:
+        """The answer to words in a direct chat that are no command, and no reply to a card."""
+        commands = await self.answer(user_id, "help", prefix=prefix)
+        return replace(commands, title="That decided nothing", text=f"{how_to_decide}\n\n{commands.text}")
 
     async def answer(self, user_id: str, typed: str, *, prefix: str) -> Notice:
         """Returns once all is committed, with an answer for this user's eyes only. Raises as `Interactions` does."""

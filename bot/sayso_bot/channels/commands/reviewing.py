@@ -14,6 +14,11 @@ from sayso_gate.rules.config.values import parse_duration
 MOST_REPOSTED = 5  # a chat takes about one card a second, and new requests queue with these
 USUAL_ABSENCE = "24h"
 
+_NO_PUBLIC_URL = (
+    "The gate has no public address, so open the link on the computer that runs Sayso, or through an SSH tunnel to it. "
+    "For a phone, whoever runs Sayso must put it behind HTTPS and set public_url in its configuration."
+)
+
 
 async def pending(call: Invocation) -> Notice:
     found = await call.services.reposting.waiting_for(call.reviewer, MOST_REPOSTED + 1)
@@ -61,6 +66,8 @@ async def back(call: Invocation) -> Notice:
 async def inbox(call: Invocation) -> Notice:
     link = await call.services.sign_ins.new_link(call.reviewer)
     warning = f"This link signs you in once, within {sign_in.LINK_MINUTES} minutes. Do not pass it on."
+    if not call.services.rights.config.public_url:
+        warning += f"\n{_NO_PUBLIC_URL} You can answer here with {call.prefix}pending"
     return Notice("Your inbox", text=warning, link=link)
 
 
@@ -69,6 +76,7 @@ def _request_line(view: RequestView) -> str:
 
 
 def _decision_line(decision: DecisionRecord) -> str:
+    action = f" · {decision.action}" if decision.action else ""
     comment = f" · {decision.comment}" if decision.comment else ""
     when = in_utc(decision.at, with_year=True)
-    return f"{when} · {decision.verb.replace('_', ' ')} · {decision.requester} · {decision.tool}{comment}"
+    return f"{when} · {decision.verb.replace('_', ' ')} · {decision.requester} · {decision.tool}{action}{comment}"

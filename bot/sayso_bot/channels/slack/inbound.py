@@ -18,14 +18,15 @@ from slack_sdk.web.async_client import AsyncWebClient
 from sayso_bot.channels.cards.wording import FAILED, TRY_AGAIN, acknowledgement
 from sayso_bot.channels.commands.menu import Commands
 from sayso_bot.channels.slack.api import LIBRARY_LOG, SlackApi
+from sayso_bot.channels.slack.drafts import Drafts
 from sayso_bot.channels.slack.membership import Membership
 from sayso_bot.channels.slack.modals import COMMENT, modal_for
-from sayso_bot.channels.slack.payloads import CardButton, SlashCommand, Submission, Tap, User
-from sayso_bot.channels.slack.render import ADD_REASON, Json, notice_message, private_answer
+from sayso_bot.channels.slack.payloads import CardButton, SlashCommand, Submission, Tap, User, View, Written
+from sayso_bot.channels.slack.render import ADD_REASON, WITH_REASON, Json, notice_message, private_answer
 from sayso_gate.engine.tasks import spawn
 from sayso_gate.features.cards.buttons import is_notice_button, read_button
 from sayso_gate.features.cards.interactions import Answered, Interactions
-from sayso_gate.model.errors import Forbidden, Invalid, Refusal, TryAgain, Undeliverable
+from sayso_gate.model.errors import Conflict, Forbidden, Invalid, Refusal, TryAgain, Undeliverable
 from sayso_gate.model.request import Verb
 from sayso_storage.chats import Message
 from sayso_storage.db.errors import DatabaseUnavailable
@@ -36,11 +37,17 @@ _Check = Callable[[str, Message, str], Awaitable[Answered]]
 
 _OUTSIDER = "Only members of the Slack workspace that this gate belongs to can answer."
 _NO_MODAL = "Slack did not open the form. Tap the button again."
+_HOW_TO_DECIDE = "To answer a request, tap a button on its card. In Slack, a message never approves or rejects."
+_DRAFT_KEPT = "What you typed is kept: it will be in this form on the newest card."
 _PARTING_SECONDS = 3
 
 
 class _NotDone(Exception):
     """The text is the private answer."""
+
+    def __init__(self, text: str, field: str | None = None) -> None:
+        super().__init__(text)
+        self.field = field
 
 
 class Inbound:
@@ -49,6 +56,7 @@ class Inbound:
         self._membership = membership
         self._interactions = interactions
         self._commands = commands
+        self._drafts = Drafts(interactions)
         self._answers: set[asyncio.Task[object]] = set()
         self.app = AsyncApp(
             name=LIBRARY_LOG.name,
@@ -59,8 +67,10 @@ class Inbound:
             request_verification_enabled=False,  # `signed_http` does it, before the body is parsed
         )
         self.app.block_action(ADD_REASON)(self._on_add_reason)
+        self.app.block_action(WITH_REASON)(self._on_form_button)
         self.app.block_action(re.compile(""))(self._on_button)  # the token says which verb, not the action's id
         self.app.view_submission(re.compile(""))(self._on_submission)
+        self.app.event("message")(self._on_message)
         self.app.command(re.compile(""))(self._on_command)  # whatever name the workspace gave it
 
     async def close(self) -> None:
@@ -74,11 +84,17 @@ class Inbound:
         tap = msgspec.convert(body, Tap)
         button = read_button(tap.value)
         if button and button.verb in (Verb.EDIT, Verb.REPLAN):
-            self._afterwards(self._open_modal(tap, CardButton(tap.message, tap.value).pack(), self._interactions.begin))
-        elif is_notice_button(tap.value):
+            await self._on_form_button(body, ack)
+            return
+        if is_notice_button(tap.value):
             await self._press_notice(tap)
         else:
             await self._press(tap)
+        await ack()
+
+    async def _on_form_button(self, body: Json, ack: AsyncAck) -> None:
+        tap = msgspec.convert(body, Tap)
+        self._afterwards(self._open_modal(tap, CardButton(tap.message, tap.value).pack(), self._interactions.begin))
         await ack()
 
     async def _press(self, tap: Tap) -> None:
@@ -113,6 +129,24 @@ class Inbound:
         self._afterwards(self._tell(typed, answer))
         await ack()
 
+    async def _on_message(self, body: Json) -> None:
+        written = msgspec.convert(body["event"], Written)
+        if written.channel_type == "im" and written.user and not (written.subtype or written.bot_id):
+            self._afterwards(self._explain(User(written.user, written.team or body.get("team_id")), written.channel))
+
+    async def _explain(self, user: User, chat: str) -> None:
+        try:
+            async with self._acting_as(user):
+                answer = notice_message(await self._commands.explain(user.id, _HOW_TO_DECIDE, prefix="/sayso "))
+        except _NotDone as cause:
+            answer = private_answer(str(cause))
+        try:
+            await self._api.call(
+                "chat.postMessage", lambda: self._api.client.chat_postMessage(channel=chat, **answer), chat=user.id
+            )
+        except (TryAgain, Undeliverable, DatabaseUnavailable) as failure:
+            log.warning("A direct message was not answered: %s", failure)
+
     async def _on_add_reason(self, body: Json, ack: AsyncAck) -> None:
         tap = msgspec.convert(body, Tap)
         self._afterwards(self._open_modal(tap, tap.value, self._interactions.inspect))
@@ -123,7 +157,8 @@ class Inbound:
             async with self._acting_as(tap.user):
                 button = CardButton.unpack(packed)
                 checked = await check(tap.user.id, button.message, button.token)
-                modal = modal_for(checked.verb, checked.request, packed)
+                draft = await self._drafts.recall(tap.user.id, checked.request.id, checked.verb)
+                modal = modal_for(checked.verb, checked.request, packed, draft)
             await self._api.call(
                 "views.open", lambda: self._api.client.views_open(trigger_id=tap.trigger_id, view=modal)
             )
@@ -138,23 +173,34 @@ class Inbound:
         typed = form.view.typed
         try:
             async with self._acting_as(form.user):
-                await self._submit(form.user, CardButton.unpack(form.view.private_metadata), typed)
+                await self._submit_or_keep(form.user, form.view)
         except _NotDone as cause:
             # The modal stays open with what was typed, and shows the cause under the input that it names.
-            named = (word for word in str(cause).split() if word in typed)
-            await ack(response_action="errors", errors={next(named, next(iter(typed), COMMENT)): str(cause)})
+            field = cause.field if cause.field in typed else next(iter(typed), COMMENT)
+            await ack(response_action="errors", errors={field: str(cause)})
         else:
             await ack()
 
-    async def _submit(self, user: User, pressed: CardButton, typed: dict[str, str]) -> None:
+    async def _submit_or_keep(self, user: User, view: View) -> None:
+        pressed = CardButton.unpack(view.private_metadata)
+        try:
+            answered = await self._submit(user, pressed, view.typed)
+        except Conflict as conflict:
+            if conflict.code != "wrong_digest":
+                raise
+            outdated = await self._interactions.inspect(user.id, pressed.message, pressed.token)
+            await self._drafts.add(user.id, outdated.request.id, outdated.verb, view.changed)
+            raise Conflict(conflict.code, f"{conflict} {_DRAFT_KEPT}") from None
+        await self._drafts.drop(user.id, answered.request.id, answered.verb)
+
+    async def _submit(self, user: User, pressed: CardButton, typed: dict[str, str]) -> Answered:
         button = read_button(pressed.token)
         filled = {name: text for name, text in typed.items() if text.strip()}
         if button and button.verb is Verb.EDIT:
-            await self._interactions.press(user.id, pressed.message, pressed.token, edits=filled)
-        elif COMMENT in filled:
-            await self._interactions.press(user.id, pressed.message, pressed.token, comment=filled[COMMENT])
-        else:
-            raise Invalid("no_comment", "Write a few words first.")
+            return await self._interactions.press(user.id, pressed.message, pressed.token, edits=filled)
+        if COMMENT in filled:
+            return await self._interactions.press(user.id, pressed.message, pressed.token, comment=filled[COMMENT])
+        raise Invalid("no_comment", "Write a few words first.")
 
     @asynccontextmanager
     async def _acting_as(self, user: User) -> AsyncIterator[None]:
@@ -166,7 +212,7 @@ class Inbound:
                 raise refusal
             yield
         except Refusal as refusal:
-            raise _NotDone(str(refusal)) from None
+            raise _NotDone(str(refusal), refusal.field) from None
         except (TryAgain, Undeliverable) as failure:
             raise _NotDone(f"Your answer did not count, as your workspace could not be checked: {failure}.") from None
         except DatabaseUnavailable:

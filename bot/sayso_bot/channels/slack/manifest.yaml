@@ -11,8 +11,10 @@ features:
       description: See what waits for your approval
 oauth_config:
   scopes:
-    bot: [chat:write, commands, files:write, im:write, users:read, users:read.email]
+    bot: [chat:write, commands, files:write, im:history, im:write, users:read, users:read.email]
 settings:
+  event_subscriptions:
+    bot_events: [message.im]
   interactivity:
     is_enabled: true
   socket_mode_enabled: true

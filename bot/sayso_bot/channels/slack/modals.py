@@ -1,4 +1,4 @@
-"""The forms behind Edit, Replan and Add a reason. Each input's block is named after what it holds."""
+"""The forms behind Edit, Replan and a reason. Each input's block is named after what it holds."""
 
 import re
 from typing import Any
@@ -17,20 +17,25 @@ _LONGEST_BOUND = 900
 _LONGEST_LINE = 80
 
 
-def modal_for(verb: Verb, request: RequestView, metadata: str) -> Json:
+def modal_for(verb: Verb, request: RequestView, metadata: str, draft: dict[str, str]) -> Json:
     if verb is Verb.EDIT:
         args = request.action["args"] if request.action else {}
         title, blocks = "Edit", [_argument(name, args[name], bound) for name, bound in request.bounds.items()]
     elif verb is Verb.REPLAN:
         title, blocks = "Ask for a new plan", [_comment("What should the requester do differently?")]
+    elif verb is Verb.APPROVE:
+        title, blocks = "Approve with a reason", [_comment("Why do you approve it?")]
     else:
         title, blocks = "Add a reason", [_comment("Why did you reject it?")]
+    for block in blocks:
+        if text := draft.get(block["block_id"]):
+            block["element"]["initial_value"] = text
     return {
         "type": "modal",
         "callback_id": verb.value,
         "private_metadata": metadata,
         "title": plain(title),
-        "submit": plain("Send"),
+        "submit": plain("Approve" if verb is Verb.APPROVE else "Send"),
         "close": plain("Cancel"),
         "blocks": blocks,
     }

@@ -51,6 +51,17 @@ class SlashCommand(Struct):
         return User(self.user_id, self.team_id)
 
 
+class Written(Struct):
+    """A `message` event. One with a subtype or a bot's id is not a person's new message."""
+
+    channel: str = ""
+    channel_type: str = ""
+    user: str | None = None
+    team: str | None = None
+    subtype: str | None = None
+    bot_id: str | None = None
+
+
 class Input(Struct):
     value: str | None = None
 
@@ -59,9 +70,25 @@ class State(Struct):
     values: dict[str, dict[str, Input]]
 
 
+class Element(Struct):
+    initial_value: str = ""
+
+
+class Block(Struct):
+    block_id: str = ""
+    element: Element | None = None
+
+
 class View(Struct):
     private_metadata: str
     state: State
+    blocks: list[Block] = []
+
+    @property
+    def changed(self) -> dict[str, str]:
+        """The inputs that no longer hold what they started with."""
+        initial = {block.block_id: block.element.initial_value for block in self.blocks if block.element}
+        return {name: text for name, text in self.typed.items() if text.strip() != initial.get(name, "").strip()}
 
     @property
     def typed(self) -> dict[str, str]:

@@ -14,10 +14,12 @@ from sayso_bot.channels.cards.notice import shown_lines
 from sayso_bot.channels.cards.plain import plain_details
 from sayso_bot.channels.cards.text import utf16_length
 from sayso_gate.features.cards.channel import Notice
+from sayso_gate.model.request import Verb
 
 Json = dict[str, Any]
 
 ADD_REASON = "add_reason"  # the id of the private button
+WITH_REASON = "with_reason"  # the id of the button that asks for a reason before it approves
 
 _FILE_LINK = "Open the file with the whole action before you answer"
 _LONGEST_TEXT = 3000
@@ -83,7 +85,7 @@ def _card_blocks(card: Card) -> list[Json]:
         parts.append(_line(_text(card.headline, bold=True)))
     blocks = [_rich_text(parts + [_line(_text(line)) for line in card.footer])]
     if card.buttons:
-        blocks.append({"type": "actions", "elements": [_button(button) for button in card.buttons]})
+        blocks.append({"type": "actions", "elements": _buttons(card)})
     if details := plain_details(card):
         blocks.append({"type": "context", "elements": [plain(details)]})
     return blocks
@@ -103,6 +105,12 @@ def _field(field: Field) -> list[Json]:
         return [_line(*label, _text(field.value, code=True))]
     box = {"type": "rich_text_preformatted", "elements": [_text(field.value)]}
     return [_line(*label), box] if label else [box]
+
+
+def _buttons(card: Card) -> list[Json]:
+    approvals = (button for button in card.buttons if button.verb is Verb.APPROVE)
+    with_reason = (_plain_button(WITH_REASON, "Approve with a reason", button.token) for button in approvals)
+    return [*map(_button, card.buttons), *with_reason]
 
 
 def _button(button: Button) -> Json:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Awaitable
 
 import telegram
 
@@ -17,6 +18,7 @@ log = logging.getLogger(__name__)
 
 _COMMAND = re.compile(r"\s*/(?P<word>\w+)(?:@(?P<bot>\w+))?(?P<rest>\s.*)?", re.DOTALL)
 _OWN_WORDS = {*MENU, "sayso", "start"}
+_HOW_TO_DECIDE = "To answer a request, tap a button on its card, or reply to the card itself with “yes” or “no”."
 _ANONYMOUS = "Sayso cannot tell who you are. Send the command from your own account."
 _UNREACHABLE = "Sayso answers in private, and cannot write to you. Open its direct chat and press Start."
 
@@ -48,8 +50,15 @@ class BotCommands:
             self._answers.to_message(message, _ANONYMOUS)
         else:
             word = "" if command["word"] == "sayso" else command["word"]
-            await self._run(message, user, word + (command["rest"] or ""))
+            await self._tell(
+                message, user, self._commands.answer(str(user), word + (command["rest"] or ""), prefix="/")
+            )
         return True
+
+    async def explain(self, message: telegram.Message, user: int) -> None:
+        """Answer what meant nothing to the bot, but only in a direct chat: in a group, people talk to each other."""
+        if message.chat.id == user and (message.text or message.effective_attachment):
+            await self._tell(message, user, self._commands.explain(str(user), _HOW_TO_DECIDE, prefix="/"))
 
     async def _is_ours(self, command: re.Match[str], message: telegram.Message) -> bool:
         if command["bot"]:
@@ -57,9 +66,9 @@ class BotCommands:
         # In a group an unknown word may be another bot's, and in a reply it may be feedback: "/tmp is wrong".
         return command["word"] in _OWN_WORDS or (message.chat.id > 0 and not message.reply_to_message)
 
-    async def _run(self, message: telegram.Message, user: int, typed: str) -> None:
+    async def _tell(self, message: telegram.Message, user: int, answer: Awaitable[Notice]) -> None:
         try:
-            notice = await self._commands.answer(str(user), typed, prefix="/")
+            notice = await answer
         except Refusal as refusal:
             self._answers.to_message(message, str(refusal))
         else:

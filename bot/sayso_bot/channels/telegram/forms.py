@@ -21,7 +21,7 @@ from sayso_storage.chats import Message
 OFFER = "feedback:"  # starts the data of an offer's button; no token holds a colon
 
 _UNCLEAR = (
-    "That decided nothing. Tap a button on the card, or reply to it with just “yes” or “no”. "
+    "That decided nothing. Tap a button on the card, or reply to it with just “yes” or “no”, or “approve: REASON”. "
     "Or send your words to the requester as feedback, and this request will not run."
 )
 _LONGEST_BOUNDS = 1000

@@ -113,6 +113,8 @@ class Inbound:
                 answer = str(refusal)
             if answer:
                 self._answers.to_message(message, answer)
+        else:
+            await self._commands.explain(message, message.from_user.id)
 
     async def _buttons(self, card: telegram.Message) -> Mapping[Verb, str]:
         if (known := await self._interactions.buttons_of(_identify(card))) is not None:
@@ -130,6 +132,7 @@ class Inbound:
             return await self._complete(message, form, _read(message, partial(parse_prompted, form.verb)))
         card, buttons = _identify(original), await self._buttons(original)
         if not buttons:
+            await self._commands.explain(message, int(user))
             return None
         reply = _read(message, parse_reply)
         # From an Approve token the gate learns that a message that it did not know shows the whole action.

@@ -1,19 +1,25 @@
 """Reads a text reply to a card. Only a whole, known phrase means anything: "yes, but…" and "ok?" do not."""
 
 import re
+import tomllib
+import unicodedata
 from dataclasses import dataclass
+from importlib.resources import files
 
 from sayso_gate.model.request import Verb
 
+_LISTS = tomllib.loads(files("sayso_bot.channels.telegram").joinpath("words.toml").read_text("utf-8"))
 _WORDS = {
-    **dict.fromkeys(("yes", "approve", "ok", "👍"), Verb.APPROVE),
-    **dict.fromkeys(("no", "reject", "👎"), Verb.REJECT),
+    **{word: verb for verb in (Verb.APPROVE, Verb.REJECT) for words in _LISTS[verb].values() for word in words},
     "replan": Verb.REPLAN,
     "edit": Verb.EDIT,
 }
 # Keyboards add these unasked: skin tones, the emoji selector, direction marks, a byte-order mark.
 _DECORATION = re.compile("[\U0001f3fb-\U0001f3ff\ufe0f\u200e\u200f\ufeff]")
 _COMMAND = re.compile(r"[\s\u200e\u200f\ufeff]*+(reject|replan|edit)[\s:,]++(.*)", re.I | re.A | re.DOTALL)
+# Only with a colon: "approve after lunch" is no approval.
+_APPROVAL = re.compile(r"[\s\u200e\u200f\ufeff]*+approved?\s*+:\s*+(\S.*)", re.I | re.A | re.DOTALL)
+_HEDGE = re.compile(rf"[?？؟¿]|n['’]t\b|\b(?:{'|'.join(_LISTS['hedges'])})\b", re.I)
 # A value ends at its closing quote, straight or as phones curl it, or else where the next pair starts.
 _PAIR = re.compile(
     r"""(?P<name>[\w.-]++) \s*+ = \s*+
@@ -35,11 +41,15 @@ class Reply:
 
 
 def parse_reply(text: str) -> Reply | None:
-    word = _DECORATION.sub("", text).strip().lower()
-    if word.endswith((".", "!")):
+    word = unicodedata.normalize("NFC", " ".join(_DECORATION.sub("", text).lower().split())).replace("’", "'")
+    if word.endswith((".", "!", "。", "！", "।")):
         word = word[:-1].rstrip()
     if word in _WORDS:
         return Reply(_WORDS[word])
+    if approval := _APPROVAL.fullmatch(text):
+        reason = approval[1].strip()
+        refuses = _WORDS.get(reason.lower().rstrip(".!")) is Verb.REJECT
+        return None if refuses or _HEDGE.search(reason) else Reply(Verb.APPROVE, reason)
     if command := _COMMAND.fullmatch(text):
         return _with_details(Verb(command[1].lower()), command[2])
     return None

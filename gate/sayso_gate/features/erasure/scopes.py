@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sayso_gate.model.change import Event
 from sayso_gate.model.json import Json
 from sayso_gate.model.lifecycle import amend
-from sayso_gate.model.request import Brief, CardSlot, Request, Status
+from sayso_gate.model.request import Brief, CardSlot, Request, Status, joint_comment
 from sayso_storage.erasure import HISTORY_ERASED, Selection
 
 ERASED = "(erased)"  # in place of a name
@@ -35,7 +35,11 @@ class Comments:
         refused = request.status in (Status.REJECTED, Status.REPLAN)
         commenters = [*request.decided_by, *([] if refused else [request.edited_by, *_voters(request)])]
         after = self._unnamed(request)
-        if self.name in commenters and not colleagues_comment:
+        votes = tuple(replace(vote, comment=None) if vote.reviewer == self.name else vote for vote in after.votes)
+        after = replace(after, votes=votes)
+        if not refused and joint_comment(request.votes):
+            after = replace(after, comment=joint_comment(votes))
+        elif self.name in commenters and not colleagues_comment:
             after = replace(after, comment=None)
         # This hash finds a rejection to repeat, comment and all. People are asked instead.
         if refused and self.name in request.decided_by:

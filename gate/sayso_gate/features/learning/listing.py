@@ -95,7 +95,7 @@ class LearningRecords:
         """Newest first."""
         found = await learning.decisions(self._database, reviewer, int(after) if after else None, limit + 1)
         ids = list(found)[:limit]
-        items = await asyncio.gather(*(self._with_late_reason(found[number]) for number in ids))
+        items = await asyncio.gather(*(self._completed(found[number]) for number in ids))
         return DecisionPage(list(items), str(ids[-1]) if len(found) > limit else None)
 
     async def patterns(self, reviewer: str, limit: int = 50, after: str | None = None) -> PatternPage:
@@ -122,10 +122,17 @@ class LearningRecords:
         entries = await learning.switches(self._database, reviewer)
         return [Switch(reviewer=entry.reviewer, tool=entry.tool) for entry in entries]
 
-    async def _with_late_reason(self, decision: DecisionRecord) -> DecisionRecord:
-        """One tap rejects, and a reason that follows is kept with the request."""
-        found = await self._requests.outlines([decision.request_id] if decision.verb == Verb.REJECT else [])
-        return structs.replace(decision, comment=found[0].comment) if found and found[0].comment else decision
+    async def _completed(self, decision: DecisionRecord) -> DecisionRecord:
+        """With what the request keeps: its action, and a reason that followed the tap."""
+        found = await self._requests.outlines([decision.request_id])
+        if not found:
+            return decision
+        [request] = found
+        own = (vote.comment for vote in request.votes if vote.reviewer == decision.reviewer)
+        late = request.comment if decision.verb == Verb.REJECT else None
+        if decision.verb == Verb.APPROVE:
+            late = next(own, None)
+        return structs.replace(decision, action=request.brief.gist, comment=late or decision.comment)
 
     def _views(
         self, reviewer: str, pattern: RecordedPattern, entries: Entries, passes_on: set[str]

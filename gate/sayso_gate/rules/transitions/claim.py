@@ -16,7 +16,7 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from sayso_gate.model.change import Change
+from sayso_gate.model.change import Change, Job
 from sayso_gate.model.errors import Conflict
 from sayso_gate.model.learning import Entries
 from sayso_gate.model.lifecycle import Move, advance, require
@@ -26,6 +26,7 @@ from sayso_gate.rules.policy.routing import quorum_on, route_now
 from sayso_gate.rules.transitions.context import Context, record
 from sayso_gate.rules.transitions.learning import assess_again, is_still_learned
 
+FAILURE_JOB = "failure"
 REPEAT_WINDOW = timedelta(seconds=60)
 
 
@@ -75,7 +76,21 @@ def report(context: Context, request: Request, ok: bool, note: str | None) -> Ch
     kept = (
         kept_note(note, context.masker, request.contents) if note and "high" not in sensitivities else None
     )  # a note may quote the values
-    return record(context, request, advance(request, move), move, note=kept)
+    change = record(context, request, advance(request, move, failure=None if ok else kept), move, note=kept)
+    # A coding agent's commands fail all day, and it deals with that by itself.
+    return change if ok or request.agent else replace(change, jobs=change.jobs + _failure_jobs(context, request))
+
+
+def _failure_jobs(context: Context, request: Request) -> tuple[Job, ...]:
+    """One for each approver who has a direct chat, where their card is if they got one."""
+    carded = {(card.channel, card.chat) for card in request.cards}
+    jobs = []
+    for reviewer in request.decided_by:
+        if reviewer in context.config.reviewers and (chats := context.config.direct_chats(reviewer)):
+            channel, chat = max(chats, key=carded.__contains__)
+            payload = {"request_id": request.id, "reviewer": reviewer}
+            jobs.append(Job(FAILURE_JOB, f"{channel}:{chat}", f"{FAILURE_JOB}:{request.requester}", payload))
+    return tuple(jobs)
 
 
 def _as_asked(request: Request, claim_key: str) -> Claim:

@@ -15,7 +15,7 @@ from sayso_gate.model.errors import Conflict, Forbidden, Invalid
 from sayso_gate.model.json import Json
 from sayso_gate.model.learning import Entries, EntryKind
 from sayso_gate.model.lifecycle import Move, advance, amend, readable_contents, require
-from sayso_gate.model.request import Request, Status, Verb, Vote
+from sayso_gate.model.request import Request, Status, Verb, Vote, joint_comment
 from sayso_gate.rules.config import Caller, Config
 from sayso_gate.rules.edits import apply_edit
 from sayso_gate.rules.learning.patterns import NOT_BY_APPROVALS
@@ -63,7 +63,7 @@ def decide(context: Context, request: Request, decision: Decision, entries: Entr
     comment = context.masker.remark((decision.comment or "").replace("\0", "").strip(), request.contents) or None
     vote = decision.vote()
     if _repeats(request, vote, decision.digest) and not decision.args:
-        if vote.grant and vote not in request.votes:
+        if vote.grant and vote not in (replace(cast, comment=None) for cast in request.votes):
             raise Conflict(
                 "grant_too_late",
                 "You have already approved this request, so nothing was allowed for the future. "
@@ -87,9 +87,9 @@ def _answer(context: Context, request: Request, decision: Decision, vote: Vote, 
         return _edit(context, request, decision, comment)
     if decision.args:
         raise Invalid("args_without_edit", f"Only an edit takes args; with {decision.verb} they would be ignored.")
-    votes = (*request.votes, vote)
+    votes = (*request.votes, replace(vote, comment=comment) if decision.verb.approves else vote)
     if decision.verb.approves:
-        move, after = _approve(context, request, votes, comment)
+        move, after = _approve(context, request, votes)
     else:
         move = _ENDINGS[decision.verb]
         after = advance(request, move, votes=votes, decided_by=(vote.reviewer,), comment=comment)
@@ -129,17 +129,27 @@ def _repeats(request: Request, vote: Vote, digest: str) -> bool:
 
 
 def _add_reason(context: Context, request: Request, decision: Decision, comment: str | None) -> Change | None:
-    """One tap rejects, so the reason may come afterwards."""
-    if decision.verb is not Verb.REJECT or comment in (None, request.comment):
+    """One tap approves or rejects, so the reason may come afterwards."""
+    if comment is None or decision.verb is Verb.REPLAN:
         return None
-    return record(context, request, amend(request, comment=comment), "commented", comment=comment, **decision.facts())
+    if decision.verb is Verb.REJECT:
+        votes, said = request.votes, comment
+    else:
+        votes = tuple(
+            replace(vote, comment=comment) if vote.reviewer == decision.reviewer else vote for vote in request.votes
+        )
+        said = joint_comment(votes) or comment
+    if said == request.comment:
+        return None
+    after = amend(request, votes=votes, comment=said)
+    return record(context, request, after, "commented", comment=comment, **decision.facts())
 
 
-def _approve(context: Context, request: Request, votes: tuple[Vote, ...], comment: str | None) -> tuple[Move, Request]:
+def _approve(context: Context, request: Request, votes: tuple[Vote, ...]) -> tuple[Move, Request]:
     route = context.config.route(request.route)
     entitled = route.voters(request.stage, request.on_behalf_of)
     approvers = tuple(vote.reviewer for vote in votes if vote.reviewer in entitled)
-    comment = comment or request.comment
+    comment = joint_comment(votes) or request.comment
     if len(approvers) < quorum_on(context.config, request, request.route):
         return Move.VOTE, advance(request, Move.VOTE, votes=votes, comment=comment)
     due_at = context.now + route.claim_within
