@@ -31,3 +31,15 @@ async def test_a_form_neither_opens_nor_decides_after_the_deadline(joined):
     gate.clock.advance(60)
     assert "Expired" in await answer_to(slack, card, FIRST, "Replan")
     assert "Expired" in (await slack.submit(modal, "smaller"))[0]
+
+
+async def test_words_typed_while_a_colleague_edits_are_in_the_new_cards_form(joined):
+    gate, slack = await joined(config=DIRECT + TOOL)
+    request, card = await asked(gate, slack, args={"count": 5, "script": "    rate = 0.07\n"})
+    modal = await slack.open_form(card, FIRST, "Edit")
+    await slack.fill_in(card, FIRST, card.button("Edit"), {"count": "4"})
+    assert "is kept" in (await slack.submit(modal, "5", "rate = 0.08"))[0]
+
+    modal = await slack.open_form(await slack.card("revision 2"), FIRST, "Edit")
+    assert await slack.submit(modal, *(field["initial_value"] for field in modal.surface.inputs)) == []
+    assert (await gate.get(request))["action"]["args"] == {"count": 4, "script": "    rate = 0.08\n"}

@@ -82,6 +82,7 @@ def _context(view: RequestView) -> tuple[Section, ...]:
         (why, ". ".join(view.reasons)),
         (ALWAYS_COVERS, "; ".join(map(str, allowed))),
         ("Feedback" if view.status is Status.REPLAN else "Comment", view.comment),
+        ("Failure", view.failure),
     ]
     words = [("Summary", view.summary), ("Evidence", view.evidence), ("Impact", view.impact)]
     return (

@@ -12,7 +12,7 @@ class Drafts:
 
     async def add(self, user: str, request_id: str, verb: Verb, typed: dict[str, str]) -> None:
         draft = await self.recall(user, request_id, verb) | typed
-        await self._interactions.keep(_key(user, request_id, verb), msgspec.json.encode(draft))
+        await self._interactions.keep(user, _key(user, request_id, verb), msgspec.json.encode(draft))
 
     async def recall(self, user: str, request_id: str, verb: Verb) -> dict[str, str]:
         kept = await self._interactions.recall(_key(user, request_id, verb))
@@ -20,8 +20,8 @@ class Drafts:
 
     async def drop(self, user: str, request_id: str, verb: Verb) -> None:
         if await self.recall(user, request_id, verb):
-            await self._interactions.keep(_key(user, request_id, verb), b"{}")
+            await self._interactions.keep(user, _key(user, request_id, verb), b"{}")
 
 
 def _key(user: str, request_id: str, verb: Verb) -> str:
-    return f"draft:{user}:{request_id}:{verb}"
+    return f"draft:{request_id}.{verb}:{user}"

@@ -86,7 +86,7 @@ def _failure_jobs(context: Context, request: Request) -> tuple[Job, ...]:
     carded = {(card.channel, card.chat) for card in request.cards}
     jobs = []
     for reviewer in request.decided_by:
-        if reviewer in context.config.reviewers and (chats := context.config.direct_chats(reviewer)):
+        if chats := context.config.direct_chats(reviewer):
             channel, chat = max(chats, key=carded.__contains__)
             payload = {"request_id": request.id, "reviewer": reviewer}
             jobs.append(Job(FAILURE_JOB, f"{channel}:{chat}", f"{FAILURE_JOB}:{request.requester}", payload))

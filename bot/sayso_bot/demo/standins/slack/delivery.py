@@ -81,7 +81,7 @@ class Sockets:
         envelope_id = secrets.token_hex(8)
         ack: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
         self._awaited[socket][envelope_id] = ack
-        kind = "slash_commands" if "command" in payload else "interactive"
+        kind = "slash_commands" if "command" in payload else "events_api" if "event" in payload else "interactive"
         envelope = {"type": kind, "envelope_id": envelope_id, "payload": payload}
         takes_answer = "command" in payload or payload["type"] == "view_submission"
         try:

@@ -84,6 +84,19 @@ class StandInSlack(StandInChat):
             }
         )
 
+    async def write(self, user: str, text: str) -> None:
+        """Write to the bot in its direct chat."""
+        event = {"type": "message", "channel": conversation_id(user), "channel_type": "im", "user": user, "text": text}
+        team = self.workspace.home_of(user)[0]
+        await self._deliver({"type": "event_callback", "team_id": TEAM, "event": event | {"team": team}})
+
+    async def open_form(self, message: ChatMessage, user: str, label: str) -> Modal:
+        """Tap the button with exactly this label, and wait for its modal."""
+        [button] = (b for b in self.workspace.surfaces[message.id].buttons if b["text"]["text"] == label)
+        self.workspace.modals.pop(user, None)
+        await self._deliver(self.tap_payload(message, user, button["value"]) | {"actions": [button]})
+        return await self.modal(user)
+
     def told(self, user: str) -> list[str]:
         return [message.text for message in self.workspace.ephemerals[user]]
 

@@ -216,4 +216,8 @@ class Workspace:
     def _draw(self, message: ChatMessage, surface: Surface) -> None:
         self.surfaces[message.id] = surface
         message.text, message.live, message.files = surface.text, surface.live, surface.files
-        message.buttons = {button["text"]["text"]: button["value"] for button in surface.buttons}
+        # One label for each value, as on every platform. `open_form` reaches a second button with the same value.
+        labels: dict[str, str] = {}
+        for button in surface.buttons:
+            labels.setdefault(button["value"], button["text"]["text"])
+        message.buttons = {label: value for value, label in labels.items()}
