@@ -87,7 +87,7 @@ async def test_history_shows_only_my_decisions_and_their_words_stay_text(seat, s
         await seat.card(request, seat.direct(name))
     (await gate.decide(request, "reject", comment=LIVELY + "😀" * 900)).expect(200)
     shown = await say("first", "history")
-    assert f"reject · agent · deploy · {LIVELY}" in shown.text
+    assert f"reject · agent · deploy · service=web · {LIVELY}" in shown.text
     assert shown.live == []
     assert "No decision" in (await say("second", "history")).text
 

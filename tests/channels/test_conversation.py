@@ -3,6 +3,7 @@
 import pytest
 
 from sayso_bot.demo.standins.slack import StandInSlack
+from sayso_gate.features.erasure.scopes import Comments
 from tests.support.chats import stage, user_of
 
 pytestmark = pytest.mark.usefixtures("unpaced")
@@ -53,6 +54,9 @@ async def test_both_reasons_reach_the_requester_and_a_failure_reaches_the_approv
         assert "exit status 3" in notice.text
     await heard(chat, "first", "Failure: exit status 3")
     assert "make release · tests pass" in (await say("first", "history")).text
+
+    left = Comments("first", {}).remains(await gate.services.requests.load(request["id"]), False)
+    assert (left.comment, [vote.comment for vote in left.votes]) == ("notes read", [None, "notes read"])
 
 
 async def test_a_direct_message_gets_help_and_decides_nothing(chat, gate_with, say):
