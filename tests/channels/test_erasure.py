@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.chats import requester_tables, reviewer_tables, stage, user_of
 from tests.support.stored import decrypted_history, without_keys
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, until_delivered
 
 pytestmark = pytest.mark.usefixtures("unpaced")
 
@@ -33,7 +33,7 @@ async def test_the_operator_erases_a_reviewers_chat_ids_and_spares_a_colleagues(
     await seat.press(cards[0], "first", approve)  # a refusal is audited with the id too
     for card in cards:
         await seat.closed(card)
-    await eventually(lambda: one.services.database.value("SELECT NOT EXISTS (SELECT FROM outbox)"))
+    await until_delivered(one)
     own_ids = {user_of(chat, "first"), str(cards[0].chat)}
     assert all([await rows_naming(one, chat_id) for chat_id in own_ids])
 

@@ -6,6 +6,7 @@ from sayso_bot.demo.drill.proxy import PostgresProxy
 from tests.replicas.support import until_ready
 from tests.support.chats import CHATS, stage
 from tests.support.inbox import Visitor
+from tests.support.waiting import until_delivered
 
 pytestmark = pytest.mark.usefixtures("unpaced")
 
@@ -41,6 +42,7 @@ async def test_slack_asks_for_another_tap_which_counts_once(seat, gate_with, pro
     request = await gate.ask()
     card = await seat.card(request)
     approve = card.button("Approve")
+    await until_delivered(gate)
 
     proxy.refuse()
     assert "may not have counted. Please try again" in await seat.press(card, "first", approve)
@@ -61,6 +63,7 @@ async def test_telegram_says_that_it_keeps_the_tap_and_counts_it_once(seat, gate
     for fault in (proxy.refuse, proxy.lose_next_commit_reply):
         request = await gate.ask()
         card = await seat.card(request)
+        await until_delivered(gate)
         fault()
         assert "will try again by itself" in await seat.press(card, "first", card.button("Approve"))
         proxy.resume()

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from sayso_bot.demo.drill.process import GateProcess
-from sayso_bot.server.reload import read_settled
+from sayso_bot.server.reload import SETTLE_SECONDS, read_settled
 from sayso_gate.features.audit.export import Filter, export
 from sayso_gate.rules.config import ConfigError
 from tests.support.harness import PEOPLE, REQUESTERS, REVIEWERS, SECRET_KEY, Api, http_session, idle_services
@@ -17,9 +17,16 @@ from tests.support.processes import run_sayso, running_sayso
 DENY = '[[rules]]\nname = "freeze"\nwhen = "tool == \'wipe\'"\nthen = "deny"\n'
 
 
+def write_settled(path, text):
+    """As if written a while ago, so that the gate need not wait for the file to lie still."""
+    path.write_text(text)
+    earlier = path.stat().st_mtime - SETTLE_SECONDS
+    os.utime(path, (earlier, earlier))
+
+
 async def reload(process, text, *, until):
     heard = len(process.output)
-    process.config_file.write_text(text)
+    write_settled(process.config_file, text)
     os.kill(process.pid, signal.SIGHUP)
     async with asyncio.timeout(20):
         while until not in process.output[heard:]:  # noqa: ASYNC110
@@ -71,18 +78,18 @@ async def test_the_command_exits_0_only_once_the_gate_has_applied_the_file(start
     process = await start_gate(PEOPLE + '[credentials.bank]\nvalue = "password"\nrequesters = ["other"]\n')
     gate, original = Api(process.url, session), process.config_file.read_text()
 
-    process.config_file.write_text(original.replace("[requesters.other]", "[requesters.renamed]"))
+    write_settled(process.config_file, original.replace("[requesters.other]", "[requesters.renamed]"))
     status, said = await process.command("reload")
     assert (status, "credentials.bank.requesters: there is no [requesters.other]" in said) == (1, True)
 
-    process.config_file.write_text(original + DENY)
+    write_settled(process.config_file, original + DENY)
     assert "its rights are not those in force" in (await process.command("doctor"))[1]
     status, said = await process.command("reload")
     assert (await gate.ask("wipe"))["status"] == "denied"
     assert (status, "rules.freeze: added" in said) == (0, True)
     assert "not those in force" not in (await process.command("doctor"))[1]
 
-    process.config_file.write_text(original.replace(f":{process.port}", ":1"))
+    write_settled(process.config_file, original.replace(f":{process.port}", ":1"))
     status, said = await process.command("reload")
     assert (await gate.ask("wipe"))["status"] == "pending"
     assert (status, "rules.freeze: removed" in said, "need a restart of the gate: listen" in said) == (1, True, True)
@@ -103,7 +110,7 @@ async def test_a_file_that_the_gate_does_not_read_changes_nothing(start_gate, st
 @pytest.mark.usefixtures("user")
 async def test_a_replica_that_was_left_behind_is_named_and_goes_back_only_by_the_command(storage, session, tmp_path):
     async with GateProcess(storage + PEOPLE, tmp_path / "a") as a, GateProcess(storage + PEOPLE, tmp_path / "b") as b:
-        a.config_file.write_text(a.config_file.read_text() + DENY)
+        write_settled(a.config_file, a.config_file.read_text() + DENY)
         finished = await run_sayso("reload", "--config", a.config_file)
         assert (finished.returncode, f"({b.url}) did not reload" in finished.stderr) == (0, True)
         assert (await Api(b.url, session).call(None, "GET", "/readyz")).refusal == (503, "outdated")
@@ -156,7 +163,7 @@ async def test_listen_lets_replicas_share_one_file(storage, session, tmp_path):
         urls = [(await gate.process.stdout.readline()).decode().split()[-1] for gate in (a, b)]
         assert (await run_sayso("link", "first", "--config", path)).stdout.startswith(tuple(urls))
 
-        path.write_text(path.read_text() + DENY)
+        write_settled(path, path.read_text() + DENY)
         finished = await run_sayso("reload", "--config", path)
         assert (finished.returncode, "in force on 2 replicas" in finished.stdout) == (0, True)
         assert [(await Api(url, session).ask("wipe"))["status"] for url in urls] == ["denied", "denied"]

@@ -30,3 +30,9 @@ async def start_waiting(gate, request):
     await eventually(lambda: request["id"] in gate.services.waiters._waiting)
     await gate.get(request)  # reads are served in order
     return waiting
+
+
+async def until_delivered(gate):
+    """Returns once the outbox is empty and its lanes are let go, so that a fault hits nothing else."""
+    idle = "SELECT NOT EXISTS (SELECT FROM outbox) AND NOT EXISTS (SELECT FROM leases WHERE name LIKE 'lane:%')"
+    await eventually(lambda: gate.services.database.value(idle))

@@ -11,7 +11,7 @@ from sayso_gate.engine.clock import Clock
 from sayso_gate.rules.config import ConfigError
 from sayso_storage.chats import ChannelMemory
 from tests.support.postgres import connected
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, until_delivered
 
 on_both_transports = pytest.mark.parametrize("transport", ["polling", "webhook"])
 
@@ -57,6 +57,7 @@ async def test_polling_removes_a_webhook_left_from_before(telegram, telegram_gat
 @on_both_transports
 async def test_an_update_is_confirmed_only_after_its_commit(telegram, ask):
     gate, request, card = await ask()
+    await until_delivered(gate)  # or the card's own write could be the one that is blocked
     blocked = "SELECT pid FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
     async with connected(gate.database_url) as connection, connection.transaction():
         await connection.execute("SELECT FROM requests FOR UPDATE")
