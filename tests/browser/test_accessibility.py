@@ -66,7 +66,6 @@ async def test_every_page_passes_axe_in_light_and_dark(gate, open_inbox, rendere
 
     async def audit(name):
         await page.wait_for_load_state()
-        await page.evaluate(AXE_SCRIPT)
         for scheme, viewport in LOOKS.items():
             await page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
             await page.set_viewport_size(viewport)
@@ -78,7 +77,8 @@ async def test_every_page_passes_axe_in_light_and_dark(gate, open_inbox, rendere
         await audit(path or "/")
 
     root = str(URL(page.url).with_query(None)).removesuffix("/")
-    await audit("an empty queue")
+    await page.add_init_script(AXE_SCRIPT)
+    await visit("")  # an empty queue
     richest, *others = await fill(gate)
     token = URL(await gate.services.sign_ins.new_link("second")).name
     for path in page_paths():
