@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sayso_bot.channels.cards.text import GUTTER, utf16_length, visible, visible_line
+from sayso_bot.channels.cards.text import GUTTER, readable, utf16_length, visible, visible_line
+from sayso_bot.channels.cards.values import shown_argument
 
 tricky = st.lists(
     st.sampled_from(["\n", " ", "\n" * 40, " " * 30, GUTTER, "⟨newline⟩", "\r", "\u0430", "a"]) | st.characters()
@@ -60,3 +61,25 @@ def test_the_original_can_be_read_back_from_printable_text(text):
     assert line.isprintable()
     assert shown == shown.strip()
     assert all(further.startswith(GUTTER) for further in shown.split("\n")[1:])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "    if a:\n" + " " * 32 + "b\n+            c\n \n\t\td",
+        "❤\ufe0f 👩\u200d💻 🏳\ufe0f\u200d🌈 1\ufe0f\u20e3",
+        "10\xa0000\xa0€",
+        "می\u200cخواهم",
+        "\n".join(f"- {number}" for number in range(40)),
+    ],
+)
+def test_ordinary_writing_is_marked_only_where_marks_are_strict(text):
+    assert shown_argument("body", text) == text.replace("\n", "\n" + GUTTER)
+    assert all("⟨" in shown_argument(name, text) for name in ("command", "file_path", "url"))
+
+
+@pytest.mark.parametrize(
+    "text", ["a\u200db", "a\ufe0f", "rm\xa0-rf", "a\u202eb", "see https://a.example/1\xa00", "a" + ".\n" * 300 + "b"]
+)
+def test_prose_still_marks_what_could_deceive(text):
+    assert "⟨" in readable(text)

@@ -104,7 +104,7 @@ async def test_an_address_and_a_requesters_key_are_enough(gate, user, examine, s
     await gate.ask(agent={"host": "codex", "project": "shop"}, workflow="run")
     report = await asyncio.to_thread(examine)
     assert not report.failures
-    assert report.shows("ok", "hook.codex", "was last heard from at")
+    assert report.shows("ok", "hook.codex", "was last heard from on")
     assert report.shows("warning", "hook.claude-code", "has not been heard from")
     assert not report.shows("ok", "hook.codex", "separate account")  # The gate's files are merely elsewhere.
 

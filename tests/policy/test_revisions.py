@@ -1,8 +1,11 @@
 """Edits, replans, revisions and stale approvals, through the API."""
 
+import msgspec
 import pytest
 
 from sayso.digest import action_digest
+from sayso_bot.cli.display import in_full
+from sayso_gate.model.view import RequestView
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -144,3 +147,26 @@ async def test_a_request_on_a_removed_route_can_be_revised_and_else_expires(gate
     assert (await revise(gate, moved)).expect(200)["route"] == "audit"
     gate.clock.advance(8 * 3600)
     assert (await gate.answered(left))["status"] == "expired"
+
+
+async def card_of(gate, request):
+    return in_full(msgspec.convert(dict(await gate.get(request, who="first")), RequestView))
+
+
+async def test_a_revision_of_only_the_impact_is_shown_as_a_change(gate):
+    request = await gate.ask("refund", ARGS, impact="none")
+    body = {"revision": 1, "action": request["action"], "impact": "30 min downtime"}
+    (await gate.post(request, "revise", body)).expect(200)
+    assert "none → 30 min downtime" in await card_of(gate, request)
+
+
+async def test_only_the_next_plan_of_a_workflow_shows_the_feedback_and_what_changed(gate):
+    request = await gate.ask("refund", ARGS, workflow="plans")
+    (await gate.decide(request, "replan", comment="Half will do")).expect(200)
+    elsewhere, answer, later = [
+        await card_of(gate, await gate.ask("refund", ARGS | {"amount": 100}, workflow=workflow))
+        for workflow in ("other", "plans", "plans")
+    ]
+    assert "Feedback: Half will do" in answer
+    assert "amount: 200 → 100" in answer
+    assert "Half will do" not in elsewhere + later

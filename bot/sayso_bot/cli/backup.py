@@ -12,6 +12,7 @@ import click
 from sayso.home import home
 from sayso_bot.cli.operator import clean_failures, config_option, load_operator_config, with_services
 from sayso_bot.cli.terminal import Failure
+from sayso_gate.model.wall_clock import WallClock
 
 if TYPE_CHECKING:
     from sayso_gate.rules.config import Config
@@ -39,7 +40,7 @@ def backup(file: Path, config_path: Path | None) -> None:
     with clean_failures():
         manifest = uvloop.run(run())
     keys = "secret_keys" if config.secret_keys else home() / SECRET_KEY_FILE
-    click.echo(f"Wrote {file}: the database as of {manifest.taken_at:%Y-%m-%d %H:%M:%S} UTC.")
+    click.echo(f"Wrote {file}: the database as of {WallClock(names_zone=True).dated(manifest.taken_at)}.")
     click.echo(f"It holds no keys, and cannot be restored without {keys}. Keep a copy of that in another place.")
     click.echo(f"Also keep the configuration, the secrets that it names, and the other files directly in {home()}.")
 
@@ -78,7 +79,7 @@ def restore(file: Path, config_path: Path | None, replace: bool, latest: bool) -
             ended, carried, held = uvloop.run(run(manifest, lineage))
         except HeadError as error:
             raise Failure(f"The backup is restored, but the audit trail cannot be checked. {error}") from None
-    click.echo(f"Restored the database as of {manifest.taken_at:%Y-%m-%d %H:%M:%S} UTC.")
+    click.echo(f"Restored the database as of {WallClock(names_zone=True).dated(manifest.taken_at)}.")
     click.echo(f"Open requests ended: {ended}. Sign-ins and grants have ended too.")
     if carried:
         click.echo("The later erasures, refusals and choices of the replaced database still hold.")

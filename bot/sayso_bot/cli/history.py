@@ -1,6 +1,7 @@
 """`sayso history`: see recorded decisions, and erase them."""
 
 import sys
+from datetime import datetime
 
 import click
 
@@ -10,8 +11,9 @@ from sayso_bot.cli.records import Records, records_options
 from sayso_bot.cli.terminal import Failure
 from sayso_gate.model.json import Json
 from sayso_gate.model.learning import EVERYONE
+from sayso_gate.model.wall_clock import WallClock
 
-_COLUMNS = ("TIME (UTC)", "REQUEST", "REVIEWER", "REQUESTER", "WORKFLOW", "TOOL", "ACTION", "ANSWER", "REASON")
+_COLUMNS = ("TIME", "REQUEST", "REVIEWER", "REQUESTER", "WORKFLOW", "TOOL", "ACTION", "ANSWER", "REASON")
 _COUNTS = ("decisions", "requests", "events", "open_requests")
 
 
@@ -61,4 +63,4 @@ def _whose(reviewer: str | None) -> str:
 
 def _row(decision: Json) -> tuple[str, ...]:
     fields = ("request_id", "reviewer", "requester", "workflow", "tool", "action", "verb", "comment")
-    return (decision["at"][:16].replace("T", " "), *(decision[field] or "-" for field in fields))
+    return (WallClock().dated(datetime.fromisoformat(decision["at"])), *(decision[field] or "-" for field in fields))

@@ -12,6 +12,7 @@ import click
 from sayso_bot.cli.display import table
 from sayso_bot.cli.operator import config_option, with_services
 from sayso_bot.cli.terminal import Failure, json_option
+from sayso_gate.model.wall_clock import WallClock
 
 if TYPE_CHECKING:
     from sayso_gate.features.stats.model import Report
@@ -37,7 +38,7 @@ def stats(config_path: Path | None, since: str | None, as_json: bool) -> None:
 
 def _lines(report: "Report") -> Iterator[str]:
     requests, decisions = report.requests, report.decisions
-    yield f"{requests.total:,} requests since {report.since:%d %b %Y %H:%M} UTC"
+    yield f"{requests.total:,} requests since {WallClock().dated(report.since)}"
     if report.erased_before:
         yield "Earlier history is erased, and left out."
     if not requests.total:

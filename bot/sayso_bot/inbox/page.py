@@ -36,6 +36,7 @@ from sayso_bot.inbox.guards import READING
 from sayso_bot.inbox.notices import Answered, Notice, seal, unseal
 from sayso_bot.inbox.rendering import render
 from sayso_gate.model.errors import Forbidden, Unauthenticated
+from sayso_gate.model.wall_clock import WallClock
 from sayso_gate.rules.config import Caller
 from sayso_gate.services import Services
 
@@ -57,6 +58,10 @@ class Visit:
     @property
     def caller(self) -> Caller:
         return Caller("reviewer", self.reviewer)
+
+    @property
+    def wall_clock(self) -> WallClock:
+        return self.services.rights.config.wall_clock(self.reviewer, self.services.clock.now())
 
     @property
     def csrf(self) -> str:

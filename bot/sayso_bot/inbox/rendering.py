@@ -1,6 +1,7 @@
 """Templates into responses. Everything that a template prints is escaped."""
 
-from datetime import timedelta
+from contextvars import ContextVar
+from datetime import datetime, timedelta
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -8,11 +9,13 @@ from aiohttp import web
 
 from sayso_bot.channels.cards.text import visible, visible_line
 from sayso_bot.channels.cards.values import shown_name, shown_value
-from sayso_bot.channels.cards.wording import in_utc
+from sayso_gate.model.wall_clock import WallClock
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
+# An imported macro cannot see the page's values, so the filter finds the reader's clock here.
+_wall_clock = ContextVar[WallClock]("wall_clock")
 _UNITS = (("d", timedelta(days=1)), ("h", timedelta(hours=1)), ("min", timedelta(minutes=1)))
 
 
@@ -21,7 +24,12 @@ def render(template: str, /, *, status: int = 200, **values: object) -> web.Resp
 
 
 def fragment(template: str, /, **values: object) -> str:
+    _wall_clock.set(getattr(values.get("visit"), "wall_clock", None) or WallClock(names_zone=True))
     return _templates().get_template(template).render({"visit": None, "notice": None} | values)
+
+
+def local_time(moment: datetime) -> str:
+    return _wall_clock.get().dated(moment)
 
 
 def span(length: timedelta) -> str:
@@ -40,6 +48,6 @@ def _templates() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for function in (visible, visible_line, shown_name, shown_value, in_utc, span):
+    for function in (visible, visible_line, shown_name, shown_value, local_time, span):
         templates.filters[function.__name__] = function
     return templates

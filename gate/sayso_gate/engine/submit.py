@@ -23,11 +23,14 @@ from sayso_gate.rules.transitions.claim import claim_at_birth
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.transitions.create import REJECTION_MEMORY, Asked, assess_asked, create, draft, repeat_rejection
 from sayso_gate.rules.transitions.learning import judge_of, patterns_in, relying_on, with_learning
+from sayso_gate.rules.transitions.replans import as_new_plan
 from sayso_gate.rules.transitions.revise import Revision, revised
 from sayso_gate.rules.transitions.waiters import join, withdraw
 from sayso_storage.db.database import Database
 from sayso_storage.learning import EntryStore
 from sayso_storage.requests import search
+
+_REPLAN_MEMORY = 100  # requests of a workflow
 
 
 class _Past(NamedTuple):
@@ -132,7 +135,10 @@ class Submissions:
     async def _for_people(self, context: Context, request: Request, size: int) -> Request:
         """With what only a reviewer needs, so that an automatic approval does not pay for it."""
         action = readable_contents(request).action
-        return replace(request, dangers=await offload(size, dangers_of, context.config.tool(action.tool), action))
+        request = replace(request, dangers=await offload(size, dangers_of, context.config.tool(action.tool), action))
+        ids = await search.since_replan(self._database, request, _REPLAN_MEMORY) if request.workflow else []
+        earlier = await self._requests.outlines(ids)
+        return as_new_plan(request, earlier[0], earlier[1:]) if earlier and earlier[0].id == ids[0] else request
 
     def _rejoin_hash(self, asked: Asked, request: Request) -> bytes:
         """With the route, so that a repeat that needs other reviewers cannot take up the approval of the first ones."""

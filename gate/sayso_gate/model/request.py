@@ -113,22 +113,6 @@ class Agent(Record, frozen=True):
         return Agent(host=host, project=project, branch=branch)
 
 
-class Contents(Record, frozen=True):
-    """What is stored only encrypted, and only until the request is over."""
-
-    action: Action
-    texts: Texts = Texts()
-    attachments: dict[str, str] = {}  # files to show, by name: a plan, a diff
-    metadata: Any = None
-    callback_url: str | None = None
-    previous_action: Action | None = None  # of the revision before
-    previous_attachments: dict[str, str] = {}
-    unedited: Json = {}  # the requester's own value of each argument that a reviewer has edited
-    relied_on_paths: tuple[str, ...] = ()  # what a learned approval judged by its text alone
-    relied_on_globs: tuple[str, ...] = ()
-    disk_checks: DiskChecks | None = None
-
-
 class Brief(Record, frozen=True):
     """What history keeps of the contents: short and masked."""
 
@@ -145,6 +129,32 @@ class Brief(Record, frozen=True):
             return command
         named = (f"{name}={value}" for name, value in self.args.items() if value != self.target)
         return " ".join(filter(None, [self.target, *named])) or None
+
+
+class SentBack(Record, frozen=True):
+    """The request that a new plan answers, as history keeps it."""
+
+    by: tuple[str, ...]
+    feedback: str | None
+    brief: Brief
+
+
+class Contents(Record, frozen=True):
+    """What is stored only encrypted, and only until the request is over."""
+
+    action: Action
+    texts: Texts = Texts()
+    attachments: dict[str, str] = {}  # files to show, by name: a plan, a diff
+    metadata: Any = None
+    callback_url: str | None = None
+    previous_action: Action | None = None  # of the revision before
+    previous_attachments: dict[str, str] = {}
+    previous_texts: Texts | None = None  # if they were others
+    sent_back: SentBack | None = None
+    unedited: Json = {}  # the requester's own value of each argument that a reviewer has edited
+    relied_on_paths: tuple[str, ...] = ()  # what a learned approval judged by its text alone
+    relied_on_globs: tuple[str, ...] = ()
+    disk_checks: DiskChecks | None = None
 
 
 class Vote(Record, frozen=True):
@@ -217,6 +227,7 @@ class Request(Record, frozen=True, kw_only=True):
     agent: Agent | None = None
     on_behalf_of: str | None = None
     risk: Risk | None = None
+    follows: str | None = None  # the id of the request that was sent back for this plan
     rule: str | None = None
     reasons: tuple[str, ...] = ()
     high_stakes: bool = False  # the operator or the requester calls it irreversible or highly sensitive

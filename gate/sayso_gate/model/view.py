@@ -10,7 +10,7 @@ from msgspec import Struct
 from sayso_gate.model.danger import Danger
 from sayso_gate.model.disk_checks import DiskChecks
 from sayso_gate.model.json import Json
-from sayso_gate.model.request import Agent, Always, Justification, Status, Verb
+from sayso_gate.model.request import Agent, Always, Justification, SentBack, Status, Texts, Verb
 
 
 class RequestView(Struct, frozen=True, kw_only=True):
@@ -55,6 +55,8 @@ class RequestView(Struct, frozen=True, kw_only=True):
     title: str | None = None  # the tool's, filled from masked arguments; it is request text
     bounds: dict[str, str] = {}  # for reviewers: each bound of `editable` in words; empty if any value will do
     failure: str | None = None  # the requester's note on a failed action, such as its exit status
+    previous_texts: Texts | None = None  # for reviewers, if the revision before had others
+    sent_back: SentBack | None = None  # for reviewers, on the first revision of a new plan
     hidden_changes: tuple[tuple[str, str], ...] = ()  # the part and name of each changed value that masks make alike
     revealable: bool = False  # whether some masks are guesses, which a reviewer may look behind
     teaches: tuple[str, ...] = ()  # what an approval would do for learning

@@ -100,6 +100,8 @@ def reviewer_view(request: Request, config: Config, shown: Shown) -> RequestView
         disk_checks=None,
         previous_action=shown.previous_action,
         previous_attachments=shown.previous_attachments,
+        previous_texts=shown.previous_texts,
+        sent_back=request.contents.sent_back if request.contents else None,
         hidden_changes=shown.hidden_changes,
         revealable=shown.has_guesses,
         bounds=_bounds(request, config, shown),

@@ -82,6 +82,20 @@ async def rejected_since(database: Database, like: Request, since: datetime) -> 
     return found
 
 
+async def since_replan(database: Database, like: Request, among: int) -> list[str]:
+    """Of a workflow's latest requests, the last that was sent back for a new plan, and then those after it."""
+    rows = await database.fetch(
+        """WITH latest AS (
+               SELECT id, status FROM requests WHERE requester = $1 AND workflow_hash = $2 ORDER BY id DESC LIMIT $3
+           )
+           SELECT id FROM latest WHERE id >= (SELECT max(id) FROM latest WHERE status = 'replan') ORDER BY id""",
+        like.requester,
+        workflow_hash(database.data_key, like.requester, like.workflow),
+        among,
+    )
+    return [row["id"] for row in rows]
+
+
 async def to_rejoin(database: Database, rejoin_hash: bytes, answered_since: datetime) -> str | None:
     """A call's open request, or else its latest if that has just been sent back with feedback."""
     found: str | None = await database.value("SELECT request_to_rejoin($1, $2)", rejoin_hash, answered_since)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from sayso.hook.changes import diff_attachment
 from sayso.hook.line_diff import changed_runs
 from sayso_bot.channels.cards.model import Field, Kind, Section
-from sayso_bot.channels.cards.text import visible, visible_line
-from sayso_bot.channels.cards.values import shown_name, shown_value
+from sayso_bot.channels.cards.text import readable, visible_line
+from sayso_bot.channels.cards.values import shown_argument, shown_name, shown_value
 from sayso_gate.model.gist import FILE_VERBS
 from sayso_gate.model.json import Json
 from sayso_gate.rules.masking.masker import MASK
@@ -41,7 +41,7 @@ def other_files(action: Json, attachments: dict[str, str]) -> dict[str, str]:
 
 
 def named(values: Json) -> tuple[Field, ...]:
-    return tuple(Field(shown_name(name), shown_value(value)) for name, value in values.items())
+    return tuple(Field(shown_name(name), shown_argument(name, value)) for name, value in values.items())
 
 
 def _title(title: str) -> Field:
@@ -55,7 +55,7 @@ def _edit(args: Json) -> Iterator[Field]:
         args = _beside_the_sides(args)
     for name, value in args.items():
         if name == "patch" and isinstance(value, str):
-            yield Field(name, shown_value(value), Kind.DIFF)
+            yield Field(name, shown_argument(name, value), Kind.DIFF)
         elif name == "edits" and isinstance(value, list) and value and all(map(_is_replacement, value)):
             for number, edit in enumerate(value, 1):
                 yield _replacement(f"Change {number}", edit)
@@ -82,7 +82,7 @@ def _replacement(label: str, edit: Json) -> Field:
         lines += (f"-{line}" for line in old[run.old_start : run.old_end])
         lines += (f"+{line}" for line in new[run.new_start : run.new_end])
         shown_to = run.old_end
-    return Field(label, visible("\n".join([*lines, *_unchanged(old[shown_to:])])), Kind.DIFF)
+    return Field(label, readable("\n".join([*lines, *_unchanged(old[shown_to:])])), Kind.DIFF)
 
 
 def _unchanged(lines: list[str]) -> list[str]:

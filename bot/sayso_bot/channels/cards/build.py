@@ -1,13 +1,13 @@
 """Turns the state of a request into its card."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from sayso.checking import FOUND_ON_DISK
 from sayso_bot.channels.cards.action import action_sections, named, other_files
 from sayso_bot.channels.cards.changes import what_changed
 from sayso_bot.channels.cards.model import Button, Card, Field, Kind, Part, Section
-from sayso_bot.channels.cards.text import visible, visible_line
+from sayso_bot.channels.cards.text import readable, visible, visible_line
 from sayso_bot.channels.cards.values import shown_name, shown_value
 from sayso_bot.channels.cards.wording import (
     ALWAYS_COVERS,
@@ -56,7 +56,7 @@ def _action(view: RequestView) -> tuple[Section, ...]:
     found = preconditions.pop(FOUND_ON_DISK) if preconditions.get(FOUND_ON_DISK) else None
     dated = " (from before the edit)" if view.edited_by else ""  # a diff or a plan does not follow a reviewer's edit
     files = (
-        Field(f"File {shown_name(name)}{dated}", visible(text) or "⟨empty⟩", _kind_of_file(name))
+        Field(f"File {shown_name(name)}{dated}", readable(text) or "⟨empty⟩", _kind_of_file(name))
         for name, text in other_files(action, view.attachments).items()
     )
     return (
@@ -86,8 +86,8 @@ def _context(view: RequestView) -> tuple[Section, ...]:
     ]
     words = [("Summary", view.summary), ("Evidence", view.evidence), ("Impact", view.impact)]
     return (
-        Section(None, _labelled(context), Part.CONTEXT),
-        Section("In the requester's words (unchecked)", _labelled(words), Part.WORDS),
+        Section(None, _labelled(context, readable), Part.CONTEXT),
+        Section("In the requester's words (unchecked)", _labelled(words, readable), Part.WORDS),
     )
 
 
@@ -108,8 +108,8 @@ def _details(view: RequestView) -> Section:
     return Section(None, (*_labelled(details), *place), Part.DETAILS)
 
 
-def _labelled(texts: Iterable[tuple[str, str | None]]) -> tuple[Field, ...]:
-    return tuple(Field(label, visible(text)) for label, text in texts if text)
+def _labelled(texts: Iterable[tuple[str, str | None]], show: Callable[[str], str] = visible) -> tuple[Field, ...]:
+    return tuple(Field(label, show(text)) for label, text in texts if text)
 
 
 def _button(view: RequestView, verb: Verb, token: str) -> Button:

@@ -4,7 +4,6 @@ Only a request that may run, or did, is ever called approved; only one that a re
 """
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 from sayso_bot.channels.cards.text import visible_line
@@ -162,11 +161,6 @@ def acknowledgement(view: RequestView, verb: Verb) -> str:
     if verb is Verb.EDIT and view.status is Status.PENDING:
         return "Edited. The changed action gets a new card, and still needs approval."
     return f"{headline(view)}. {grant_wording(view, verb).confirmation}" if verb.grants else headline(view)
-
-
-def in_utc(moment: datetime, *, with_year: bool = False) -> str:
-    moment = moment.astimezone(UTC)
-    return f"{moment:%Y-%m-%d %H:%M} UTC" if with_year else f"{moment.day} {moment:%b %H:%M} UTC"
 
 
 def _still_needed(view: RequestView) -> str:

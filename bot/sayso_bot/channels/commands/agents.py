@@ -4,8 +4,7 @@ import asyncio
 import re
 from collections import Counter
 from datetime import time, timedelta
-from functools import cache
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from sayso_bot.channels.commands.call import Invocation
 from sayso_gate.features.agents.runs import RunView, State
@@ -13,6 +12,7 @@ from sayso_gate.features.cards.channel import NOTICE_LINES, Notice
 from sayso_gate.model.errors import Invalid
 from sayso_gate.model.request import Agent, Request
 from sayso_gate.rules.config import Caller
+from sayso_gate.rules.config.values import zone_named
 
 _LONGEST_AGO = timedelta(days=1)
 _USUAL_TIME = time(18)
@@ -58,7 +58,8 @@ async def digest(call: Invocation) -> Notice:
         wanted = _SCHEDULE.fullmatch(call.argument)
         if wanted is None:
             raise call.misuse(_EXAMPLE, "digest off")
-        at, zone = (current.local_time, current.zone) if current else (_USUAL_TIME, "UTC")
+        usual_zone = call.services.rights.config.zone_of(call.reviewer) or "UTC"
+        at, zone = (current.local_time, current.zone) if current else (_USUAL_TIME, usual_zone)
         if wanted["hour"]:
             at = time(int(wanted["hour"]), int(wanted["minute"]))
         if wanted["zone"]:
@@ -75,16 +76,11 @@ async def digest(call: Invocation) -> Notice:
 
 
 async def _zone_named(typed: str, call: Invocation) -> str:
-    zone = (await asyncio.to_thread(_zones)).get(typed)
-    if zone is None:
-        raise Invalid("bad_zone", f"Nothing changed: that is no time zone. Write one as in {call.prefix}{_EXAMPLE}")
-    return zone
-
-
-@cache
-def _zones() -> dict[str, str]:
-    """By their names in lower case. Finding them opens hundreds of files."""
-    return {name.lower(): name for name in available_timezones()}
+    try:
+        return await asyncio.to_thread(zone_named, typed)
+    except ValueError:
+        advice = f"Nothing changed: that is no time zone. Write one as in {call.prefix}{_EXAMPLE}"
+        raise Invalid("bad_zone", advice) from None
 
 
 def _line(run: RunView, silence: timedelta, request: Request | None) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from sayso_gate.model.errors import Invalid
+from sayso_gate.model.wall_clock import WallClock
 from sayso_gate.services import Services
 
 
@@ -14,6 +15,10 @@ class Invocation:
     user_id: str  # also the address of their direct chat
     prefix: str  # what stands before a command's word on this platform
     argument: str  # in lower case, with single spaces
+
+    @property
+    def wall_clock(self) -> WallClock:
+        return self.services.rights.config.wall_clock(self.reviewer, self.services.clock.now())
 
     def misuse(self, *examples: str) -> Invalid:
         """It never repeats what was typed, which the platform might bring to life."""

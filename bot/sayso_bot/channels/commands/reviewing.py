@@ -2,13 +2,13 @@
 
 import asyncio
 
-from sayso_bot.channels.cards.wording import in_utc
 from sayso_bot.channels.commands.call import Invocation
 from sayso_gate.features.cards.channel import NOTICE_LINES, Notice
 from sayso_gate.features.people import sign_in
 from sayso_gate.model.gist import gist
 from sayso_gate.model.learning import DecisionRecord
 from sayso_gate.model.view import RequestView
+from sayso_gate.model.wall_clock import WallClock
 from sayso_gate.rules.config.values import parse_duration
 
 MOST_REPOSTED = 5  # a chat takes about one card a second, and new requests queue with these
@@ -40,7 +40,9 @@ async def history(call: Invocation) -> Notice:
     page = await call.services.records.decisions(call.reviewer, NOTICE_LINES)
     if not page.items:
         return Notice("No decision of yours is on record")
-    lines = tuple(call.services.rights.masker.text(_decision_line(decision)) for decision in page.items)
+    lines = tuple(
+        call.services.rights.masker.text(_decision_line(decision, call.wall_clock)) for decision in page.items
+    )
     return Notice("Your latest decisions", lines, text=f"For older ones: {call.prefix}inbox" if page.next else "")
 
 
@@ -54,7 +56,7 @@ async def away(call: Invocation) -> Notice:
     await call.services.presence.set_away(call.reviewer, until)
     effect = "A stage whose reviewers are all away escalates at once."
     return Notice(
-        f"You are away until {in_utc(until, with_year=True)}", text=f"{effect} To return sooner: {call.prefix}back"
+        f"You are away until {call.wall_clock.dated(until)}", text=f"{effect} To return sooner: {call.prefix}back"
     )
 
 
@@ -75,8 +77,8 @@ def _request_line(view: RequestView) -> str:
     return f"{gist(view)} · {view.requester} · {view.id}"
 
 
-def _decision_line(decision: DecisionRecord) -> str:
+def _decision_line(decision: DecisionRecord, wall_clock: WallClock) -> str:
     action = f" · {decision.action}" if decision.action else ""
     comment = f" · {decision.comment}" if decision.comment else ""
-    when = in_utc(decision.at, with_year=True)
+    when = wall_clock.dated(decision.at)
     return f"{when} · {decision.verb.replace('_', ' ')} · {decision.requester} · {decision.tool}{action}{comment}"

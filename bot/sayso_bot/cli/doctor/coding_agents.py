@@ -1,7 +1,7 @@
 """For each coding agent here: whether it runs the hook, when it last did, and what keeps it from the gate."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from time import monotonic
 
@@ -17,6 +17,7 @@ from sayso.records import Json
 from sayso_bot.cli.doctor.findings import Finding, Subject
 from sayso_bot.cli.doctor.gate_account import separation
 from sayso_bot.cli.doctor.running import ANSWER_SECONDS
+from sayso_gate.model.wall_clock import WallClock
 
 _GATE = Subject("gate")
 
@@ -70,7 +71,7 @@ def _last_heard(host: Host, subject: Subject) -> Finding:
         mend = f"restart {host.title}, let it run a command, and check again"
         return subject.warning("has not been heard from lately", mend)
     latest = max(datetime.fromisoformat(run["last_heard_at"]) for run in runs)
-    return subject.ok(f"was last heard from at {latest.astimezone(UTC):%Y-%m-%d %H:%M} UTC")
+    return subject.ok(f"was last heard from on {WallClock().dated(latest)}")
 
 
 def _boundary(host: Host, file: Path, subject: Subject) -> Finding:

@@ -138,9 +138,7 @@ async def _request_page(
         view=view,
         revealed=revealed is not None,
         version=request.version,
-        card=await offload(
-            size_of(view), drawn_card, view, services.rights.config.wall_clock(visit.reviewer, services.clock.now())
-        ),
+        card=await offload(size_of(view), drawn_card, view, visit.wall_clock),
         hindrance=_hindrance(visit, request),
         grants={verb: grant_wording(view, verb) for verb in view.offers},
         editable={name: (text, fingerprint(text)) for name, text in editable_texts(masked).items()},

@@ -98,11 +98,12 @@ class SignIns:
         channel, chat = destination_of(job, channels)
         if is_for_its_reviewer(job, self._rights.config):
             reviewer, at = job.payload["reviewer"], datetime.fromisoformat(job.payload["at"])
+            when = self._rights.config.wall_clock(reviewer, self._clock.now()).dated(at)
             token = sign_notice_button(reviewer, Command.END_SIGN_IN, bytes.fromhex(job.payload["link"]), self._keys)
             notice = Notice(
                 "🔑 Someone has signed in to the inbox as you",
                 buttons=(NoticeButton("End this sign-in", token),),
-                text=f"It was on {at.day} {at:%b at %H:%M} UTC. If it was not you, end it: it can decide in your name.",
+                text=f"It was on {when}. If it was not you, end it: it can decide in your name.",
             )
             await channel.notify(chat, notice)
 

@@ -20,13 +20,15 @@ class Shown(Struct, frozen=True, kw_only=True):
     previous_attachments: dict[str, str]
     hidden_changes: tuple[tuple[str, str], ...]  # the part and name of each changed value that masks make alike
     masks_action: bool  # whether anything in the action is hidden
+    previous_texts: Texts | None = None
     has_guesses: bool = False  # whether revealing would show more
 
 
 def mask_contents(contents: Contents, masker: Masker, *, reveal: bool = False) -> Shown:
     """With `reveal`, only the gate's own secrets and the values of `secret_args` are masked."""
     real, real_before = _actions(contents)
-    actions, texts = [real, real_before] if real_before else [real], astuple(contents.texts)
+    actions = [real, real_before] if real_before else [real]
+    texts = astuple(contents.texts) + (astuple(contents.previous_texts) if contents.previous_texts else ())
     files = contents.attachments, contents.previous_attachments
     if not any(masker.secret_args.get(it["tool"]) for it in actions) and not masker.suspects(
         as_json([actions, texts, files])
@@ -37,6 +39,7 @@ def mask_contents(contents: Contents, masker: Masker, *, reveal: bool = False) -
             attachments=contents.attachments,
             previous_action=real_before,
             previous_attachments=contents.previous_attachments,
+            previous_texts=contents.previous_texts,
             hidden_changes=(),
             masks_action=False,
         )
@@ -71,16 +74,21 @@ def _shown(contents: Contents, masks: Masks) -> Shown:
             ),
             _behind_masks(named_parts(real, contents.attachments), named_parts(action, attachments)),
         )
-    summary, evidence, impact = (text and masks.text(text, PROSE) for text in astuple(contents.texts))
     return Shown(
         action=action,
-        texts=Texts(summary=summary, evidence=evidence, impact=impact),
+        texts=_masked_texts(contents.texts, masks),
+        previous_texts=contents.previous_texts and _masked_texts(contents.previous_texts, masks),
         attachments=attachments,
         previous_action=before,
         previous_attachments=attached_before,
         hidden_changes=hidden,
         masks_action=action != real,
     )
+
+
+def _masked_texts(texts: Texts, masks: Masks) -> Texts:
+    summary, evidence, impact = (text and masks.text(text, PROSE) for text in astuple(texts))
+    return Texts(summary=summary, evidence=evidence, impact=impact)
 
 
 _Places = dict[tuple[str, str], tuple[Any, Any]]

@@ -91,9 +91,16 @@ def next_revision(context: Context, request: Request, move: Move, contents: Cont
     if obstacle := obstacle_on(config, request, name):
         raise Invalid("denied", f"Policy would deny this. {obstacle}. It can be sent as a new request.")
 
-    described = describe(
-        context, replace(contents, relied_on_paths=(), relied_on_globs=(), disk_checks=None), assessment
+    texts_before = readable_contents(request).texts
+    contents = replace(
+        contents,
+        previous_texts=None if texts_before == contents.texts else texts_before,
+        sent_back=None,
+        relied_on_paths=(),
+        relied_on_globs=(),
+        disk_checks=None,
     )
+    described = describe(context, contents, assessment)
     if name != assessment.route or assessment.verdict != "ask":
         risks = assessment.reasons if assessment.verdict == "ask" else ()
         described |= {"rule": request.rule, "reasons": ("It was changed after it was first asked", *risks)}
