@@ -13,6 +13,7 @@ from sayso_gate.rules.learning.shell.dangers import program_name
 from sayso_gate.rules.masking.shell import Command, Piece, commands_in
 
 _MOST_WORDS = 20_000
+_CHARACTERS_A_WORD = 50  # text that is read again counts by its length too
 _DEEPEST = 6
 _LONGEST_NAME = 200
 _BEFORE_PROGRAM = re.compile(r"\w++\+?=|(?:[!{]|if|then|elif|else|while|until|do)\Z")
@@ -48,14 +49,16 @@ class _Reader:
     words_left: int = _MOST_WORDS
 
     def script(self, text: str, place: Place, depth: int) -> None:
+        if depth and not self._can_afford(len(text) // _CHARACTERS_A_WORD, depth):
+            return
         pipeline: list[_Run] = []  # what feeds the next command
         last, outer = None, []
         for command in commands_in(text):
             if not self._can_afford(1 + len(command.words) + len(command.outputs), depth):
                 return
             for piece in _pieces(command):
-                if piece.quote not in ("'", "\\") and (start := _SUBSTITUTION.search(piece.source)):
-                    self.script(piece.source[start.start() :], place, depth + 1)
+                if piece.quote not in ("'", "\\") and (opening := _SUBSTITUTION.search(piece.source)):
+                    self.script(piece.source[opening.start() :], place, depth + 1)
             self.found.update(place.dangers(Danger.WRITES_OUTSIDE, [word.text for word in command.outputs]))
             if not command.words:
                 bodies = (piece.text for piece in command.texts if text[piece.start - 1] == "\n")  # and no comments
@@ -91,7 +94,8 @@ class _Reader:
                     self._inner_script(script, place, depth)
         if run.program == "find":
             for at in [at for at, word in enumerate(rest) if word in _FIND_RUNS][:_DEEPEST]:
-                self._command([rest[0] if word == "{}" else word for word in rest[at + 1 :]], place, depth + 1)
+                folder = rest[0][:_LONGEST_NAME]
+                self._command([folder if word == "{}" else word for word in rest[at + 1 :]], place, depth + 1)
         return self._launched(run, depth) or run
 
     def _launched(self, run: _Run, depth: int) -> _Run | None:
