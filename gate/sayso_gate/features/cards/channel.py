@@ -3,17 +3,19 @@
 import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from sayso_gate.model.change import Job
 from sayso_gate.model.errors import Undeliverable
 from sayso_gate.model.request import Verb
 from sayso_gate.model.view import RequestView
 from sayso_gate.model.wall_clock import WallClock
-from sayso_gate.rules.config import Config
 from sayso_storage.chats import Message
 from sayso_storage.db import turns
 from sayso_storage.db.database import Database
+
+if TYPE_CHECKING:  # the command line draws cards too, and starts sooner without the configuration's models
+    from sayso_gate.rules.config import Config
 
 NOTICE_LINES = 8  # and as many buttons: what fits one message on every platform
 
@@ -79,7 +81,7 @@ def destination_of(job: Job, channels: Mapping[str, Channel]) -> tuple[Channel, 
     return channels[channel], chat
 
 
-def is_for_its_reviewer(job: Job, config: Config) -> bool:
+def is_for_its_reviewer(job: Job, config: "Config") -> bool:
     """Whether a job's chat is still the direct chat of the `reviewer` that it names."""
     channel, _, chat = job.lane.partition(":")
     return (channel, chat) in config.direct_chats(job.payload["reviewer"])
