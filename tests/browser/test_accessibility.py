@@ -7,6 +7,7 @@ from pathlib import Path
 import jinja2
 import pytest
 from axe_playwright_python.base import AXE_SCRIPT
+from playwright.async_api import expect
 from yarl import URL
 
 from sayso_bot.inbox import pages
@@ -86,6 +87,14 @@ async def test_every_page_passes_axe_in_light_and_dark(gate, open_inbox, rendere
     for request in others:
         await visit(f"/requests/{request['id']}")
     await visit("/requests/none", 404)
+
+    await page.goto(f"{root}/requests/{richest['id']}")
+    await page.get_by_role("button", name="Reveal").click()
+    await page.get_by_text("Edit the arguments").click()
+    await page.get_by_role("textbox", name="amount").fill("999")
+    await page.get_by_role("button", name="Edit", exact=True).click()
+    await expect(page.locator("[aria-invalid]")).to_be_visible()
+    await audit("a refused edit")
 
     await page.goto(f"{root}/learned/erase")
     await page.get_by_role("button", name="Erase").click()

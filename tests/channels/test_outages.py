@@ -4,7 +4,7 @@ import pytest
 
 from sayso_bot.demo.drill.proxy import PostgresProxy
 from tests.replicas.support import until_ready
-from tests.support.chats import CHATS, stage
+from tests.support.chats import CHATS, stage, user_of
 from tests.support.inbox import Visitor
 from tests.support.waiting import until_delivered
 
@@ -71,6 +71,21 @@ async def test_telegram_says_that_it_keeps_the_tap_and_counts_it_once(seat, gate
         await assert_counted_once(gate, request)
 
 
+@pytest.mark.parametrize("transport", ["telegram-polling"])
+async def test_an_edit_that_telegram_sends_again_makes_one_revision(chat, seat, gate_with, proxy):
+    gate = await gate_with(tables='[tools.refund]\neditable = { amount = "new <= old" }\n', agent=[stage("first")])
+    request, user = await gate.ask("refund", {"amount": 300}), user_of(chat, "first")
+    card = await seat.card(request)
+    await until_delivered(gate)
+
+    lost = proxy.lose_next_commit_reply()
+    await chat.reply(card, user, "edit amount=240")
+    await lost.wait()
+    await seat.revision(request, 2)
+    assert "an edit by first has replaced it" in (await chat.until(lambda: chat.told(user)))[0]
+    assert await answers_to(gate, request) == [("edited", "first")]
+
+
 @pytest.mark.parametrize("transport", ["inbox"])
 async def test_the_inbox_keeps_the_sign_in_and_a_form_sent_again_counts_once(gate_with, proxy):
     gate = await gate_with(agent=[stage("first")])
@@ -83,6 +98,7 @@ async def test_the_inbox_keeps_the_sign_in_and_a_form_sent_again_counts_once(gat
     proxy.refuse()
     refused = await approve()
     assert (refused.status, "may not have counted" in refused.text) == (503, True)
+    assert refused.button("Back to the request")["comment"] == "Checked with the shop"
     proxy.resume()
     await until_ready(gate)
     assert await answers_to(gate, request) == []

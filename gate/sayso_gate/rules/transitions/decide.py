@@ -118,7 +118,9 @@ def require_entitled(context: Context, request: Request, reviewer: str) -> None:
 def require_answerable(request: Request, digest: str) -> None:
     require(request, Move.APPROVE)
     if digest != request.digest:
-        raise Conflict("wrong_digest", "This request is not the one that you saw. Read its newest card first.")
+        # An edit whose reply was lost is sent again, and its author must learn that it has counted.
+        cause = f": an edit by {request.edited_by} has replaced it" if request.edited_by else ""
+        raise Conflict("wrong_digest", f"This request is not the one that you saw{cause}. Read its newest card first.")
     readable_contents(request)
 
 
