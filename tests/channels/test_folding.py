@@ -35,6 +35,7 @@ async def test_a_fold_keeps_its_count_hands_out_cards_and_closes(chat, seat, gat
     gate = await gate_with(agent=[stage("first"), stage("second")], other=[stage("first")])
     requests = await flood(gate, 24)
     fold = await fold_of(chat, 14)
+    assert "Newest: deploy: number=" in fold.text
     await seat.card(await gate.ask(who="other"))
     assert len(open_cards(chat)) == 11
     assert [event["kind"] for event in await gate.events(requests[-1])] == ["created"]

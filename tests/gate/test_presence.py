@@ -125,7 +125,7 @@ async def test_one_reminder_goes_to_those_who_have_not_answered_and_changes_noth
     gate.clock.advance(1200)
     [reminder] = await chat.until(lambda: [message for message in chat.messages if "Still waiting" in message.text])
     assert (reminder.chat, request["id"] in reminder.text) == (user_of(chat, "second"), True)
-    assert "escalates in 10 min" in reminder.text
+    assert 'escalates in 10 min\ndeploy: service="web"' in reminder.text
     last_job = "SELECT last_value FROM outbox_id_seq"
     queued = await gate.services.database.value(last_job)
     await queue_reminders(gate.services)

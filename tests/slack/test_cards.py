@@ -36,11 +36,14 @@ texts = st.builds(lambda parts, times: "".join(parts) * times, st.lists(pieces, 
 def test_any_text_is_inert_and_whole_on_the_card_or_in_its_file(fields):
     buttons = tuple(Button(verb, verb.capitalize(), "t" * 40, "plain") for verb in Verb)
     sections = (Section(None, tuple(fields)), Section(None, (fields[0],), Part.DETAILS))
-    fitted = fit(Card(request_id="id", preview=fields[0].value[:160], sections=sections, buttons=buttons), fits)
+    fitted = fit(
+        Card(request_id="id", preview=fields[0].value[:160], sections=sections, footer=("Expires",), buttons=buttons),
+        fits,
+    )
     assert read_message(as_update(card_message(fitted.card))).live == []
     shown = read_message(card_message(fitted.card))
     assert shown.live == []
-    assert [button["action_id"] for button in shown.buttons] == list(Verb)
+    assert [button["action_id"] for button in shown.buttons] == [*Verb, "with_reason"]
     assert fitted.attachment or all(field.label in shown.text and field.value in shown.text for field in fields)
 
 

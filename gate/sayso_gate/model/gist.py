@@ -6,7 +6,7 @@ from sayso_gate.model.view import RequestView
 
 FILE_VERBS = {"read_file": "Read", "write_file": "Write", "edit_file": "Edit"}
 
-_LONGEST = 160
+_LONGEST = 140
 
 
 def gist(view: RequestView) -> str:

@@ -75,7 +75,8 @@ def _beside_the_sides(edit: Json) -> Json:
 
 def _replacement(label: str, edit: Json) -> Field:
     """Every line of both texts is in the diff, so that it can stand in for them."""
-    old, new = (edit[side].split("\n") if edit[side] else [] for side in _SIDES)
+    texts: list[str] = [edit[side] for side in _SIDES]
+    old, new = (text.split("\n") if text else [] for text in texts)
     lines, shown_to = ["@@"], 0
     for run in changed_runs(old, new):
         lines += _unchanged(old[shown_to : run.old_start])
