@@ -50,8 +50,7 @@ def is_kind(program: str, kind: str) -> bool:
 
 def operand_positions(program: str, words: Sequence[str]) -> list[int]:
     """Of the words that are neither flags nor their values."""
-    with_value = table().takes_value.get(program, "").split()
-    return [at for at, word in enumerate(words) if word[:1] != "-" and not (at and words[at - 1] in with_value)]
+    return [at for at in _own_positions(program, words) if words[at][:1] != "-"]
 
 
 def dangers_of_program(program: str, words: Sequence[str], place: Place) -> Iterator[Danger]:
@@ -59,7 +58,7 @@ def dangers_of_program(program: str, words: Sequence[str], place: Place) -> Iter
     if not signs or "--help" in words:
         return
     operands = [words[at] for at in operand_positions(program, words)]
-    spellings = {spelling for word in words for spelling in _spellings(word)}
+    spellings = {spelling for at in _own_positions(program, words) for spelling in _spellings(words[at])}
 
     def has(pattern: str) -> bool:
         return any(map(re.compile(pattern, re.S).fullmatch, spellings))
@@ -84,6 +83,12 @@ def _signs_by_program() -> dict[str, list[Sign]]:
         for program in sign.programs.split():
             signs.setdefault(program, []).append(sign)
     return signs
+
+
+def _own_positions(program: str, words: Sequence[str]) -> list[int]:
+    """Of the words that are no flag's value."""
+    with_value = table().takes_value.get(program, "").split()
+    return [at for at in range(len(words)) if not (at and words[at - 1] in with_value)]
 
 
 def _spellings(word: str) -> list[str]:

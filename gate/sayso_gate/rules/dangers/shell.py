@@ -69,6 +69,8 @@ class _Reader:
                 outer.append(place)
             run = self._command([word.text for word in command.words], place, depth)
             self._feed(run, "\n".join(word.text for word in command.inputs), depth)
+            if pipeline and command.words[0].text == "ssh":
+                self.found.add(Danger.SENDS_DATA)
             if pipeline:
                 self._pipe(pipeline, run, depth)
             elif last and text[start - 2 : start] == "<(":
@@ -123,8 +125,6 @@ class _Reader:
     def _pipe(self, sources: Sequence[_Run], run: _Run, depth: int) -> None:
         if run.runs_input and any(is_kind(source.program, "downloaders") for source in sources):
             self.found.add(Danger.RUNS_DOWNLOAD)
-        if run.program == "ssh":
-            self.found.add(Danger.SENDS_DATA)
         if sources[-1].program in ("echo", "printf"):
             self._feed(run, " ".join(sources[-1].words), depth)
         if sources[0].program == "find" and run.program == "rm":
