@@ -36,17 +36,15 @@ async def test_a_reviewer_signs_in_edits_approves_rejects_and_searches(gate, ope
     await press(page, "Edit")
     await expect(page.get_by_text("The changed action still needs approval")).to_be_visible()
     await press(page, "Approve")
-    await expect(page.get_by_role("heading", level=1)).to_contain_text("Approved by first")
+    await expect(page.locator(".answered")).to_contain_text("Approved by first")
     approved = await gate.get(refund)
     assert (approved["status"], approved["action"]["args"]) == ("approved", {"order": "A1", "amount": 240})
 
-    await follow(page, "Pending requests")
-    await follow(page, "deploy")
     await page.get_by_label("Comment").fill("Not on a Friday")
     await press(page, "Reject")
     rejected = await gate.answered(deploy)
     assert (rejected["status"], rejected["comment"]) == ("rejected", "Not on a Friday")
-    await expect(page.get_by_role("heading", level=1)).to_contain_text("Rejected by first")
+    await expect(page.locator(".answered")).to_contain_text("Rejected by first")
 
     await follow(page, "History")
     await page.get_by_role("searchbox").fill("friday")
@@ -81,6 +79,28 @@ async def test_a_new_request_appears_live_and_is_approved_by_keyboard(gate, open
     await tab_to(page, page.get_by_role("button", name="Approve"))
     await page.keyboard.press("Enter")
     assert (await gate.answered(request))["status"] == "approved"
+
+
+async def test_a_draft_outlasts_a_reload_and_signing_in_again_until_it_is_sent(gate, open_inbox):
+    refund, page = await gate.ask("refund", {"amount": 300}), await open_inbox()
+    await follow(page, "refund")
+    await page.get_by_label("Comment").fill("Only the grinder")
+    await page.get_by_text("Edit the arguments").click()
+    await page.get_by_label("amount").fill("120")
+
+    await page.context.clear_cookies()
+    await page.reload()
+    await page.goto(await gate.services.sign_ins.new_link("first"))
+    await press(page, "Sign in as first")
+    await expect(page.get_by_label("Comment")).to_have_value("Only the grinder")
+    await page.get_by_text("Edit the arguments").click()  # folds it
+    await press(page, "Approve")
+    await expect(page.get_by_role("alert")).to_contain_text("Nothing was approved")
+
+    await press(page, "Edit")
+    await expect(page.get_by_label("Comment")).to_be_empty()
+    edited = await gate.get(refund)
+    assert (edited["action"]["args"], edited["comment"]) == ({"amount": 120}, "Only the grinder")
 
 
 async def tab_to(page, target):

@@ -6,6 +6,7 @@ import pytest
 from pydantic import ValidationError
 from yarl import URL
 
+from sayso_bot.inbox.addresses import WANTED_COOKIE
 from sayso_bot.inbox.page import SIGN_IN_COOKIE
 from sayso_bot.server.settings import read_config
 from sayso_gate.api.body import MAX_BODY_BYTES
@@ -29,6 +30,33 @@ async def test_a_link_survives_previews_and_signs_in_once(gate):
     answers = await asyncio.gather(*(Visitor(gate).post(path) for _ in range(5)))
     assert sorted(answer.status for answer in answers) == [200, 401, 401, 401, 401]
     assert "has been used" in (await preview.get(path)).text
+
+
+async def test_a_second_tap_on_sign_in_is_as_the_first_but_only_from_that_page_and_only_briefly(gate):
+    path, visitor, other = await link_path(gate), Visitor(gate), Visitor(gate)
+    page, others_page = await visitor.get(path), await other.get(path)
+
+    taps = await asyncio.gather(*(visitor.press(page, "Sign in") for _ in range(2)))
+    assert [tap.status for tap in (*taps, await visitor.press(page, "Sign in"))] == [200, 200, 200]
+    assert (await other.press(others_page, "Sign in")).status == 401
+
+    sign_ins, tap = gate.services.sign_ins, (URL(path).name, page.button("Sign in")["nonce"])
+    await sign_ins.replace(await sign_ins.redeem(*tap))  # as a browser's first tap does
+    assert await sign_ins.signed_in_as(await sign_ins.replace(await sign_ins.redeem(*tap))) == "first"
+
+    gate.clock.advance(121)
+    assert (await visitor.press(page, "Sign in")).status == 401
+
+
+async def test_a_requests_address_is_remembered_through_signing_in_and_no_other_is(gate):
+    request, visitor = await gate.ask(), Visitor(gate)
+    assert (await visitor.open(request)).status == 401
+    assert (await visitor.post(await link_path(gate))).path == f"/inbox/requests/{request['id']}"
+
+    for planted in ("https://example.com", "/../v1/requests", ".example.com"):
+        visitor.cookies[WANTED_COOKIE] = planted
+        answer = await visitor.send("POST", await link_path(gate), None, {}, follow=False)
+        assert answer.headers["Location"] == "/inbox"
 
 
 async def test_links_and_cookies_are_not_stored_and_cannot_stand_in_for_each_other(gate):
