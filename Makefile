@@ -6,7 +6,7 @@ INSTALLED := .venv/installed
 DRILLS := tests/chaos tests/demo tests/bench
 APART := $(DRILLS) tests/upgrade tests/hosts tests/service
 
-.PHONY: install run test test-drills test-install test-upgrade test-hosts test-service test-postgres lint bench chaos constraints
+.PHONY: install run test test-drills test-install test-upgrade test-hosts test-service test-postgres lint bench chaos picture constraints
 
 install: $(INSTALLED)
 
@@ -52,6 +52,9 @@ bench: $(INSTALLED)
 
 chaos: $(INSTALLED)
 	$(BIN)/python -m bench.chaos $(ARGS)
+
+picture: $(INSTALLED)
+	$(BIN)/pytest tests/browser/picture.py
 
 # Pins the newest versions that pyproject.toml allows. Run it with the oldest supported Python.
 constraints:

@@ -27,7 +27,9 @@ async def test_a_decision_opens_the_next_request_and_says_what_was_decided(gate)
     first, second = await gate.ask("deploy"), await gate.ask("restart")
     visitor = await Visitor.signed_in(gate)
 
-    page = await visitor.press(await visitor.open(first), "Too risky", {"comment": "It is Friday"})
+    page = await visitor.press(await visitor.open(first), "Replan")
+    assert "First write what the requester should do" in page.notices[0]
+    page = await visitor.press(page, "Too risky", {"comment": "It is Friday"})
     assert page.path.endswith(second["id"])
     assert "Rejected by first" in page.notices[0]
     assert "deploy" in page.notices[0]
@@ -47,7 +49,7 @@ async def test_approve_never_passes_the_old_value_beside_a_typed_one(open_gate):
     assert "at most 300" in too_much.notices[0].lower()
     assert [field["name"] for _, field in too_much.tags if "aria-invalid" in field] == ["arg:amount"]
 
-    await visitor.press(await visitor.press(too_much, "Undo my changes"), "Approve")
+    await visitor.press(await visitor.press(too_much, "Undo changes"), "Approve")
     approved = await gate.get(request)
     assert (approved["status"], approved["action"]["args"]) == ("approved", REFUND)
     assert approved["comment"] == TYPED["comment"]

@@ -21,21 +21,25 @@ async def answer(visit: Visit, request_id: str) -> tuple[Verb, Request]:
         verb, digest = Verb.REJECT if reason else Verb(visit.form["verb"]), visit.form["digest"]
     except (KeyError, ValueError):
         raise Malformed("bad_form", "The form must carry a verb, and the digest of what was shown.") from None
+    if verb is Verb.REPLAN and not draft.comment.strip():
+        raise Invalid("no_feedback", "Nothing was sent back. First write what the requester should do instead.")
     comment = ". ".join(filter(None, (reason, draft.comment.strip())))
+    if verb is Verb.EDIT and (edited := await _already_edited(visit, request_id, digest, draft)):
+        return verb, edited
     try:
-        args = await _changed_args(visit, request_id, verb, digest, draft)
+        args = await _checked_args(visit, request_id, verb, digest, draft)
         decision = Decision(
             reviewer=visit.reviewer, verb=verb, digest=digest, channel=CHANNEL, comment=comment, args=args
         )
         return verb, await visit.services.decisions.decide(request_id, decision)
     except Conflict:
-        request = await visit.services.requests.load(request_id)
-        if verb is Verb.EDIT and _is_edited_so(await visit.services.rights.masked(request), visit.reviewer, draft):
-            return verb, request
+        # The first of two taps may have landed only just now.
+        if verb is Verb.EDIT and (edited := await _already_edited(visit, request_id, digest, draft)):
+            return verb, edited
         raise
 
 
-async def _changed_args(visit: Visit, request_id: str, verb: Verb, digest: str, draft: Draft) -> Json | None:
+async def _checked_args(visit: Visit, request_id: str, verb: Verb, digest: str, draft: Draft) -> Json | None:
     """Only an edit has any. An approval is refused beside a typed value, since it would pass the old one."""
     if verb is not Verb.EDIT and not (verb.approves and draft.edits):
         return None
@@ -68,13 +72,15 @@ def _read_edits(view: RequestView, draft: Draft) -> Json:
     return read_typed(_typed_over(view, draft), view.action["args"] if view.action else {})
 
 
-def _is_edited_so(view: RequestView, reviewer: str, draft: Draft) -> bool:
-    """Whether this very edit made the current revision, as when Edit is tapped twice."""
-    if view.edited_by != reviewer or view.action is None or not draft.edits:
-        return False
+async def _already_edited(visit: Visit, request_id: str, digest: str, draft: Draft) -> Request | None:
+    """The request, if this very edit made its current revision, as when Edit is tapped twice."""
+    request = await visit.services.requests.load(request_id)
+    if request.edited_by != visit.reviewer or request.digest == digest or not draft.edits:
+        return None
+    view = await visit.services.rights.masked(request)
+    if view.action is None or draft.comment.strip() not in ("", view.comment):
+        return None
     try:
-        edits = _read_edits(view, draft)
+        return request if view.action["args"] | _read_edits(view, draft) == view.action["args"] else None
     except Invalid:
-        return False
-    args = view.action["args"]
-    return draft.comment.strip() in ("", view.comment) and args | edits == args
+        return None

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from sayso_bot.channels.cards.build import build_card
+from sayso_bot.channels.cards.wording import ALWAYS_COVERS
 from sayso_bot.inbox.diffs import diff_lines
 from sayso_bot.inbox.rendering import fragment
 from sayso_gate.features.cards.channel import CardState
@@ -20,5 +21,5 @@ class DrawnCard(NamedTuple):
 
 def drawn_card(view: RequestView, wall_clock: WallClock) -> DrawnCard:
     card = build_card(CardState(view, buttons={}, wall_clock=wall_clock))
-    sections = fragment("card.html", card=card, diff_lines=diff_lines)
+    sections = fragment("card.html", card=card, diff_lines=diff_lines, always_covers=ALWAYS_COVERS)
     return DrawnCard(card.preview, card.headline, sections, card.footer, card.small_print)
