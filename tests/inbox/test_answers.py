@@ -109,3 +109,12 @@ def test_a_diff_is_numbered_from_its_hunks():
         ("added", 10),
         ("added", 40),
     ]
+
+
+async def test_a_second_tap_on_forget_is_answered_as_the_first(gate):
+    await gate.approved(tool="read_file", args={"path": "a.txt"}, action={"workspace": "/data/shop"})
+    visitor = await Visitor.signed_in(gate)
+    page = await visitor.get("/inbox/learned")
+
+    first, second = [await visitor.press(page, "Forget") for _ in range(2)]
+    assert first.notices == second.notices == ["Forgotten: read_file."]

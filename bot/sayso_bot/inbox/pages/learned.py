@@ -8,6 +8,7 @@ from aiohttp import web
 from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.inbox.page import ROOT, Visit, page
 from sayso_bot.inbox.rendering import render
+from sayso_bot.inbox.repeats import repeatable
 from sayso_gate.api.learning import Automatic, DecisionQuery, Erasure, Owner, PatternQuery, erase_history
 from sayso_gate.features.learning import controls
 from sayso_gate.features.learning.hold import HELD_NOTICE
@@ -39,6 +40,7 @@ async def patterns(visit: Visit) -> web.Response:
 
 @routes.post("/learned/forget")
 @page
+@repeatable
 async def forget(visit: Visit) -> web.Response:
     changed = await visit.services.controls.forget(visit.reviewer, visit.form.get("pattern", ""))
     return _done(visit, changed.worded(f"Forgotten: {changed.name}."))
@@ -46,6 +48,7 @@ async def forget(visit: Visit) -> web.Response:
 
 @routes.post("/learned/revoke")
 @page
+@repeatable
 async def revoke(visit: Visit) -> web.Response:
     changed = await visit.services.controls.revoke(visit.reviewer, visit.form.get("pattern", ""))
     return _done(visit, changed.worded(f"Your grants are revoked: {changed.name}."))
