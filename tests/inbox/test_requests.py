@@ -118,7 +118,7 @@ async def test_an_edit_changes_only_what_was_typed_and_a_refusal_keeps_the_typin
     assert (await visitor.open(request)).notices == []
 
     await visitor.press(edited, "Edit", {"arg:note": "one\r\nfour"})
-    assert (await gate.get(request))["action"]["args"]["note"] == "one\nfour"
+    assert (await gate.get(request))["action"]["args"]["note"] == "one\r\nfour"  # that line's own ending
 
 
 async def test_a_grant_is_offered_to_the_first_stage_and_confirmed_only_if_given(open_gate):
