@@ -100,7 +100,7 @@ def _field(field: Field) -> list[Json]:
     """A value is always set as code, so that it cannot pass for the gate's own words."""
     label = [_text(f"{field.label}: ", bold=True)] if field.label else []
     if not field.value:
-        return [_line(*label)] if label else []
+        return [_line(*label) if label else _line(_text("⟨empty⟩"))]  # Slack refuses an empty line
     if len(field.value) <= _LONGEST_INLINE_VALUE and "\n" not in field.value and field.kind is not Kind.COMMAND:
         return [_line(*label, _text(field.value, code=True))]
     box = {"type": "rich_text_preformatted", "elements": [_text(field.value)]}
