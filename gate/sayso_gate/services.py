@@ -29,10 +29,12 @@ from sayso_gate.features.learning.controls import PatternControls
 from sayso_gate.features.learning.hold import LearningHold
 from sayso_gate.features.learning.listing import LearningRecords
 from sayso_gate.features.learning.recall import Recall
+from sayso_gate.features.learning.unasked import UnaskedRequests
 from sayso_gate.features.people.presence import Presence
 from sayso_gate.features.people.sign_in import SignIns
 from sayso_gate.features.queue import ReviewQueue
 from sayso_gate.features.reveals import Reveals
+from sayso_gate.features.search import History
 from sayso_gate.features.stats.report import Stats
 from sayso_gate.model.keys import Keys
 from sayso_storage.db.database import Database
@@ -62,6 +64,8 @@ class Services:
         self.recall = recall = Recall(database, rights, entries, keys, clock)
         self.controls = PatternControls(database, rights, recall, keys, clock)
         self.records = LearningRecords(database, requests, recall, clock)
+        self.unasked = UnaskedRequests(database, rights, recall)
+        self.history = History(database, rights, requests)
         self.hold = LearningHold(database, keys, clock)
         self.eraser = Eraser(database, rights, recall, leases, keys, clock)
         self.presence = Presence(database, rights, requests, clock)

@@ -109,6 +109,13 @@ async def drop_grants(database: Database, key: bytes, reviewer: str, event: Even
     await _change(database, event, at, sql, key, reviewer)
 
 
+async def drop_grant(database: Database, grant: PatternEntry, event: Event, at: datetime) -> None:
+    """Not by its signature, which a use may renew meanwhile."""
+    sql = """DELETE FROM marks WHERE key = $1 AND standing AND kind = 'granted' AND reviewer = $2 AND at = $3
+             AND request_id IS NOT DISTINCT FROM $4"""
+    await _change(database, event, at, sql, grant.key, grant.reviewer, grant.at, grant.request_id)
+
+
 async def forget(database: Database, keys: list[bytes], reviewer: str, event: Event, at: datetime) -> None:
     await _change(database, event, at, _FORGET, keys, reviewer)
 

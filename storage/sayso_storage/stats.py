@@ -1,6 +1,5 @@
 """Sums up recent requests, decisions and entries. Ids rise with time, so each query reads only its window's rows."""
 
-from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Literal, TypeVar
 
@@ -75,8 +74,8 @@ class Sums(Struct, frozen=True):
     agreed: list[AgreedPattern]
 
 
-# Every query takes the window's start ($1), the least request id in it ($2), and the visible routes and stages.
-_VISIBLE = "($3::text[] IS NULL OR r.stage >= ($4::integer[])[array_position($3, r.route)])"
+# Every query takes the window's start ($1), the least request id in it ($2), and the visible routes ($3).
+_VISIBLE = "($3::text[] IS NULL OR r.route = ANY ($3))"
 _APPROVES = "verb IN ('approve', 'allow_run', 'allow_always', 'trust_project')"
 _REJECTS = "verb IN ('reject', 'replan')"
 
@@ -125,7 +124,7 @@ _UNREFUSED = f"""
 SELECT tool, count(DISTINCT request_id) FILTER (WHERE visible) AS approved, array_agg(DISTINCT requester) AS requesters
 FROM {_recent("decisions")}
 GROUP BY tool
-HAVING bool_and({_APPROVES} AND NOT high_risk) AND count(DISTINCT request_id) FILTER (WHERE visible) >= $5
+HAVING bool_and({_APPROVES} AND NOT high_risk) AND count(DISTINCT request_id) FILTER (WHERE visible) >= $4
 ORDER BY approved DESC, tool
 """
 _AGREED = f"""
@@ -138,12 +137,9 @@ ORDER BY approved DESC FETCH FIRST {LISTED} ROWS WITH TIES  -- the names, which 
 """
 
 
-async def sum_up(
-    database: Database, since: datetime, *, from_stage: Mapping[str, int] | None, least_approvals: int
-) -> Sums:
-    """Over the requests made since then. `from_stage` keeps the named routes, each from a stage onwards."""
-    routes, stages = (None, None) if from_stage is None else (list(from_stage), list(from_stage.values()))
-    window = since, first_id_at(since), routes, stages
+async def sum_up(database: Database, since: datetime, *, routes: list[str] | None, least_approvals: int) -> Sums:
+    """Over the requests made since then. With no `routes`, on any."""
+    window = since, first_id_at(since), routes
     async with (
         database.connection(QUERY_SECONDS) as connection,
         connection.transaction(isolation="repeatable_read", readonly=True),

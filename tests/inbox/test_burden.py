@@ -12,7 +12,7 @@ def test_blocks_stack_from_the_bottom_in_proportion_to_a_round_top():
     assert chart.columns[-1].x + chart.column_width < 100
 
 
-async def test_charts_come_with_their_figures_as_text_and_cover_only_the_reviewers_requests(open_gate):
+async def test_charts_come_with_their_figures_as_text_and_cover_only_the_reviewers_routes(open_gate):
     gate = await open_gate(TWO_STAGES)
     await gate.ask("drop")
     visitor = await Visitor.signed_in(gate)
@@ -26,8 +26,9 @@ async def test_charts_come_with_their_figures_as_text_and_cover_only_the_reviewe
     assert "Reviewer Asked Answers Median first 3 2" in words
     assert "Most rejected wipe 1 of 1" in words
     assert not any("style" in attributes or tag in ("style", "script") for tag, attributes in page.tags)
-    for name in ("second", "outsider"):
-        assert "No requests" in (await (await Visitor.signed_in(gate, name)).get("/inbox/burden")).text
+    lead, outsider = [await (await Visitor.signed_in(gate, who)).get("/inbox/burden") for who in ("second", "outsider")]
+    assert "Reviewer Asked Answers Median first 3 2" in " ".join(lead.text.split())
+    assert "No requests" in outsider.text
 
 
 async def test_a_period_is_that_many_days(still_gate):

@@ -68,7 +68,7 @@ async def test_the_report_counts_what_happened_and_a_reviewer_sees_only_what_rea
     assert (len(report["days"]), sum(day["requests"]["total"] for day in report["days"])) == (8, 8)
 
     second, outsider = await stats(gate, "second"), await stats(gate, "outsider")
-    assert (second["requests"]["total"], second["decisions"]["total"], second["most_rejected"]) == (1, 0, [])
+    assert all(second[part] == report[part] for part in ("requests", "decisions", "people", "most_rejected"))
     assert (outsider["requests"]["total"], outsider["people"]) == (0, [])
     assert (await gate.call("agent", "GET", "/v1/stats")).status == 403
 

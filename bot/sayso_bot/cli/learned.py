@@ -10,10 +10,12 @@ from sayso_bot.cli.display import table
 from sayso_bot.cli.operator import config_option, with_services
 from sayso_bot.cli.records import Records, records_options
 from sayso_gate.features.learning.outcome import Changed
-from sayso_gate.model.json import Json
+from sayso_gate.model.json import Json, to_json
 from sayso_gate.model.learning import EVERYONE
+from sayso_gate.model.request import Justification
 
 _COLUMNS = ("ID", "REVIEWER", "REQUESTER", "WORKSPACE", "YES/NO/EDIT", "RATE", "CONFIDENCE", "LAST", "STATE", "PATTERN")
+_UNASKED_COLUMNS = ("TIME (UTC)", "REQUEST", "STATUS", "REQUESTER", "PASSED AS", "ACTION")
 
 _pattern_id = click.argument("pattern", metavar="ID")
 _undo = click.option("--undo", is_flag=True, help="Undo this.")
@@ -26,14 +28,28 @@ def learned() -> None:
 
 @learned.command("list")
 @records_options
-def list_patterns(records: Records) -> None:
-    """List patterns, with their counts and grants."""
-    pages = records.pages("patterns", limit=200)
+@click.option("--filter", "words", default="", metavar="WORDS", help="Only patterns that hold these words.")
+@click.option("--state", type=click.Choice(["passing", "granted", "asking"], case_sensitive=False), help="Only these.")
+def list_patterns(records: Records, words: str, state: str | None) -> None:
+    """List patterns, with their counts and grants. Those that pass come first."""
+    pages = records.pages("patterns", limit=200, **_given(q=words, state=state))
     patterns, switches = [item for page in pages for item in page["items"]], pages[-1]["switched_off"]
-    patterns.sort(key=lambda pattern: (pattern["requester"], pattern["workspace"] or "", pattern["name"]))
-    text = table(_COLUMNS, map(_row, patterns)) if patterns else "Nothing has been learned."
+    patterns.sort(key=lambda one: (not one["passes_on"], one["requester"], one["workspace"] or "", one["name"]))
+    none = "No pattern matches." if words or state else "Nothing has been learned."
+    text = table(_COLUMNS, map(_row, patterns)) if patterns else none
     answer = {"items": patterns, "switched_off": switches, "held": pages[-1].get("held", False)}
     records.show(answer, "\n".join([text, *_what_is_off(answer)]))
+
+
+@learned.command()
+@records_options
+@click.argument("pattern", metavar="[ID]", required=False)
+@click.option("--limit", type=click.IntRange(min=1), default=50, show_default=True, metavar="N", help="The newest N.")
+def unasked(records: Records, pattern: str | None, limit: int) -> None:
+    """List what passed unasked, and on which pattern or grant."""
+    pages = records.pages("unasked", most=limit, limit=min(limit, 200), **_given(pattern=pattern))
+    items = [item for page in pages for item in page["items"]][:limit]
+    records.show(items, table(_UNASKED_COLUMNS, map(_unasked_row, items)) if items else "Nothing has passed unasked.")
 
 
 @learned.command()
@@ -55,9 +71,10 @@ def forget(records: Records, pattern: str) -> None:
 @learned.command()
 @records_options
 @_pattern_id
-def revoke(records: Records, pattern: str) -> None:
+@click.option("--grant", metavar="ID", help="Only this one of its grants.")
+def revoke(records: Records, pattern: str, grant: str | None) -> None:
     """Take back the grants on a pattern."""
-    _confirm(records, "Revoked", records.call("revoke", pattern=pattern))
+    _confirm(records, "Revoked", records.call("revoke", pattern=pattern, **_given(grant=grant)))
 
 
 @learned.command()
@@ -92,6 +109,10 @@ def off(records: Records) -> None:
 def on(records: Records) -> None:
     """Turn automatic approval back on."""
     _switch(records, on=True)
+
+
+def _given(**options: str | None) -> Json:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _confirm(records: Records, done: str, changed: Json) -> None:
@@ -138,8 +159,14 @@ def _row(pattern: Json) -> tuple[str, ...]:
         f"{pattern['confidence']:.2f}",
         (pattern["last_decision"] or "-").partition("T")[0],
         _state(pattern),
-        pattern["name"],
+        "{name} ({arguments})".format_map(pattern) if pattern["arguments"] else pattern["name"],
     )
+
+
+def _unasked_row(item: Json) -> tuple[str, ...]:
+    grounds = "; ".join(map(str, msgspec.convert(item["grounds"], list[Justification])))
+    when, action = item["at"][:16].replace("T", " "), f"{item['tool']} {to_json(item['args'])}"
+    return when, item["request_id"], item["status"], item["requester"], grounds, action
 
 
 def _state(listed: Json) -> str:
@@ -150,9 +177,11 @@ def _state(listed: Json) -> str:
         f"granted for {grant.workflow}"
         if grant.workflow
         else "granted"
-        if grant.covers == pattern.name
+        if grant.covers == pattern.label
         else f"granted ({grant.covers})"
         for grant in pattern.grants
     ]
+    if len(grants) > 1:
+        grants = [f"{words} [{grant.id}]" for words, grant in zip(grants, pattern.grants, strict=True)]
     states = [pattern.progress] if pattern.unlocked or not pattern.passes else []
     return ", ".join(dict.fromkeys([*states, *(grants if pattern.passes else [])]))

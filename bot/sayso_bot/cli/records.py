@@ -54,7 +54,7 @@ class Records:
         path = f"/v1/learning/{operation}"
         with closing(BlockingTransport()) as transport:
             for fields in paging:
-                if operation in ("decisions", "patterns"):
+                if operation in ("decisions", "patterns", "unasked"):
                     exchange = self._link.exchange("GET", f"{path}?{urlencode(fields)}")
                 else:
                     exchange = self._link.exchange("POST", path, json.dumps(fields).encode())

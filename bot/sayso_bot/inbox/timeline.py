@@ -55,4 +55,4 @@ def _entry(happening: Happening) -> Entry:
         details.append(f"revision {facts['revision']}")
     if cause := facts.get("cause" if kind == "refused" else "reason"):
         details.append(cause.replace("_", " "))
-    return Entry(at, text, details, facts.get("comment"))
+    return Entry(at, text, details, facts.get("comment") or facts.get("note"))

@@ -10,8 +10,10 @@ from msgspec import Meta, Struct
 from sayso_gate.api.endpoint import ApiCall, Endpoint
 from sayso_gate.api.models import Body, Name
 from sayso_gate.features.erasure.eraser import Cursor, Erased
-from sayso_gate.features.learning.listing import DecisionPage, PatternPage, Switch
+from sayso_gate.features.learning.listing import DecisionPage, PatternPage, State, Switch
 from sayso_gate.features.learning.outcome import Changed
+from sayso_gate.features.learning.unasked import UnaskedPage
+from sayso_gate.features.ranking import SKIP
 from sayso_gate.model.errors import Invalid
 from sayso_gate.services import Services
 
@@ -35,11 +37,23 @@ class DecisionQuery(Struct, frozen=True):
 
 class PatternQuery(Struct, frozen=True):
     limit: Limit = 50
-    after: Annotated[str, Meta(pattern="^[0-9a-f]{64}$")] | None = None
+    after: Annotated[str, Meta(pattern=f"^([0-9a-f]{{64}})?{SKIP}$")] | None = None
+    q: Annotated[str, Meta(description="Words that a pattern must hold.")] = ""
+    state: State | None = None
+
+
+class UnaskedQuery(Struct, frozen=True):
+    limit: Limit = 50
+    after: Annotated[str, Meta(pattern="^[0-9a-f]{20}$")] | None = None
+    pattern: Annotated[Name | None, Meta(description="The `id` of one of your patterns.")] = None
 
 
 class PatternChoice(Body, frozen=True):
     pattern: Annotated[Name, Meta(description="Its `id`.")]
+
+
+class Revocation(PatternChoice, frozen=True):
+    grant: Annotated[Name | None, Meta(description="The `id` of one of its grants. Without one, all of them.")] = None
 
 
 class KeepAsking(PatternChoice, frozen=True):
@@ -72,8 +86,14 @@ async def list_decisions(services: Services, owner: Owner, query: DecisionQuery)
 
 
 async def list_patterns(services: Services, owner: Owner, query: PatternQuery) -> PatternPage:
-    """List your patterns. Pass `next` as `after` for the following page."""
-    return await services.records.patterns(owner.reviewer, query.limit, query.after)
+    """List your patterns, those that pass first. Pass `next` as `after` for the following page."""
+    return await services.records.patterns(owner.reviewer, query.limit, query.after, query.q, query.state)
+
+
+async def list_unasked(services: Services, owner: Owner, query: UnaskedQuery) -> UnaskedPage:
+    """List what passed unasked on your record, newest first. Pass `next` as `after` for the following page."""
+    key = None if query.pattern is None else await services.controls.key_of(owner.reviewer, query.pattern)
+    return await services.unasked.page(owner.reviewer, query.limit, query.after, key)
 
 
 async def forget_pattern(services: Services, owner: Owner, body: PatternChoice) -> Changed:
@@ -81,9 +101,9 @@ async def forget_pattern(services: Services, owner: Owner, body: PatternChoice) 
     return await services.controls.forget(owner.reviewer, body.pattern, by_operator=owner.by_operator)
 
 
-async def revoke_grants(services: Services, owner: Owner, body: PatternChoice) -> Changed:
+async def revoke_grants(services: Services, owner: Owner, body: Revocation) -> Changed:
     """Take back your grants on a pattern, and your record if that would let it pass instead."""
-    return await services.controls.revoke(owner.reviewer, body.pattern, by_operator=owner.by_operator)
+    return await services.controls.revoke(owner.reviewer, body.pattern, body.grant, by_operator=owner.by_operator)
 
 
 async def keep_asking(services: Services, owner: Owner, body: KeepAsking) -> Changed:
@@ -125,15 +145,16 @@ class Operation:
         async def as_caller(call: ApiCall, given: object) -> object:
             return await self.run(call.services, Owner(call.caller.name), given)
 
-        looks_up = issubclass(self.takes, PatternChoice)
+        looks_up = issubclass(self.takes, PatternChoice | UnaskedQuery)
         return Endpoint(self.method, f"/v1/learning/{name}", as_caller, self.takes, "reviewer", looks_up=looks_up)
 
 
 OPERATIONS = {
     "decisions": Operation("GET", list_decisions, DecisionQuery),
     "patterns": Operation("GET", list_patterns, PatternQuery),
+    "unasked": Operation("GET", list_unasked, UnaskedQuery),
     "forget": Operation("POST", forget_pattern, PatternChoice),
-    "revoke": Operation("POST", revoke_grants, PatternChoice),
+    "revoke": Operation("POST", revoke_grants, Revocation),
     "keep-asking": Operation("POST", keep_asking, KeepAsking),
     "automatic": Operation("POST", set_automatic, Automatic),
     "erase": Operation("POST", erase_history, Erasure),

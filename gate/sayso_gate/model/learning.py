@@ -1,5 +1,6 @@
 """The records that learning rests on."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
@@ -12,6 +13,13 @@ EVERYONE = "*"  # in place of a reviewer, on what the operator has chosen for al
 RECENT_DECISIONS = 50  # of a pattern; older ones no longer count
 
 NOBODY = ""  # in place of a reviewer, on a refusal that is off their record but still locks its pattern
+
+ID_BYTES = 6
+
+
+def id_of(key: bytes) -> str:
+    """A pattern's short id."""
+    return key[:ID_BYTES].hex()
 
 
 class DecisionRecord(Struct, frozen=True, kw_only=True):
@@ -57,6 +65,11 @@ class PatternEntry(Struct, frozen=True, kw_only=True):
     signature: bytes | None = None  # of a grant
     flags: tuple[str, ...] = ()  # that a command's grant allows, beyond the harmless ones
     runs_code: bool = False  # of a command's grant
+
+    @property
+    def id(self) -> str:
+        """Tells a grant from the others on its pattern. A renewal leaves it as it is."""
+        return id_of(hashlib.sha256(f"{self.reviewer} {self.at.timestamp()} {self.request_id}".encode()).digest())
 
     @property
     def is_standing_grant(self) -> bool:

@@ -180,6 +180,11 @@ class Justification(Record, frozen=True):
     rate: float
     decisions: int
     grant: str | None = None  # "run", "always" or "project"
+    pattern_ids: tuple[str, ...] = ()  # its own, and that of a wider one whose record or grant covered it
+
+    def __str__(self) -> str:
+        kind = {"run": "grant for one run", "always": "standing grant", "project": "trust in the project"}
+        return f"{self.pattern}, on {self.reviewer}'s {kind.get(self.grant or '', 'record')}"
 
 
 class AllowedCommand(Record, frozen=True):
@@ -257,6 +262,11 @@ class Request(Record, frozen=True, kw_only=True):
     expires_in: float | None = None  # the requester's limit, in seconds
     expires_at: datetime
     due_at: datetime | None = None  # when the next timer fires
+
+    @property
+    def is_erased(self) -> bool:
+        """All of it, as by retention. It then no longer knows its stage."""
+        return not (self.action_hash or self.decided_by)
 
     @property
     def automatic(self) -> Automatic | None:

@@ -1,5 +1,8 @@
 """How a request's record is stored: encrypted in the column `detail`, beside what queries need of it."""
 
+from collections.abc import Collection, Iterable
+
+import asyncpg
 import msgspec
 from msgspec.structs import replace
 
@@ -16,8 +19,23 @@ def encode_detail(key: DataKey, request: Request) -> bytes:
 
 def decode_detail(key: DataKey, request_id: str, detail: bytes) -> Request | None:
     """None if it is damaged, or holds a field or a value that this release does not know."""
+    return _from_record(decrypt_detail(key, request_id, detail))
+
+
+def decode_holding(key: DataKey, rows: Iterable[asyncpg.Record], words: Collection[str]) -> list[Request]:
+    """Of rows of id and detail, those whose JSON holds every case-folded word. Looking is quicker than decoding."""
+    spelled = [msgspec.json.encode(word)[1:-1].decode() for word in words]
+    requests = []
+    for request_id, detail in rows:
+        record = decrypt_detail(key, request_id, detail)
+        if all(map(record.decode().casefold().__contains__, spelled)) and (request := _from_record(record)):
+            requests.append(request)
+    return requests
+
+
+def _from_record(record: bytes) -> Request | None:
     try:
-        return _decode(decrypt_detail(key, request_id, detail))
+        return _decode(record)
     except msgspec.DecodeError:
         return None
 

@@ -3,40 +3,54 @@
 import asyncio
 import math
 
+from sayso_bot.channels.cards.wording import in_utc
 from sayso_bot.channels.commands.call import Invocation
 from sayso_gate.features.cards.buttons import Command, sign_notice_button
 from sayso_gate.features.cards.channel import NOTICE_LINES, Notice, NoticeButton
 from sayso_gate.features.cards.notices import pattern_line
 from sayso_gate.features.learning.hold import HELD_NOTICE
 from sayso_gate.features.learning.listing import PatternView, Switch
+from sayso_gate.features.learning.unasked import Unasked
+from sayso_gate.model.json import to_json
 from sayso_gate.model.learning import EVERYONE
 
 MOST_PATTERNS = 200
 
 
 async def learned(call: Invocation) -> Notice:
-    found = await call.services.records.patterns(call.reviewer, MOST_PATTERNS)
+    words, _, number = call.argument.rpartition(" ")
+    if not number.isdecimal():
+        words, number = call.argument, "1"
+    found = await call.services.records.patterns(call.reviewer, MOST_PATTERNS, text=words)
     if not found.items:
-        return Notice("Nothing has been learned from you")
-    last_page = math.ceil(len(found.items) / NOTICE_LINES)
-    page = {str(number): number for number in range(1, last_page + 1)}.get(call.argument or "1")
+        return Notice("No pattern of yours matches" if words else "Nothing has been learned from you")
+    last_page, again = math.ceil(len(found.items) / NOTICE_LINES), f"learned {words}".rstrip()
+    page = {str(number): number for number in range(1, last_page + 1)}.get(number)
     if page is None:
-        raise call.misuse(*dict.fromkeys(["learned", f"learned {last_page}"]))
-    ranked = sorted(found.items, key=lambda pattern: (not pattern.passes, -pattern.approved, pattern.id))
-    shown = list(enumerate(ranked, 1))[(page - 1) * NOTICE_LINES : page * NOTICE_LINES]
+        raise call.misuse(*dict.fromkeys([again, f"{again} {last_page}"]))
+    shown = list(enumerate(found.items, 1))[(page - 1) * NOTICE_LINES : page * NOTICE_LINES]
     advice = "Forget wipes your record and grants on a pattern."
     if found.held:
         advice = f"{HELD_NOTICE} {advice}"
     if found.next:
         advice += f" Only {MOST_PATTERNS} patterns are listed here; the inbox has all."
     if page < last_page:
-        advice += f" For more: {call.prefix}learned {page + 1}"
+        advice += f" For more: {call.prefix}{again} {page + 1}"
     return Notice(
         "Learned from your decisions",
         tuple(call.services.rights.masker.text(f"({number}) {_described(pattern)}") for number, pattern in shown),
         tuple(await asyncio.gather(*(_forget_button(call, number, pattern) for number, pattern in shown))),
         text=advice,
     )
+
+
+async def unasked(call: Invocation) -> Notice:
+    found = await call.services.unasked.page(call.reviewer, NOTICE_LINES)
+    older = f"For older ones: {call.prefix}inbox" if found.next else ""
+    if not found.items:
+        return Notice(f"Nothing has passed on your record{' lately' if found.next else ''}", text=older)
+    lines = tuple(call.services.rights.masker.text(_unasked_line(item)) for item in found.items)
+    return Notice("Passed on your record, newest first", lines, text=older)
 
 
 async def auto(call: Invocation) -> Notice:
@@ -68,10 +82,15 @@ async def _forget_button(call: Invocation, number: int, pattern: PatternView) ->
     )
 
 
+def _unasked_line(item: Unasked) -> str:
+    grounds = "; ".join(map(str, item.grounds))
+    return f"{in_utc(item.at, with_year=True)} · {grounds} · {item.requester} · {item.tool} {to_json(item.args)}"
+
+
 def _described(pattern: PatternView) -> str:
     """The gate's own words come first, as a long line is cut."""
     counts = f"{pattern.approved} yes, {pattern.rejected} no"
-    covers = dict.fromkeys(f"covers {grant.covers}" for grant in pattern.grants if grant.covers != pattern.name)
+    covers = dict.fromkeys(f"covers {grant.covers}" for grant in pattern.grants if grant.covers != pattern.label)
     return " · ".join(
-        [pattern.progress, counts, pattern_line(pattern.name, pattern.requester, pattern.workspace), *covers]
+        [pattern.progress, counts, pattern_line(pattern.label, pattern.requester, pattern.workspace), *covers]
     )

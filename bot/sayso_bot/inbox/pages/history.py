@@ -2,7 +2,9 @@
 
 from aiohttp import web
 
-from sayso_bot.inbox.page import Visit, page
+from sayso_bot.inbox.deeds import deeds
+from sayso_bot.inbox.lists import Paging
+from sayso_bot.inbox.page import ROOT, Visit, page
 from sayso_gate.features import search as searching
 from sayso_gate.model.errors import Invalid
 from sayso_gate.model.request import Status
@@ -13,15 +15,14 @@ routes = web.RouteTableDef()
 @routes.get("/history")
 @page
 async def history(visit: Visit) -> web.Response:
-    text, status, after = (visit.http.query.get(name, "").strip() for name in ("q", "status", "after"))
-    found = await searching.search(
-        visit.services.database, visit.services.rights, visit.reviewer, text, _statuses(status), after=after or None
-    )
+    paging = Paging.read(f"{ROOT}/history", visit.http.query, "q", "status")
+    text, statuses = paging.filters["q"], _statuses(paging.filters["status"])
+    found = await visit.services.history.search(visit.reviewer, text, statuses, after=paging.after)
     return visit.render(
         "history.html",
-        found=found,
-        query={"q": text, "status": status.lower()},
-        after=after,
+        rows=[(visit.services.rights.short(one), deeds(one, course), one.is_erased) for one, course in found.items],
+        next=found.next,
+        paging=paging,
         statuses=list(Status),
         longest=searching.LONGEST_TEXT,
     )
@@ -29,6 +30,6 @@ async def history(visit: Visit) -> web.Response:
 
 def _statuses(chosen: str) -> list[Status]:
     try:
-        return [Status(chosen.lower())] if chosen else list(Status)
+        return list(searching.meant_by(Status(chosen.lower()))) if chosen else list(Status)
     except ValueError:
         raise Invalid("bad_status", f"The status is one of: {', '.join(Status)}.") from None

@@ -6,10 +6,12 @@ import msgspec
 from aiohttp import web
 
 from sayso_bot.channels.cards.text import visible_line
+from sayso_bot.inbox.lists import Paging
 from sayso_bot.inbox.page import ROOT, Visit, page
 from sayso_bot.inbox.rendering import render
 from sayso_bot.inbox.repeats import repeatable
-from sayso_gate.api.learning import Automatic, DecisionQuery, Erasure, Owner, PatternQuery, erase_history
+from sayso_gate.api.learning import Automatic, DecisionQuery, Erasure, Owner, PatternQuery, UnaskedQuery, erase_history
+from sayso_gate.features import search as searching
 from sayso_gate.features.learning import controls
 from sayso_gate.features.learning.hold import HELD_NOTICE
 from sayso_gate.model.errors import Invalid
@@ -18,6 +20,7 @@ from sayso_gate.model.learning import EVERYONE
 routes = web.RouteTableDef()
 
 _HERE = f"{ROOT}/learned"
+_FILTERS = ("q", "state", "limit")
 _Fields = TypeVar("_Fields", bound=msgspec.Struct)
 
 
@@ -25,10 +28,12 @@ _Fields = TypeVar("_Fields", bound=msgspec.Struct)
 @page
 async def patterns(visit: Visit) -> web.Response:
     query = _read(visit, PatternQuery)
-    found = await visit.services.records.patterns(visit.reviewer, query.limit, query.after)
+    found = await visit.services.records.patterns(visit.reviewer, query.limit, query.after, query.q, query.state)
     return visit.render(
         "learned.html",
-        patterns=sorted(found.items, key=lambda one: (not one.unlocked, -one.approved, one.name)),
+        patterns=found.items,
+        paging=Paging.read(_HERE, visit.http.query, *_FILTERS),
+        longest_search=searching.LONGEST_TEXT,
         next=found.next,
         held=found.held and HELD_NOTICE,
         own_switches=[switch.tool for switch in found.switched_off if switch.reviewer != EVERYONE],
@@ -50,8 +55,10 @@ async def forget(visit: Visit) -> web.Response:
 @page
 @repeatable
 async def revoke(visit: Visit) -> web.Response:
-    changed = await visit.services.controls.revoke(visit.reviewer, visit.form.get("pattern", ""))
-    return _done(visit, changed.worded(f"Your grants are revoked: {changed.name}."))
+    grant = visit.form.get("grant")
+    changed = await visit.services.controls.revoke(visit.reviewer, visit.form.get("pattern", ""), grant)
+    which = "Your grants are" if grant is None else "That grant is"
+    return _done(visit, changed.worded(f"{which} revoked: {changed.name}."))
 
 
 @routes.post("/learned/keep-asking")
@@ -82,7 +89,22 @@ async def automatic(visit: Visit) -> web.Response:
 async def decisions(visit: Visit) -> web.Response:
     query = _read(visit, DecisionQuery)
     found = await visit.services.records.decisions(visit.reviewer, query.limit, query.after)
-    return visit.render("decisions.html", found=found)
+    return visit.render(
+        "decisions.html", found=found, paging=Paging.read(f"{_HERE}/decisions", visit.http.query, "limit")
+    )
+
+
+@routes.get("/learned/unasked")
+@page
+async def unasked(visit: Visit) -> web.Response:
+    services, query = visit.services, _read(visit, UnaskedQuery)
+    key = await services.controls.key_of(visit.reviewer, query.pattern) if query.pattern else None
+    return visit.render(
+        "unasked.html",
+        found=await services.unasked.page(visit.reviewer, query.limit, query.after, key),
+        patterns=await services.records.described(visit.reviewer, [key] if key else []),
+        paging=Paging.read(f"{_HERE}/unasked", visit.http.query, "pattern", "limit"),
+    )
 
 
 @routes.get("/learned/erase")
@@ -103,7 +125,7 @@ async def erase(visit: Visit) -> web.Response:
 
 def _read(visit: Visit, kind: type[_Fields]) -> _Fields:
     """The form or query, within the same bounds as in the API."""
-    given = visit.form or visit.http.query
+    given = visit.form or {name: value.strip() for name, value in visit.http.query.items() if value.strip()}
     try:
         return msgspec.convert(
             {name: given[name] for name in kind.__struct_fields__ if name in given}, kind, strict=False
@@ -117,4 +139,6 @@ async def _chosen_key(visit: Visit) -> bytes:
 
 
 def _done(visit: Visit, notice: str) -> web.Response:
-    return visit.redirect(_HERE, visible_line(notice))
+    """Back to the page of the list on which the control was used."""
+    paging = Paging.read(_HERE, visit.form, *_FILTERS)
+    return visit.redirect(paging.address(paging.after), visible_line(notice))

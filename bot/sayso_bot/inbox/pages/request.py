@@ -119,7 +119,7 @@ def _require_in_sight(visit: Visit, request: Request | None) -> Request:
 def _in_sight(visit: Visit, request: Request) -> bool:
     """The rule of the lists: a reviewer sees a request once it has reached their stage."""
     first_stage = visit.services.rights.config.route(request.route).first_stage_of(visit.reviewer)
-    return first_stage is not None and first_stage <= request.stage
+    return first_stage is not None and (first_stage <= request.stage or request.is_erased)
 
 
 async def _request_page(

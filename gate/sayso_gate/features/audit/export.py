@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import TextIO
 
 from sayso_gate.model.json import Json, to_json
+from sayso_gate.model.lifecycle import TRANSITIONS, Move
 from sayso_storage.audit.snapshot import StoredEvent, snapshot
 from sayso_storage.db.database import Database
 
@@ -37,18 +38,26 @@ class Filter:
     workflow: str | None = None
 
     def admits(self, row: Json) -> bool:
+        on_record_of = (ground["reviewer"] for ground in row.get("grounds", ()))
         return (
             _among(self.tool, row.get("tool"))
             and _among(self.workflow, row.get("workflow"))
-            and _among(self.person, *map(row.get, _PEOPLE), *row.get("decided_by", ()))
+            and _among(self.person, *map(row.get, _PEOPLE), *row.get("decided_by", ()), *on_record_of)
         )
 
 
 async def export(database: Database, wanted: Filter) -> AsyncGenerator[Json, None]:
     """Oldest first."""
+    grounds: dict[tuple[str | None, int | None], object] = {}  # of the revisions that a grant settled as they waited
     async with snapshot(database) as trail:
         async for event in trail.events(wanted.since, wanted.until):
-            if wanted.admits(row := _row(event)):
+            row = _row(event)
+            revision = event.request_id, row.get("revision")
+            if event.kind == Move.APPROVE and "grounds" in row:
+                grounds[revision] = row["grounds"]
+            elif revision in grounds:
+                row["grounds"] = grounds[revision] if row.get("status") in TRANSITIONS else grounds.pop(revision)
+            if wanted.admits(row):
                 yield row
 
 
@@ -70,6 +79,8 @@ def _row(event: StoredEvent) -> Json:
     if "brief" in revision and revision.get("digest") == content.get("digest"):
         row |= revision["brief"]
         row |= row.pop("texts", {})
+        if "grounds" in revision:
+            row["grounds"] = revision["grounds"]
     return row
 
 

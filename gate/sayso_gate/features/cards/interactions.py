@@ -29,11 +29,12 @@ from sayso_gate.features.cards.buttons import (
 )
 from sayso_gate.features.cards.drawing import buttons_for
 from sayso_gate.features.cards.fold_answers import FoldAnswers
-from sayso_gate.features.learning.controls import PatternControls, id_of
+from sayso_gate.features.learning.controls import PatternControls
 from sayso_gate.features.people.sign_in import SignIns
 from sayso_gate.model.errors import Forbidden, Invalid, Refusal
 from sayso_gate.model.json import Json
 from sayso_gate.model.keys import Keys
+from sayso_gate.model.learning import id_of
 from sayso_gate.model.request import Request, Verb
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.edits import as_typed, read_typed

@@ -14,22 +14,16 @@ from sayso_gate.features.learning.recall import Recall
 from sayso_gate.model.change import Event
 from sayso_gate.model.errors import Invalid, NotFound
 from sayso_gate.model.keys import Keys
-from sayso_gate.model.learning import EVERYONE, EntryKind, PatternEntry
+from sayso_gate.model.learning import EVERYONE, ID_BYTES, EntryKind, PatternEntry, id_of
 from sayso_gate.rules.learning.matching import switch_key
 from sayso_gate.rules.learning.names import command_names, is_shell_reader, meant_by
 from sayso_gate.rules.learning.recorded import RecordedPattern, may_allow
 from sayso_storage import learning
 from sayso_storage.db.database import Database
 
-ID_BYTES = 6
 LONGEST_TOOL_NAME = 200
 
 _PATTERN_ID = re.compile(f"[0-9a-f]{{{2 * ID_BYTES}}}")
-
-
-def id_of(key: bytes) -> str:
-    """A pattern's short id."""
-    return key[:ID_BYTES].hex()
 
 
 class PatternControls:
@@ -60,14 +54,27 @@ class PatternControls:
         event = _event("pattern_forgotten", reviewer, by_operator, pattern.entry)
         return await self._wipe(reviewer, pattern, parts, event)
 
-    async def revoke(self, reviewer: str, pattern_id: str, *, by_operator: bool = False) -> Changed:
-        """Take back the reviewer's grants on a pattern, and their record too if that would let it pass instead."""
+    async def revoke(
+        self, reviewer: str, pattern_id: str, grant_id: str | None = None, *, by_operator: bool = False
+    ) -> Changed:
+        """Take back one of the reviewer's grants on a pattern, or all.
+
+        With the last one goes their record too, if that would let it pass instead.
+        """
         pattern = await self._pattern(await self.key_of(reviewer, pattern_id))
         key, entries, now = pattern.entry.key, await self._recall.entries_for([pattern]), self._clock.now()
-        granters = {entry.reviewer for entry in entries.get(key, ()) if entry.kind is EntryKind.GRANTED}
-        if not (granters and reviewer in {*granters, EVERYONE}):
+        granted = (entry for entry in entries.get(key, ()) if entry.kind is EntryKind.GRANTED)
+        grants = {grant.id: grant for grant in granted if reviewer in (grant.reviewer, EVERYONE)}
+        if not grants:
             raise NotFound("no_grant", "There is no grant to revoke on this pattern. Forget it to make it ask again.")
         event = _event("grant_revoked", reviewer, by_operator, pattern.entry)
+        if grant_id is not None:
+            if not (chosen := grants.pop(grant_id.strip().lower(), None)):
+                raise NotFound("no_grant", "There is no such grant on this pattern. It may have been revoked already.")
+            if any(pattern.is_in_force(other, entries, now) for other in grants.values()):
+                await learning.drop_grant(self._database, chosen, event, now)
+                return await self._changed(pattern, [pattern])
+            reviewer = chosen.reviewer
         whose = list(self._rights.config.reviewers) if reviewer == EVERYONE else [reviewer]
         if await self._recall.has_earned(pattern, whose):
             return await self._wipe(reviewer, pattern, [pattern], event)

@@ -3,25 +3,35 @@
 import asyncio
 from collections.abc import Iterator
 from datetime import datetime
+from typing import Literal
 
 from msgspec import Struct, structs
 
 from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.requests import Requests
-from sayso_gate.features.learning.controls import id_of
 from sayso_gate.features.learning.outcome import on_record_of
 from sayso_gate.features.learning.recall import Recall
-from sayso_gate.model.learning import EVERYONE, NOBODY, RECENT_DECISIONS, DecisionRecord, Entries, EntryKind
+from sayso_gate.features.ranking import Place
+from sayso_gate.features.search import words_of
+from sayso_gate.model.learning import EVERYONE, NOBODY, RECENT_DECISIONS, DecisionRecord, Entries, EntryKind, id_of
 from sayso_gate.model.request import Verb
 from sayso_gate.rules.learning.judge import tally
 from sayso_gate.rules.learning.patterns import NOT_BY_APPROVALS, ONLY_BY_GRANT
 from sayso_gate.rules.learning.recorded import RecordedPattern
-from sayso_gate.rules.learning.terms import covered_by
+from sayso_gate.rules.learning.terms import covered_by, label_of
 from sayso_storage import learning
 from sayso_storage.db.database import Database
 
+WINDOW = 1000  # patterns that are ranked together
+_BATCH = 100
+
+State = Literal["passing", "granted", "asking"]
+
 
 class GrantView(Struct, frozen=True, kw_only=True):
+    id: str
+    given_at: datetime
+    request_id: str | None  # on which it was given
     workflow: str | None  # none for "always"
     until: datetime | None  # with no workflow, each use puts it off
     covers: str
@@ -32,6 +42,7 @@ class PatternView(Struct, frozen=True, kw_only=True):
 
     id: str
     name: str
+    arguments: str | None  # that it is bound to, short and masked; none if its name says all
     reviewer: str
     requester: str | None
     workspace: str | None
@@ -52,6 +63,21 @@ class PatternView(Struct, frozen=True, kw_only=True):
     def passes(self) -> bool:
         """On this reviewer's record or grant."""
         return self.unlocked or (bool(self.grants) and self.reviewer in self.passes_on)
+
+    @property
+    def label(self) -> str:
+        return label_of(self.name, self.arguments)
+
+    @property
+    def rank(self) -> tuple[object, ...]:
+        """Those that pass come first, and then those that are nearest to it."""
+        return not self.passes, not self.passes_on, -self.approved, self.name, self.id, self.reviewer
+
+    def fits(self, words: list[str], state: State | None) -> bool:
+        grants = (part for grant in self.grants for part in (grant.covers, grant.workflow))
+        text = "\n".join(filter(None, (self.label, self.requester, self.workspace, *grants))).casefold()
+        is_in = {None: True, "passing": self.passes_on, "granted": self.grants, "asking": not self.passes_on}
+        return bool(is_in[state]) and all(word in text or word == self.id for word in words)
 
     @property
     def progress(self) -> str:
@@ -98,24 +124,18 @@ class LearningRecords:
         items = await asyncio.gather(*(self._completed(found[number]) for number in ids))
         return DecisionPage(list(items), str(ids[-1]) if len(found) > limit else None)
 
-    async def patterns(self, reviewer: str, limit: int = 50, after: str | None = None) -> PatternPage:
-        """In the order of their ids. For `EVERYONE`, a pattern has an item for each of its reviewers."""
-        keys = await learning.pattern_keys(self._database, reviewer, bytes.fromhex(after or ""), limit + 1)
-        patterns = await self._recall.patterns(keys[:limit])
-        entries, now = await self._recall.entries_for(patterns), self._clock.now()
+    async def patterns(
+        self, reviewer: str, limit: int = 50, after: str | None = None, text: str = "", state: State | None = None
+    ) -> PatternPage:
+        """Those that hold every word of `text`. For `EVERYONE`, a pattern has an item for each of its reviewers."""
+        words, place = words_of(text), Place.of(after)
+        keys = await learning.pattern_keys(self._database, reviewer, bytes.fromhex(place.start), WINDOW + 1)
         views: list[PatternView] = []
-        for pattern in patterns:
-            passes_on = set(pattern.passes_on(entries, now))
-            # "Keeps asking" on "every known shell reader" is true only while no single reader passes.
-            if pattern.is_all_readers and _keeping_asking(pattern, entries):
-                passes_on = await self._recall.passes_on(await self._recall.with_parts(pattern))
-            views += self._views(reviewer, pattern, entries, passes_on)
-        return PatternPage(
-            views,
-            keys[limit].hex() if len(keys) > limit else None,
-            await self.switched_off(reviewer),
-            await learning.is_held(self._database),
-        )
+        for first in range(0, len(window := keys[:WINDOW]), _BATCH):
+            views += await self.described(reviewer, window[first : first + _BATCH])
+        ranked = sorted((view for view in views if view.fits(words, state)), key=lambda view: view.rank)
+        items, after = place.page(ranked, limit, keys[WINDOW].hex() if len(keys) > WINDOW else None)
+        return PatternPage(items, after, await self.switched_off(reviewer), await learning.is_held(self._database))
 
     async def switched_off(self, reviewer: str) -> list[Switch]:
         """Their own switches, and the operator's for everyone."""
@@ -134,8 +154,38 @@ class LearningRecords:
             late = next(own, None)
         return structs.replace(decision, action=request.brief.gist, comment=late or decision.comment)
 
+    async def described(self, reviewer: str, keys: list[bytes]) -> list[PatternView]:
+        patterns = await self._recall.patterns(keys)
+        entries, now = await self._recall.entries_for(patterns), self._clock.now()
+        arguments = await self._arguments(patterns, entries)
+        views: list[PatternView] = []
+        for pattern in patterns:
+            passes_on = set(pattern.passes_on(entries, now))
+            # "Keeps asking" on "every known shell reader" is true only while no single reader passes.
+            if pattern.is_all_readers and _keeping_asking(pattern, entries):
+                passes_on = await self._recall.passes_on(await self._recall.with_parts(pattern))
+            views += self._views(reviewer, pattern, entries, passes_on, arguments.get(pattern.entry.key))
+        return views
+
+    async def _arguments(self, patterns: list[RecordedPattern], entries: Entries) -> dict[bytes, str]:
+        """By key. Entries hold no argument, so these come from the latest request that taught each pattern."""
+        taught_by = {
+            pattern.entry.key: entry.request_id
+            for pattern in patterns
+            if pattern.depends_on_arguments
+            for entry in entries.get(pattern.entry.key, ())
+            if entry.request_id
+        }
+        briefs = {one.id: one.brief for one in await self._requests.outlines(list(set(taught_by.values())))}
+        arguments = {}
+        for pattern in patterns:
+            if brief := briefs.get(taught_by.get(pattern.entry.key, "")):
+                gone = "not kept in history" if brief.conceals else "none"
+                arguments[pattern.entry.key] = pattern.arguments_in(brief) or gone
+        return arguments
+
     def _views(
-        self, reviewer: str, pattern: RecordedPattern, entries: Entries, passes_on: set[str]
+        self, reviewer: str, pattern: RecordedPattern, entries: Entries, passes_on: set[str], arguments: str | None
     ) -> Iterator[PatternView]:
         now, newest, scoped = self._clock.now(), pattern.entry, pattern.scoped
         on_it = entries.get(scoped.key, ())
@@ -146,6 +196,7 @@ class LearningRecords:
             yield PatternView(
                 id=id_of(scoped.key),
                 name=newest.name,
+                arguments=arguments,
                 reviewer=name,
                 requester=newest.requester,
                 workspace=newest.workspace,
@@ -162,9 +213,16 @@ class LearningRecords:
                 unlocked=pattern.judge(entries, name, now).justifications() is not None,
                 keep_asking=bool(_keeping_asking(pattern, entries) & {name, EVERYONE}),
                 grants=[
-                    GrantView(workflow=grant.workflow, until=grant.until, covers=covered_by(grant))
+                    GrantView(
+                        id=grant.id,
+                        given_at=grant.at,
+                        request_id=grant.request_id,
+                        workflow=grant.workflow,
+                        until=grant.until,
+                        covers=covered_by(grant, arguments),
+                    )
                     for grant in grants
-                    if pattern.judge(entries, name, now, grant.workflow).stands(grant, record)
+                    if pattern.is_in_force(grant, entries, now)
                 ],
                 passes_on=sorted(passes_on),
             )

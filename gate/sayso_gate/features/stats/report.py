@@ -36,13 +36,13 @@ class Stats:
             return await self.report(window, reviewer)
 
     async def report(self, window: str = DEFAULT_WINDOW, reviewer: str | None = None) -> Report:
-        """`window` is a duration or the time when it starts. A reviewer gets only requests that reached their stage."""
+        """`window` is a duration or the time when it starts. A reviewer gets the routes that name them, whole."""
         config, now = self._rights.config, self._clock.now()
         since = _start(window, now)
         erased_before = await horizon.later_than(self._database, since)
         since = erased_before or since
-        visible = None if reviewer is None else config.first_stages(reviewer)
-        sums = await sum_up(self._database, since, from_stage=visible, least_approvals=LEAST_APPROVALS)
+        routes = None if reviewer is None else list(config.first_stages(reviewer))
+        sums = await sum_up(self._database, since, routes=routes, least_approvals=LEAST_APPROVALS)
         overall = next(group for group in sums.decisions if group.reviewer is None and group.day is None)
         return Report(
             since=since,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from sayso_gate.model.keys import Keys
-from sayso_gate.model.learning import EVERYONE, RECENT_DECISIONS, Entries, EntryKind, PatternEntry
+from sayso_gate.model.learning import EVERYONE, RECENT_DECISIONS, Entries, EntryKind, PatternEntry, id_of
 from sayso_gate.model.request import Always, Justification, Verb
 from sayso_gate.rules.learning.grants import as_command, grant_signature, renewed
 from sayso_gate.rules.learning.matching import PatternMatch, ScopedPattern
@@ -200,7 +200,7 @@ class Judge:
             return _justification(scoped, reviewer, record)
         for grant in self._standing_grants(scoped, reviewer):
             kind = "project" if grant.family == Family.PROJECT else "always"
-            return _justification(scoped, reviewer, record, grant=kind)
+            return _justification(scoped, reviewer, record, grant.key, grant=kind)
         if not is_contained or scoped.pattern.family in ONLY_BY_STANDING_GRANT:
             return None
         for grant in self._grants_on(scoped.key, reviewer):
@@ -237,7 +237,7 @@ class Judge:
         if together and scoped.pattern.family is Family.SHELL_READER and own.refused_at is None:
             record = self._tally(together, reviewer)
             if record.meets(together.threshold):
-                return _justification(together, reviewer, record)
+                return _justification(together, reviewer, record, scoped.key)
         return None
 
     def stands(self, grant: PatternEntry, record: Tally) -> bool:
@@ -257,11 +257,14 @@ def _command_key(scoped: ScopedPattern) -> list[bytes]:
     return [scoped.grant_key] if scoped.grant_key and scoped.pattern.grant != TRUST else []
 
 
-def _justification(scoped: ScopedPattern, reviewer: str, record: Tally, grant: str | None = None) -> Justification:
+def _justification(
+    scoped: ScopedPattern, reviewer: str, record: Tally, *other_keys: bytes, grant: str | None = None
+) -> Justification:
     return Justification(
         pattern=scoped.pattern.name,
         reviewer=reviewer,
         rate=round(record.rate, 3),
         decisions=record.decisions,
         grant=grant,
+        pattern_ids=tuple(dict.fromkeys(map(id_of, (scoped.key, *other_keys)))),
     )

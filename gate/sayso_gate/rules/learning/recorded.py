@@ -6,11 +6,13 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from sayso_gate.model.json import to_json
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import Entries, EntryKind, PatternEntry
+from sayso_gate.model.request import Brief
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.learning.classify import high_risk, with_usual_grant
-from sayso_gate.rules.learning.judge import Judge
+from sayso_gate.rules.learning.judge import Judge, tally
 from sayso_gate.rules.learning.matching import PatternMatch, ScopedPattern, pattern_key, switch_keys, threshold_of
 from sayso_gate.rules.learning.names import is_still_learnable
 from sayso_gate.rules.learning.patterns import ALL_SHELL_READERS, COMMANDS, Coverage, Family, Pattern
@@ -65,6 +67,21 @@ class RecordedPattern:
     def is_all_readers(self) -> bool:
         return self.entry.family == Family.ALL_SHELL_READERS
 
+    @property
+    def depends_on_arguments(self) -> bool:
+        """Whether its name leaves something out, so that other patterns in the same place may have that name too."""
+        place = self.matched
+        return self.entry.key != pattern_key(
+            self.keys, place.requester, place.workspace, place.tool, self.scoped.pattern
+        )
+
+    def arguments_in(self, brief: Brief) -> str:
+        """What tells it from its namesakes, as far as history keeps a request that it matched."""
+        tool = self.config.tool(brief.tool)
+        names = [tool.command_arg] if tool.command_arg else tool.learn_by or brief.args
+        shown = [f"{name}: {to_json(brief.args[name])}" for name in names if name in brief.args]
+        return ", ".join([*shown, *([f"on {brief.target}"] if brief.target else [])])
+
     def reader(self, name: str) -> "RecordedPattern":
         """A shell reader in the same place, which need not have entries of its own."""
         reader, place = Pattern(Family.SHELL_READER, name), self.matched
@@ -77,6 +94,10 @@ class RecordedPattern:
 
     def judge(self, entries: Entries, reviewer: str, now: datetime, workflow: str | None = None) -> Judge:
         return Judge(self.matched, entries, [reviewer] if reviewer in self._unlockers else [], workflow, self.keys, now)
+
+    def is_in_force(self, grant: PatternEntry, entries: Entries, now: datetime) -> bool:
+        record = tally(entries.get(grant.key, ()), grant.reviewer, now)
+        return self.judge(entries, grant.reviewer, now, grant.workflow).stands(grant, record)
 
     def passes_on(self, entries: Entries, now: datetime) -> list[str]:
         """The reviewers whose record or grant lets it pass, in at least one workflow."""

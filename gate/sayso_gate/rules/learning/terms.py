@@ -8,12 +8,18 @@ TOOL_COVERS = "this tool with any arguments, except paths that are secret or out
 RUNS_CODE = "runs code that the agent can edit"
 
 
-def covered_by(grant: PatternEntry) -> str:
+def label_of(name: str, arguments: str | None) -> str:
+    return f"{name} ({arguments})" if arguments else name
+
+
+def covered_by(grant: PatternEntry, arguments: str | None = None) -> str:
+    """`arguments` are those that its pattern depends on."""
     if grant.family == Family.PROJECT:
         return PROJECT_COVERS
     if grant.family == Family.ANNOTATED_READ:
         return TOOL_COVERS
     if not (grant.is_standing_grant and grant.family == Family.COMMAND):
-        return grant.name
+        what = label_of(grant.name, arguments)
+        return f"{what}, up to {grant.amount:.15g}" if grant.amount else what
     flags = f"harmless flags and {' '.join(grant.flags)}" if grant.flags else "harmless flags"
     return f"{grant.name}, with paths in the project, {flags}" + (f"; it {RUNS_CODE}" if grant.runs_code else "")

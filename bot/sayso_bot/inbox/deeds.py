@@ -1,0 +1,45 @@
+"""Who did what to a request, and when, in the few lines of a row of History."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from sayso_gate.model.request import Automatic, Request, Status
+from sayso_storage.requests.history import Course
+
+_ANSWERS = {Status.REJECTED: "Rejected", Status.REPLAN: "Sent back", Status.DENIED: "Denied"}
+_ENDINGS = {
+    Status.CLAIMED: "Started by {requester}",
+    Status.SUCCEEDED: "Succeeded",
+    Status.FAILED: "Failed",
+    Status.STALE: "The approval became void",
+    Status.WITHDRAWN: "Withdrawn by {requester}",
+    Status.EXPIRED: "Expired",
+}
+_CAUSES = {"abandoned": "Withdrawn, as {requester} stopped waiting", "unclaimed": "Expired, as it was never started"}
+
+
+class Deed(NamedTuple):
+    text: str
+    at: datetime
+    quote: str | None = None
+
+
+def deeds(request: Request, course: Course) -> Iterator[Deed]:
+    yield Deed(f"Asked by {request.requester}", request.created_at)
+    if request.decided_by:
+        yield Deed(_decision(request), course.decided_at or request.created_at, request.comment)
+    elif course.decided_at and request.status in _ANSWERS:  # the names are erased
+        yield Deed(_ANSWERS[request.status], course.decided_at)
+    if ending := _ENDINGS.get(request.status):
+        words = _CAUSES.get(request.reason or "", ending)
+        yield Deed(words.format(requester=request.requester), course.moved_at, course.note)
+
+
+def _decision(request: Request) -> str:
+    who = ", ".join(request.decided_by)
+    if request.reason == "repeated":
+        return f"Rejected at once, as {who} had rejected the same call"
+    if request.automatic is Automatic.LEARNING:
+        return f"Passed unasked: {'; '.join(map(str, request.grounds)) or 'it had been learned'}"
+    return f"{_ANSWERS.get(request.status, 'Approved')} by {who}"
