@@ -109,6 +109,9 @@ async def test_learned_pages_through_my_patterns_and_only_i_can_forget_one(seat,
     place = places[int(re.search(r"\(9\) unlocked · 1 yes, 0 no · look, for agent in /data/(\d)", last.text)[1])]
     assert "another reviewer" in await seat.press(last, "second", last.button("Forget (9)"))
     assert (await gate.ask("look", action=place))["decided_by"] == ["learned"]
+    assert "look, on first's record" in (await say("first", "unasked")).text
+    assert "Nothing has passed" in (await say("second", "unasked")).text
+    assert "No pattern of yours matches" in (await say("first", "learned zebra")).text
     assert "Forgotten" in await seat.press(last, "first", last.button("Forget (9)"))
     assert (await gate.ask("look", action=place))["status"] == "pending"
     assert "no such pattern" in await seat.press(last, "first", last.button("Forget (9)"))

@@ -27,7 +27,14 @@ def walk(group, *above):
 
 COMMANDS = dict(walk(main))
 DECIDING = ("approve x", "reject x", "edit x a=1", "replan x why")
-OWN_RECORDS = ("learned list", "learned forget x", "learned off", "history list", "history erase --yes")
+OWN_RECORDS = (
+    "learned list",
+    "learned unasked",
+    "learned forget x",
+    "learned off",
+    "history list",
+    "history erase --yes",
+)
 ON_GATE = ("pending", "show x", *DECIDING, *OWN_RECORDS)
 ON_CONFIGURATION = (
     *("link", "stats", "backup copy", "restore empty", "reviewer add a", "requester add a", "key rotate a"),

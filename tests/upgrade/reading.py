@@ -13,6 +13,7 @@ async def read_all(site, code, gate, cookies):
         return (await gate.call(who, "GET", path)).expect(200)
 
     stats = await get("first", "/v1/stats?since=1d")
+    patterns = await get("first", "/v1/learning/patterns")
     return {
         "requests": {
             f"{request['id']} as {who}": await get(who, f"/v1/requests/{request['id']}")
@@ -20,7 +21,7 @@ async def read_all(site, code, gate, cookies):
             for request in (await get(who, "/v1/requests?limit=200"))["items"]
         },
         "decisions": {who: await get(who, "/v1/learning/decisions") for who in ("first", "leaver")},
-        "patterns": await get("first", "/v1/learning/patterns"),
+        "patterns": patterns | {"items": sorted(patterns["items"], key=lambda pattern: pattern["id"])},
         "stats": {name: part for name, part in stats.items() if name not in ("since", "until", "days")},
         "searches": {words: await _search(gate, cookies, words) for words in SEARCHES},
         "receipt keys": await get(None, "/.well-known/jwks.json"),

@@ -3,7 +3,6 @@
 import asyncio
 import math
 
-from sayso_bot.channels.cards.wording import in_utc
 from sayso_bot.channels.commands.call import Invocation
 from sayso_gate.features.cards.buttons import Command, sign_notice_button
 from sayso_gate.features.cards.channel import NOTICE_LINES, Notice, NoticeButton
@@ -13,6 +12,7 @@ from sayso_gate.features.learning.listing import PatternView, Switch
 from sayso_gate.features.learning.unasked import Unasked
 from sayso_gate.model.json import to_json
 from sayso_gate.model.learning import EVERYONE
+from sayso_gate.model.wall_clock import WallClock
 
 MOST_PATTERNS = 200
 
@@ -49,7 +49,7 @@ async def unasked(call: Invocation) -> Notice:
     older = f"For older ones: {call.prefix}inbox" if found.next else ""
     if not found.items:
         return Notice(f"Nothing has passed on your record{' lately' if found.next else ''}", text=older)
-    lines = tuple(call.services.rights.masker.text(_unasked_line(item)) for item in found.items)
+    lines = tuple(call.services.rights.masker.text(_unasked_line(item, call.wall_clock)) for item in found.items)
     return Notice("Passed on your record, newest first", lines, text=older)
 
 
@@ -82,9 +82,9 @@ async def _forget_button(call: Invocation, number: int, pattern: PatternView) ->
     )
 
 
-def _unasked_line(item: Unasked) -> str:
+def _unasked_line(item: Unasked, wall_clock: WallClock) -> str:
     grounds = "; ".join(map(str, item.grounds))
-    return f"{in_utc(item.at, with_year=True)} · {grounds} · {item.requester} · {item.tool} {to_json(item.args)}"
+    return f"{wall_clock.dated(item.at)} · {grounds} · {item.requester} · {item.tool} {to_json(item.args)}"
 
 
 def _described(pattern: PatternView) -> str:

@@ -138,6 +138,7 @@ async def _request_page(
         view=view,
         revealed=revealed is not None,
         version=request.version,
+        is_erased=request.is_erased,
         card=await offload(size_of(view), drawn_card, view, visit.wall_clock),
         hindrance=_hindrance(visit, request),
         grants={verb: grant_wording(view, verb) for verb in view.offers},
