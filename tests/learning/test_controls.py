@@ -156,6 +156,11 @@ async def test_the_commands_serve_a_reviewer_and_the_operator(gate):
     assert "3/0/0" in (await sayso(gate, "learned", "list", who="first")).stdout
     [shown] = json.loads((await sayso(gate, "learned", "list", "--everyone", "--json")).stdout)["items"]
     assert shown == await pattern(gate)
+    assert await passes(gate)
+    for whose, who in (([], "first"), (["--everyone"], None)):
+        listing = await sayso(gate, "learned", "unasked", shown["id"], *whose, who=who)
+        assert "read_file, on first's record" in listing.stdout
+    assert "No pattern" in (await sayso(gate, "learned", "list", "--state=asking", who="first")).stdout
     assert len((await sayso(gate, "history", "list", "--limit=2", who="first")).stdout.splitlines()) == 3
 
     await sayso(gate, "learned", "always-ask", "read_file", "--everyone")
