@@ -177,7 +177,7 @@ async def test_the_commands_serve_a_reviewer_and_the_operator(gate):
     assert not await passes(gate)
     erased = await sayso(gate, "history", "erase", "--yes", who="first")
     assert erased.stdout.startswith("Erased: 3 decisions")
-    assert "Left as they are: 4 open requests" in erased.stdout
+    assert "Left as they are: 5 open requests" in erased.stdout
 
 
 async def test_a_grant_after_a_plain_approval_is_refused_and_the_approval_stands(gate):
