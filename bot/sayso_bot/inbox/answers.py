@@ -21,8 +21,6 @@ async def answer(visit: Visit, request_id: str) -> tuple[Verb, Request]:
         verb, digest = Verb.REJECT if reason else Verb(visit.form["verb"]), visit.form["digest"]
     except (KeyError, ValueError):
         raise Malformed("bad_form", "The form must carry a verb, and the digest of what was shown.") from None
-    if verb is Verb.REPLAN and not draft.comment.strip():
-        raise Invalid("no_feedback", "Nothing was sent back. First write what the requester should do instead.")
     comment = ". ".join(filter(None, (reason, draft.comment.strip())))
     if verb is Verb.EDIT and (edited := await _already_edited(visit, request_id, digest, draft)):
         return verb, edited
@@ -41,13 +39,16 @@ async def answer(visit: Visit, request_id: str) -> tuple[Verb, Request]:
 
 async def _checked_args(visit: Visit, request_id: str, verb: Verb, digest: str, draft: Draft) -> Json | None:
     """Only an edit has any. An approval is refused beside a typed value, since it would pass the old one."""
-    if verb is not Verb.EDIT and not (verb.approves and draft.edits):
+    lacks_feedback = verb is Verb.REPLAN and not draft.comment.strip()
+    if not (verb is Verb.EDIT or lacks_feedback or (verb.approves and draft.edits)):
         return None
     services, request = visit.services, await visit.services.requests.load(request_id)
     try:
         # First, since a complaint about a value would tell something of the request.
         require_entitled(services.rights.context(), request, visit.reviewer)
         require_answerable(request, digest)
+        if lacks_feedback:
+            raise Invalid("no_feedback", "Nothing was sent back. First write what the requester should do instead.")
         view = await services.rights.masked(request)
         if verb is Verb.EDIT:
             return _read_edits(view, draft)
