@@ -103,6 +103,38 @@ async def test_a_draft_outlasts_a_reload_and_signing_in_again_until_it_is_sent(g
     assert (edited["action"]["args"], edited["comment"]) == ({"amount": 120}, "Only the grinder")
 
 
+async def test_a_second_tap_answers_nothing_and_no_draft_outlives_its_sign_in(gate, open_inbox):
+    refund, page = await gate.ask("refund", {"amount": 300}), await open_inbox()
+    animations = await page.context.new_cdp_session(page)
+    await animations.send("Animation.enable")
+    await animations.send("Animation.setPlaybackRate", {"playbackRate": 0})  # each page stays in its first moment
+    await follow(page, "refund")
+    approve = page.get_by_role("button", name="Approve", exact=True)
+    await expect(approve).to_have_css("pointer-events", "none")
+    await animations.send("Animation.setPlaybackRate", {"playbackRate": 1})
+    await expect(approve).to_have_css("pointer-events", "auto")
+
+    async def sign_in(reviewer):
+        await page.goto(await gate.services.sign_ins.new_link(reviewer))
+        await press(page, f"Sign in as {reviewer}")
+        await expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+
+    async def keeps_a_draft():
+        await page.wait_for_load_state()
+        return "Only the grinder" in await page.evaluate("JSON.stringify(localStorage)")
+
+    for ending in ("Sign out", "another reviewer", "Erase my history"):
+        await page.goto(f"/inbox/requests/{refund['id']}")
+        await page.get_by_label("Comment").fill("Only the grinder")
+        await page.goto("/inbox/learned/erase")
+        await expect(page.get_by_role("heading", name="Erase your history?")).to_be_visible()
+        assert await keeps_a_draft()
+        await (sign_in("second") if ending == "another reviewer" else press(page, ending))
+        assert not await keeps_a_draft(), ending
+        if ending != "Erase my history":
+            await sign_in("first")
+
+
 async def tab_to(page, target):
     for _ in range(20):
         if await target.evaluate("element => element === document.activeElement"):

@@ -25,7 +25,9 @@ async def test_charts_come_with_their_figures_as_text_and_cover_only_the_reviewe
     assert "Asked a person: 3 of 3 in all" in words
     assert "Reviewer Asked Answers Median first 3 2" in words
     assert "Most rejected wipe 1 of 1" in words
-    assert not any("style" in attributes or tag in ("style", "script") for tag, attributes in page.tags)
+    # The chart needs no inline style, and no script beyond the one that every page has for its forms.
+    assert not any("style" in attributes or tag == "style" for tag, attributes in page.tags)
+    assert [attributes.get("src") for tag, attributes in page.tags if tag == "script"] == ["/inbox/static/forms.js"]
     lead, outsider = [await (await Visitor.signed_in(gate, who)).get("/inbox/burden") for who in ("second", "outsider")]
     assert "Reviewer Asked Answers Median first 3 2" in " ".join(lead.text.split())
     assert "No requests" in outsider.text

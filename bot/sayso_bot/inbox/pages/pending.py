@@ -8,9 +8,8 @@ from aiohttp import web
 
 from sayso_bot.inbox import queue
 from sayso_bot.inbox.lists import Paging
-from sayso_bot.inbox.page import Visit, page, see_other
+from sayso_bot.inbox.page import Visit, page
 from sayso_bot.inbox.rendering import render
-from sayso_gate.model.errors import no_such_request
 from sayso_gate.model.request import Request
 from sayso_gate.model.view import RequestView
 from sayso_storage.requests import search as request_search
@@ -43,16 +42,6 @@ async def live(visit: Visit) -> web.Response:
     if visit.http.query.get("seen") == mark:
         return web.Response(status=204)
     return render("pending_list.html", status=200, visit=visit, **await _listing(visit, mark))
-
-
-@routes.get("/requests/{id}/next")
-@page
-async def following(visit: Visit) -> web.Response:
-    """Passes over a request without answering it."""
-    found = await visit.services.requests.outlines([visit.http.match_info["id"]])
-    if not found or found[0].route not in visit.services.rights.config.first_stages(visit.reviewer):
-        raise no_such_request()
-    return see_other(await queue.next_address(visit, found[0]))
 
 
 async def _mark(visit: Visit) -> str:

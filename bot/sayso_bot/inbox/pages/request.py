@@ -57,6 +57,7 @@ async def respond(visit: Visit) -> web.Response:
 @routes.get("/requests/{id}/next")
 @page
 async def skip(visit: Visit) -> web.Response:
+    """Passes over a request without answering it."""
     return visit.redirect(await next_address(visit, await _outline(visit)))
 
 

@@ -52,8 +52,13 @@ function keepDraft(form) {
 
 try {
   const answered = document.querySelector("[data-answered]")?.dataset.answered;
+  const reviewer = document.querySelector("[data-reviewer]")?.dataset.reviewer;
+  // Signing in ends this browser's earlier sign-in, so another reviewer's drafts go as at a sign-out.
+  if (reviewer) dropDrafts((key) => !key.startsWith(`${PREFIX}${reviewer}/`));
   dropDrafts((key) => key === PREFIX + answered || Date.now() - read(key).at > DRAFT_LIFE_MS);
-  document.querySelector(".account")?.addEventListener("submit", () => dropDrafts(() => true));
+  for (const form of document.querySelectorAll("[data-signs-out]")) {
+    form.addEventListener("submit", () => dropDrafts(() => true));
+  }
   document.querySelectorAll("[data-draft]").forEach(keepDraft);
 } catch {
   // Storage is switched off.
