@@ -62,6 +62,7 @@ async def fill(gate):
     return edited, diff, rejected
 
 
+@pytest.mark.timeout(300)  # some 35 audits, which a busy machine slows tenfold
 async def test_every_page_passes_axe_in_light_and_dark(gate, open_inbox, rendered):
     page, found = await open_inbox(), []
 
