@@ -24,7 +24,6 @@ In the requester's words (unchecked)
 Summary: Charged twice
 Expires 15:30, then nothing runs
 
-Tool: refund
 Can answer: first
 Request r1"""
 
@@ -131,3 +130,14 @@ def test_a_file_is_marked_as_older_than_a_reviewers_edit(draw):
     files = {"attachments": {"plan": "a"}}
     assert "File plan: a" in plain_text(draw(**files))
     assert "File plan (from before the edit): a" in plain_text(draw(**files, edited_by="first"))
+
+
+def test_a_declared_command_or_path_is_marked_strictly_under_any_name(draw):
+    args, earlier = {"line": "rm 1\xa0000"}, {"tool": "shell", "args": {"line": "ls"}}
+    assert "⟨U+00A0⟩" not in plain_text(draw(args, previous_action=earlier))
+    assert plain_text(draw(args, previous_action=earlier, strict_args=("line",))).count("⟨U+00A0⟩") == 2
+
+
+def test_the_details_name_a_titled_tool_and_another_repository(draw):
+    action = {"tool": "refund", "args": {}, "workspace": "/srv/copy", "repository": "/srv/shop"}
+    assert "Tool: refund\nWorkspace: /srv/copy\nRepository: /srv/shop" in plain_text(draw(action=action, title="Pay"))

@@ -136,3 +136,4 @@ async def test_the_median_card_of_an_afternoon_fits_a_phone(gate):
     print(f"{len(heights)} cards. Lines in Telegram and Slack: {telegram}, {slack}; with the details: {whole}")
     assert len(heights) > len(AFTERNOON) / 2
     assert max(telegram, slack) <= 12
+    assert max(whole) <= 24

@@ -2,10 +2,13 @@
 
 import asyncio
 import logging
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
-from tests.support.chats import stage
+from tests.support.chats import requester_tables, reviewer_tables, stage
+from tests.support.harness import running_gate
 
 DANGEROUS_END = "; rm -r /data"
 LONG_COMMAND = "echo " + "harmless " * 555 + DANGEROUS_END
@@ -104,3 +107,17 @@ async def test_a_card_ends_by_showing_the_outcome(chat, seat, gate):
     await chat.until(lambda: "the action failed" in card.text)
     assert "Approved by first" in card.text
     assert card.buttons == {}
+
+
+async def test_a_card_follows_the_reviewers_zone_and_the_tools_declared_command(chat, seat, database_url, sayso_home):
+    chats, zone = [chat] if chat else [], "Asia/Kathmandu"
+    reviewers = reviewer_tables(*chats).replace("[reviewers.first]\n", f'[reviewers.first]\ntimezone = "{zone}"\n')
+    tool = '[tools.job]\neffect = "execute"\ncommand_arg = "line"\n'
+    config = requester_tables(agent=[stage("first")]) + reviewers + tool
+    async with running_gate(database_url, sayso_home, config, chats=chats) as seat.gate:
+        request = await seat.gate.ask("job", {"line": "make 1\xa0000"})
+        card = await seat.card(request)
+
+    deadline = datetime.fromisoformat(request["expires_at"]).astimezone(ZoneInfo(zone))
+    assert f"{deadline:%H:%M}, then nothing runs" in card.text
+    assert "make 1⟨U+00A0⟩000" in card.text

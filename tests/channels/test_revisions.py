@@ -32,7 +32,7 @@ async def test_an_edit_makes_a_new_card_and_the_old_one_decides_nothing(seat, ga
 
     await seat.edit(old, "first", amount="60")
     new = await seat.revision(request, 2)
-    assert new.text.index("edited by first") < new.text.index("amount: 100 → 60") < new.text.index("Tool: refund")
+    assert new.text.index("edited by first") < new.text.index("amount: 100 → 60") < new.text.index("Can answer")
     assert await seat.is_replaced(old)
     assert "not the one that you saw" in await seat.press(old, "first", approve)
     assert "not the one that you saw" in await seat.edit(old, "first", edit, amount="1")

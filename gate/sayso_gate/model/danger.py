@@ -19,6 +19,8 @@ class Danger(StrEnum):
     LEAVES_SANDBOX = "leaves_sandbox"
     OPENS_LIVE_SHELL = "opens_live_shell"
     DELETES_FILES = "deletes_files"
+    CHANGES_SERVICES = "changes_services"
+    CHANGES_DATA = "changes_data"
     MOVES_MONEY = "moves_money"
     SENDS_DATA = "sends_data"
     CHANGES_ACCESS = "changes_access"
@@ -26,6 +28,7 @@ class Danger(StrEnum):
     LEAVES_PROJECT = "leaves_project"
     FORCES = "forces"
     INSTALLS = "installs"
+    UNINSTALLS = "uninstalls"
     UNCHECKED = "unchecked"
 
     @property
@@ -52,6 +55,8 @@ _LINES: dict[Danger, tuple[Severity, str]] = {
     Danger.LEAVES_SANDBOX: ("grave", "Leaves the agent's sandbox"),
     Danger.OPENS_LIVE_SHELL: ("grave", "Opens a live shell: later input runs unasked"),
     Danger.DELETES_FILES: ("caution", "Deletes files"),
+    Danger.CHANGES_SERVICES: ("caution", "Deploys, or changes what is running"),
+    Danger.CHANGES_DATA: ("caution", "Overwrites data"),
     Danger.MOVES_MONEY: ("caution", "Moves money"),
     Danger.SENDS_DATA: ("caution", "Sends data out"),
     Danger.CHANGES_ACCESS: ("caution", "Changes security or access"),
@@ -59,5 +64,6 @@ _LINES: dict[Danger, tuple[Severity, str]] = {
     Danger.LEAVES_PROJECT: ("caution", "Reaches outside the project"),
     Danger.FORCES: ("caution", "Forces its way past a check"),
     Danger.INSTALLS: ("caution", "Installs software"),
+    Danger.UNINSTALLS: ("caution", "Removes software"),
     Danger.UNCHECKED: ("caution", "Too long or deep to check for dangers"),
 }

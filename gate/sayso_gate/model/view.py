@@ -53,6 +53,7 @@ class RequestView(Struct, frozen=True, kw_only=True):
     sole_requester: bool = False  # whether the gate has no other
     dangers: tuple[Danger, ...] = ()  # the gate's own findings, the gravest first
     title: str | None = None  # the tool's, filled from masked arguments; it is request text
+    strict_args: tuple[str, ...] = ()  # those that the tool declares to be a command or a path
     bounds: dict[str, str] = {}  # for reviewers: each bound of `editable` in words; empty if any value will do
     failure: str | None = None  # the requester's note on a failed action, such as its exit status
     previous_texts: Texts | None = None  # for reviewers, if the revision before had others

@@ -19,7 +19,7 @@ if TYPE_CHECKING:  # the review commands import this module, and pydantic would 
 def requester_view(request: Request, config: Config) -> RequestView:
     contents, brief = request.contents, request.brief
     texts = contents.texts if contents else brief.texts
-    route = config.route(request.route)
+    route, tool = config.route(request.route), config.tool(brief.tool)
     approvals = [vote.reviewer for vote in request.votes if vote.verb is Verb.APPROVE]
     pending = request.status is Status.PENDING
     escalates = pending and request.due_at != request.expires_at and request.stage + 1 < len(route.stages)
@@ -53,7 +53,8 @@ def requester_view(request: Request, config: Config) -> RequestView:
         rule=request.rule,
         reasons=request.reasons,
         dangers=request.dangers,
-        title=filled_title(config.tool(brief.tool).title, brief.args),
+        title=filled_title(tool.title, brief.args),
+        strict_args=tuple(filter(None, (tool.command_arg, tool.path_arg))),
         route=request.route,
         quorum=request.quorum,
         approvals=approvals,

@@ -1,7 +1,7 @@
 """The top of a card: the action, with each of its arguments shown once."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from sayso.hook.changes import diff_attachment
 from sayso.hook.line_diff import changed_runs
@@ -17,7 +17,7 @@ _READS_AS_A_COMMAND = re.compile(r"[a-z./~($]|[A-Z_][A-Z0-9_]*+=")
 _SIDES = ("old_string", "new_string")
 
 
-def action_sections(action: Json, title: str | None) -> tuple[Section, Section]:
+def action_sections(action: Json, title: str | None, strict: Container[str]) -> tuple[Section, Section]:
     """The lead, and the other arguments. They are apart so that the lead stays when those move to a file."""
     tool, args = action["tool"], dict(action.get("args") or {})
     lead = [_title(title)] if title else []
@@ -30,7 +30,7 @@ def action_sections(action: Json, title: str | None) -> tuple[Section, Section]:
         lead.append(Field("", shown_name(tool), Kind.TITLE))
     if action.get("target") is not None:
         lead.append(Field("Target", shown_value(action["target"])))
-    others = _edit(args) if tool in ("edit_file", "apply_patch") else named(args)
+    others = _edit(args, strict) if tool in ("edit_file", "apply_patch") else named(args, strict)
     return Section(None, tuple(lead)), Section(None, tuple(others))
 
 
@@ -40,8 +40,8 @@ def other_files(action: Json, attachments: dict[str, str]) -> dict[str, str]:
     return {name: text for name, text in attachments.items() if text != (repeated or {}).get(name)}
 
 
-def named(values: Json) -> tuple[Field, ...]:
-    return tuple(Field(shown_name(name), shown_argument(name, value)) for name, value in values.items())
+def named(values: Json, strict: Container[str] = ()) -> tuple[Field, ...]:
+    return tuple(Field(shown_name(name), shown_argument(name, value, strict)) for name, value in values.items())
 
 
 def _title(title: str) -> Field:
@@ -49,7 +49,7 @@ def _title(title: str) -> Field:
     return Field("" if title[0].isalpha() else "Title", visible_line(title), Kind.TITLE)
 
 
-def _edit(args: Json) -> Iterator[Field]:
+def _edit(args: Json, strict: Container[str]) -> Iterator[Field]:
     if _is_replacement(args):
         yield _replacement("Change", args)
         args = _beside_the_sides(args)
@@ -62,7 +62,7 @@ def _edit(args: Json) -> Iterator[Field]:
                 for option in named(_beside_the_sides(edit)):
                     yield Field(f"Change {number}, {option.label}", option.value)
         else:
-            yield from named({name: value})
+            yield from named({name: value}, strict)
 
 
 def _is_replacement(edit: object) -> bool:

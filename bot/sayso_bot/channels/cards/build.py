@@ -60,7 +60,7 @@ def _action(view: RequestView) -> tuple[Section, ...]:
         for name, text in other_files(action, view.attachments).items()
     )
     return (
-        *action_sections(action, view.title),
+        *action_sections(action, view.title, view.strict_args),
         Section(None, _labelled([("Credentials to release", ", ".join(view.release))])),
         Section("Only if these still hold", named(preconditions)),
         Section("The requester found a problem on its disk", named({"problem": found} if found else {})),
@@ -99,12 +99,13 @@ def _agent_says_enough(view: RequestView) -> bool:
 def _details(view: RequestView) -> Section:
     details = [
         ("Learning", "; ".join(view.teaches)),
-        ("Tool", view.tool),
+        ("Tool", view.tool if view.title else None),  # otherwise the lead says it
         ("Requested by", view.requester if _agent_says_enough(view) else None),
         ("Workflow", view.workflow),
     ]
-    workspace = (view.action or {}).get("workspace")
-    place = () if workspace is None else (Field("Workspace", shown_value(workspace)),)
+    workspace, repository = ((view.action or {}).get(name) for name in ("workspace", "repository"))
+    places = {"Workspace": workspace, "Repository": None if repository == workspace else repository}
+    place = (Field(label, shown_value(path)) for label, path in places.items() if path is not None)
     return Section(None, (*_labelled(details), *place), Part.DETAILS)
 
 

@@ -30,7 +30,7 @@ def what_changed(view: RequestView) -> Section:
         return Section(None, ())
     before = named_parts(view.previous_action, view.previous_attachments)
     after = named_parts(view.action, view.attachments)
-    fields = [*_differences(before, after, set(view.hidden_changes))] or [Field("Action", "the same as before")]
+    fields = [*_differences(before, after, view)] or [Field("Action", "the same as before")]
     if view.previous_texts:
         fields += _reworded(view.previous_texts, view)
     if cause := why_void(view):
@@ -48,7 +48,7 @@ def _since_replan(view: RequestView, sent_back: SentBack) -> Section:
     else:
         before = named_parts({"target": earlier.target, "args": earlier.args}, {})
         after = named_parts({"target": view.target, "args": view.args}, {})
-        fields += [*_differences(before, after, ())] or [Field("Action", "no change found")]
+        fields += [*_differences(before, after, view)] or [Field("Action", "no change found")]
         if earlier.texts != Texts():  # none are kept of a highly sensitive tool
             fields += _reworded(earlier.texts, view)
         if view.attachments or (view.action or {}).get("args") != view.args:
@@ -56,32 +56,35 @@ def _since_replan(view: RequestView, sent_back: SentBack) -> Section:
     return Section(f"🔄 A new plan, after {visible_line(', '.join(sent_back.by))} sent one back", tuple(fields))
 
 
-def _differences(
-    before: dict[str, Json], after: dict[str, Json], hidden: Container[tuple[str, str]]
-) -> Iterator[Field]:
+def _differences(before: dict[str, Json], after: dict[str, Json], view: RequestView) -> Iterator[Field]:
+    hidden = set(view.hidden_changes)
     for part in after:
         for name in before[part] | after[part]:
             label = _LABELS[part].format(shown_name(name)) if part in _LABELS else name.capitalize()
             if (part, name) in hidden:
                 yield Field(label, _HIDDEN)
             else:
-                yield from _difference(label, name, before[part], after[part], is_file=part == "attachments")
+                yield from _difference(
+                    label, name, before[part], after[part], view.strict_args, is_file=part == "attachments"
+                )
 
 
 def _reworded(earlier: Texts, view: RequestView) -> Iterator[Field]:
     before = {name: text for name, text in asdict(earlier).items() if text}
     after = {name: text for name in asdict(earlier) if (text := getattr(view, name))}
     for name in before | after:
-        yield from _difference(f"{name.capitalize()} (unchecked)", name, before, after, is_file=False)
+        yield from _difference(f"{name.capitalize()} (unchecked)", name, before, after, (), is_file=False)
 
 
-def _difference(label: str, name: str, before: Json, after: Json, *, is_file: bool) -> Iterator[Field]:
+def _difference(
+    label: str, name: str, before: Json, after: Json, strict: Container[str], *, is_file: bool
+) -> Iterator[Field]:
     if name in before and name in after and shown_value(before[name]) == shown_value(after[name]):
         return
-    old, new = (shown_argument(name, side[name]) if name in side else _ABSENT for side in (before, after))
+    old, new = (shown_argument(name, side[name], strict) if name in side else _ABSENT for side in (before, after))
     are_texts = isinstance(before.get(name), str) and isinstance(after.get(name), str)
     if are_texts and (is_file or "\n" in before[name] + after[name]):
-        show = readable if is_file else marks_for(name)
+        show = readable if is_file else marks_for(name, strict)
         yield Field(label, show("\n".join(changed_lines(before[name], after[name]))), Kind.DIFF)
     elif is_file:
         yield Field(label, "⟨added⟩" if name in after else "⟨removed⟩")

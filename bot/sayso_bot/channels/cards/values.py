@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 from sayso_bot.channels.cards.text import readable, visible, visible_line
@@ -19,12 +19,13 @@ def shown_name(name: str) -> str:
     return name if _PLAIN_NAME.fullmatch(name) else visible_line(_as_json(name))
 
 
-def shown_argument(name: str, value: Any) -> str:
-    return shown_value(value, marks_for(name))
+def shown_argument(name: str, value: Any, strict: Container[str] = ()) -> str:
+    return shown_value(value, marks_for(name, strict))
 
 
-def marks_for(name: str) -> Callable[[str], str]:
-    return visible if _SAYS_WHAT_RUNS_OR_WHERE.search(name) else readable
+def marks_for(name: str, strict: Container[str]) -> Callable[[str], str]:
+    """`strict` names the arguments that are a command or a path, whatever they are called."""
+    return visible if name in strict or _SAYS_WHAT_RUNS_OR_WHERE.search(name) else readable
 
 
 def shown_value(value: Any, show: Callable[[str], str] = visible) -> str:

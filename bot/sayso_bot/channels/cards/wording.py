@@ -26,26 +26,26 @@ class Grant(NamedTuple):
 _EXACT = {
     Verb.ALLOW_RUN: Grant(
         "Allow for this run",
-        "Allowing for this run lets actions of this kind pass in this workflow, for an hour.",
+        "This run: such actions pass in this workflow, for an hour.",
         "Actions of this kind now pass in this workflow, for an hour.",
     ),
     Verb.ALLOW_ALWAYS: Grant(
         "Always allow this",
-        "Always allowing lets exactly this action pass from now on, until you revoke it.",
+        "Always: exactly this action passes, until revoked.",
         "Exactly this action now passes, until you revoke it.",
     ),
 }
 
-_LAPSES = "until you revoke it or it goes unused for 30 days"
+_LAPSES = "until revoked or unused for 30 days"
 _TRUST = Grant(
     "Trust this project",
-    f"Trusting lets this requester go on with {PROJECT_COVERS} in this repository and its worktrees, {_LAPSES}. "
-    "It runs no code. Secret files, files that steer an agent, and what a rule names still ask.",
+    f"Trust: {PROJECT_COVERS} pass for this requester in this repository and its worktrees, "
+    f"{_LAPSES}. Running code, secrets and agent settings still ask.",
     f"In this project, {PROJECT_COVERS} now pass, {_LAPSES}.",
 )
 _TOOL = Grant(
     "Always allow this tool",
-    f"Always allowing covers {TOOL_COVERS}, {_LAPSES}. Only the requester says that it is read-only.",
+    f"Always: covers {TOOL_COVERS}, {_LAPSES}. Only the requester says that it is read-only.",
     f"This tool now passes, {_LAPSES}.",
 )
 ALWAYS_COVERS = "Always allow covers"
@@ -99,14 +99,13 @@ def grant_wording(view: RequestView, verb: Verb) -> Grant:
     these = "this command" if len(names) == 1 else "these commands"
     label = f"Always allow {', '.join(names)} here"
     code = (
-        f"That {RUNS_CODE}, so it does not cover leaving a sandbox."
+        f"That {RUNS_CODE}. Leaving a sandbox still asks."
         if view.always.runs_code
         else "That runs no code that the agent can edit."
     )
     return Grant(
         label if len(label) <= _LONGEST_LABEL else f"Always allow {these} here",
-        f"Always allowing lets what it covers pass in this project, with any paths inside it and with harmless flags, "
-        f"{_LAPSES}. {code}",
+        f"Always: with any path in this project and harmless flags, {_LAPSES}. {code}",
         f"You have allowed {these} in this project, {_LAPSES}.",
     )
 

@@ -19,7 +19,10 @@ _DECORATION = re.compile("[\U0001f3fb-\U0001f3ff\ufe0f\u200e\u200f\ufeff]")
 _COMMAND = re.compile(r"[\s\u200e\u200f\ufeff]*+(reject|replan|edit)[\s:,]++(.*)", re.I | re.A | re.DOTALL)
 # Only with a colon: "approve after lunch" is no approval.
 _APPROVAL = re.compile(r"[\s\u200e\u200f\ufeff]*+approved?\s*+:\s*+(\S.*)", re.I | re.A | re.DOTALL)
-_HEDGE = re.compile(rf"[?？؟¿]|n['’]t\b|\b(?:{'|'.join(_LISTS['hedges'])})\b", re.I)
+_DOUBTS = [*_LISTS["hedges"], *(word for word, verb in _WORDS.items() if verb is Verb.REJECT)]
+_HEDGE = re.compile(
+    "|".join([*map(re.escape, _LISTS["hedges_anywhere"]), r"n['’]t\b", rf"(?<!\w)(?:{'|'.join(_DOUBTS)})(?!\w)"]), re.I
+)
 # A value ends at its closing quote, straight or as phones curl it, or else where the next pair starts.
 _PAIR = re.compile(
     r"""(?P<name>[\w.-]++) \s*+ = \s*+
@@ -48,8 +51,7 @@ def parse_reply(text: str) -> Reply | None:
         return Reply(_WORDS[word])
     if approval := _APPROVAL.fullmatch(text):
         reason = approval[1].strip()
-        refuses = _WORDS.get(reason.lower().rstrip(".!")) is Verb.REJECT
-        return None if refuses or _HEDGE.search(reason) else Reply(Verb.APPROVE, reason)
+        return None if _HEDGE.search(reason) else Reply(Verb.APPROVE, reason)
     if command := _COMMAND.fullmatch(text):
         return _with_details(Verb(command[1].lower()), command[2])
     return None

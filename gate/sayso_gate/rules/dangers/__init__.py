@@ -10,7 +10,7 @@ from sayso_gate.model.action import Action
 from sayso_gate.model.danger import Danger
 from sayso_gate.rules.config.policy import Tool
 from sayso_gate.rules.dangers.places import Place
-from sayso_gate.rules.dangers.sql import deletes_data
+from sayso_gate.rules.dangers.sql import dangers_in_sql
 from sayso_gate.rules.learning.patches import PATCH_TOOL
 from sayso_gate.rules.learning.sandbox import leaves_sandbox
 from sayso_gate.rules.policy.allowing import command_arg_of
@@ -45,8 +45,9 @@ def _findings(tool: Tool, action: Action) -> Iterator[Danger]:
     if action.tool == PATCH_TOOL and isinstance(patch := args.get("patch"), str):
         for header, path in patched_files(patch):
             yield from place.dangers(Danger.DELETES_FILES if header == "Delete File" else Danger.WRITES_OUTSIDE, [path])
-    if any(isinstance(text := args.get(arg), str) and deletes_data(text) for arg in _SQL_ARGS):
-        yield Danger.DELETES_DATA
+    for text in map(args.get, _SQL_ARGS):
+        if isinstance(text, str):
+            yield from dangers_in_sql(text)
     if arg := command_arg_of(tool, action):
         # The shell's tables load with the first command.
         from sayso_gate.rules.dangers.shell import dangers_in_line

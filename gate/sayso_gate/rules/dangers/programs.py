@@ -55,19 +55,23 @@ def operand_positions(program: str, words: Sequence[str]) -> list[int]:
 
 def dangers_of_program(program: str, words: Sequence[str], place: Place) -> Iterator[Danger]:
     signs = _signs_by_program().get(program, ())
-    if not signs or "--help" in words:
+    if not signs or words == ["--help"]:
         return
     operands = [words[at] for at in operand_positions(program, words)]
-    spellings = {spelling for at in _own_positions(program, words) for spelling in _spellings(words[at])}
+    spellings = _all_spellings(program, words)
+    # Past `--`, a word such as `--dry-run` is a file's name.
+    excuses = _all_spellings(program, words[: words.index("--")]) if "--" in words else spellings
 
-    def has(pattern: str) -> bool:
-        return any(map(re.compile(pattern, re.S).fullmatch, spellings))
+    def has(pattern: str, among: set[str] = spellings) -> bool:
+        return any(map(re.compile(pattern, re.S).fullmatch, among))
 
     for sign in signs:
         ends = (sign.subcommand, operands[:1]), (sign.last, operands[-1:])
         if any(pattern and not re.fullmatch(pattern, "".join(end)) for pattern, end in ends):
             continue
-        if not all(map(has, sign.needs)) or (sign.unless and has(sign.unless)):
+        if not all(map(has, sign.needs)) or (sign.unless and has(sign.unless, excuses)):
+            continue
+        if "--help" in excuses and not sign.paths:  # on macOS, `rm x --help` deletes x
             continue
         if sign.paths:
             paths = {"all": operands, "first": operands[:1], "last": operands[-1:], "later": operands[1:]}[sign.paths]
@@ -89,6 +93,10 @@ def _own_positions(program: str, words: Sequence[str]) -> list[int]:
     """Of the words that are no flag's value."""
     with_value = table().takes_value.get(program, "").split()
     return [at for at in range(len(words)) if not (at and words[at - 1] in with_value)]
+
+
+def _all_spellings(program: str, words: Sequence[str]) -> set[str]:
+    return {spelling for at in _own_positions(program, words) for spelling in _spellings(words[at])}
 
 
 def _spellings(word: str) -> list[str]:

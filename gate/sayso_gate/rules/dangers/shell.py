@@ -8,7 +8,7 @@ from itertools import dropwhile, pairwise
 from sayso_gate.model.danger import Danger
 from sayso_gate.rules.dangers.places import Place
 from sayso_gate.rules.dangers.programs import dangers_of_program, is_kind, operand_positions, table
-from sayso_gate.rules.dangers.sql import deletes_data
+from sayso_gate.rules.dangers.sql import dangers_in_sql
 from sayso_gate.rules.learning.shell.dangers import program_name
 from sayso_gate.rules.masking.shell import Command, Piece, commands_in
 
@@ -39,6 +39,8 @@ class _Run:
 
     @property
     def runs_input(self) -> bool:
+        if self.program in ("source", "."):
+            return not self.words or self.words[0] in ("<", "/dev/stdin")
         is_interpreter = is_kind(self.program, "shells") or is_kind(self.program, "interpreters")
         return is_interpreter and (not operand_positions(self.program, self.words) or self.words[0] in ("-s", "-"))
 
@@ -88,8 +90,8 @@ class _Reader:
         if not self._can_afford(len(words) if depth else 0, depth):
             return run
         self.found.update(dangers_of_program(run.program, rest, place))
-        if is_kind(run.program, "databases") and any(deletes_data(_without_flag(word)) for word in rest):
-            self.found.add(Danger.DELETES_DATA)
+        if is_kind(run.program, "databases"):
+            self.found.update(*(dangers_in_sql(_without_flag(word)) for word in rest))
         if is_kind(run.program, "shells"):
             for flag, script in pairwise(rest):
                 if _SCRIPT_FLAG.fullmatch(flag):
@@ -134,8 +136,8 @@ class _Reader:
         """Text on a program's input is data, unless the program runs it."""
         if not (run and text):
             return
-        if is_kind(run.program, "databases") and deletes_data(text):
-            self.found.add(Danger.DELETES_DATA)
+        if is_kind(run.program, "databases"):
+            self.found.update(dangers_in_sql(text))
         elif run.program == "ssh" or (is_kind(run.program, "shells") and run.runs_input):
             self.script(text, _ELSEWHERE if run.program == "ssh" else run.place, depth + 1)
 
