@@ -137,3 +137,14 @@ async def test_the_median_card_of_an_afternoon_fits_a_phone(gate):
     assert len(heights) > len(AFTERNOON) / 2
     assert max(telegram, slack) <= 12
     assert max(whole) <= 24
+
+
+def test_the_gates_own_mark_is_not_escaped_in_a_notification(draw):
+    assert draw(title="Refund", dangers=(Danger.MOVES_MONEY,)).preview == "⚠ Moves money · Refund"
+
+
+@pytest.mark.parametrize(("ending", "shown"), [("\n", "end"), ("\n\n", "end⟨newline⟩"), (" \n", "end⟨space⟩")])
+def test_a_diff_marks_only_the_blanks_that_its_texts_end_with(draw, ending, shown):
+    card = draw(action=edit(old_string=f"a\nend{ending}", new_string=f"b\nend{ending}"))
+    (diff,) = (field for section in card.body for field in section.fields if field.kind is Kind.DIFF)
+    assert diff.value.endswith(shown)

@@ -13,7 +13,9 @@ def gist(view: RequestView) -> str:
     """The gravest danger and the action. It holds request text, and is as masked as the view is."""
     line = view.title if view.title and view.title[0].isalpha() else _untitled(view)
     if view.dangers:
-        line = f"{view.dangers[0].mark} {view.dangers[0].line} · {line}"
+        # The line is escaped whole, which would spell out the invisible selector that colours an emoji.
+        mark = view.dangers[0].mark.removesuffix("\N{VARIATION SELECTOR-16}")
+        line = f"{mark} {view.dangers[0].line} · {line}"
     return line if len(line) <= _LONGEST else f"{line[:_LONGEST]}…"
 
 

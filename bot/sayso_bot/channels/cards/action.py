@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterator
+from itertools import takewhile
 
 from sayso.hook.changes import diff_attachment
 from sayso.hook.line_diff import changed_runs
@@ -83,7 +84,10 @@ def _replacement(label: str, edit: Json) -> Field:
         lines += (f"-{line}" for line in old[run.old_start : run.old_end])
         lines += (f"+{line}" for line in new[run.new_start : run.new_end])
         shown_to = run.old_end
-    return Field(label, readable("\n".join([*lines, *_unchanged(old[shown_to:])])), Kind.DIFF)
+    lines += _unchanged(old[shown_to:])
+    # The sign of a blank line is a space, which at the end would be marked as if the text held it.
+    blanks = sum(1 for _ in takewhile(lambda line: line == " ", reversed(lines)))
+    return Field(label, readable("\n".join(lines[: len(lines) - blanks]) + "\n" * blanks), Kind.DIFF)
 
 
 def _unchanged(lines: list[str]) -> list[str]:
