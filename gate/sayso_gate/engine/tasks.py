@@ -5,7 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
 from sayso_gate.model.errors import Outdated
 from sayso_storage.db.errors import DatabaseUnavailable
@@ -60,8 +60,10 @@ class Supervisor:
         finally:
             self._pausable.discard(interrupt)
 
-    async def _repeat(self, name: str, turn: Work) -> NoReturn:
-        while True:
+    async def _repeat(self, name: str, turn: Work) -> None:
+        task = asyncio.current_task()
+        assert task
+        while not task.cancelling():  # a library may swallow the cancellation, and the gate would then never stop
             recovery = asyncio.get_running_loop().call_later(RECOVERY_SECONDS, self.failing.discard, name)
             try:
                 await turn()
