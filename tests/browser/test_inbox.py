@@ -79,6 +79,7 @@ async def test_a_new_request_appears_live_and_is_approved_by_keyboard(gate, open
     await tab_to(page, page.get_by_role("button", name="Approve"))
     await page.keyboard.press("Enter")
     assert (await gate.answered(request))["status"] == "approved"
+    await expect(page.get_by_text("All clear")).to_be_visible()
 
 
 async def test_a_draft_outlasts_a_reload_and_signing_in_again_until_it_is_sent(gate, open_inbox):

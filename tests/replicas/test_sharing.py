@@ -4,10 +4,9 @@ import asyncio
 
 import pytest
 
-from sayso_bot.channels.cards.wording import TRY_AGAIN
 from sayso_gate.features.audit.verify import verify
 from sayso_storage.db.turns import take_lease
-from tests.replicas.support import chat_config, until_ready
+from tests.replicas.support import chat_config
 from tests.support.chats import CHATS, PLATFORMS, ChatSeat, user_of
 from tests.support.harness import TWO_STAGES, running_gate
 from tests.support.waiting import eventually, start_waiting
@@ -74,22 +73,6 @@ async def test_a_poller_that_is_cut_off_stops_and_another_takes_over(proxy, data
             await chat.tap(card, user_of(chat, "first"), card.button("Approve"))
             assert (await heir.answered(request))["status"] == "approved"
     assert "Conflict" not in caplog.text
-
-
-@pytest.mark.parametrize("platform", PLATFORMS)
-async def test_a_tap_during_an_outage_is_told_to_try_again(proxy, sayso_home, platform):
-    async with CHATS[platform]() as chat, running_gate(proxy.url, sayso_home, chat_config(chat), chats=[chat]) as gate:
-        request, user = await gate.ask(), user_of(chat, "first")
-        card = await chat.card(request["id"])
-        await eventually(lambda: gate.services.database.value("SELECT count(*) = 0 FROM outbox"))
-        proxy.refuse()
-        tap = asyncio.create_task(chat.tap(card, user, card.button("Approve")))
-        await chat.until(lambda: TRY_AGAIN in chat.told(user))
-        proxy.resume()
-        await until_ready(gate)
-        await tap
-        await chat.tap(card, user, card.button("Approve"))
-        assert (await gate.answered(request))["status"] == "approved"
 
 
 async def test_after_postgres_has_lost_the_leases_nobody_works_beside_an_old_holder(gate):

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from sayso_gate.engine.keyring import unlock_keys
-from sayso_gate.features.search import search
 from sayso_gate.model.keys import DataKey
+from sayso_gate.model.request import Status
 from sayso_storage import learning, upgrade
 from sayso_storage.audit.content import fits
 from sayso_storage.backup import copy
@@ -71,8 +71,8 @@ async def test_neither_a_dump_nor_a_backup_is_readable_and_a_retired_key_loses_n
     async with running_gate(database_url, sayso_home, TOOLS, secret_keys=[NEW_KEY]) as gate:
         database = gate.services.database
         assert found_in(await decrypted_history(database), WORDS) == WORDS
-        found = await search(database, gate.services.rights, "first", "SHINGLES okafor")
-        assert [item.id for item in found.items] == [request["id"]]
+        found = await gate.services.history.search("first", "SHINGLES okafor", list(Status))
+        assert [item.id for item, _ in found.items] == [request["id"]]
         assert (await gate.ask("look", **asked))["status"] == "approved"
 
 
