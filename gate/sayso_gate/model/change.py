@@ -44,6 +44,7 @@ class Result(StrEnum):
     DEADLINE = "deadline"  # it is on the wrong side of the request's `due_at`, by the database's clock
     DUPLICATE = "duplicate"  # its Idempotency-Key is taken, or an equal call is there to rejoin
     OVER_LIMIT = "over_limit"
+    HALTED = "halted"  # its requester is halted, or has been since the request was made
     OUTDATED = "outdated"  # other rights are in force
 
 
