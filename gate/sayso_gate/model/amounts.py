@@ -21,3 +21,9 @@ def amount_of(value: object) -> Decimal | None:
         amount = Decimal(repr(value))
         return amount if amount.is_finite() else None
     return None
+
+
+def plain_digits(amount: Decimal) -> str:
+    """Exact, with no exponent and no zeros at the end of a fraction."""
+    text = f"{amount:f}"
+    return text.rstrip("0").removesuffix(".") if "." in text else text

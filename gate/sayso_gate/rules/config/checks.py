@@ -1,10 +1,11 @@
 """Mistakes that show only across tables. Each is reported with its key and its mend."""
 
 import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 from sayso_gate.model.request import Automatic
 from sayso_gate.rules.config.model import LOCAL_REQUESTER, ChannelSettings, Config, Group, Route
+from sayso_gate.rules.config.policy import Limit, Rule
 
 Mistake = tuple[str, str]
 KnownChannels = Mapping[str, type[ChannelSettings]]
@@ -95,13 +96,22 @@ def _route(place: str, route: Route, config: Config) -> Iterator[Mistake]:
                 yield f"{place}.stages[{number}].notify", settings.chat_hint
 
 
+def _named_entries(table: str, entries: Sequence[Rule | Limit], config: Config) -> Iterator[Mistake]:
+    yield from _repeats("name", ((entry.name, f"{table}[{number}].name") for number, entry in enumerate(entries)))
+    for number, entry in enumerate(entries):
+        place = f"{table}[{number}].route"
+        if entry.route and entry.then != "ask":
+            yield place, f'only a {table.removesuffix("s")} with then = "ask" takes a route; remove it'
+        elif entry.route and entry.route not in config.all_routes:
+            yield place, f"there is no [routes.{entry.route}]; add it or name another"
+
+
 def _policy(config: Config) -> Iterator[Mistake]:
-    yield from _repeats("name", ((rule.name, f"rules[{number}].name") for number, rule in enumerate(config.rules)))
-    for number, rule in enumerate(config.rules):
-        if rule.route and rule.then != "ask":
-            yield f"rules[{number}].route", 'only a rule with then = "ask" takes a route; remove it'
-        elif rule.route and rule.route not in config.all_routes:
-            yield f"rules[{number}].route", f"there is no [routes.{rule.route}]; add it or name another"
+    yield from _named_entries("rules", config.rules, config)
+    yield from _named_entries("limits", config.limits, config)
+    for number, limit in enumerate(config.limits):
+        if limit.sum is None and limit.max != int(limit.max):
+            yield f"limits[{number}].max", 'without `sum` it counts calls; write a whole number, or add sum = "amount"'
     for name, tool in config.tools.items():
         for credential in tool.release:
             if credential not in config.credentials:

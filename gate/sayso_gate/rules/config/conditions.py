@@ -1,4 +1,4 @@
-"""CEL conditions: compiled when the configuration is read, and judged as true, false or failed."""
+"""CEL expressions, compiled when the configuration is read. A condition is judged as true, false or failed."""
 
 import re
 from collections.abc import Mapping
@@ -26,10 +26,15 @@ BOUND_VARIABLES = (("new", "dyn"), ("old", "dyn"), ("args", "map<string,dyn>"))
 _COMPILER_ERROR = re.compile(r"<input>:(\d+):(\d+): (.*?)(?: \(in container ''\))?$", re.M)
 
 
-class Condition:
+class Expression:
+    """One that comes to a number or to text."""
+
+    _TYPES: tuple[str, ...] = ("STRING", "INT", "UINT", "DOUBLE", "DYN")
+    _WRONG_TYPE = 'it must come to a number or to text, like "amount" or "args.customer"'
+
     def __init__(self, source: object, variables: tuple[tuple[str, str], ...]) -> None:
         if not isinstance(source, str):
-            raise ValueError("write the condition as a CEL expression in quotes")
+            raise ValueError("write it as a CEL expression in quotes")
         self.source, self._variables = source, variables
         try:
             self._program = _program(source, variables)
@@ -37,20 +42,16 @@ class Condition:
             found = _COMPILER_ERROR.search(str(error))
             cause = f"line {found[1]}, column {found[2]}: {found[3]}" if found else "it cannot be compiled"
             raise ValueError(f"{cause}; the variables are {', '.join(name for name, _ in variables)}") from None
-        if self._program.return_type().name() not in ("BOOL", "DYN"):
-            raise ValueError("the condition must be true or false; compare the value with something")
+        if self._program.return_type().name() not in self._TYPES:
+            raise ValueError(self._WRONG_TYPE)
 
     def __reduce__(self) -> tuple[object, ...]:
         """A compiled program cannot be pickled, so a worker process compiles its own."""
-        return _compiled, (self.source, self._variables)
+        return _compiled, (type(self), self.source, self._variables)
 
-    def holds(self, facts: Mapping[str, Any]) -> bool | None:
-        """None if it cannot be evaluated, as when it uses a variable that `facts` leaves out."""
-        try:
-            result = self._program.eval(data=facts)
-        except (RuntimeError, ValueError):
-            return None
-        return bool(result.value()) if result.type().name() == "BOOL" else None  # an error comes back as a value
+    def value(self, facts: Mapping[str, Any]) -> object:
+        """None if it cannot be evaluated."""
+        return self.value_of(self.source, facts)
 
     def value_of(self, part: str, facts: Mapping[str, Any]) -> object:
         """What a part of the source comes to, or None if it cannot be evaluated alone."""
@@ -61,14 +62,27 @@ class Condition:
             return None
 
 
+class Condition(Expression):
+    _TYPES = ("BOOL", "DYN")
+    _WRONG_TYPE = "the condition must be true or false; compare the value with something"
+
+    def holds(self, facts: Mapping[str, Any]) -> bool | None:
+        """None if it cannot be evaluated, as when it uses a variable that `facts` leaves out."""
+        try:
+            result = self._program.eval(data=facts)
+        except (RuntimeError, ValueError):
+            return None
+        return bool(result.value()) if result.type().name() == "BOOL" else None  # an error comes back as a value
+
+
 @lru_cache(maxsize=1024)
 def _program(source: str, variables: tuple[tuple[str, str], ...]) -> "cel.Expression":
     return _environment(variables).compile(source)
 
 
 @lru_cache(maxsize=1024)
-def _compiled(source: str, variables: tuple[tuple[str, str], ...]) -> Condition:
-    return Condition(source, variables)
+def _compiled(kind: type[Expression], source: str, variables: tuple[tuple[str, str], ...]) -> Expression:
+    return kind(source, variables)
 
 
 @cache
@@ -81,4 +95,5 @@ def _environment(variables: tuple[tuple[str, str], ...]) -> "cel.Env":
 _AS_SOURCE = PlainSerializer(lambda condition: condition.source)
 
 RuleCondition = Annotated[Condition, PlainValidator(lambda source: Condition(source, RULE_VARIABLES)), _AS_SOURCE]
+RuleValue = Annotated[Expression, PlainValidator(lambda source: Expression(source, RULE_VARIABLES)), _AS_SOURCE]
 EditBound = Annotated[Condition, PlainValidator(lambda source: Condition(source, BOUND_VARIABLES)), _AS_SOURCE]

@@ -14,7 +14,7 @@ from pydantic import AfterValidator, BaseModel, Field, InstanceOf, SecretStr
 from sayso_gate.model.errors import Unauthenticated
 from sayso_gate.model.wall_clock import WallClock
 from sayso_gate.rules.callbacks import check_prefix, check_secret, parse
-from sayso_gate.rules.config.policy import UNDECLARED, Credential, Learning, Rule, Tool, with_built_ins
+from sayso_gate.rules.config.policy import UNDECLARED, Credential, Learning, Limit, Rule, Tool, with_built_ins
 from sayso_gate.rules.config.values import BearerKey, Duration, MasterKey, Secret, Section, ZoneName, hash_key
 
 DEFAULT_ROUTE = "default"
@@ -153,6 +153,7 @@ class Config(Section):
     routes: dict[str, Route] = {}
     tools: dict[str, Tool] = {}
     rules: tuple[Rule, ...] = ()
+    limits: tuple[Limit, ...] = ()
     credentials: dict[str, Credential] = {}
     learning: Learning = Field(default_factory=Learning)
     roster: InstanceOf[Roster] = Roster()  # never written in the file
@@ -222,6 +223,8 @@ class Config(Section):
             "requesters": {name: (one.route, one.trust_annotations) for name, one in self.requesters.items()},
             "credentials": {name: credential.requesters for name, credential in self.credentials.items()},
         }
+        if self.limits:
+            policy["limits"] = self.limits
         return hashlib.sha256(pydantic_core.to_json(policy)).hexdigest()[:32]
 
     def bearer_keys(self) -> Iterator[tuple[str, Caller]]:

@@ -1,12 +1,14 @@
-"""The tables that make up policy: tools, rules and credentials."""
+"""The tables that make up policy: tools, rules, limits and credentials."""
 
 import re
+from decimal import Decimal
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from sayso_gate.rules.config.conditions import EditBound, RuleCondition
-from sayso_gate.rules.config.values import Secret, Section
+from sayso_gate.model.amounts import amount_of
+from sayso_gate.rules.config.conditions import EditBound, RuleCondition, RuleValue
+from sayso_gate.rules.config.values import Duration, Secret, Section
 from sayso_gate.rules.titles import check_title
 
 _ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
@@ -48,6 +50,24 @@ class Rule(Section):
     name: str = Field(min_length=1, max_length=200)
     when: RuleCondition
     then: Annotated[Verdict, _ANY_CASE]
+    route: str | None = None
+
+
+def _read_max(written: object) -> Decimal:
+    amount = amount_of(written)
+    if amount is None or amount < 0:
+        raise ValueError("write a number that is zero or more, like 100 or 99.50, with no unit and no commas")
+    return amount
+
+
+class Limit(Section):
+    name: str = Field(min_length=1, max_length=200)
+    when: RuleCondition
+    sum: RuleValue | None = None  # none: it counts calls
+    per: RuleValue | None = None  # none: it has one total
+    max: Annotated[Decimal, BeforeValidator(_read_max)]
+    window: Duration
+    then: Annotated[Literal["ask", "deny"], _ANY_CASE]
     route: str | None = None
 
 

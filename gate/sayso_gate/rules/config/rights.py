@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
+from decimal import Decimal
 
 from msgspec import Struct
 from pydantic import BaseModel, SecretStr
 
+from sayso_gate.model.amounts import plain_digits
 from sayso_gate.model.json import to_json
 from sayso_gate.model.keys import Keys
-from sayso_gate.rules.config.conditions import Condition
+from sayso_gate.rules.config.conditions import Expression
 from sayso_gate.rules.config.model import Config, stored_hash
 from sayso_gate.rules.masking.masker import Masker
 
@@ -32,6 +34,7 @@ def settings_of(config: Config, keys: Keys) -> Settings:
     # Rules go by name, so that putting one in front does not read as a change to all that follow.
     tables["rules"] = {rule.name: rule for rule in config.rules}
     tables["rule_order"] = [rule.name for rule in config.rules]
+    tables["limits"] = {limit.name: limit for limit in config.limits}
     return {
         ".".join(map(_as_key, place)): Setting(
             keys.lookup_hash("setting", place, text), None if secret else masker.text(text), usual
@@ -86,8 +89,10 @@ def _leaves(
             yield from _leaves((*place, str(number)), item, False)
     elif isinstance(value, SecretStr):
         yield place, stored_hash(value) if place[-1] == "key" else value.get_secret_value(), True, False
+    elif isinstance(value, Decimal):
+        yield place, plain_digits(value), False, is_default
     elif isinstance(value, timedelta):
         yield place, f"{value.total_seconds():.15g} s", False, is_default
     else:
-        written = value.source if isinstance(value, Condition) else value
+        written = value.source if isinstance(value, Expression) else value
         yield place, to_json(written), place[-1] == "callback_urls", is_default  # a URL's path may be a token

@@ -74,7 +74,7 @@ def assess(
             reason = f"{requester} may not receive the credential {name}"
             return Assessment("deny", tool, route, (reason,), cause="credential_not_allowed")
 
-    readings = _readings(requester, action, on_behalf_of, declared, tool) if config.rules else []
+    readings = readings_of(requester, action, on_behalf_of, declared, risk) if config.rules else []
     matches, remarks = _matches(config.rules, readings, tool, action)
     risks = _risks(tool, action)
     is_let_through = not risks or any(match.verdict == "allow" for match in matches)
@@ -151,8 +151,10 @@ def _raised(tool: Tool, risk: Risk) -> Tool:
     )
 
 
-def _readings(requester: str, action: Action, on_behalf_of: str | None, declared: Tool, raised: Tool) -> list[Json]:
-    """The facts that rules see. What the requester adds gives further readings, and never replaces the operator's."""
+def readings_of(
+    requester: str, action: Action, on_behalf_of: str | None, declared: Tool, risk: Risk | None
+) -> list[Json]:
+    """The facts that rules see: first the operator's reading, then any that the requester's own words add."""
     facts: dict[str, Any] = {
         "tool": action.tool,
         "args": action.args,
@@ -163,8 +165,9 @@ def _readings(requester: str, action: Action, on_behalf_of: str | None, declared
     if (amount := amount_of(declared, action.args)) is not None:
         facts["amount"] = amount
     # None stands for a path that cannot be read, which the requester's `target` cannot make up for.
-    targets = {target_of(declared, action), *filter(None, [action.target])}
-    risks = {(tool.is_reversible, tool.sensitivity) for tool in (declared, raised)}
+    targets = dict.fromkeys([target_of(declared, action), *filter(None, [action.target])])
+    tools = (declared, _raised(declared, risk)) if risk else (declared,)
+    risks = dict.fromkeys((tool.is_reversible, tool.sensitivity) for tool in tools)
     return [
         facts | {"reversible": reversible, "sensitivity": sensitivity} | ({} if target is None else {"target": target})
         for target in targets

@@ -1,0 +1,71 @@
+"""Which limits an action falls under, and what it adds to each. The totals themselves are kept by the database."""
+
+import unicodedata
+from collections.abc import Sequence
+from decimal import Decimal
+
+from sayso_gate.model.action import Action
+from sayso_gate.model.amounts import amount_of, plain_digits
+from sayso_gate.model.charge import Charge
+from sayso_gate.model.json import Json
+from sayso_gate.model.request import Risk
+from sayso_gate.rules.config import Config
+from sayso_gate.rules.config.policy import Limit, Tool
+from sayso_gate.rules.policy.allowing import command_arg_of, commands_in, with_arg
+from sayso_gate.rules.policy.assess import declared_tool, readings_of
+
+
+def charges_of(
+    config: Config, requester: str, action: Action, on_behalf_of: str | None = None, risk: Risk | None = None
+) -> tuple[Charge, ...]:
+    """One for each limit that applies, in the order of their names."""
+    if not config.limits:
+        return ()
+    tool = declared_tool(config, requester, action.tool, risk)
+    readings = readings_of(requester, action, on_behalf_of, tool, risk)
+    limits = (limit for limit in config.limits if _applies(limit, readings, command_arg_of(tool, action)))
+    return tuple(_charge(limit, tool, readings[0]) for limit in sorted(limits, key=lambda limit: limit.name))
+
+
+def _applies(limit: Limit, readings: Sequence[Json], command_arg: str | None) -> bool:
+    """As for a deny rule, doubt counts against the action, and so does any one command of a shell line."""
+    if any(limit.when.holds(facts) is not False for facts in readings):
+        return True
+    if not (command_arg and command_arg in limit.when.source):
+        return False
+    commands = commands_in(readings[0]["args"][command_arg])
+    return any(limit.when.holds(with_arg(facts, command_arg, text)) for facts in readings for text in commands)
+
+
+def _charge(limit: Limit, tool: Tool, facts: Json) -> Charge:
+    sent = limit.per.value(facts) if limit.per else ""
+    per = _as_compared(sent) if limit.per else ""
+    return Charge(
+        limit=limit.name,
+        counts_calls=limit.sum is None,
+        amount=_amount(limit, tool, facts),
+        per=per,
+        per_as_sent=sent.strip() if isinstance(sent, str) else per or "",
+        max=limit.max,
+        window=limit.window,
+        then=limit.then,
+        route=limit.route,
+    )
+
+
+def _amount(limit: Limit, tool: Tool, facts: Json) -> Decimal | None:
+    if limit.sum is None:
+        return Decimal(1)
+    # CEL has no decimals, so the tool's own amount is read from its argument, to the last digit.
+    is_the_tools = limit.sum.source.strip() == "amount" and tool.amount_arg
+    amount = amount_of(facts["args"].get(tool.amount_arg) if is_the_tools else limit.sum.value(facts))
+    return None if amount is None or amount < 0 else amount.copy_abs()  # which drops the sign of -0
+
+
+def _as_compared(per: object) -> str | None:
+    """One spelling for all that a service may take for the same customer, such as 7, 7.0 and " 7"."""
+    if isinstance(per, str):
+        per = unicodedata.normalize("NFKC", per).casefold().strip()
+    if (number := amount_of(per)) is not None:
+        return None if number < 0 else plain_digits(number.copy_abs())
+    return per if isinstance(per, str) and per else None
