@@ -102,3 +102,29 @@ def test_explain_shows_the_route_of_a_ruled_folder_beneath_a_search(sayso_policy
     search = ["execute", "command=grep -r pay .", "cwd=/work", "--workspace", "/work", "--requester", "agent"]
     explained = json.loads(sayso_policy("explain", *search, "--json").stdout)
     assert (explained["route"], explained["quorum"], explained["rule"]) == ("strict", 2, "new")
+
+
+WITH_SECRETS = """
+database = "env:ABSENT_DATABASE"
+secret_keys = ["file:absent.key"]
+[telegram]
+token = "env:ABSENT_TOKEN"
+[requesters.agent]
+key = "env:ABSENT_KEY"
+callback_secret = "env:ABSENT_CALLBACK"
+"""
+
+
+@pytest.mark.parametrize("words", [["check"], ["explain", "ping"], ["replay", "-", "--workspace", "/data/x"]])
+def test_secrets_that_cannot_be_read_are_named_and_fail_nothing(sayso_policy, policy_file, words):
+    policy_file.write_text(WITH_SECRETS)
+    result = sayso_policy(*words)
+    assert result.exit_code == 0, result.stderr
+    assert all(name in result.stderr for name in WITH_SECRETS.split('"')[1::2])
+
+
+def test_mistakes_in_secrets_are_still_found_without_them(sayso_policy, policy_file, monkeypatch):
+    policy_file.write_text(WITH_SECRETS + '[requesters.twin]\nkey = "env:ABSENT_KEY"\n')
+    assert "the same key is used at requesters.agent.key" in sayso_policy("check").stderr
+    monkeypatch.setenv("ABSENT_TOKEN", "not a token")
+    assert "copy the token alone" in sayso_policy("check").stderr

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 from sayso.home import home
+from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.cli.service.offer import refuse_if_moved
 from sayso_bot.cli.terminal import Failure
 
@@ -58,6 +59,19 @@ def load_operator_config(path: Path | None) -> "Config":
 
     with clean_failures():
         return with_local_requester(read_config(config_file(path)), home())
+
+
+def load_policy(path: Path) -> "Config":
+    """A configuration to try out. It needs none of its secrets, and says which it did without."""
+    from sayso_bot.server.settings import read_config
+
+    unread: list[str] = []
+    with clean_failures():
+        config = read_config(path, unread)
+    if unread:
+        names = ", ".join(dict.fromkeys(unread))
+        click.echo(visible_line(f"These secrets of {path} were not read, and so not checked: {names}"), err=True)
+    return config
 
 
 def with_services(config_path: Path | None, work: Callable[["Services"], Awaitable[_Result]]) -> _Result:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sayso_bot.channels.cards.text import visible_line
-from sayso_bot.cli.operator import config_file, config_option, load_operator_config
+from sayso_bot.cli.operator import config_file, config_option, load_policy
 from sayso_bot.cli.replay import replay
 from sayso_bot.cli.terminal import Failure, json_option
 
@@ -33,13 +33,13 @@ policy.add_command(replay)
 def check(config_path: Path | None) -> None:
     """Report mistakes in the configuration.
 
-    It also warns of rules that will surprise. Only mistakes make it fail.
+    It also warns of rules that will surprise. Only mistakes make it fail, and it needs none of the secrets.
     """
     from sayso_gate.rules.config.load import with_places
     from sayso_gate.rules.policy.surprises import find_surprises
 
-    config = load_operator_config(config_path)
     path = config_file(config_path)
+    config = load_policy(path).with_implied_requester()
     warnings = list(with_places(path, path.read_text("utf-8-sig"), find_surprises(config)))
     for warning in warnings:
         click.echo(f"Warning: {visible_line(warning)}", err=True)
@@ -71,7 +71,7 @@ def explain(
     """
     from sayso_gate.rules.policy.assess import assess_new
 
-    config = load_operator_config(config_path)
+    config = load_policy(config_file(config_path)).with_implied_requester()
     action = _read_action(tool, pairs, target=target, workspace=workspace)
     requester = _requester(config, requester)
     for_learning = assessment = assess_new(config, requester, action, on_behalf_of)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TextIO
 import click
 
 from sayso_bot.channels.cards.text import visible_line
-from sayso_bot.cli.operator import clean_failures, config_file, config_option
+from sayso_bot.cli.operator import config_file, config_option, load_policy
 from sayso_bot.cli.terminal import Failure, say
 
 if TYPE_CHECKING:
@@ -35,12 +35,10 @@ def replay(trace: TextIO, config_path: Path | None, workspace: str, requester: s
     It starts from an empty memory, and approves all that is asked.
     TRACE has one {"tool", "args"} object a line. Nothing in it is run, and nothing is stored.
     """
-    from sayso_bot.server.settings import read_config
     from sayso_gate.rules.learning.replay import Replay, Summary
     from sayso_gate.rules.policy.paths import usable_workspace
 
-    with clean_failures():
-        config = read_config(config_file(config_path))
+    config = load_policy(config_file(config_path))
     if requester is not None and requester not in config.requesters:
         raise Failure(f"The configuration has no [requesters.{requester}].")
     workspace = os.path.abspath(workspace)  # noqa: PTH100  (Path.resolve would follow this machine's links)

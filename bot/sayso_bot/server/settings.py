@@ -17,5 +17,5 @@ def channel_settings() -> dict[str, type[ChannelSettings]]:
     return {name: import_module(f"sayso_bot.channels.{name}.settings").Settings for name in channels_with("settings")}
 
 
-def read_config(path: Path) -> Config:
-    return load_config(path, channel_settings())
+def read_config(path: Path, unread: list[str] | None = None) -> Config:
+    return load_config(path, channel_settings(), unread)

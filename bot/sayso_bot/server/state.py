@@ -7,12 +7,9 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from pydantic import SecretStr
-
 from sayso.home import REQUESTER_KEY_FILE
 from sayso_gate.model.keys import new_bearer_key
 from sayso_gate.rules.config import Config, ConfigError
-from sayso_gate.rules.config.model import LOCAL_REQUESTER, Requester
 from sayso_gate.rules.config.values import MASTER_KEY_PATTERN
 
 CONFIG_FILE = "sayso.toml"
@@ -44,12 +41,7 @@ def local_requester_key(home: Path) -> str:
 
 def with_local_requester(config: Config, home: Path) -> Config:
     """A configuration that names no requester gets the one that clients on this machine use by default."""
-    if config.requesters:
-        return config
-    local = Requester.model_construct(key=SecretStr(local_requester_key(home)))
-    fields = {name: getattr(config, name) for name in Config.model_fields}
-    fields["requesters"] = {LOCAL_REQUESTER: local}
-    return Config.model_construct(**fields)
+    return config if config.requesters else config.with_implied_requester(key=local_requester_key(home))
 
 
 def _kept(path: Path, pattern: str, make: Callable[[], str]) -> str:

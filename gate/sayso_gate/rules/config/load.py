@@ -38,7 +38,8 @@ class ConfigError(Exception):
     """The configuration cannot be used. The text names each key and its mend."""
 
 
-def load_config(path: Path, channels: KnownChannels) -> Config:
+def load_config(path: Path, channels: KnownChannels, unread: list[str] | None = None) -> Config:
+    """Given `unread`, a secret that cannot be read is listed there and gets a stand-in. No gate may run on those."""
     try:
         text = path.read_text("utf-8-sig")
         tables = tomllib.loads(text)
@@ -57,7 +58,7 @@ def load_config(path: Path, channels: KnownChannels) -> Config:
 
     def read(model: type[_Model], table: object, *place: str) -> _Model | None:
         try:
-            return model.model_validate(table, context={"folder": path.parent})
+            return model.model_validate(table, context={"folder": path.parent, "unread": unread})
         except ValidationError as error:
             mistakes.extend(_explain(error, place))
             return None

@@ -12,6 +12,7 @@ import pydantic_core
 from pydantic import AfterValidator, BaseModel, Field, InstanceOf, SecretStr
 
 from sayso_gate.model.errors import Unauthenticated
+from sayso_gate.model.keys import new_bearer_key
 from sayso_gate.model.wall_clock import WallClock
 from sayso_gate.rules.callbacks import check_prefix, check_secret, parse
 from sayso_gate.rules.config.policy import UNDECLARED, Credential, Learning, Limit, Rule, Tool, with_built_ins
@@ -159,8 +160,17 @@ class Config(Section):
     roster: InstanceOf[Roster] = Roster()  # never written in the file
 
     def with_roster(self, roster: Roster) -> "Config":
+        return self._with(roster=roster)
+
+    def with_implied_requester(self, name: str = LOCAL_REQUESTER, key: str | None = None) -> "Config":
+        """Itself, if it names any requester. Without a `key`, nobody can sign in as the implied one."""
+        if self.requesters:
+            return self
+        return self._with(requesters={name: Requester.model_construct(key=SecretStr(key or new_bearer_key()))})
+
+    def _with(self, **changes: object) -> "Config":
         # `model_copy` would carry the cached properties along.
-        fields: dict[str, Any] = {name: getattr(self, name) for name in Config.model_fields} | {"roster": roster}
+        fields: dict[str, Any] = {name: getattr(self, name) for name in Config.model_fields} | changes
         return Config.model_construct(self.model_fields_set, **fields)
 
     @property

@@ -68,12 +68,24 @@ def _zones() -> dict[str, str]:
 def _resolve_secret(text: object, info: ValidationInfo) -> str:
     if not isinstance(text, str):
         raise ValueError('write the secret in quotes, or as "env:NAME" or "file:PATH"')
+    context = info.context or {}
+    try:
+        return _read_secret(text, context.get("folder", Path()))
+    except ValueError:
+        if context.get("unread") is None or not text.strip():
+            raise
+    context["unread"].append(text.strip())
+    # 64 hexadecimal digits pass for every kind of secret, and a reference that is used twice still shows as a repeat.
+    return hashlib.sha256(text.strip().encode()).hexdigest()
+
+
+def _read_secret(text: str, folder: Path) -> str:
     source, _, name = (part.strip() for part in text.partition(":"))
     if source.lower() == "env":
         value, problem = os.environ.get(name, ""), f"the environment variable {name} is empty or not set; set it"
     elif source.lower() == "file":
         # Path.expanduser would raise for an unknown user, where this leaves a path that cannot be read.
-        path = (info.context or {}).get("folder", Path()) / os.path.expanduser(name)  # noqa: PTH111
+        path = folder / os.path.expanduser(name)  # noqa: PTH111
         try:
             value, problem = path.read_text("utf-8-sig"), f"the file {path} is empty; put the secret in it"
         except OSError as error:
