@@ -4,6 +4,7 @@ The gate is imported inside the functions, so that `sayso --help` does not load 
 """
 
 import json
+from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +14,12 @@ from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.cli.operator import config_file, config_option, load_policy
 from sayso_bot.cli.replay import replay
 from sayso_bot.cli.terminal import Failure, json_option
+from sayso_gate.model.amounts import plain_digits
+from sayso_gate.model.spans import span_in_words
 
 if TYPE_CHECKING:
     from sayso_gate.model.action import Action
+    from sayso_gate.model.charge import Charge
     from sayso_gate.rules.config import Config
     from sayso_gate.rules.policy.assess import Assessment
 
@@ -33,7 +37,7 @@ policy.add_command(replay)
 def check(config_path: Path | None) -> None:
     """Report mistakes in the configuration.
 
-    It also warns of rules that will surprise. Only mistakes make it fail, and it needs none of the secrets.
+    It also warns of rules and limits that will surprise. Only mistakes make it fail, and it needs none of the secrets.
     """
     from sayso_gate.rules.config.load import with_places
     from sayso_gate.rules.policy.surprises import find_surprises
@@ -43,7 +47,9 @@ def check(config_path: Path | None) -> None:
     warnings = list(with_places(path, path.read_text("utf-8-sig"), find_surprises(config)))
     for warning in warnings:
         click.echo(f"Warning: {visible_line(warning)}", err=True)
-    click.echo(f"Valid: {len(config.rules)} rule(s), {len(warnings)} warning(s). The policy is {config.policy_hash}.")
+    limits = f"{len(config.limits)} limit(s), " if config.limits else ""
+    counts = f"{len(config.rules)} rule(s), {limits}{len(warnings)} warning(s)"
+    click.echo(f"Valid: {counts}. The policy is {config.policy_hash}.")
 
 
 @policy.command()
@@ -70,6 +76,7 @@ def explain(
     TOOL is a tool's name, or a whole action as JSON. A VALUE is read as JSON if it is JSON, and else as text.
     """
     from sayso_gate.rules.policy.assess import assess_new
+    from sayso_gate.rules.policy.limits import charges_of
 
     config = load_policy(config_file(config_path)).with_implied_requester()
     action = _read_action(tool, pairs, target=target, workspace=workspace)
@@ -86,13 +93,25 @@ def explain(
         "rule": assessment.rule,
     }
     learning = _prospects(config, requester, for_learning, action) if route else []
+    limits = [_in_words(charge) for charge in charges_of(config, requester, action, on_behalf_of)]
     if as_json:
-        click.echo(json.dumps(facts | {"reasons": assessment.reasons, "learning": learning}))
+        click.echo(json.dumps(facts | {"reasons": assessment.reasons, "limits": limits, "learning": learning}))
         return
-    reasons = (("reason", reason) for reason in assessment.reasons)
-    for label, value in (*facts.items(), *reasons, *(("learning", line) for line in learning)):
+    lists = {"reason": assessment.reasons, "limit": limits, "learning": learning}
+    for label, value in (*facts.items(), *((label, line) for label, lines in lists.items() for line in lines)):
         if value:
             click.echo(f"{label:<9}{visible_line(str(value))}")
+
+
+def _in_words(charge: "Charge") -> str:
+    whose = f" for {charge.per}" if charge.per else ""
+    bound = f"at most {plain_digits(charge.max)} in the last {span_in_words(charge.window)}{whose}"
+    outcome = "is denied" if charge.then == "deny" else f"asks on {charge.route}" if charge.route else "asks"
+    if charge.amount is None or charge.per is None:
+        unread = "amount" if charge.amount is None else "`per` value"
+        return f"{charge.limit}: {bound}. Its {unread} is missing, negative or unreadable, so it {outcome}"
+    when = "Over that," if charge.fits(Decimal(0)) else "That alone is over, so"
+    return f"{charge.limit}: {bound}. This adds {plain_digits(charge.amount)}. {when} it {outcome}"
 
 
 def _prospects(config: "Config", requester: str, assessment: "Assessment", action: "Action") -> list[str]:

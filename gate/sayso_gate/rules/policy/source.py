@@ -16,3 +16,8 @@ def strings_in(source: str) -> tuple[str, ...]:
             return tuple(ast.literal_eval(literal) for literal in re.findall(STRING, source))
         except SyntaxError as error:
             raise ValueError(error.msg) from None
+
+
+def variables_in(source: str) -> set[str]:
+    """The names that stand outside strings and after no dot."""
+    return set(re.findall(r"(?<![\w.])[a-z_]\w*", re.sub(STRING, "", source)))

@@ -7,12 +7,16 @@ from typing import get_args
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.checks import Mistake
 from sayso_gate.rules.config.conditions import Condition
-from sayso_gate.rules.config.policy import Effect, Rule, Sensitivity
-from sayso_gate.rules.policy.source import STRING
+from sayso_gate.rules.config.policy import Effect, Limit, Rule, Sensitivity
+from sayso_gate.rules.policy.source import STRING, variables_in
+from sayso_gate.rules.policy.unbounded import is_unbounded
 
 _PATTERN = re.compile(rf"\.matches\(\s*({STRING})\s*\)")
 _COMPARISON = re.compile(rf"(?<![\w.])(tool|requester|effect|sensitivity)\s*(?:[=!]=\s*({STRING})|in\s*(\[[^\]]*\]))")
-_AMOUNT = re.compile(r"(?<![\w.])amount\b")
+_UNBOUNDED = (
+    "the requester chooses this value, and each new one starts a fresh total; "
+    'add a limit on the same actions with per = "requester", or with no `per`'
+)
 _UNRELATED_ACTION = {
     "tool": "an unrelated tool",
     "args": {},
@@ -28,8 +32,13 @@ def find_surprises(config: Config) -> Iterator[Mistake]:
     if not config.reviewers:
         yield "reviewers", "there are none, so whatever policy asks about will expire; add a [reviewers.NAME]"
     for number, rule in enumerate(config.rules):
-        for surprise in (*_bad_patterns(rule.when), *_unknown_words(config, rule), *_too_wide(config, rule)):
+        for surprise in _in_condition(config, rule):
             yield f"rules[{number}].when", surprise
+    for number, limit in enumerate(config.limits):
+        for surprise in _in_condition(config, limit):
+            yield f"limits[{number}].when", surprise
+        if is_unbounded(config, limit):
+            yield f"limits[{number}].per", _UNBOUNDED
     for name, tool in config.tools.items():
         for argument, bound in tool.editable.items():
             for surprise in _bad_patterns(bound):
@@ -42,20 +51,27 @@ def find_surprises(config: Config) -> Iterator[Mistake]:
             yield f"credentials.{name}.requesters", "there are none, so every tool that releases it is denied"
 
 
+def _in_condition(config: Config, rule: Rule | Limit) -> Iterator[str]:
+    yield from _bad_patterns(rule.when)
+    yield from _unknown_words(config, rule)
+    yield from _too_wide(config, rule)
+
+
 def _bad_patterns(condition: Condition) -> Iterator[str]:
     for pattern in _PATTERN.findall(condition.source):
         if Condition(f'"".matches({pattern})', ()).holds({}) is None:
             yield f"{pattern} is not a regular expression in RE2 syntax, so it can never be evaluated"
 
 
-def _unknown_words(config: Config, rule: Rule) -> Iterator[str]:
+def _unknown_words(config: Config, rule: Rule | Limit) -> Iterator[str]:
     known: dict[str, Container[str]] = {
         "tool": config.all_tools,
         "requester": config.requesters,
         "effect": (*get_args(Effect), "unknown"),
         "sensitivity": get_args(Sensitivity),
     }
-    uses_amount = _AMOUNT.search(re.sub(STRING, "", rule.when.source))
+    expressions = (rule.when, rule.sum) if isinstance(rule, Limit) else (rule.when,)
+    uses_amount = any("amount" in variables_in(expression.source) for expression in expressions if expression)
     for variable, one, several in _COMPARISON.findall(rule.when.source):
         for literal in re.findall(STRING, one or several):
             word = literal.removeprefix("r")[1:-1]
@@ -65,12 +81,13 @@ def _unknown_words(config: Config, rule: Rule) -> Iterator[str]:
                 yield f"{word} has no amount_arg, so `amount` can never be evaluated for it; add one to [tools.{word}]"
 
 
-def _too_wide(config: Config, rule: Rule) -> Iterator[str]:
+def _too_wide(config: Config, rule: Rule | Limit) -> Iterator[str]:
     results = {rule.when.holds(_UNRELATED_ACTION | {"requester": name}) for name in config.requesters}
     if rule.then == "allow" and True in results:
         yield "it allows even tools that are not declared; name the tools or effects that it is for"
     elif rule.then != "allow" and None in results:
+        outcome = "count" if isinstance(rule, Limit) else rule.then
         yield (
-            f"it cannot be evaluated for unrelated tools, so it will {rule.then} for them too; "
+            f"it cannot be evaluated for unrelated tools, so it will {outcome} for them too; "
             'begin it with `tool == "NAME" &&`, or guard an argument with `has(args.NAME) &&`'
         )
