@@ -188,7 +188,10 @@ class Api:
     def decide(
         self, request: Request | str, verb: str, *, digest: str, comment: str | None = None, args: Json | None = None
     ) -> Steps[Request]:
-        """Answer, with a reviewer's key. `digest` is that of the request as seen; `args` are an edit's changes."""
+        """Answer, with a reviewer's key. `digest` is that of the request as seen; `args` are an edit's changes.
+
+        The verb `revoke` takes back an approval that has not been claimed.
+        """
         vote = {"verb": verb, "digest": digest, "comment": comment, "args": args}
         return Request((yield from self._post(request, "decisions", vote)))
 

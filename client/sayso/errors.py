@@ -42,9 +42,11 @@ class NotApproved(SaysoError):
     def of(request: Request) -> NotApproved:
         """The error for a request whose status does not let it run."""
         message = f"Request {request.id} {_MEANING.get(request.status, 'has a status that this client does not know')}"
+        if request.reason == "revoked":
+            message = f"The approval of request {request.id} was revoked"
         if request.status in ("rejected", "replan") and request.decided_by:
             message += f" by {', '.join(request.decided_by)}"
-        if request.reason:
+        if request.reason and request.reason != "revoked":
             message += f" ({request.reason})"
         error = NotApproved(f"{message}: {request.comment}" if request.comment else f"{message}.")
         error.status = request.status

@@ -25,6 +25,7 @@ _ADVICE = {
     "withdrawn": "Its approval request was withdrawn. Ask the user before you try it again.",
     "unreachable": "The approval gate cannot be reached. Tell the user; do not work around the gate.",
 }
+_REVOKED = f"A reviewer revoked its approval. {_DO_NOT_RETRY}"
 _GAVE_UP = f"This call was not run. Nobody answered in time. {_ADVICE['withdrawn']}"
 _NO_APPROVAL = "No approval could be had for it. Tell the user; do not work around the gate."
 
@@ -51,7 +52,7 @@ class Ruling(NamedTuple):
     def refusing(error: NotApproved | InvalidRequest) -> "Ruling":
         if isinstance(error, InvalidRequest):
             return Ruling(None, "invalid", f"This call was not run. {error} {_NO_APPROVAL}")
-        advice = _ADVICE.get(error.status, _NO_APPROVAL)
+        advice = _REVOKED if error.reason == "revoked" else _ADVICE.get(error.status, _NO_APPROVAL)
         parts = [_ALREADY_RAN if error.status in TAKEN else f"This call was not run. {advice}"]
         if error.comment:
             parts.append(f"{'The cause' if error.status == 'denied' else 'The reviewer says'}: {error.comment}")

@@ -77,7 +77,7 @@ class Sums(Struct, frozen=True):
 # Every query takes the window's start ($1), the least request id in it ($2), and the visible routes ($3).
 _VISIBLE = "($3::text[] IS NULL OR r.route = ANY ($3))"
 _APPROVES = "verb IN ('approve', 'allow_run', 'allow_always', 'trust_project')"
-_REJECTS = "verb IN ('reject', 'replan')"
+_REJECTS = "verb IN ('reject', 'replan', 'revoke')"
 
 
 def _recent(table: str) -> str:

@@ -44,7 +44,7 @@ async def test_a_channel_that_is_dropped_in_carries_a_card_and_its_decision(pige
     assert "not a reviewer" in await approve(card, "loft2")
     assert "Approved" in await approve(card, "loft1")
     redrawn = await next_message()
-    assert (redrawn["id"], redrawn["buttons"]) == (card["id"], {})
+    assert (redrawn["id"], list(redrawn["buttons"])) == (card["id"], ["revoke"])
 
     (await gate.claim(request)).expect(200)
     [approval] = [event for event in await gate.events(request) if event["kind"] == "approved"]

@@ -38,6 +38,14 @@ async def test_approve_shows_the_whole_action_but_its_secrets(gate, env_of):
     assert (decided["status"], decided["decided_by"], decided["comment"]) == ("approved", ["first"], "Go ahead")
 
 
+async def test_revoke_takes_back_an_approval(gate, env_of):
+    request = await gate.approved()
+    finished = await run_sayso("revoke", request["id"], "-m", "Frozen", env=env_of("second"))
+    assert (finished.returncode, finished.stdout) == (0, "❌ Approval revoked by second. It will not run.\n")
+    revoked = await gate.get(request)
+    assert (revoked["status"], revoked["reason"], revoked["comment"]) == ("rejected", "revoked", "Frozen")
+
+
 async def test_a_rejected_request_cannot_be_approved_and_can_still_be_shown(gate, env_of):
     request = await gate.ask()
     assert (await run_sayso("reject", request["id"], "-m", "Frozen", env=env_of("first"))).returncode == 0

@@ -20,6 +20,7 @@ ALLOWED = {
     ("pending", "expired"): "expired",
     ("pending", "withdrawn"): "withdrawn",
     ("approved", "claimed"): "claimed",
+    ("approved", "revoked"): "rejected",
     ("approved", "voided"): "stale",
     ("approved", "expired"): "expired",
     ("approved", "withdrawn"): "withdrawn",

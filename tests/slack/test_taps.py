@@ -21,7 +21,7 @@ async def test_a_tap_is_committed_by_the_time_it_is_acknowledged(joined, transpo
     request, card = await asked(gate, slack)
     await slack.tap(card, FIRST, card.button("Approve"))
     assert (await gate.get(request))["decided_by"] == ["first"]
-    await slack.until(lambda: "Approved by first" in card.text and not card.buttons)
+    await slack.until(lambda: "Approved by first" in card.text and list(card.buttons) == ["Revoke"])
 
 
 @both_transports

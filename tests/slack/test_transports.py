@@ -96,5 +96,5 @@ async def test_debug_logs_hold_no_token_or_argument(joined, caplog):
     _, card = await asked(gate, slack, args={"service": "a-private-name"})
     approve = card.button("Approve")
     await slack.tap(card, FIRST, approve)
-    await slack.until(lambda: slack.told(FIRST) and not card.buttons)
+    await slack.until(lambda: slack.told(FIRST) and list(card.buttons) == ["Revoke"])
     assert [text for text in (BOT_TOKEN, APP_TOKEN, approve, "a-private-name") if text in caplog.text] == []

@@ -25,6 +25,11 @@ def user_of(chat, name):
     return chat.users[MEMBERS.index(name)]
 
 
+def _is_answered(card):
+    """An approved card keeps one button, until the claim."""
+    return set(card.buttons) <= {"Revoke"}
+
+
 def reviewer_tables(*chats):
     """Each of `REVIEWERS`, with a key and an account in each chat."""
     return "".join(
@@ -99,8 +104,8 @@ class ChatSeat:
         return await self.chat.card(f"{request['id']} · revision {number}")
 
     async def closed(self, card):
-        """The card's text, once it has lost its buttons."""
-        await self.chat.until(lambda: not card.buttons)
+        """The card's text, once it asks no more."""
+        await self.chat.until(lambda: _is_answered(card))
         return card.text
 
     async def is_replaced(self, card):

@@ -14,7 +14,7 @@ async def test_cards_follow_a_group_that_becomes_a_supergroup(telegram, telegram
         await telegram.reply(card, "1001", "yes")
 
         assert (await gate.get(request))["status"] == "approved"
-        await telegram.until(lambda: not card.buttons)
+        await telegram.until(lambda: list(card.buttons) == ["Revoke"])
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,7 @@ async def test_a_hanging_answer_or_an_unreadable_update_holds_up_nothing(telegra
     telegram.leave_tap(card, "1001", card.button("Approve"))
 
     assert (await gate.answered(request))["status"] == "approved"
-    await telegram.until(lambda: not card.buttons)
+    await telegram.until(lambda: list(card.buttons) == ["Revoke"])
     assert telegram.told("1002") == []
     telegram.answers_flow.set()
 

@@ -14,7 +14,7 @@ async def test_yes_approves_and_is_answered(telegram, ask):
 
     assert (await gate.get(request))["decided_by"] == ["first"]  # committed before the update was confirmed
     assert "Approved by first" in await telegram.answer_to(sent)
-    await telegram.until(lambda: not card.buttons)
+    await telegram.until(lambda: list(card.buttons) == ["Revoke"])
 
 
 async def test_a_reason_can_follow_a_one_tap_rejection(telegram, ask):
@@ -66,7 +66,7 @@ async def test_a_reply_decides_on_a_card_whose_posting_was_never_confirmed(teleg
     await telegram.reply(card, "1001", "ok")
 
     assert await status(gate, request) == "approved"
-    await telegram.until(lambda: not card.buttons)
+    await telegram.until(lambda: list(card.buttons) == ["Revoke"])
 
 
 async def test_start_tells_the_ids_that_the_configuration_needs(telegram, telegram_gate):

@@ -117,7 +117,7 @@ async def test_an_old_cards_button_works(release, upgraded, platform):
     card, button = release.made.buttons[platform]
     await chat.tap(card, chat.users[0], button)
     assert (await upgraded.gate.answered(request))["decided_by"] == ["tapper"]
-    await chat.until(lambda: not card.buttons)
+    await chat.until(lambda: list(card.buttons) == ["Revoke"])
     (await upgraded.gate.claim(request)).expect(200)
 
 

@@ -1,4 +1,4 @@
-"""`sayso pending`, `show`, `approve`, `reject`, `edit` and `replan`: reviewing from a shell."""
+"""`sayso pending`, `show`, `approve`, `reject`, `revoke`, `edit` and `replan`: reviewing from a shell."""
 
 import json
 import os
@@ -93,6 +93,15 @@ def reject(request_id: str, comment: str | None) -> None:
     """Reject a request."""
     gate = _gate_to_decide()
     _vote(gate, view_of(_fetch(gate, request_id)), Verb.REJECT, comment)
+
+
+@click.command()
+@_request_id
+@_comment
+def revoke(request_id: str, comment: str | None) -> None:
+    """Take back an approval that has not been claimed."""
+    gate = _gate_to_decide()
+    _vote(gate, view_of(_fetch(gate, request_id)), Verb.REVOKE, comment)
 
 
 @click.command()

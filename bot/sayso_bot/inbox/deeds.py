@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from sayso_gate.model.request import Automatic, Request, Status
+from sayso_gate.model.request import REVOKED, Automatic, Request, Status
 from sayso_storage.requests.history import Course
 
 _ANSWERS = {Status.REJECTED: "Rejected", Status.REPLAN: "Sent back", Status.DENIED: "Denied"}
@@ -40,6 +40,8 @@ def _decision(request: Request) -> str:
     who = ", ".join(request.decided_by)
     if request.reason == "repeated":
         return f"Rejected at once, as {who} had rejected the same call"
+    if request.reason == REVOKED:
+        return f"Approval revoked by {who}"
     if request.automatic is Automatic.LEARNING:
         return f"Passed unasked: {'; '.join(map(str, request.grounds)) or 'it had been learned'}"
     return f"{_ANSWERS.get(request.status, 'Approved')} by {who}"

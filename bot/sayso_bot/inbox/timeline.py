@@ -13,6 +13,7 @@ _WORDS = {
     "voted": "{reviewer} said yes",
     "approved": "Approved by {reviewer}",
     "rejected": "Rejected by {reviewer}",
+    "revoked": "Approval revoked by {reviewer}",
     "replanned": "Sent back for a new plan by {reviewer}",
     "commented": "{reviewer} gave a reason",
     "edited": "Edited by {reviewer}",
@@ -53,6 +54,7 @@ def _entry(happening: Happening) -> Entry:
         details.append(f"{facts['status']} at once")
     if kind in ("edited", "revised") and "revision" in facts:
         details.append(f"revision {facts['revision']}")
-    if cause := facts.get("cause" if kind == "refused" else "reason"):
+    cause = facts.get("cause" if kind == "refused" else "reason")
+    if cause and cause != kind:
         details.append(cause.replace("_", " "))
     return Entry(at, text, details, facts.get("comment") or facts.get("note"))

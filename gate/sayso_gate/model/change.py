@@ -58,6 +58,7 @@ class Change(Struct, frozen=True, kw_only=True):
     jobs: tuple[Job, ...] = ()
     decision: DecisionRecord | None = None
     entries: tuple[PatternEntry, ...] = ()
+    unlearns: tuple[bytes, ...] = ()  # the keys of patterns that lose the approvals and grants of this request
     on_timer: bool = False  # a timer's change lands only after `before.due_at`, any other only before it
     idempotency_hash: bytes | None = None
     rejoin_hash: bytes | None = None

@@ -40,7 +40,7 @@ class DecisionRecord(Struct, frozen=True, kw_only=True):
 
 class EntryKind(StrEnum):
     APPROVED = "approved"
-    REJECTED = "rejected"  # a replan too
+    REJECTED = "rejected"  # a replan or a revocation too
     EDITED = "edited"
     GRANTED = "granted"
     KEEP_ASKING = "keep_asking"

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sayso_gate.model.errors import Conflict
-from sayso_gate.model.request import OPEN, Contents, Request, Status
+from sayso_gate.model.request import OPEN, REVOKED, Contents, Request, Status
 
 
 class Move(StrEnum):
@@ -16,6 +16,7 @@ class Move(StrEnum):
     APPROVE = "approved"
     REJECT = "rejected"
     REPLAN = "replanned"
+    REVOKE = "revoked"
     EDIT = "edited"
     REVISE = "revised"
     ESCALATE = "escalated"
@@ -41,6 +42,7 @@ TRANSITIONS: dict[Status, dict[Move, Status]] = {
     },
     Status.APPROVED: {
         Move.CLAIM: Status.CLAIMED,
+        Move.REVOKE: Status.REJECTED,
         Move.VOID: Status.STALE,
         Move.EXPIRE: Status.EXPIRED,
         Move.WITHDRAW: Status.WITHDRAWN,
@@ -69,13 +71,19 @@ _STANDING = {
     Status.EXPIRED: "Expired: this request is past its deadline.",
     Status.WITHDRAWN: "This request was withdrawn.",
 }
+# Whoever tries to stop a request must learn whether it is stopped, and what to do if it is not.
+_CANNOT_STOP = {
+    (Status.PENDING, Move.REVOKE): "This request is not approved, so there is nothing to revoke. Reject it instead.",
+    (Status.APPROVED, Move.REJECT): "This request has already been approved. To stop it, revoke the approval.",
+    (Status.CLAIMED, Move.REVOKE): "Too late to revoke: this request has already been claimed, and may be running.",
+}
 
 
 def require(request: Request, move: Move) -> Status:
     """The status that `move` leads to. Raises if the request cannot make it."""
     status = TRANSITIONS.get(request.status, {}).get(move)
     if status is None:
-        raise Conflict(request.status.value, _STANDING[request.status])
+        raise Conflict(request.status.value, _why_not(request, move))
     return status
 
 
@@ -98,6 +106,12 @@ def readable_contents(request: Request) -> Contents:
     if request.contents is None:
         raise Conflict("unreadable", "This request was stored under a key that has been retired. It must be sent anew.")
     return request.contents
+
+
+def _why_not(request: Request, move: Move) -> str:
+    if request.reason == REVOKED:
+        return "The approval of this request has been revoked, so it will not run."
+    return _CANNOT_STOP.get((request.status, move)) or _STANDING[request.status]
 
 
 def _entering(status: Status) -> dict[str, Any]:

@@ -32,6 +32,8 @@ class Status(StrEnum):
 
 OPEN = frozenset({Status.PENDING, Status.APPROVED, Status.STALE})
 
+REVOKED = "revoked"  # the reason of a request that was rejected after its approval
+
 
 class Verb(StrEnum):
     APPROVE = "approve"
@@ -41,6 +43,7 @@ class Verb(StrEnum):
     ALLOW_RUN = "allow_run"  # approve, and allow its pattern for an hour of this workflow
     ALLOW_ALWAYS = "allow_always"  # approve, and allow what `Request.always` names, or else exactly this
     TRUST_PROJECT = "trust_project"  # approve, and allow everyday reads and edits in its repository
+    REVOKE = "revoke"  # take back an approval that has not been claimed
 
     @property
     def grants(self) -> bool:

@@ -24,6 +24,7 @@ from sayso_gate.model.request import OPEN, Contents, Request, Status, Trouble
 from sayso_storage.audit.content import encode_content
 from sayso_storage.db.batcher import LARGEST_BATCH_BYTES, Batcher
 from sayso_storage.db.database import Database
+from sayso_storage.learning import UNLOCKS
 from sayso_storage.learning_rows import DECISION_COLUMNS, ENTRY_COLUMNS, decision_write, mark_write
 from sayso_storage.pacing import paced
 from sayso_storage.requests.detail import decode_detail, encode_detail, workflow_hash
@@ -35,6 +36,9 @@ _COMMIT = f"""
 WITH result AS (SELECT * FROM commit_changes($1, $2, $3, $4)),
 decided AS (INSERT INTO decisions ({DECISION_COLUMNS})
             SELECT d.* FROM result, unnest($5::decision_write[]) d WHERE d.request_id = ANY (result.landed)),
+unlearned AS (DELETE FROM marks m USING result
+              WHERE cardinality($7::bytea[]) > 0 AND m.key = ANY ($7) AND {UNLOCKS}
+                AND m.request_id = ANY ($8::text[]) AND m.request_id = ANY (result.landed)),
 learned AS (INSERT INTO marks ({ENTRY_COLUMNS})
            SELECT m.* FROM result, unnest($6::mark_write[]) m WHERE m.request_id = ANY (result.landed))
 SELECT results, database_time FROM result
@@ -156,6 +160,8 @@ class RequestStore:
             self._clock.ahead,
             [decision_write(key, write.change.decision) for write in tried if write.change.decision],
             [mark_write(key, entry) for write in tried for entry in write.change.entries],
+            [pattern for write in tried for pattern in write.change.unlearns],
+            [write.change.after.id for write in tried if write.change.unlearns],
         )
         self._clock.set(database_time, asked_at)
         for write, word in zip(tried, words, strict=True):

@@ -117,4 +117,4 @@ def _button(view: RequestView, verb: Verb, token: str) -> Button:
     label = grant_wording(view, verb).label if verb.grants else verb.capitalize()
     if verb is Verb.APPROVE:
         return Button(verb, label, token, "primary")
-    return Button(verb, label, token, "danger" if verb is Verb.REJECT else "plain")
+    return Button(verb, label, token, "danger" if verb in (Verb.REJECT, Verb.REVOKE) else "plain")

@@ -46,8 +46,9 @@ def fit(card: Card, fits: Callable[[Card], bool]) -> Fitted:
     if not card.sections or has_room(card.sections):
         return Fitted(card, None)
     filename = f"sayso-{card.request_id}.txt"
-    # Once a card has no buttons it may be showing history, which no file holds.
-    where = f"read the attached file {filename}" if card.buttons else "too long to show here"
+    # Once a card is answered it may be showing history, which no file holds.
+    asks = any(button.verb is Verb.REJECT for button in card.buttons)
+    where = f"read the attached file {filename}" if asks else "too long to show here"
     sections = _shrunk(card.sections, where, has_room)
     return Fitted(replace(card, sections=sections), Attachment(filename, f"{plain_text(card)}\n".encode()))
 
@@ -68,7 +69,7 @@ def _drawn(state: CardState, fits: Callable[[Card], bool]) -> Fitted:
 def redrawn(state: CardState, fits: Callable[[Card], bool]) -> Card:
     """The card for an update. One that was posted without its file keeps saying so."""
     card = _drawn(state, fits).card
-    return without_approval(card) if state.buttons and Verb.APPROVE not in state.buttons else card
+    return without_approval(card) if Verb.REJECT in state.buttons and Verb.APPROVE not in state.buttons else card
 
 
 def without_approval(card: Card) -> Card:

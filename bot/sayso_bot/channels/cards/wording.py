@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sayso_bot.channels.cards.text import visible_line
 from sayso_gate.model.danger import Danger
-from sayso_gate.model.request import Automatic, Status, Verb, automatic
+from sayso_gate.model.request import REVOKED, Automatic, Status, Verb, automatic
 from sayso_gate.model.view import RequestView
 from sayso_gate.model.wall_clock import WallClock
 from sayso_gate.rules.learning.terms import PROJECT_COVERS, RUNS_CODE, TOOL_COVERS
@@ -125,7 +125,8 @@ def headline(view: RequestView) -> str:
     if view.status is Status.STALE and (cause := why_void(view)):
         return f"🔄 On hold: {cause}"
     deciders = ("a learned rule",) if automatic(view.decided_by) is Automatic.LEARNING else view.decided_by
-    return _HEADLINES[view.status].format(by=f" by {_names(deciders, 'and')}" if deciders else "")
+    words = "❌ Approval revoked{by}" if view.reason == REVOKED else _HEADLINES[view.status]
+    return words.format(by=f" by {_names(deciders, 'and')}" if deciders else "")
 
 
 def why_void(view: RequestView) -> str | None:
@@ -137,6 +138,8 @@ def next_steps(view: RequestView, clock: WallClock) -> list[str]:
     """Until when it waits, or what follows from its state."""
     if view.status is Status.REJECTED and view.reason == "repeated":
         return ["The same action was rejected a moment ago, so nobody was asked again."]
+    if view.reason == REVOKED:
+        return ["It was never started, and can no longer run."]
     if view.status is not Status.PENDING:
         return [_CONSEQUENCES[view.status]] if view.status in _CONSEQUENCES else []
     votes = [f"{_names(view.approvals, 'and')} said yes; {_still_needed(view)}."] if view.approvals else []
@@ -159,6 +162,8 @@ def acknowledgement(view: RequestView, verb: Verb) -> str:
         return f"Your approval is recorded; {_still_needed(view)}."
     if verb is Verb.EDIT and view.status is Status.PENDING:
         return "Edited. The changed action gets a new card, and still needs approval."
+    if verb is Verb.REVOKE:
+        return f"{headline(view)}. It will not run."
     return f"{headline(view)}. {grant_wording(view, verb).confirmation}" if verb.grants else headline(view)
 
 

@@ -16,6 +16,7 @@ from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.features.people.sign_in import CHANNEL
 from sayso_gate.model.errors import Conflict, Forbidden, Invalid, NotFound, Refusal, no_such_request
 from sayso_gate.model.gist import gist
+from sayso_gate.model.lifecycle import Move
 from sayso_gate.model.request import Request, Status, Verb
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.transitions.decide import require_answerable, require_entitled
@@ -51,6 +52,8 @@ async def respond(visit: Visit) -> web.Response:
     if verb is Verb.EDIT and view.status is Status.PENDING and _in_sight(visit, decided):
         here = address(paging, f"/requests/{view.id}")
         return visit.redirect(here, "Edited. The changed action still needs approval.", about)
+    if verb is Verb.REVOKE:  # it was not in the queue, so there is no next one
+        return visit.redirect(address(paging, f"/requests/{view.id}"), acknowledgement(view, verb), about)
     return visit.redirect(await next_address(visit, decided), acknowledgement(view, verb), about)
 
 
@@ -156,7 +159,7 @@ def _hindrance(visit: Visit, request: Request) -> str | None:
     """Why an answer from this reviewer would be refused: nobody should fill in a form in vain."""
     try:
         require_entitled(visit.services.rights.context(), request, visit.reviewer)
-        require_answerable(request, request.digest)
+        require_answerable(request, request.digest, Move.REVOKE if request.status is Status.APPROVED else Move.APPROVE)
     except Refusal as refusal:
         return str(refusal)
     return None

@@ -18,7 +18,7 @@ async def card_state(
     context, card = rights.context(), request.cards[slot]
     return CardState(
         request=view if _can_teach(request, slot) else replace(view, teaches=(), offers=()),
-        buttons=buttons_for(context, request, slot, complete) if live else {},
+        buttons=buttons_for(context, request, slot, complete) if live else _revoke_button(context, request, slot),
         replaced=card.revision != request.revision,
         notice=notice if live else None,
         wall_clock=context.config.wall_clock(context.config.reviewer_in_chat(card.channel, card.chat), context.now),
@@ -34,6 +34,12 @@ def buttons_for(context: Context, request: Request, slot: int, complete: bool) -
     offered = {Verb.APPROVE: complete, Verb.REJECT: True, Verb.EDIT: editable, Verb.REPLAN: True}
     offered |= dict.fromkeys(request.offers, complete and _can_teach(request, slot))
     return {verb: sign_button(request, slot, verb, context.keys) for verb, wanted in offered.items() if wanted}
+
+
+def _revoke_button(context: Context, request: Request, slot: int) -> dict[Verb, str]:
+    if request.status is Status.APPROVED and request.cards[slot].revision == request.revision:
+        return {Verb.REVOKE: sign_button(request, slot, Verb.REVOKE, context.keys)}
+    return {}
 
 
 def _can_teach(request: Request, slot: int) -> bool:

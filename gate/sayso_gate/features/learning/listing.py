@@ -149,7 +149,7 @@ class LearningRecords:
             return decision
         [request] = found
         own = (vote.comment for vote in request.votes if vote.reviewer == decision.reviewer)
-        late = request.comment if decision.verb == Verb.REJECT else None
+        late = request.comment if decision.verb in (Verb.REJECT, Verb.REVOKE) else None
         if decision.verb == Verb.APPROVE:
             late = next(own, None)
         return structs.replace(decision, action=request.brief.gist, comment=late or decision.comment)

@@ -79,6 +79,4 @@ def _card_jobs(before: Request | None, after: Request) -> tuple[Job, ...]:
 
 
 def _appearance(request: Request) -> tuple[object, ...]:
-    # Updates are rationed, and an outcome usually follows a claim at once: a fresh claim still reads as approved.
-    status = Status.APPROVED if request.status is Status.CLAIMED and request.due_at else request.status
-    return status, request.revision, request.stage, request.votes, request.comment
+    return request.status, request.revision, request.stage, request.votes, request.comment

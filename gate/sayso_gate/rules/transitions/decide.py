@@ -2,7 +2,8 @@
 
 1. The key or chat account that answered is still the reviewer's.
 2. The reviewer is entitled by today's configuration, their stage has opened, and the request is not their own.
-3. The request is still pending. The commit compares its deadline again, and that the configuration is in force.
+3. The request is still pending or, for a revocation, approved. The commit checks again that it has not moved on,
+   its deadline, and that the configuration is in force. So of a revocation and a claim, only one lands.
 4. The decision names the digest of the current revision.
 """
 
@@ -15,7 +16,7 @@ from sayso_gate.model.errors import Conflict, Forbidden, Invalid
 from sayso_gate.model.json import Json
 from sayso_gate.model.learning import Entries, EntryKind
 from sayso_gate.model.lifecycle import Move, advance, amend, readable_contents, require
-from sayso_gate.model.request import Request, Status, Verb, Vote, joint_comment
+from sayso_gate.model.request import REVOKED, Request, Status, Verb, Vote, joint_comment
 from sayso_gate.rules.config import Caller, Config
 from sayso_gate.rules.edits import apply_edit
 from sayso_gate.rules.learning.patterns import NOT_BY_APPROVALS
@@ -28,11 +29,12 @@ from sayso_gate.rules.transitions.revise import next_revision
 UNLOCK_JOB = "unlock"
 
 
-_ENDINGS = {Verb.REJECT: Move.REJECT, Verb.REPLAN: Move.REPLAN}
+_ENDINGS = {Verb.REJECT: Move.REJECT, Verb.REPLAN: Move.REPLAN, Verb.REVOKE: Move.REVOKE}
 _STANDS_WHILE = {
     Verb.APPROVE: {Status.PENDING, Status.APPROVED, Status.CLAIMED, Status.SUCCEEDED, Status.FAILED},
     Verb.REJECT: {Status.REJECTED},
     Verb.REPLAN: {Status.REPLAN},
+    Verb.REVOKE: {Status.REJECTED},
 }
 
 
@@ -70,7 +72,7 @@ def decide(context: Context, request: Request, decision: Decision, entries: Entr
                 "Allow it on the next request instead.",
             )
         return _add_reason(context, request, decision, comment)
-    require_answerable(request, decision.digest)
+    require_answerable(request, decision.digest, _ENDINGS.get(decision.verb, Move.APPROVE))
     if decision.verb.approves and request.requester not in context.config.requesters:
         raise Conflict(
             "no_requester", f"{request.requester} is no longer a requester, so nothing would run. Reject it."
@@ -93,6 +95,8 @@ def _answer(context: Context, request: Request, decision: Decision, vote: Vote, 
     else:
         move = _ENDINGS[decision.verb]
         after = advance(request, move, votes=votes, decided_by=(vote.reviewer,), comment=comment)
+        if move is Move.REVOKE:
+            after = replace(after, reason=REVOKED, grounds=())
     granted = request.always if decision.verb is Verb.ALLOW_ALWAYS else None
     return record(context, request, after, move, comment=comment, always=granted, **decision.facts())
 
@@ -115,8 +119,8 @@ def require_entitled(context: Context, request: Request, reviewer: str) -> None:
         raise Forbidden("own_request", "This request is made on your behalf, so someone else must answer it.")
 
 
-def require_answerable(request: Request, digest: str) -> None:
-    require(request, Move.APPROVE)
+def require_answerable(request: Request, digest: str, move: Move = Move.APPROVE) -> None:
+    require(request, move)
     if digest != request.digest:
         # An edit whose reply was lost is sent again, and its author must learn that it has counted.
         cause = f": an edit by {request.edited_by} has replaced it" if request.edited_by else ""
@@ -134,7 +138,7 @@ def _add_reason(context: Context, request: Request, decision: Decision, comment:
     """One tap approves or rejects, so the reason may come afterwards."""
     if comment is None or decision.verb is Verb.REPLAN:
         return None
-    if decision.verb is Verb.REJECT:
+    if decision.verb in (Verb.REJECT, Verb.REVOKE):
         votes, said = request.votes, comment
     else:
         votes = tuple(

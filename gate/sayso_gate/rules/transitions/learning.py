@@ -17,7 +17,12 @@ from sayso_gate.rules.masking.masker import MASK
 from sayso_gate.rules.policy.assess import Assessment, assess, declared_tool
 from sayso_gate.rules.transitions.context import Context, record
 
-_ENTRY_FOR = {Verb.REJECT: EntryKind.REJECTED, Verb.REPLAN: EntryKind.REJECTED, Verb.EDIT: EntryKind.EDITED}
+_ENTRY_FOR = {
+    Verb.REJECT: EntryKind.REJECTED,
+    Verb.REPLAN: EntryKind.REJECTED,
+    Verb.REVOKE: EntryKind.REJECTED,
+    Verb.EDIT: EntryKind.EDITED,
+}
 
 
 def assess_again(context: Context, request: Request) -> Assessment:
@@ -171,6 +176,9 @@ def learn_from(
     # Only a first revision's approval counts: that is once a request, and never for an edited action.
     if matched and (not verb.approves or (request.revision == 1 and change.after.status is Status.APPROVED)):
         entries += matched.entries(_ENTRY_FOR.get(verb, EntryKind.APPROVED), reviewer, request.id, context.now)
+    if verb is Verb.REVOKE:
+        taught = filter(None, (matched, patterns_in(context, request, assessment)))
+        change = replace(change, unlearns=tuple({key for patterns in taught for key in patterns.keys}))
     return replace(change, decision=decision, entries=tuple(entries))
 
 
