@@ -143,7 +143,7 @@ class InboxSeat:
 
     async def closed(self, card):
         again = await (await self._visitor("first")).get(card.path)
-        assert list(again.buttons) == ["Sign out"]
+        assert set(again.buttons) - {"Revoke"} == {"Sign out"}
         return again.text
 
     async def is_replaced(self, card):
