@@ -64,6 +64,6 @@ async def test_an_old_copy_that_passed_unasked_does_not_spare_a_later_approval_t
     (await replica.decide(revised)).expect(200)
 
     assert gate.services.requests.store.recent(request["id"]).status == "approved"
-    gate.services.claims.rule_out_rewind = AsyncMock()
+    gate.services.requests.rule_out_rewind = AsyncMock()
     await gate.claim(revised)
-    gate.services.claims.rule_out_rewind.assert_awaited_once()
+    gate.services.requests.rule_out_rewind.assert_awaited_once()

@@ -45,7 +45,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
             await recovery.check()
         recovery.outdate_copies()
         stack.callback(recovery.outdate_copies)
-        services.claims.rule_out_rewind = recovery.check_soon
+        services.requests.rule_out_rewind = recovery.check_soon
         # Entered first, so that it ends after all that writes events.
         await stack.enter_async_context(Sealer(database, clock, keys, head_file(services, home)).sealing(tasks))
         await stack.enter_async_context(services.refusals.summarising(tasks))
@@ -73,6 +73,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
                 timers=requests.fire_timers,
                 waiter_leases=services.waiter_leases.keep_sweeping,
                 retention=services.eraser.sweep_history,
+                charges=services.limits.keep_sweeping,
                 reminders=reminders.sweep,
                 agents=services.agents.keep_writing,
                 digests=services.digests.sweep,

@@ -6,7 +6,6 @@ from sayso_gate.engine.read import Reader
 from sayso_gate.engine.refusals import Refusals
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
-from sayso_gate.engine.tasks import Work
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.errors import Conflict
 from sayso_gate.model.learning import Entries
@@ -27,13 +26,13 @@ class Claims:
         self._reader = reader
         self._entries = entries
         self._refusals = refusals
-        self.rule_out_rewind: Work | None = None  # set by a gate that keeps an audit head
 
     async def claim(self, caller: Caller, request_id: str, attempt: Claim) -> Request:
         known = self._remembered(request_id, attempt.revision) or await self._requests.load(request_id)
-        # A rewound database could hold an approval that has been spent. What passed unasked would pass again anyway.
-        if self.rule_out_rewind and not known.automatic:
-            await self.rule_out_rewind()
+        # A rewound database could hold an approval that has been spent, and lack charges. Without limits, what passed
+        # unasked would pass again anyway.
+        if self._requests.rule_out_rewind and (self._rights.config.limits or not known.automatic):
+            await self._requests.rule_out_rewind()
         step = partial(claim, attempt=attempt, entries=await self._entries_behind(known))
         try:
             request = await self._requests.apply_own(caller, request_id, step, reads_contents=True)

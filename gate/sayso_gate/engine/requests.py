@@ -15,9 +15,11 @@ from sayso_gate.engine.epochs import Epochs
 from sayso_gate.engine.log_context import about
 from sayso_gate.engine.outbox import Outbox
 from sayso_gate.engine.rights import Rights
+from sayso_gate.engine.tasks import Work
 from sayso_gate.engine.waiters import Waiters
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.change import Change, Result
+from sayso_gate.model.charge import NO_TOTALS
 from sayso_gate.model.errors import Busy, NewerRecord, Outdated, Refusal, contended, no_such_request
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.request import REQUEST_ID, Request, Status
@@ -59,6 +61,7 @@ class Requests:
         self._clock = clock
         self._set_aside: dict[str, datetime] = {}  # requests whose timer has failed, and when
         self.store = RequestStore(database, keys.cipher, clock, self._committed)
+        self.rule_out_rewind: Work | None = None  # set by a gate that keeps an audit head
         self.listener = Listener(database, self._answered_elsewhere)
 
     async def get(self, request_id: str) -> Request | None:
@@ -89,13 +92,13 @@ class Requests:
         A step that `reads_contents` runs in a worker if they are large, with the bytes that it `adds`. It must pickle.
         """
         with about(request_id):
-            remembered = self.store.recent(request_id)
+            remembered, totals = self.store.recent(request_id), NO_TOTALS
             for _ in range(MOST_ATTEMPTS):
                 if remembered is None:
                     await self._epochs.confirm()
                 request = remembered or await self.load(request_id)
                 fresh, remembered = remembered is None, None
-                context = self._rights.context()
+                context = self._rights.context(totals)
                 if request.due_at and request.due_at <= context.now:
                     if await self.store.commit(on_timer(context, request)) is Result.DEADLINE:
                         await asyncio.sleep(LONGEST_STANDSTILL_SECONDS * 2 / MOST_ATTEMPTS)  # the database is behind us
@@ -112,8 +115,10 @@ class Requests:
                 if change is None:
                     if fresh:
                         return request
-                elif await self.store.commit(change) is Result.LANDED:
+                elif (result := await self.store.commit(change)) is Result.LANDED:
                     return change.after
+                elif result is Result.OVER_TOTAL:
+                    totals = totals.updated(await self._rights.totals(change.guards.must_fit))
             raise contended()
 
     async def apply_each(self, ids: Iterable[str], step: Step) -> None:

@@ -1,17 +1,24 @@
 """The rights in force on this replica: the configuration, joined to who is away and who is in which group."""
 
 import asyncio
+from collections.abc import Sequence
 from datetime import datetime, timedelta
+
+from msgspec.structs import replace
 
 from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.masked_contents import MaskedContents
+from sayso_gate.engine.workers import offload, size_of
+from sayso_gate.model.charge import NO_TOTALS, Charge, LimitUse, Totals
 from sayso_gate.model.keys import Keys
-from sayso_gate.model.request import Request
+from sayso_gate.model.request import Request, Status
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.config import Config, Roster
 from sayso_gate.rules.masking.masker import Masker
 from sayso_gate.rules.transitions.context import Context
+from sayso_gate.rules.transitions.limits import charges_today
 from sayso_gate.rules.views import reviewer_view, short_view
+from sayso_storage import limits
 from sayso_storage.db.database import Database
 from sayso_storage.people import roster
 from sayso_storage.people.roster import StoredRoster
@@ -40,17 +47,27 @@ class Rights:
         self._apply_lapses()
         return self._config
 
-    def context(self) -> Context:
-        return Context(self.config, self._keys, self.masker, self._clock.now(), self.epoch)
+    def context(self, totals: Totals = NO_TOTALS) -> Context:
+        return Context(self.config, self._keys, self.masker, self._clock.now(), self.epoch, totals)
+
+    async def totals(self, charges: Sequence[Charge]) -> Totals:
+        return await limits.totals(self._database, charges, self._clock.now())
 
     async def masked(self, request: Request) -> RequestView:
         """The whole request, for a reviewer. Lists and notices take `short`."""
         while request.contents:
-            masked = self._masked
+            masked, uses = self._masked, await self._limit_uses(request)
             shown = await masked.of(request.digest, request.contents)
             if masked is self._masked:  # or a reload has come between, perhaps with a new secret
-                return reviewer_view(request, self.config, shown)
+                return replace(reviewer_view(request, self.config, shown), limits=uses)
         return self.short(request)
+
+    async def _limit_uses(self, request: Request) -> tuple[LimitUse, ...]:
+        if request.status is not Status.PENDING or not self.config.limits:
+            return ()
+        charges = await offload(size_of(request.contents), charges_today, self.config, request)
+        totals = await self.totals(charges) if charges else NO_TOTALS
+        return tuple(LimitUse.of(charge, totals) for charge in charges)
 
     def short(self, request: Request) -> RequestView:
         return short_view(request, self.config)

@@ -11,18 +11,29 @@ from sayso_gate.engine.requests import MOST_ATTEMPTS, Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.change import Result
+from sayso_gate.model.charge import NO_TOTALS, Charge
 from sayso_gate.model.errors import KeyReused, TooMany, contended
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import Entries
 from sayso_gate.model.lifecycle import readable_contents
-from sayso_gate.model.request import Request, Status
+from sayso_gate.model.request import OPEN, Request, Status
 from sayso_gate.rules.config import Caller
 from sayso_gate.rules.dangers import dangers_of
 from sayso_gate.rules.learning.matching import PatternMatch
+from sayso_gate.rules.policy.limits import charges_of
 from sayso_gate.rules.transitions.claim import claim_at_birth
 from sayso_gate.rules.transitions.context import Context
-from sayso_gate.rules.transitions.create import REJECTION_MEMORY, Asked, assess_asked, create, draft, repeat_rejection
+from sayso_gate.rules.transitions.create import (
+    REJECTION_MEMORY,
+    Asked,
+    assess_asked,
+    create,
+    draft,
+    draft_over_limit,
+    repeat_rejection,
+)
 from sayso_gate.rules.transitions.learning import judge_of, patterns_in, relying_on, with_learning
+from sayso_gate.rules.transitions.limits import exceeded, if_they_fit
 from sayso_gate.rules.transitions.replans import as_new_plan
 from sayso_gate.rules.transitions.revise import Revision, revised
 from sayso_gate.rules.transitions.waiters import join, withdraw
@@ -31,6 +42,13 @@ from sayso_storage.learning import EntryStore
 from sayso_storage.requests import search
 
 _REPLAN_MEMORY = 100  # requests of a workflow
+
+
+class _Draft(NamedTuple):
+    request: Request  # as policy and limits would have it
+    charges: tuple[Charge, ...]
+    matched: PatternMatch | None = None  # its patterns, if learning may spare people the question
+    rerouted: Request | None = None  # what people get instead, if it may reach a path whose rule has another route
 
 
 class _Past(NamedTuple):
@@ -57,10 +75,11 @@ class Submissions:
         """The request, and whether it is new. With a `claim_key`, one that is born approved is stored claimed."""
         requester = asked.caller.name
         key_hash = self._keys.lookup_hash("idempotency", requester, idempotency_key) if idempotency_key else None
-        size = size_of(asked.contents)
+        size, totals = size_of(asked.contents), NO_TOTALS
         for _ in range(MOST_ATTEMPTS):
-            context = self._rights.context()
-            request, past, rejoin_hash = await self._consider(context, asked, size, key_hash)
+            context = self._rights.context(totals)
+            drafted = await offload(size, _drafted, context, asked)
+            request, past, rejoin_hash = await self._consider(context, asked, drafted, key_hash)
             if request.status is Status.PENDING and not (past.replayed or past.rejoinable):
                 request = await self._for_people(context, request, size)
             if context.config is not self._rights.config:  # the people have changed meanwhile
@@ -76,7 +95,13 @@ class Submissions:
                 return joined, False
             change = replace(create(context, asked, request), idempotency_hash=key_hash, rejoin_hash=rejoin_hash)
             if asked.claim_key and request.status is Status.APPROVED:
-                change = await offload(size, claim_at_birth, context, change, asked.claim_key, past.entries)
+                change = await offload(
+                    size, claim_at_birth, context, change, asked.claim_key, past.entries, drafted.charges
+                )
+                if change.guards.spends and self._requests.rule_out_rewind:  # or the totals could lack charges
+                    await self._requests.rule_out_rewind()
+            elif request.status in OPEN:
+                change = if_they_fit(context, change, drafted.charges)
             match await self._requests.store.commit(change):
                 case Result.LANDED:
                     return change.after, True
@@ -85,6 +110,8 @@ class Submissions:
                 case Result.OVER_LIMIT:
                     cause = f"{requester} already has {change.guards.max_open} open requests, which is its max_open."
                     raise TooMany("too_many_open", cause)
+                case Result.OVER_TOTAL:
+                    totals = totals.updated(await self._rights.totals(change.guards.must_fit))
                 case Result.OUTDATED:
                     await self._epochs.confirm()
         raise contended()
@@ -108,10 +135,10 @@ class Submissions:
         return await self._requests.apply_own(asked.caller, request_id, partial(join, name=asked.waiter))
 
     async def _consider(
-        self, context: Context, asked: Asked, size: int, key_hash: bytes | None
+        self, context: Context, asked: Asked, drafted: _Draft, key_hash: bytes | None
     ) -> tuple[Request, _Past, bytes | None]:
         """Policy first; then spare people a question that they have answered already. Last is the hash to rejoin by."""
-        request, matched, rerouted = await offload(size, _drafted, context, asked)
+        request, _, matched, rerouted = drafted
         if request.status is not Status.PENDING:
             return request, _Past({}), None
         # A learned approval can go stale and be put to people after all, so it too must be found again.
@@ -173,15 +200,14 @@ class Submissions:
         return await self._requests.get(rejected) if rejected else None
 
 
-def _drafted(context: Context, asked: Asked) -> tuple[Request, PatternMatch | None, Request | None]:
-    """The request as policy would have it and, if it would be put to people, its patterns.
-
-    Last is the request that they get instead, if it may reach a path whose rule has another route.
-    """
+def _drafted(context: Context, asked: Asked) -> _Draft:
     assessment = assess_asked(context, asked)
+    charges = charges_of(context.config, asked.caller.name, asked.contents.action, asked.on_behalf_of, asked.risk)
+    if over := exceeded(context, charges):
+        return _Draft(draft_over_limit(context, asked, over), charges)
     request = draft(context, asked, assessment)
     if request.status is not Status.PENDING:
-        return request, None, None
+        return _Draft(request, charges)
     unchecked = assess_asked(context, asked, for_people=True) if assessment.may_reach_ruled else assessment
     rerouted = draft(context, asked, unchecked) if unchecked.route != assessment.route else None
-    return request, patterns_in(context, request, assessment), rerouted
+    return _Draft(request, charges, patterns_in(context, request, assessment), rerouted)

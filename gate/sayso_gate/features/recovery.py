@@ -2,6 +2,7 @@
 
 What was spent, withdrawn or revoked in the lost history looks valid again, and nothing says which. So all of it ends.
 Later refusals may be lost too, so learning is put on hold, unless a restore could carry them over.
+So may charges, so limits count as reached.
 """
 
 import asyncio
@@ -20,6 +21,7 @@ from sayso_gate.model.keys import Keys
 from sayso_gate.model.lifecycle import Move, advance, amend
 from sayso_gate.model.request import OPEN, Request, Status
 from sayso_gate.rules.transitions.context import Context, record
+from sayso_storage import limits
 from sayso_storage.audit import events as audit
 from sayso_storage.audit.chain import Seal
 from sayso_storage.backup import recovery as backup_recovery
@@ -97,6 +99,7 @@ class Recovery:
             if not self._witness.is_copy():
                 return 0
             log.warning("The data folder is a copy, in which spent approvals may look valid. Ending open requests.")
+            await self._hold_limits()
             ended = await self._end_requests()
             await self._record(COPIED, {"requests_ended": ended})
             self._witness.renew()
@@ -113,6 +116,7 @@ class Recovery:
                 return 0
             if not taken_at:
                 log.error("The audit trail does not continue the head in %s. Ending open requests.", self._head.path)
+            await self._hold_limits()
             since = await backup_recovery.known_since(database)
             if not since.complete:
                 await self._hold.begin()
@@ -153,6 +157,9 @@ class Recovery:
         await self._record(ACKNOWLEDGED, {"comment": self._rights.masker.remark(note), "lost_heads": positions})
         await self._seal()
         return True
+
+    async def _hold_limits(self) -> None:
+        await limits.hold(self._database, even_if_unused=bool(self._rights.config.limits))
 
     async def _end_everything(self) -> dict[str, int | str | None]:
         database = self._database

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from sayso_gate.model.charge import Charge
 from sayso_gate.model.json import Json
 from sayso_gate.model.learning import DecisionRecord, PatternEntry
 from sayso_gate.model.request import Record, Request
@@ -34,6 +35,8 @@ class Guards(Struct, frozen=True):
 
     epoch: bytes | None = None  # the fingerprint of the rights that the change was judged by
     max_open: int | None = None  # for a new request: how many its requester may have open with it
+    must_fit: tuple[Charge, ...] = ()  # each within its limit
+    spends: tuple[Charge, ...] = ()  # for a claim: what it adds to the totals, all of `must_fit` included
 
 
 class Result(StrEnum):
@@ -43,7 +46,8 @@ class Result(StrEnum):
     RIVAL = "rival"  # another write got there first
     DEADLINE = "deadline"  # it is on the wrong side of the request's `due_at`, by the database's clock
     DUPLICATE = "duplicate"  # its Idempotency-Key is taken, or an equal call is there to rejoin
-    OVER_LIMIT = "over_limit"
+    OVER_LIMIT = "over_limit"  # its requester has `max_open` requests open
+    OVER_TOTAL = "over_total"  # one of `must_fit` may not
     HALTED = "halted"  # its requester is halted, or has been since the request was made
     OUTDATED = "outdated"  # other rights are in force
 

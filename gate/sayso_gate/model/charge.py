@@ -33,3 +33,57 @@ class Charge(Struct, frozen=True, kw_only=True):
         if self.amount is None or self.per is None:
             return False
         return Fraction(used) + Fraction(self.amount) <= Fraction(self.max)  # a sum of decimals would be rounded
+
+
+class Totals(Struct, frozen=True):
+    """What had been used when the database was last asked. A total that is not here is taken to be empty."""
+
+    used: dict[tuple[str, bool, str | None], Decimal] = {}  # by `Charge.counter`
+    held: bool = False  # the database went back in time, so every limit counts as reached
+
+    def of(self, charge: Charge) -> Decimal:
+        return self.used.get(charge.counter, Decimal(0))
+
+    def admit(self, charge: Charge) -> bool:
+        return not self.held and charge.fits(self.of(charge))
+
+    def updated(self, newer: "Totals") -> "Totals":
+        return Totals(self.used | newer.used, newer.held)
+
+
+NO_TOTALS = Totals()
+
+
+class LimitUse(Struct, frozen=True, kw_only=True):
+    """How a waiting request stands against one limit."""
+
+    name: str
+    used: Decimal  # without this request
+    max: Decimal
+    window_seconds: float
+    amount: Decimal | None  # what this request adds; None if that, or its `per`, is unreadable
+    counts_calls: bool
+    then: Literal["ask", "deny"]
+    over: bool
+    held: bool  # as in `Totals`
+
+    @classmethod
+    def of(cls, charge: Charge, totals: Totals) -> "LimitUse":
+        return cls(
+            name=charge.limit,
+            used=totals.of(charge),
+            max=charge.max,
+            window_seconds=charge.window.total_seconds(),
+            amount=charge.amount if charge.is_readable else None,
+            counts_calls=charge.counts_calls,
+            then=charge.then,
+            over=not totals.admit(charge),
+            held=totals.held,
+        )
+
+
+class CounterUse(Struct, frozen=True):
+    """One of a limit's totals."""
+
+    per: str | None  # masked request text: empty if the limit has one total, None if history does not keep it
+    used: Decimal

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from sayso_gate.model.charge import LimitUse
 from sayso_gate.model.danger import Danger
 from sayso_gate.model.disk_checks import DiskChecks
 from sayso_gate.model.json import Json
@@ -52,6 +53,7 @@ class RequestView(Struct, frozen=True, kw_only=True):
     agent: Agent | None = None
     sole_requester: bool = False  # whether the gate has no other
     dangers: tuple[Danger, ...] = ()  # the gate's own findings, the gravest first
+    limits: tuple[LimitUse, ...] = ()  # for reviewers, while it is pending
     title: str | None = None  # the tool's, filled from masked arguments; it is request text
     strict_args: tuple[str, ...] = ()  # those that the tool declares to be a command or a path
     bounds: dict[str, str] = {}  # for reviewers: each bound of `editable` in words; empty if any value will do

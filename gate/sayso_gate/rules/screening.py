@@ -8,6 +8,7 @@ from sayso_gate.rules.config import Config
 from sayso_gate.rules.learning.classify import cover, reach_of_read
 from sayso_gate.rules.learning.patterns import Unlearnable
 from sayso_gate.rules.policy.assess import assess
+from sayso_gate.rules.policy.limits import charges_of
 
 
 class Screening(Struct, frozen=True, omit_defaults=True):
@@ -20,6 +21,8 @@ class Screening(Struct, frozen=True, omit_defaults=True):
 
 
 def screen(config: Config, requester: str, action: Action) -> Screening:
+    if charges_of(config, requester, action):  # only a claim is charged, so a limit can count nothing but requests
+        return Screening(clear=False)
     assessment = assess(config, requester, action)
     if assessment.verdict == "deny" or assessment.rule:
         return Screening(clear=assessment.verdict == "allow")

@@ -26,6 +26,7 @@ from sayso_storage.db.batcher import LARGEST_BATCH_BYTES, Batcher
 from sayso_storage.db.database import Database
 from sayso_storage.learning import UNLOCKS
 from sayso_storage.learning_rows import DECISION_COLUMNS, ENTRY_COLUMNS, decision_write, mark_write
+from sayso_storage.limits import charge_writes
 from sayso_storage.pacing import paced
 from sayso_storage.requests.detail import decode_detail, encode_detail, workflow_hash
 
@@ -33,14 +34,14 @@ RECENT_REQUESTS = 4096
 LARGE_BYTES = 32 * 1024
 
 _COMMIT = f"""
-WITH result AS (SELECT * FROM commit_changes($1, $2, $3, $4)),
+WITH result AS (SELECT * FROM commit_changes($1, $2, $3, $4, $5)),
 decided AS (INSERT INTO decisions ({DECISION_COLUMNS})
-            SELECT d.* FROM result, unnest($5::decision_write[]) d WHERE d.request_id = ANY (result.landed)),
+            SELECT d.* FROM result, unnest($6::decision_write[]) d WHERE d.request_id = ANY (result.landed)),
 unlearned AS (DELETE FROM marks m USING result
-              WHERE cardinality($7::bytea[]) > 0 AND m.key = ANY ($7) AND {UNLOCKS}
-                AND m.request_id = ANY ($8::text[]) AND m.request_id = ANY (result.landed)),
+              WHERE cardinality($8::bytea[]) > 0 AND m.key = ANY ($8) AND {UNLOCKS}
+                AND m.request_id = ANY ($9::text[]) AND m.request_id = ANY (result.landed)),
 learned AS (INSERT INTO marks ({ENTRY_COLUMNS})
-           SELECT m.* FROM result, unnest($6::mark_write[]) m WHERE m.request_id = ANY (result.landed))
+           SELECT m.* FROM result, unnest($7::mark_write[]) m WHERE m.request_id = ANY (result.landed))
 SELECT results, database_time FROM result
 """
 
@@ -71,6 +72,7 @@ class _Write:
     request: tuple[object, ...]
     events: list[tuple[str, str, bytes, bool]]
     jobs: list[tuple[str, ...]]
+    charges: list[tuple[object, ...]]
     result: Result = Result.RIVAL  # stays so if it is not tried
 
 
@@ -144,6 +146,7 @@ class RequestStore:
             request=_to_write(change, encrypted, key),
             events=[_event_write(key, request_id, event) for event in change.events],
             jobs=[(request_id, job.kind, job.lane, job.flow, to_json(job.payload)) for job in change.jobs],
+            charges=charge_writes(key, change),
         )
         size = (
             len(encrypted or b"") + sum(len(row[2]) for row in write.events) + sum(len(row[-1]) for row in write.jobs)
@@ -157,6 +160,7 @@ class RequestStore:
             [write.request for write in tried],
             [event for write in tried for event in write.events],
             [job for write in tried for job in write.jobs],
+            [charge for write in tried for charge in write.charges],
             self._clock.ahead,
             [decision_write(key, write.change.decision) for write in tried if write.change.decision],
             [mark_write(key, entry) for write in tried for entry in write.change.entries],

@@ -6,8 +6,9 @@ A claim wins only if:
 2. It names the approved revision.
 3. It names the approved action's digest, preconditions and all.
 4. Today's policy still accepts this action with these approvers; or, if it was learned, it still is.
+5. It fits the limits that bind it. The commit compares the totals, and charges them.
 
-Failing 3 or 4 voids the approval. Any other refusal changes nothing.
+Failing 3, 4 or 5 voids the approval. Any other refusal changes nothing.
 """
 
 import hmac
@@ -17,6 +18,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from sayso_gate.model.change import Change, Job
+from sayso_gate.model.charge import Charge
 from sayso_gate.model.errors import Conflict
 from sayso_gate.model.learning import Entries
 from sayso_gate.model.lifecycle import Move, advance, require
@@ -25,6 +27,7 @@ from sayso_gate.rules.masking.history import kept_note
 from sayso_gate.rules.policy.routing import quorum_on, route_now
 from sayso_gate.rules.transitions.context import Context, record
 from sayso_gate.rules.transitions.learning import assess_again, is_still_learned
+from sayso_gate.rules.transitions.limits import OVER_LIMIT, binding, charges_today, exceeded, spending
 
 FAILURE_JOB = "failure"
 REPEAT_WINDOW = timedelta(seconds=60)
@@ -37,8 +40,10 @@ class Claim:
     claim_key: str
 
 
-def claim(context: Context, request: Request, attempt: Claim, entries: Entries) -> Change | None:
-    """Spend the approval, or void it. None: this very attempt has already won."""
+def claim(
+    context: Context, request: Request, attempt: Claim, entries: Entries, charges: tuple[Charge, ...] | None = None
+) -> Change | None:
+    """Spend the approval, or void it. None: this very attempt has already won. Pass today's `charges` if known."""
     claim_hash = _hash_of(context, attempt)
     if _may_repeat(request) and hmac.compare_digest(request.claim_hash or b"", claim_hash):
         return None
@@ -47,17 +52,26 @@ def claim(context: Context, request: Request, attempt: Claim, entries: Entries) 
         raise Conflict("wrong_revision", f"The approval is for revision {request.revision}.")
     cause = "action_changed" if attempt.action_digest != request.action_digest else None
     cause = cause or policy_objects(context, request, entries)
+    if charges is None:
+        charges = () if cause else charges_today(context.config, request)
+    cause = cause or (OVER_LIMIT if exceeded(context, binding(request, charges)) else None)
     if cause:
         return record(context, request, advance(request, Move.VOID, reason=cause), Move.VOID)
     after = advance(request, Move.CLAIM, claim_hash=claim_hash, due_at=context.now + REPEAT_WINDOW)
-    return record(context, request, after, Move.CLAIM, decided_by=request.decided_by, released=request.release or None)
+    won = record(context, request, after, Move.CLAIM, decided_by=request.decided_by, released=request.release or None)
+    return spending(context, won, charges)
 
 
-def claim_at_birth(context: Context, creation: Change, claim_key: str, entries: Entries) -> Change:
+def claim_at_birth(
+    context: Context, creation: Change, claim_key: str, entries: Entries, charges: tuple[Charge, ...]
+) -> Change:
     """The creation of an approved request and its claim, as one change. The row is new, so it is at version 1."""
-    spent = claim(context, creation.after, _as_asked(creation.after, claim_key), entries)
+    spent = claim(context, creation.after, _as_asked(creation.after, claim_key), entries, charges)
     assert spent is not None  # nothing has won before
-    return replace(creation, after=replace(spent.after, version=1), events=creation.events + spent.events)
+    guards = replace(creation.guards, must_fit=spent.guards.must_fit, spends=spent.guards.spends)
+    return replace(
+        creation, after=replace(spent.after, version=1), events=creation.events + spent.events, guards=guards
+    )
 
 
 def won_at_birth(context: Context, request: Request, claim_key: str) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from sayso_gate.model.change import Change, Event, Guards, Job
+from sayso_gate.model.charge import NO_TOTALS, Totals
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.lifecycle import Move
 from sayso_gate.model.request import Request, Status
@@ -22,6 +23,7 @@ class Context:
     masker: Masker
     now: datetime
     epoch: bytes | None = None  # the fingerprint of `config`; none in an operator's command, which opens no epoch
+    totals: Totals = NO_TOTALS
 
 
 def record(context: Context, before: Request | None, after: Request, kind: str, **facts: object) -> Change:

@@ -1,5 +1,6 @@
 """A new request, which policy lets through, denies, or puts to people."""
 
+import dataclasses
 import secrets
 from dataclasses import dataclass
 from datetime import timedelta
@@ -7,14 +8,17 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from sayso_gate.model.change import Change, Guards
+from sayso_gate.model.charge import Charge
 from sayso_gate.model.lifecycle import born
 from sayso_gate.model.request import Agent, Automatic, Contents, Request, Risk, Status
 from sayso_gate.rules.config import Caller
 from sayso_gate.rules.learning.classify import reach_of_read
 from sayso_gate.rules.policy.assess import Assessment, assess_new
+from sayso_gate.rules.policy.routing import obstacle_on
 from sayso_gate.rules.transitions.callbacks import callback_jobs, require_allowed
 from sayso_gate.rules.transitions.context import Context, record
 from sayso_gate.rules.transitions.learning import relying_on
+from sayso_gate.rules.transitions.limits import OVER_LIMIT, limited
 from sayso_gate.rules.transitions.revise import describe, put_to_people, signed
 from sayso_gate.rules.transitions.waiters import first_waiter
 
@@ -87,6 +91,16 @@ def draft(context: Context, asked: Asked, assessment: Assessment) -> Request:
             reason=assessment.cause,
             comment=request.reasons[0],
         )
+    return request
+
+
+def draft_over_limit(context: Context, asked: Asked, over: list[Charge]) -> Request:
+    """As `draft`, for an action that exceeds these limits. It is denied, or put to people."""
+    assessment = limited(context, assess_asked(context, asked, for_people=True), over)
+    request = draft(context, asked, assessment)
+    if request.status is Status.PENDING and (obstacle := obstacle_on(context.config, request, request.route)):
+        why = f"{assessment.reasons[0]}. {obstacle}"
+        return draft(context, asked, dataclasses.replace(assessment, verdict="deny", reasons=(why,), cause=OVER_LIMIT))
     return request
 
 

@@ -24,6 +24,7 @@ from sayso_gate.rules.masking.contents import mask_contents
 from sayso_gate.rules.policy.routing import quorum_on
 from sayso_gate.rules.transitions.context import Context, record
 from sayso_gate.rules.transitions.learning import learn_from, require_grant_counts
+from sayso_gate.rules.transitions.limits import charges_today, if_they_fit
 from sayso_gate.rules.transitions.revise import next_revision
 
 UNLOCK_JOB = "unlock"
@@ -181,7 +182,8 @@ def _edit(context: Context, request: Request, decision: Decision, comment: str |
         context, request, Move.EDIT, contents, edited_by=decision.reviewer, comment=comment, reason=None
     )
     facts = decision.facts() | {"replaces": request.digest, "route": after.route, "brief": after.brief}
-    return record(context, request, after, Move.EDIT, comment=comment, **facts)
+    change = record(context, request, after, Move.EDIT, comment=comment, **facts)
+    return if_they_fit(context, change, charges_today(context.config, after))
 
 
 def _unlock_jobs(config: Config, change: Change, decision: Decision) -> tuple[Job, ...]:

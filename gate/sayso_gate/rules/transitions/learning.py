@@ -16,6 +16,7 @@ from sayso_gate.rules.learning.patterns import Coverage, Unlearnable
 from sayso_gate.rules.masking.masker import MASK
 from sayso_gate.rules.policy.assess import Assessment, assess, declared_tool
 from sayso_gate.rules.transitions.context import Context, record
+from sayso_gate.rules.transitions.limits import charges_today, exceeded, if_they_fit
 
 _ENTRY_FOR = {
     Verb.REJECT: EntryKind.REJECTED,
@@ -107,6 +108,9 @@ def settle(context: Context, request: Request, entries: Entries) -> Change | Non
     grounds = judge.justifications()
     if not (grounds and any(ground.grant for ground in grounds)):
         return None
+    charges = charges_today(context.config, request)
+    if exceeded(context, charges):
+        return None
     after = advance(
         request,
         Move.APPROVE,
@@ -116,7 +120,8 @@ def settle(context: Context, request: Request, entries: Entries) -> Change | Non
         due_at=context.now + context.config.route(request.route).claim_within,
         reason=None,
     )
-    return record(context, request, after, Move.APPROVE, decided_by=after.decided_by, grounds=grounds)
+    settled = record(context, request, after, Move.APPROVE, decided_by=after.decided_by, grounds=grounds)
+    return if_they_fit(context, settled, charges)
 
 
 def require_disk_checked(request: Request) -> None:

@@ -14,8 +14,10 @@ from sayso_gate.rules.dangers import dangers_of
 from sayso_gate.rules.masking.contents import mask_contents
 from sayso_gate.rules.masking.history import brief_of
 from sayso_gate.rules.policy.assess import Assessment, assess
+from sayso_gate.rules.policy.limits import charges_of
 from sayso_gate.rules.policy.routing import obstacle_on, quorum_on, route_now
 from sayso_gate.rules.transitions.context import Context, record
+from sayso_gate.rules.transitions.limits import charges_today, exceeded, if_they_fit, limited
 from sayso_gate.rules.transitions.stages import open_stage
 
 MOST_REVISIONS = 50
@@ -84,6 +86,8 @@ def next_revision(context: Context, request: Request, move: Move, contents: Cont
     if request.revision >= MOST_REVISIONS:
         raise Invalid("too_many_revisions", f"A request has {MOST_REVISIONS} revisions at most. Send a new one.")
     assessment = assess(config, request.requester, contents.action, request.on_behalf_of, request.risk, for_people=True)
+    charges = charges_of(config, request.requester, contents.action, request.on_behalf_of, request.risk)
+    assessment = limited(context, assessment, exceeded(context, charges))
     if assessment.verdict == "deny":
         raise Invalid("denied", f"Policy would deny this. {assessment.reasons[0]}.")
     name = route_now(config, request, assessment)
@@ -154,4 +158,5 @@ def revised(context: Context, request: Request, revision: Revision) -> Change:
         },
     )
     after = next_revision(context, request, Move.REVISE, contents, edited_by=None, comment=None)
-    return record(context, request, after, Move.REVISE, route=after.route, brief=after.brief)
+    change = record(context, request, after, Move.REVISE, route=after.route, brief=after.brief)
+    return if_they_fit(context, change, charges_today(context.config, after))

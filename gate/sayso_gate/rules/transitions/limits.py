@@ -1,0 +1,89 @@
+"""Where limits meet the lifecycle.
+
+A step judges by the totals in its context, which at first are empty, and has the commit check what it took to fit. If
+that fails, the engine reads those totals and runs the step again. So a request that is within its limits costs no read.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from sayso_gate.model.change import Change
+from sayso_gate.model.charge import Charge
+from sayso_gate.model.lifecycle import readable_contents
+from sayso_gate.model.request import Request
+from sayso_gate.rules.config import Config
+from sayso_gate.rules.policy.assess import Assessment
+from sayso_gate.rules.policy.limits import charges_of
+from sayso_gate.rules.transitions.context import Context
+
+OVER_LIMIT = "over_limit"
+_LONGEST_LABEL = 200
+
+
+def charges_today(config: Config, request: Request) -> tuple[Charge, ...]:
+    return charges_of(config, request.requester, readable_contents(request).action, request.on_behalf_of, request.risk)
+
+
+def exceeded(context: Context, charges: Sequence[Charge]) -> list[Charge]:
+    return [charge for charge in charges if not context.totals.admit(charge)]
+
+
+def limited(context: Context, assessment: Assessment, over: Sequence[Charge]) -> Assessment:
+    """Policy's word once these limits are exceeded. None eases the route of what is asked about anyway."""
+    if not over or assessment.verdict == "deny":
+        return assessment
+    if denying := next((charge for charge in over if charge.then == "deny"), None):
+        reasons = (_why(context, denying),)
+        return dataclasses.replace(assessment, verdict="deny", reasons=reasons, rule=denying.limit, cause=OVER_LIMIT)
+    config, asks_anyway = context.config, assessment.verdict == "ask"
+    route, rule = assessment.route, assessment.rule if asks_anyway else None
+    is_free = not asks_anyway  # nothing has claimed a route yet
+    for charge in over:
+        if charge.route is None:
+            continue
+        current, proposed = config.route(route), config.route(charge.route)
+        if is_free or current.is_laxer_than(proposed) or (rule is None and not proposed.is_laxer_than(current)):
+            route, rule, is_free = charge.route, charge.limit, False
+    reasons = (*(_why(context, charge) for charge in over), *(assessment.reasons if asks_anyway else ()))
+    return dataclasses.replace(assessment, verdict="ask", route=route, rule=rule, reasons=reasons)
+
+
+def if_they_fit(context: Context, change: Change, charges: Sequence[Charge]) -> Change:
+    """The change, to land only if those of the charges that seemed to fit really do."""
+    must_fit = tuple(filter(context.totals.admit, charges))
+    return replace(change, guards=replace(change.guards, must_fit=must_fit)) if must_fit else change
+
+
+def binding(request: Request, charges: Sequence[Charge]) -> tuple[Charge, ...]:
+    """A person's yes passes an `ask` limit, never a `deny` one."""
+    return tuple(charge for charge in charges if request.automatic or charge.then == "deny")
+
+
+def spending(context: Context, claim: Change, charges: Sequence[Charge]) -> Change:
+    """The claim with its charges. What is unreadable, and was approved all the same, has no total to go to."""
+    if not charges:
+        return claim
+    spends = tuple(_labelled(context, claim.after, charge) for charge in charges if charge.is_readable)
+    return replace(claim, guards=replace(claim.guards, must_fit=binding(claim.after, charges), spends=spends))
+
+
+def _labelled(context: Context, request: Request, charge: Charge) -> Charge:
+    """A total outlives its request, so its label holds no more than history would."""
+    sent = charge.per_as_sent
+    if sent in ("", request.requester, request.brief.target) or sent in request.brief.args.values():
+        return charge
+    sensitivities = context.config.tool(request.brief.tool).sensitivity, request.risk and request.risk.sensitivity
+    label = "" if "high" in sensitivities else context.masker.text(sent, request.contents)
+    return replace(charge, per_as_sent=label[:_LONGEST_LABEL])
+
+
+def _why(context: Context, charge: Charge) -> str:
+    """Without figures: the requester reads it too, and a total may hold what others have spent."""
+    if not charge.is_readable:
+        unreadable = "its amount" if charge.amount is None else "whose total it belongs to"
+        return f"Limit: {charge.limit} (it counts as over, since {unreadable} cannot be read)"
+    if context.totals.held:
+        return f"Limit: {charge.limit} (it counts as reached until the operator acknowledges a restore)"
+    return f"Limit: {charge.limit} (this would go over it)"
