@@ -63,7 +63,7 @@ async def used(gate, name):
 
 def revise(gate, request, amount):
     action = {"tool": "refund", "args": request["action"]["args"] | {"amount": amount}}
-    return gate.post(request, "revisions", {"revision": request["revision"], "action": action})
+    return gate.post(request, "revise", {"revision": request["revision"], "action": action})
 
 
 @pytest.fixture
