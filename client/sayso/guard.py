@@ -11,7 +11,7 @@ from sayso.api import Api
 from sayso.details import LiveDetails
 from sayso.errors import NotApproved
 from sayso.records import Details, Json, Request
-from sayso.restoring import restore
+from sayso.restoring import restore, restore_fraction
 from sayso.showing import cannot_show, show
 from sayso.steps import Steps, T
 
@@ -88,7 +88,7 @@ class _Guard:
         """Return the claimed request and the approved call, or raise `NotApproved`."""
         if self.wants_credentials and _CREDENTIALS in kwargs:
             raise TypeError(f"{self._tool} gets its credentials from the gate, not from its caller")
-        arguments = _Arguments(self.signature.bind(*args, **kwargs), self._omit)
+        arguments = _Arguments(self._function, self.signature.bind(*args, **kwargs), self._omit)
         claim = yield from self._api.obtain(
             self._tool, arguments.shown, LiveDetails(self._details, arguments.call_with)
         )
@@ -109,12 +109,13 @@ def _asks_for_credentials(parameter: inspect.Parameter) -> bool:
 class _Arguments:
     """Copies of one call's arguments, so that nothing the caller does during the wait can change what runs."""
 
-    def __init__(self, bound: inspect.BoundArguments, omit: Collection[str]) -> None:
+    def __init__(self, function: Callable[..., Any], bound: inspect.BoundArguments, omit: Collection[str]) -> None:
+        self._function = function
         bound.apply_defaults()
         self._bound = bound
         self._copies: dict[str, Any] = {}
         self.shown: Json = {}
-        for holder, name in _places(bound.arguments, bound.signature, omit):
+        for holder, name, _ in _places(bound.arguments, bound.signature, omit):
             self._take(name, holder[name])
         self._omit = omit
 
@@ -127,8 +128,12 @@ class _Arguments:
             name: dict(value) if signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD else value
             for name, value in self._bound.arguments.items()
         }
-        for holder, name in _places(values, signature, self._omit):
-            holder[name] = restore(copy.deepcopy(self._copies[name]), copy.deepcopy(approved[name]), name)
+        for holder, name, parameter in _places(values, signature, self._omit):
+            original, edited = copy.deepcopy(self._copies[name]), copy.deepcopy(approved[name])
+            if type(original) is int and isinstance(edited, float) and not edited.is_integer():
+                holder[name] = restore_fraction(edited, parameter, self._function, name)
+            else:
+                holder[name] = restore(original, edited, name)
         call = inspect.BoundArguments(signature, OrderedDict(values))
         return call.args, call.kwargs
 
@@ -142,13 +147,15 @@ class _Arguments:
         self.shown[name] = show(self._copies[name], name)
 
 
-def _places(values: dict[str, Any], signature: inspect.Signature, omit: Collection[str]) -> Iterator[tuple[Json, str]]:
-    """Each argument that is shown: the dictionary that holds it, and its name there."""
+def _places(
+    values: dict[str, Any], signature: inspect.Signature, omit: Collection[str]
+) -> Iterator[tuple[Json, str, inspect.Parameter]]:
+    """Each argument that is shown: the dictionary that holds it, its name there, and its parameter."""
     for name, parameter in signature.parameters.items():
         if name in omit:
             continue
         if parameter.kind is inspect.Parameter.VAR_KEYWORD:
             # Each stands under its own name, where policy and masking look for it.
-            yield from ((values[name], keyword) for keyword in values[name])
+            yield from ((values[name], keyword, parameter) for keyword in values[name])
         else:
-            yield values, name
+            yield values, name, parameter

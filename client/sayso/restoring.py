@@ -2,13 +2,15 @@
 
 import copy
 import dataclasses
+import inspect
 from collections import deque
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from datetime import date, datetime, time
 from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
-from typing import Any
+from types import SimpleNamespace, UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from sayso.digest import canonical
 from sayso.errors import NotApproved
@@ -22,6 +24,28 @@ def restore(original: Any, approved: Any, name: str) -> Any:
     except Exception as error:  # A type's own validation may raise anything, and its text may quote the value.
         kind = type(original).__qualname__
         raise NotApproved(f"The argument {name!r} was edited to a value that a {kind} cannot hold as it is.") from error
+
+
+def restore_fraction(approved: float, parameter: inspect.Parameter, function: Callable[..., Any], name: str) -> Any:
+    """For a whole number that was edited to a fraction. Only the annotation can tell if the function takes one."""
+    kinds = _annotated_types(parameter, function)
+    if any(kind in kinds for kind in (float, Any, object, parameter.empty)):
+        return approved
+    if Decimal in kinds:
+        return Decimal(repr(approved))
+    raise NotApproved(
+        f"The argument {name!r} was edited to a fraction, and is not annotated as a float or a Decimal. "
+        'To keep edits whole, declare it an "integer" in the tool\'s params.'
+    )
+
+
+def _annotated_types(parameter: inspect.Parameter, function: Callable[..., Any]) -> tuple[Any, ...]:
+    alone = SimpleNamespace(__annotations__={"it": parameter.annotation})  # Another's annotation may not resolve.
+    try:
+        hint = get_type_hints(alone, getattr(inspect.unwrap(function), "__globals__", {}))["it"]
+    except Exception:  # An annotation in quotes is code, which may raise anything.
+        return ()
+    return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
 
 
 def _like(original: Any, edited: Any) -> Any:

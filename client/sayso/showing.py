@@ -22,6 +22,7 @@ from sayso.errors import InvalidRequest
 
 _LARGEST_EXACT_NUMBER = 2**53 - 1
 _MAX_DEPTH = 32
+_MOST_PLAIN_DIGITS = 40
 SHOWN_AS_TEXT = (Decimal, Fraction, UUID, timedelta, IPv4Address, IPv4Network, IPv6Address, IPv6Network)
 
 
@@ -42,6 +43,8 @@ def show(value: Any, place: str, depth: int = 0) -> Any:
         return value.isoformat()
     if isinstance(value, bytes | bytearray):
         return repr(bytes(value))
+    if isinstance(value, Decimal) and abs(value.adjusted()) <= _MOST_PLAIN_DIGITS:
+        return f"{value:f}"  # `str` may write 1E+3, which the gate takes for no amount.
     if isinstance(value, SHOWN_AS_TEXT) or is_pydantic(value, "AnyUrl", "SecretStr", "SecretBytes"):
         return str(value)
     if (fields := fields_of(value)) is not None:

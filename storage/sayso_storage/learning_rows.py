@@ -1,5 +1,6 @@
 """How decisions and pattern entries are stored. What people wrote is encrypted, in the column `content`."""
 
+from decimal import Decimal
 from typing import Any
 
 import asyncpg
@@ -21,7 +22,7 @@ class DecisionContent(msgspec.Struct, frozen=True):
 class EntryContent(msgspec.Struct, frozen=True):
     name: str = ""
     workspace: str | None = None
-    amount: float | None = None
+    amount: Decimal | None = None
     workflow: str | None = None
     flags: tuple[str, ...] = ()
     runs_code: bool = False

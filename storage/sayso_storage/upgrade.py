@@ -65,8 +65,7 @@ def _decision(key: DataKey, row: asyncpg.Record) -> tuple[object, ...]:
 
 
 def _entry(key: DataKey, row: asyncpg.Record) -> tuple[object, ...]:
-    # Not strict, because Postgres writes an infinite amount as text.
-    return (encrypt_entry(key, row["key"], msgspec.json.decode(row["content"], type=EntryContent, strict=False)),)
+    return (encrypt_entry(key, row["key"], msgspec.json.decode(row["content"], type=EntryContent)),)
 
 
 class _Conversion(NamedTuple):

@@ -16,6 +16,9 @@ CONFIG = f"""{PEOPLE}
 effect = "purchase"
 editable = {{ amount = "true", order = "true" }}
 release = ["payments"]
+[tools.pay]
+amount_arg = "amount"
+editable = {{ amount = "true" }}
 [credentials.payments]
 value = "payments-secret"
 requesters = ["agent"]
@@ -61,6 +64,22 @@ async def test_an_edit_runs_in_its_own_type_with_credentials_and_the_original_as
     assert (raised.value.status, raised.value.comment) == ("replan", "It is already refunded")
     with pytest.raises(TypeError, match="from the gate"):
         await refund(Decimal(1), credentials={})
+
+
+async def test_a_whole_amount_edited_to_a_fraction_runs_only_if_the_annotation_takes_one(gate, agent):
+    async def edited_call(**annotations):
+        async def pay(amount):
+            return amount
+
+        pay.__annotations__ = annotations
+        call = start(agent.guard(tool="pay")(pay), 50)
+        await edit_and_approve(gate, await pending_request(gate, call), amount=49.99)
+        return await call
+
+    assert await edited_call() == await edited_call(amount=float | None) == 49.99
+    assert await edited_call(amount="Decimal") == Decimal("49.99")
+    with pytest.raises(NotApproved, match="edited to a fraction"):
+        await edited_call(amount=int)
 
 
 async def test_an_edit_that_the_type_cannot_hold_is_withdrawn_unclaimed(gate, agent):

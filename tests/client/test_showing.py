@@ -52,6 +52,7 @@ class Order(pydantic.BaseModel):
         (datetime(2027, 1, 2, 3, 4, tzinfo=UTC), "2027-01-02T03:04:00+00:00"),
         (timedelta(hours=2), "2:00:00"),
         (Decimal("19.90"), "19.90"),
+        (Decimal("1E+3"), "1000"),
         (UUID(int=1), "00000000-0000-0000-0000-000000000001"),
         (Speed.FAST, "fast"),
         (Mode.DELETE, "DELETE"),

@@ -152,7 +152,8 @@ async def test_each_class_unlocks_at_its_threshold_and_no_further(project, taugh
 async def test_an_amount_never_passes_above_the_largest_approved_or_with_another_sign(project):
     await project.teach(credit(10), 4)
     await project.teach(credit(30), 1)
-    assert [await project.passes(credit(amount)) for amount in (30, 30.01, -5, "5")] == [True, False, False, False]
+    passes = {30: True, "30.00": True, 30.01: False, "30." + "0" * 30 + "1": False, -5: False, "5 EUR": False}
+    assert {amount: await project.passes(credit(amount)) for amount in passes} == passes
 
 
 @pytest.mark.parametrize("call", [read, lambda name: shell(f"ls {name}"), lambda name: ("write_file", {"path": name})])

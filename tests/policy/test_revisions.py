@@ -38,7 +38,7 @@ async def test_an_edit_is_a_new_revision_that_needs_its_own_approval(gate):
     [
         *(({name: "x"}, "not_editable") for name in ("order", "tool", "extra")),
         ({"amount": 60, "order": "B2"}, "not_editable"),
-        *(({"amount": odd}, "wrong_type") for odd in ("60", True, None, 59.5, [60])),
+        *(({"amount": odd}, "wrong_type") for odd in ("60 EUR", "1e2", True, None, [60])),
         ({"notify": 0}, "wrong_type"),
         ({"note": 5}, "wrong_type"),
         ({"note": "⟦masked⟧"}, "masked_value"),
@@ -170,3 +170,17 @@ async def test_only_the_next_plan_of_a_workflow_shows_the_feedback_and_what_chan
     assert "Feedback: Half will do" in answer
     assert "amount: 200 → 100" in answer
     assert "Half will do" not in elsewhere + later
+
+
+async def test_params_bind_a_request_its_revisions_and_its_edits(gate, change_policy):
+    await change_policy(
+        "[tools.deploy]",
+        '[tools.pay]\nparams = { amount = "number" }\neditable = { amount = "new <= old" }\n[tools.deploy]',
+    )
+    misfit = {"action": {"tool": "pay", "args": {}}}
+    assert (await gate.call("agent", "POST", "/v1/requests", misfit)).refusal == (422, "bad_args")
+    request = await gate.ask("pay", {"amount": "50.00"})
+    revised = await gate.call("agent", "POST", f"/v1/requests/{request['id']}/revisions", misfit | {"revision": 1})
+    assert revised.refusal == (422, "bad_args")
+    assert (await edit(gate, request, amount="1e1")).refusal == (422, "wrong_type")
+    assert (await edit(gate, request, amount=9.99)).expect(200)["action"]["args"] == {"amount": "9.99"}

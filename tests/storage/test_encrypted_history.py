@@ -1,6 +1,7 @@
 """Nothing that people wrote can be read without the keys, and no rotation of them loses it."""
 
 import asyncio
+from decimal import Decimal
 
 import pytest
 
@@ -124,7 +125,9 @@ async def test_plain_rows_are_encrypted_once_despite_a_crash_and_rival_replicas(
         events = await database.fetch("SELECT kind, request_id, content, commitment FROM audit_events")
         assert [fits(database.data_key, *event) for event in events] == [True] * ROWS
         entries = (await learning.EntryStore(database).look_up([b"k"]))[b"k"]
-        assert {(e.workspace, e.amount, e.workflow) for e in entries} == {("/srv/clinic", 0.1 + 0.2, "night-round")}
+        assert {(e.workspace, e.amount, e.workflow) for e in entries} == {
+            ("/srv/clinic", Decimal(repr(0.1 + 0.2)), "night-round")
+        }
         await database.fetch("CHECKPOINT")
         assert found_in(await database.value(FILES), ["agent", *WORDS]) == ["agent"]  # dead rows included
 

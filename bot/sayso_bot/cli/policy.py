@@ -75,12 +75,18 @@ def explain(
 
     TOOL is a tool's name, or a whole action as JSON. A VALUE is read as JSON if it is JSON, and else as text.
     """
+    from sayso_gate.model.errors import Invalid
+    from sayso_gate.rules.params import require_fit
     from sayso_gate.rules.policy.assess import assess_new
     from sayso_gate.rules.policy.limits import charges_of
 
     config = load_policy(config_file(config_path)).with_implied_requester()
     action = _read_action(tool, pairs, target=target, workspace=workspace)
     requester = _requester(config, requester)
+    try:
+        require_fit(config.tool(action.tool).params, action.args)
+    except Invalid as refusal:
+        raise Failure(str(refusal)) from None
     for_learning = assessment = assess_new(config, requester, action, on_behalf_of)
     if assessment.verdict == "ask" and assessment.may_reach_ruled:  # people get it on the route of that rule
         unchecked = assess_new(config, requester, action, on_behalf_of, for_people=True)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from decimal import Decimal
 from enum import StrEnum
 
 from msgspec import Struct
@@ -59,7 +60,7 @@ class PatternEntry(Struct, frozen=True, kw_only=True):
     requester: str | None = None
     workspace: str | None = None
     request_id: str | None = None
-    amount: float | None = None
+    amount: Decimal | None = None
     workflow: str | None = None  # of a grant for one run
     until: datetime | None = None
     signature: bytes | None = None  # of a grant

@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 from sayso_gate.model.json import Json
+from sayso_gate.rules.numbers import args_readings, is_number
 
 if TYPE_CHECKING:  # the review commands import this module, and pydantic would double their start
     from sayso_gate.rules.config.conditions import Condition
@@ -25,12 +26,21 @@ _METHODS = {"startsWith": "start with", "endsWith": "end with", "contains": "con
 _SIZES = ("size(new)", "new.size()")
 
 
-def in_words(bound: Condition, name: str, asked: Json, shown: Json, *, broken_by: Json | None = None) -> str:
+def in_words(
+    bound: Condition,
+    name: str,
+    asked: Json,
+    shown: Json,
+    amounts: Collection[str] = (),
+    *,
+    broken_by: Json | None = None,
+) -> str:
     """All of the bound, or only the clauses that some facts break. It is empty if any value will do.
 
     `asked` are the requester's values, and `shown` the masked arguments. No figure comes from a masked one.
     """
-    figures: Json = {"args": {key: value for key, value in shown.items() if _is_number(value)}}
+    asked, shown = (args_readings(args, amounts)[0]["args"] for args in (asked, shown))
+    figures: Json = {"args": {key: value for key, value in shown.items() if is_number(value)}}
     if name in figures["args"]:
         figures["old"] = asked.get(name, shown[name])
     unit = " characters" if isinstance(shown.get(name), str) else " items"
@@ -100,7 +110,3 @@ def _figure(bound: Condition, expression: str, figures: Json) -> str | None:
 def _quoted(clause: str) -> str:
     legend = ", where old is what the requester asked for" if re.search(r"\bold\b", clause) else ""
     return f"Must meet {clause}{legend}"
-
-
-def _is_number(value: object) -> bool:
-    return type(value) in (int, float)

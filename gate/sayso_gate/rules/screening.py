@@ -7,6 +7,7 @@ from sayso_gate.model.disk_checks import DiskChecks
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.learning.classify import cover, reach_of_read
 from sayso_gate.rules.learning.patterns import Unlearnable
+from sayso_gate.rules.params import require_fit
 from sayso_gate.rules.policy.assess import assess
 from sayso_gate.rules.policy.limits import charges_of
 
@@ -21,6 +22,7 @@ class Screening(Struct, frozen=True, omit_defaults=True):
 
 
 def screen(config: Config, requester: str, action: Action) -> Screening:
+    require_fit(config.tool(action.tool).params, action.args)
     if charges_of(config, requester, action):  # only a claim is charged, so a limit can count nothing but requests
         return Screening(clear=False)
     assessment = assess(config, requester, action)

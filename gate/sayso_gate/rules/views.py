@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from sayso_gate.model.request import Request, Status, Verb
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.bounds import in_words
+from sayso_gate.rules.edits import amounts_in_bounds
 from sayso_gate.rules.masking.contents import Shown
 from sayso_gate.rules.titles import filled_title
 
@@ -119,8 +120,13 @@ def editable_args(request: Request, config: Config) -> dict[str, str]:
 def _bounds(request: Request, config: Config, shown: Shown) -> dict[str, str]:
     if request.contents is None:
         return {}
-    bounds, asked = config.tool(request.contents.action.tool).editable, request.contents.unedited
-    return {name: in_words(bounds[name], name, asked, shown.action["args"]) for name in editable_args(request, config)}
+    action, asked = request.contents.action, request.contents.unedited
+    tool = config.tool(action.tool)
+    amounts = amounts_in_bounds(tool, action.args | asked)
+    return {
+        name: in_words(tool.editable[name], name, asked, shown.action["args"], amounts)
+        for name in editable_args(request, config)
+    }
 
 
 def _next_asked(request: Request, config: Config) -> list[str]:

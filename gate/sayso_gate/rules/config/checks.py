@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 from sayso_gate.model.request import Automatic
 from sayso_gate.rules.config.model import LOCAL_REQUESTER, ChannelSettings, Config, Group, Route
-from sayso_gate.rules.config.policy import Limit, Rule
+from sayso_gate.rules.config.policy import Limit, Rule, Tool
 
 Mistake = tuple[str, str]
 KnownChannels = Mapping[str, type[ChannelSettings]]
@@ -106,6 +106,18 @@ def _named_entries(table: str, entries: Sequence[Rule | Limit], config: Config) 
             yield place, f"there is no [routes.{entry.route}]; add it or name another"
 
 
+def _undeclared_args(place: str, tool: Tool) -> Iterator[Mistake]:
+    if tool.params is None:
+        return
+    for key in ("amount_arg", "path_arg", "command_arg", "secret_args", "editable", "learn_by"):
+        named = getattr(tool, key) or ()
+        for name in [named] if isinstance(named, str) else named:
+            if name not in tool.params:
+                yield f"{place}.params", f"{key} names {name}, which is not among them; add it or mend the name"
+    if tool.amount_arg and tool.type_of(tool.amount_arg) == "boolean":
+        yield f"{place}.params", f'{tool.amount_arg} is the amount_arg; make it a "number" or an "integer"'
+
+
 def _policy(config: Config) -> Iterator[Mistake]:
     yield from _named_entries("rules", config.rules, config)
     yield from _named_entries("limits", config.limits, config)
@@ -113,6 +125,7 @@ def _policy(config: Config) -> Iterator[Mistake]:
         if limit.sum is None and limit.max != int(limit.max):
             yield f"limits[{number}].max", 'without `sum` it counts calls; write a whole number, or add sum = "amount"'
     for name, tool in config.tools.items():
+        yield from _undeclared_args(f"tools.{name}", config.tool(name))
         for credential in tool.release:
             if credential not in config.credentials:
                 yield f"tools.{name}.release", f"there is no [credentials.{credential}]; add it or mend the name"

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
 
+from sayso_gate.rules.numbers import UNREADABLE
+
 if TYPE_CHECKING:
     import cel_expr_python.cel as cel
 
@@ -56,7 +58,7 @@ class Expression:
     def value_of(self, part: str, facts: Mapping[str, Any]) -> object:
         """What a part of the source comes to, or None if it cannot be evaluated alone."""
         try:
-            result = _program(part, self._variables).eval(data=facts)
+            result = _program(part, self._variables).eval(data=_readable_by(part, facts))
             return None if result.type().name() == "ERROR" else result.plain_value()
         except (RuntimeError, ValueError):
             return None
@@ -69,10 +71,18 @@ class Condition(Expression):
     def holds(self, facts: Mapping[str, Any]) -> bool | None:
         """None if it cannot be evaluated, as when it uses a variable that `facts` leaves out."""
         try:
-            result = self._program.eval(data=facts)
+            result = self._program.eval(data=_readable_by(self.source, facts))
         except (RuntimeError, ValueError):
             return None
         return bool(result.value()) if result.type().name() == "BOOL" else None  # an error comes back as a value
+
+
+def _readable_by(source: str, facts: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Without `args` if the source names an unreadable amount, which `!=` and `double` would otherwise take."""
+    for name in map(re.escape, facts.get(UNREADABLE, ())):
+        if re.search(rf"""\.\s*{name}\b|\[\s*["']{name}["']""", source):
+            return {variable: fact for variable, fact in facts.items() if variable != "args"}
+    return facts
 
 
 @lru_cache(maxsize=1024)

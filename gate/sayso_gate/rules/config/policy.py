@@ -7,8 +7,10 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from sayso_gate.model.amounts import amount_of
+from sayso_gate.model.json import Json
 from sayso_gate.rules.config.conditions import EditBound, RuleCondition, RuleValue
 from sayso_gate.rules.config.values import Duration, Secret, Section
+from sayso_gate.rules.params import check_type, type_in
 from sayso_gate.rules.titles import check_title
 
 _ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
@@ -29,6 +31,7 @@ class Tool(Section):
     effect: Annotated[Effect, _ANY_CASE] | None = None
     reversible: bool | None = None
     sensitivity: Annotated[Sensitivity, _ANY_CASE] = "normal"
+    params: dict[str, Annotated[str, AfterValidator(check_type), _ANY_CASE]] | None = None  # none: any arguments
     amount_arg: str | None = None
     path_arg: str | None = None
     command_arg: str | None = None
@@ -44,6 +47,18 @@ class Tool(Section):
     def is_reversible(self) -> bool:
         """Unless the operator says so, only a read can be taken back."""
         return self.effect == "read" if self.reversible is None else self.reversible
+
+    @property
+    def amount_args(self) -> tuple[str, ...]:
+        """The arguments in which decimal text stands for a number."""
+        numbers = (name for name in self.params or () if self.type_of(name) == "number" and name != self.amount_arg)
+        return (self.amount_arg, *numbers) if self.amount_arg else tuple(numbers)
+
+    def amount_in(self, args: Json) -> Decimal | None:
+        return amount_of(args.get(self.amount_arg)) if self.amount_arg else None
+
+    def type_of(self, name: str) -> str | None:
+        return type_in(self.params[name]) if self.params and name in self.params else None
 
 
 class Rule(Section):

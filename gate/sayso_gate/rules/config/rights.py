@@ -81,7 +81,7 @@ def _leaves(
         for name, field in type(value).model_fields.items():
             inner = place if name == "chat_ids" else (*place, name)  # the file has `slack = …` in the table itself
             yield from _leaves(inner, getattr(value, name), getattr(value, name) == field.default)
-    elif isinstance(value, Mapping):
+    elif isinstance(value, Mapping) and (value or place[-1] != "params"):  # `params = {}` forbids all arguments
         for name, item in value.items():
             yield from _leaves((*place, name), item, False)
     elif isinstance(value, tuple) and value and isinstance(value[0], BaseModel):

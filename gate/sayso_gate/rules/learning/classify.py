@@ -27,7 +27,7 @@ from sayso_gate.rules.learning.patterns import (
 )
 from sayso_gate.rules.learning.sandbox import SANDBOX_ARGS, leaves_sandbox
 from sayso_gate.rules.learning.searches import filter_of_tool
-from sayso_gate.rules.policy.assess import Assessment, amount_of
+from sayso_gate.rules.policy.assess import Assessment
 from sayso_gate.rules.policy.paths import path_risk, resolve, usable_workspace, write_risk
 from sayso_gate.rules.policy.targets import looks_like_path, target_risk
 from sayso_gate.rules.policy.touched import (
@@ -214,7 +214,7 @@ def _written(tool: Tool, action: Action, paths: tuple[str, ...]) -> DiskChecks:
 
 def _by_arguments(tool: Tool, action: Action) -> Pattern:
     args, name = action.args, action.tool
-    amount = amount_of(tool, args)
+    amount = tool.amount_in(args)
     if tool.amount_arg and amount is None:
         raise Unlearnable("its amount is missing or not a number")
     if tool.effect == "write" and tool.learn_by:

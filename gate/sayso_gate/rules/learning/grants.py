@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
+from sayso_gate.model.amounts import amount_of
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import EntryKind, PatternEntry
 from sayso_gate.model.request import AllowedCommand, Always, Verb
@@ -77,7 +78,10 @@ def renewed(keys: Keys, grant: PatternEntry, now: datetime) -> PatternEntry | No
 
 
 def grant_signature(keys: Keys, grant: PatternEntry) -> bytes:
-    return keys.lookup_hash("grant", grant.key, grant.reviewer, grant.workflow, grant.until, grant.amount, *grant.flags)
+    # An amount is signed as a float wherever that is exact, since stored grants were signed so.
+    is_exact = grant.amount is not None and amount_of(float(grant.amount)) == grant.amount
+    amount = float(grant.amount or 0) if is_exact else grant.amount
+    return keys.lookup_hash("grant", grant.key, grant.reviewer, grant.workflow, grant.until, amount, *grant.flags)
 
 
 def _signed(keys: Keys, grant: PatternEntry) -> PatternEntry:

@@ -4,6 +4,7 @@ import hmac
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from decimal import Decimal
 
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import EVERYONE, RECENT_DECISIONS, Entries, EntryKind, PatternEntry, id_of
@@ -25,7 +26,7 @@ class Tally:
     rejected: int = 0
     edited: int = 0
     streak: int = 0  # approvals since anyone last rejected or edited
-    largest_amount: float = 0  # in that streak
+    largest_amount: Decimal = Decimal(0)  # in that streak
     last_at: datetime | None = None
     refused_at: datetime | None = None  # by anyone
 
@@ -64,9 +65,9 @@ def tally(entries: Sequence[PatternEntry], reviewer: str, now: datetime) -> Tall
             if entry.kind is EntryKind.APPROVED:
                 record.approved += 1
                 record.streak += 1
-                record.largest_amount = max(record.largest_amount, entry.amount or 0)
+                record.largest_amount = max(record.largest_amount, entry.amount or Decimal(0))
         if entry.kind in REFUSALS:
-            record.streak, record.largest_amount, record.refused_at = 0, 0, entry.at
+            record.streak, record.largest_amount, record.refused_at = 0, Decimal(0), entry.at
     return _unless_lapsed(record, now)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from decimal import Decimal
 
 from sayso.digest import canonical
 from sayso.disk import all_beneath
@@ -24,7 +25,7 @@ from sayso_gate.rules.learning.patterns import (
     Threshold,
     Unlearnable,
 )
-from sayso_gate.rules.policy.assess import Assessment, amount_of
+from sayso_gate.rules.policy.assess import Assessment
 from sayso_gate.rules.policy.paths import project_of
 from sayso_gate.rules.policy.targets import target_of
 
@@ -47,7 +48,7 @@ class PatternMatch:
     coverage: Coverage
     patterns: tuple[ScopedPattern, ...]  # each must be unlocked
     all_readers: ScopedPattern | None  # unlocks the shell readers among them at once
-    amount: float | None
+    amount: Decimal | None
     action_key: bytes  # recorded when this very action is refused
     switch_keys: tuple[bytes, ...]  # recorded by someone who wants to be asked, always, for this tool or a pattern
     gap: str | None = None  # why the rest of a shell line always asks, if the patterns cover only some of it
@@ -127,7 +128,7 @@ def match_patterns(config: Config, keys: Keys, requester: str, assessment: Asses
         return ScopedPattern(key, pattern, threshold_of(tool, pattern.family), grant_key)
 
     reads = any(pattern.family is Family.SHELL_READER for pattern in coverage.patterns)
-    amount = amount_of(tool, action.args) if tool.learn_by else None
+    amount = tool.amount_in(action.args) if tool.learn_by else None
     return PatternMatch(
         tool=name,
         requester=requester,
@@ -135,7 +136,7 @@ def match_patterns(config: Config, keys: Keys, requester: str, assessment: Asses
         coverage=coverage,
         patterns=tuple(map(scoped, dict.fromkeys(coverage.patterns))),
         all_readers=scoped(ALL_SHELL_READERS) if reads else None,
-        amount=None if amount is None else abs(amount),
+        amount=None if amount is None else amount.copy_abs(),
         action_key=keys.lookup_hash("refused action", requester, workspace, name, _essence(tool, action)),
         switch_keys=(
             *switch_keys(keys, name, coverage.patterns),

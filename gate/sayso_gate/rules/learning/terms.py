@@ -1,5 +1,6 @@
 """What each kind of grant covers, in the words that cards and listings share."""
 
+from sayso_gate.model.amounts import plain_digits
 from sayso_gate.model.learning import PatternEntry
 from sayso_gate.rules.learning.patterns import Family
 
@@ -20,6 +21,6 @@ def covered_by(grant: PatternEntry, arguments: str | None = None) -> str:
         return TOOL_COVERS
     if not (grant.is_standing_grant and grant.family == Family.COMMAND):
         what = label_of(grant.name, arguments)
-        return f"{what}, up to {grant.amount:.15g}" if grant.amount else what
+        return f"{what}, up to {plain_digits(grant.amount)}" if grant.amount else what
     flags = f"harmless flags and {' '.join(grant.flags)}" if grant.flags else "harmless flags"
     return f"{grant.name}, with paths in the project, {flags}" + (f"; it {RUNS_CODE}" if grant.runs_code else "")

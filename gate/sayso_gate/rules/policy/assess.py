@@ -17,6 +17,7 @@ from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.model import DEFAULT_ROUTE
 from sayso_gate.rules.config.policy import ANNOTATED_READ, BUILT_IN_TOOLS, Rule, Sensitivity, Tool, Verdict
 from sayso_gate.rules.learning.sandbox import leaves_sandbox
+from sayso_gate.rules.numbers import args_readings, is_number
 from sayso_gate.rules.policy.allowing import command_arg_of, commands_in, shortfall, with_arg
 from sayso_gate.rules.policy.path_rules import Finding, path_rule
 from sayso_gate.rules.policy.paths import resolve
@@ -129,11 +130,6 @@ def assess_new(
     return replace(assessment, verdict="deny", reasons=(why,), cause="unknown_on_behalf_of")
 
 
-def amount_of(tool: Tool, args: Json) -> int | float | None:
-    amount = args.get(tool.amount_arg) if tool.amount_arg else None
-    return amount if isinstance(amount, int | float) and not isinstance(amount, bool) else None
-
-
 def declared_tool(config: Config, requester: str, name: str, risk: Risk | None) -> Tool:
     """A trusted requester's word that a tool only reads counts where the operator has said nothing of that tool."""
     is_trusted = requester in config.requesters and config.requesters[requester].trust_annotations
@@ -157,19 +153,24 @@ def readings_of(
     """The facts that rules see: first the operator's reading, then any that the requester's own words add."""
     facts: dict[str, Any] = {
         "tool": action.tool,
-        "args": action.args,
         "requester": requester,
         "on_behalf_of": on_behalf_of or "",
         "effect": declared.effect or "unknown",
     }
-    if (amount := amount_of(declared, action.args)) is not None:
-        facts["amount"] = amount
+    arguments = args_readings(action.args, declared.amount_args)
+    for reading in arguments:
+        if is_number(amount := reading["args"].get(declared.amount_arg)):
+            reading["amount"] = amount
     # None stands for a path that cannot be read, which the requester's `target` cannot make up for.
     targets = dict.fromkeys([target_of(declared, action), *filter(None, [action.target])])
     tools = (declared, _raised(declared, risk)) if risk else (declared,)
     risks = dict.fromkeys((tool.is_reversible, tool.sensitivity) for tool in tools)
     return [
-        facts | {"reversible": reversible, "sensitivity": sensitivity} | ({} if target is None else {"target": target})
+        facts
+        | reading
+        | {"reversible": reversible, "sensitivity": sensitivity}
+        | ({} if target is None else {"target": target})
+        for reading in arguments
         for target in targets
         for reversible, sensitivity in risks
     ]
@@ -239,7 +240,7 @@ def _risks(tool: Tool, action: Action) -> tuple[str, ...]:
         harmless and _opens_live_shell(tool, action) and Danger.OPENS_LIVE_SHELL.line,
         tool.reversible is False and "It cannot be undone",
         tool.sensitivity == "high" and "Its data is highly sensitive",
-        tool.amount_arg and amount_of(tool, action.args) is None and "Its amount is missing or not a number",
+        tool.amount_arg and tool.amount_in(action.args) is None and "Its amount is missing or not a number",
         (harmless or tool.path_arg) and target_risk(tool, action),
         harmless and FOUND_ON_DISK in action.preconditions and "The requester found a problem with its path",
         tool.release and "It releases a credential",

@@ -24,7 +24,9 @@ def charges_of(
     tool = declared_tool(config, requester, action.tool, risk)
     readings = readings_of(requester, action, on_behalf_of, tool, risk)
     limits = (limit for limit in config.limits if _applies(limit, readings, command_arg_of(tool, action)))
-    return tuple(_charge(limit, tool, readings[0]) for limit in sorted(limits, key=lambda limit: limit.name))
+    return tuple(
+        _charge(limit, tool, action.args, readings[0]) for limit in sorted(limits, key=lambda limit: limit.name)
+    )
 
 
 def _applies(limit: Limit, readings: Sequence[Json], command_arg: str | None) -> bool:
@@ -37,13 +39,13 @@ def _applies(limit: Limit, readings: Sequence[Json], command_arg: str | None) ->
     return any(limit.when.holds(with_arg(facts, command_arg, text)) for facts in readings for text in commands)
 
 
-def _charge(limit: Limit, tool: Tool, facts: Json) -> Charge:
+def _charge(limit: Limit, tool: Tool, args: Json, facts: Json) -> Charge:
     sent = limit.per.value(facts) if limit.per else ""
     per = _as_compared(sent) if limit.per else ""
     return Charge(
         limit=limit.name,
         counts_calls=limit.sum is None,
-        amount=_amount(limit, tool, facts),
+        amount=_amount(limit, tool, args, facts),
         per=per,
         per_as_sent=sent.strip() if isinstance(sent, str) else per or "",
         max=limit.max,
@@ -53,12 +55,13 @@ def _charge(limit: Limit, tool: Tool, facts: Json) -> Charge:
     )
 
 
-def _amount(limit: Limit, tool: Tool, facts: Json) -> Decimal | None:
+def _amount(limit: Limit, tool: Tool, args: Json, facts: Json) -> Decimal | None:
     if limit.sum is None:
         return Decimal(1)
-    # CEL has no decimals, so the tool's own amount is read from its argument, to the last digit.
-    is_the_tools = limit.sum.source.strip() == "amount" and tool.amount_arg
-    amount = amount_of(facts["args"].get(tool.amount_arg) if is_the_tools else limit.sum.value(facts))
+    # CEL has no decimals, so a sum that only names an amount is read from its argument, to the last digit.
+    by_source = {"amount": tool.amount_arg} | {f"args.{name}": name for name in tool.amount_args}
+    name = by_source.get(limit.sum.source.strip())
+    amount = amount_of(args.get(name) if name else limit.sum.value(facts))
     return None if amount is None or amount < 0 else amount.copy_abs()  # which drops the sign of -0
 
 

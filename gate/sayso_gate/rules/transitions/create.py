@@ -13,6 +13,7 @@ from sayso_gate.model.lifecycle import born
 from sayso_gate.model.request import Agent, Automatic, Contents, Request, Risk, Status
 from sayso_gate.rules.config import Caller
 from sayso_gate.rules.learning.classify import reach_of_read
+from sayso_gate.rules.params import require_fit
 from sayso_gate.rules.policy.assess import Assessment, assess_new
 from sayso_gate.rules.policy.routing import obstacle_on
 from sayso_gate.rules.transitions.callbacks import callback_jobs, require_allowed
@@ -49,6 +50,7 @@ def assess_asked(context: Context, asked: Asked, *, for_people: bool = False) ->
     if asked.contents.callback_url is not None:
         require_allowed(context.config, asked.caller.name, asked.contents.callback_url)
     action = asked.contents.action
+    require_fit(context.config.tool(action.tool).params, action.args)
     return assess_new(context.config, asked.caller.name, action, asked.on_behalf_of, asked.risk, for_people=for_people)
 
 

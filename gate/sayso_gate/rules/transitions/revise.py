@@ -13,6 +13,7 @@ from sayso_gate.model.request import Contents, Request, Texts
 from sayso_gate.rules.dangers import dangers_of
 from sayso_gate.rules.masking.contents import mask_contents
 from sayso_gate.rules.masking.history import brief_of
+from sayso_gate.rules.params import require_fit
 from sayso_gate.rules.policy.assess import Assessment, assess
 from sayso_gate.rules.policy.limits import charges_of
 from sayso_gate.rules.policy.routing import obstacle_on, quorum_on, route_now
@@ -85,6 +86,7 @@ def next_revision(context: Context, request: Request, move: Move, contents: Cont
     config = context.config
     if request.revision >= MOST_REVISIONS:
         raise Invalid("too_many_revisions", f"A request has {MOST_REVISIONS} revisions at most. Send a new one.")
+    require_fit(config.tool(contents.action.tool).params, contents.action.args)
     assessment = assess(config, request.requester, contents.action, request.on_behalf_of, request.risk, for_people=True)
     charges = charges_of(config, request.requester, contents.action, request.on_behalf_of, request.risk)
     assessment = limited(context, assessment, exceeded(context, charges))

@@ -1,0 +1,49 @@
+"""A tool's `params`: the arguments that it takes, each with its type."""
+
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from sayso_gate.model.amounts import amount_of
+from sayso_gate.model.errors import Invalid
+from sayso_gate.model.json import Json
+
+_OPTIONAL = "?"
+_MOST_CAUSES = 10
+_TYPES: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "string": ("text", lambda value: isinstance(value, str)),
+    "integer": ("a whole number", lambda value: type(value) is int or (type(value) is float and value.is_integer())),
+    "number": ('a number, or decimal text such as "12.50"', lambda value: amount_of(value) is not None),
+    "boolean": ("true or false", lambda value: isinstance(value, bool)),
+}
+
+
+def check_type(written: str) -> str:
+    if type_in(written) not in _TYPES:
+        raise ValueError(f'the types are {", ".join(_TYPES)}; mark an optional one like "string{_OPTIONAL}"')
+    return written
+
+
+def type_in(written: str) -> str:
+    return written.removesuffix(_OPTIONAL)
+
+
+def require_fit(params: Mapping[str, str] | None, args: Json) -> None:
+    """Refuses arguments that are missing, unknown or of another type. A tool without `params` takes any."""
+    if params is not None and (misfits := dict(islice(_misfits(params, args), _MOST_CAUSES))):
+        causes = "; ".join(f"{name} {cause}" for name, cause in misfits.items())
+        raise Invalid("bad_args", f"The arguments do not fit the tool's params: {causes}.", field=next(iter(misfits)))
+
+
+def _misfits(params: Mapping[str, str], args: Json) -> Iterator[tuple[str, str]]:
+    for name, written in params.items():
+        if written.endswith(_OPTIONAL) and args.get(name) is None:
+            continue
+        wanted, fits = _TYPES[type_in(written)]
+        if name not in args:
+            yield name, "is missing"
+        elif not fits(args[name]):
+            yield name, f"must be {wanted}"
+    for name in args:
+        if name not in params:
+            yield name[:80], f"is unknown (it takes {', '.join(params) or 'none'})"
