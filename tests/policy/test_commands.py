@@ -63,7 +63,7 @@ def test_a_surprising_rule_is_a_warning(sayso_policy, policy_file, text, warning
     ("words", "expected"),
     [
         (["refund", "amount=5", "order=A1"], ["allow", None, "small refunds"]),
-        (["refund", 'amount="5"'], ["ask", "pair", "large refunds"]),
+        (["refund", "amount=1,200"], ["ask", "pair", "large refunds"]),
         (['{"tool": "refund", "args": {"amount": 5, "order": "X1"}}'], ["deny", None, "frozen orders"]),
         (["read_file", "path=a.py", "--workspace", "/srv/app"], ["allow", None, None]),
         (["grant", "role=guest"], ["deny", None, "grants"]),

@@ -180,7 +180,7 @@ async def test_params_bind_a_request_its_revisions_and_its_edits(gate, change_po
     misfit = {"action": {"tool": "pay", "args": {}}}
     assert (await gate.call("agent", "POST", "/v1/requests", misfit)).refusal == (422, "bad_args")
     request = await gate.ask("pay", {"amount": "50.00"})
-    revised = await gate.call("agent", "POST", f"/v1/requests/{request['id']}/revisions", misfit | {"revision": 1})
+    revised = await gate.call("agent", "POST", f"/v1/requests/{request['id']}/revise", misfit | {"revision": 1})
     assert revised.refusal == (422, "bad_args")
     assert (await edit(gate, request, amount="1e1")).refusal == (422, "wrong_type")
     assert (await edit(gate, request, amount=9.99)).expect(200)["action"]["args"] == {"amount": "9.99"}
