@@ -29,7 +29,7 @@ async def test_the_strictest_rule_wins_even_if_it_cannot_be_evaluated(gate, args
     assert outcome(await gate.ask("refund", args)) == expected
 
 
-@pytest.mark.parametrize("args", [{}, {"Amount": 5}, *({"amount": odd} for odd in ("5", True, None, [5], {"n": 5}))])
+@pytest.mark.parametrize("args", [{}, {"Amount": 5}, *({"amount": odd} for odd in ("5e0", True, None, [5], {"n": 5}))])
 async def test_an_amount_that_is_not_a_number_takes_the_strictest_way(gate, args):
     request = await gate.ask("refund", args)
     assert outcome(request) == ("pending", "large refunds", "pair")
