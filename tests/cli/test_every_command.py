@@ -40,6 +40,7 @@ ON_CONFIGURATION = (
     *("link", "stats", "backup copy", "restore empty", "reviewer add a", "requester add a", "key rotate a"),
     *("reviewer remove a", "requester remove a"),
     *("policy check", "policy explain t", "policy replay empty --workspace /w", "learned list --everyone"),
+    "policy diff empty",
     *("history list --everyone", "audit verify", "audit export", "audit acknowledge --note n"),
 )
 MISTAKES = [

@@ -87,3 +87,21 @@ def test_a_workspace_that_is_too_wide_is_pointed_out(replay):
 )
 def test_explain_says_what_could_be_learned(sayso_policy, words, learning):
     assert f"learning {learning}" in sayso_policy("explain", *words, "--workspace", "/data/x").stdout
+
+
+def test_each_line_is_played_as_its_own_requester_and_person(replay, tmp_path):
+    rule = """[[rules]]\nname = "ann"\nwhen = 'requester == "b" && on_behalf_of == "ann"'\nthen = "deny"\n"""
+    (tmp_path / "policy.toml").write_text(rule)
+    a, b = (json.loads(LS) | {"requester": name} for name in "ab")
+    trace = map(json.dumps, [a, a, a, b, a, b | {"on_behalf_of": "ann"}])
+    assert verdicts(replay(*trace)) == ["ask", "ask", "ask", "ask", "auto", "deny"]
+
+
+def test_of_an_export_only_requests_are_played_and_notes_teach_nothing(replay):
+    row = {"at": "2027-01-01T00:00:00Z", "kind": "created", "request_id": "1", "requester": "a", "risk": {}}
+    write = row | {"tool": "lookup", "args": {"path": "(300 characters)"}, "conceals": True}
+    mail = row | {"tool": "mail", "args": {"body": "(300 characters)"}, "conceals": True}
+    trace = [write, write | {"kind": "claimed"}, row | {"erased": True}, row | {"tool": "drop"}, mail]
+    result = replay(*map(json.dumps, trace))
+    assert verdicts(result) == ["unknown", "unknown", "deny", "ask"]
+    assert "too little of it to learn from" in result.stdout

@@ -1,4 +1,4 @@
-"""`sayso policy`: try a configuration's policy, with no server and no database.
+"""`sayso policy`: try a configuration's policy, with no running gate.
 
 The gate is imported inside the functions, so that `sayso --help` does not load it.
 """
@@ -12,6 +12,7 @@ import click
 
 from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.cli.operator import config_file, config_option, load_policy
+from sayso_bot.cli.policy_diff import diff
 from sayso_bot.cli.replay import replay
 from sayso_bot.cli.terminal import Failure, json_option
 from sayso_gate.model.amounts import plain_digits
@@ -26,9 +27,10 @@ if TYPE_CHECKING:
 
 @click.group()
 def policy() -> None:
-    """Check the policy, or try it on an action or a trace."""
+    """Check the policy, or try it on an action, a trace or history."""
 
 
+policy.add_command(diff)
 policy.add_command(replay)
 
 

@@ -14,6 +14,7 @@ from sayso_gate.model.disk_checks import DiskChecks
 from sayso_gate.model.json import Json
 
 REQUEST_ID = re.compile(r"[0-9a-f]{20}")
+ERASED = "(erased)"  # in place of a name
 
 
 class Status(StrEnum):

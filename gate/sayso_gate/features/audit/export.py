@@ -76,6 +76,8 @@ def _row(event: StoredEvent) -> Json:
     row |= content | row
     if on_behalf_of := event.first_revision.get("on_behalf_of"):
         row["on_behalf_of"] = on_behalf_of
+    if "risk" in event.first_revision:
+        row["risk"] = event.first_revision["risk"]
     if "brief" in revision and revision.get("digest") == content.get("digest"):
         row |= revision["brief"]
         row |= row.pop("texts", {})

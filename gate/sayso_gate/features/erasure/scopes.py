@@ -9,10 +9,8 @@ from msgspec.structs import replace
 from sayso_gate.model.change import Event
 from sayso_gate.model.json import Json
 from sayso_gate.model.lifecycle import amend
-from sayso_gate.model.request import Brief, CardSlot, Request, Status, joint_comment
+from sayso_gate.model.request import ERASED, Brief, CardSlot, Request, Status, joint_comment
 from sayso_storage.erasure import HISTORY_ERASED, Selection
-
-ERASED = "(erased)"  # in place of a name
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class Stats:
     async def report(self, window: str = DEFAULT_WINDOW, reviewer: str | None = None) -> Report:
         """`window` is a duration or the time when it starts. A reviewer gets the routes that name them, whole."""
         config, now = self._rights.config, self._clock.now()
-        since = _start(window, now)
+        since = start_of(window, now)
         erased_before = await horizon.later_than(self._database, since)
         since = erased_before or since
         routes = None if reviewer is None else list(config.first_stages(reviewer))
@@ -62,7 +62,7 @@ class Stats:
         )
 
 
-def _start(window: str, now: datetime) -> datetime:
+def start_of(window: str, now: datetime) -> datetime:
     try:
         return now - parse_duration(window)
     except ValueError:

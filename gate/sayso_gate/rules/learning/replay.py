@@ -1,25 +1,27 @@
 """Runs actions through policy and the learner with no server: one reviewer approves all that is asked."""
 
+import dataclasses
 import secrets
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from typing import Literal
 
 from msgspec.structs import replace
-from pydantic import SecretStr
 
 from sayso_gate.model.action import Action
-from sayso_gate.model.keys import Keys, new_bearer_key
+from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import RECENT_DECISIONS, EntryKind, PatternEntry
 from sayso_gate.model.request import Verb
 from sayso_gate.rules.config import Config
-from sayso_gate.rules.config.model import LOCAL_REQUESTER, Requester
+from sayso_gate.rules.config.model import LOCAL_REQUESTER
+from sayso_gate.rules.hindsight.doubts import assess_past
+from sayso_gate.rules.hindsight.past import PastCall, Unknown
 from sayso_gate.rules.learning.grants import Granting
 from sayso_gate.rules.learning.judge import Judge
 from sayso_gate.rules.learning.matching import match_patterns
 from sayso_gate.rules.learning.patterns import ONLY_BY_GRANT, Unlearnable
-from sayso_gate.rules.policy.assess import assess_new
 
 _REVIEWER = "reviewer"
 _COMMONEST = 8
@@ -27,36 +29,47 @@ _COMMONEST = 8
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    verdict: Literal["allow", "auto", "ask", "deny"]
+    verdict: Literal["allow", "auto", "ask", "deny", "unknown"]
     reason: str
     patterns: tuple[str, ...] = ()
 
 
 class Replay:
-    """One memory, empty at first, of one requester in one workspace. No time passes in it."""
+    """One memory, empty at first. No time passes in it."""
 
-    def __init__(self, config: Config, workspace: str, requester: str | None = None, *, grants: bool = False) -> None:
+    def __init__(
+        self, config: Config, workspace: str | None, requester: str | None = None, *, grants: bool = False
+    ) -> None:
         """With `grants`, the reviewer takes the widest standing grant that each card offers."""
-        if not config.requesters:
-            local = Requester.model_construct(key=SecretStr(new_bearer_key()))
-            config = config.model_copy(update={"requesters": {LOCAL_REQUESTER: local}})
-        self._config = config
+        self.requester = requester or next(iter(config.requesters), LOCAL_REQUESTER)  # of a call that names none
+        self._config_for = cache(config.with_implied_requester)
         self._workspace = workspace
         self._takes = (Verb.TRUST_PROJECT, Verb.ALLOW_ALWAYS) if grants else ()
-        self._requester = requester or next(iter(config.requesters))
         self._keys = Keys([secrets.token_bytes(32)], secrets.token_bytes(32))
         self._now = datetime.now(UTC)
         self._marks: dict[bytes, list[PatternEntry]] = defaultdict(list)
 
-    def play(self, call: Action) -> Outcome:
-        """`call` is an action without its workspace."""
-        args = {"cwd": self._workspace} | call.args if call.tool == "execute" else call.args
-        action = replace(call, args=args, sent_workspace=self._workspace)
-        assessment = assess_new(self._config, self._requester, action)
+    def play(self, action: Action) -> Outcome:
+        """`action` comes without its workspace."""
+        return self.play_past(PastCall(self.requester, action))
+
+    def play_past(self, call: PastCall) -> Outcome:
+        action, config = call.action, self._config_for(call.requester)
+        if self._workspace:
+            args = {"cwd": self._workspace} | action.args if action.tool == "execute" else action.args
+            action = replace(action, args=args, sent_workspace=self._workspace)
+        try:
+            assessment = assess_past(config, dataclasses.replace(call, action=action), for_people=False)
+        except Unknown as why:
+            return Outcome("unknown", str(why))
         if assessment.verdict != "ask":
             return Outcome(assessment.verdict, assessment.reasons[0])
+        # Two notes such as "(300 characters)" would pass for the same value.
+        telling_arg = assessment.tool.command_arg or assessment.tool.path_arg
+        if call.lacks_arg(*filter(None, [telling_arg])) or call.lacks_target(assessment.tool):
+            return Outcome("ask", "history kept too little of it to learn from")
         try:
-            matched = match_patterns(self._config, self._keys, self._requester, assessment, action)
+            matched = match_patterns(config, self._keys, call.requester, assessment, action)
         except Unlearnable as why:
             return Outcome("ask", str(why))
         matched = matched.unchecked()  # a trace comes without its disk
@@ -106,6 +119,8 @@ class Summary:
 
     def lines(self) -> list[str]:
         counts = ", ".join(f"{self.verdicts[verdict]} {verdict}" for verdict in ("allow", "auto", "ask", "deny"))
+        if unknown := self.verdicts["unknown"]:
+            counts += f", {unknown} unknown"
         lines = [f"{self.verdicts.total()} calls: {counts}.", f"Learning removed {self.removed}."]
         for heading, counter in (
             ("Removed most often:", self._learned),

@@ -24,7 +24,8 @@ _MAX_NAME = 80
 _MAX_VALUE = 200
 _MAX_COMMAND = 600
 _MAX_TEXT = 2000
-_NOT_KEPT = "(not kept)"
+NOT_KEPT = "(not kept)"
+_GAP = re.compile(rf"{MASK}|{re.escape(NOT_KEPT)}|\([\d,]+ (?:characters?|items?|more)\)|\A…\Z")
 
 _COMMAND_NAMES = frozenset({"command", "cmd", "sql", "query", "url"})
 _CONTENT_NAME = re.compile(
@@ -61,6 +62,15 @@ def kept_note(note: str, masker: Masker, about: Contents | None = None) -> str:
     return _note(note) if _DATA.search(note) else _line(masker.remark(note, about), _MAX_VALUE)
 
 
+def has_gap(kept: object) -> bool:
+    """Whether a value of a brief holds a mask, or a note in place of what was left out."""
+    if isinstance(kept, dict):
+        return any(map(has_gap, (*kept, *kept.values())))
+    if isinstance(kept, list):
+        return any(map(has_gap, kept))
+    return isinstance(kept, str) and _GAP.search(kept) is not None
+
+
 def _without_file_contents(line: str) -> str:
     if ">" in line or "|" in line:
         line = _PRINTED.sub(lambda match: f"{match[1]}{match[2]} {_note(match[3].strip())}", line)
@@ -77,7 +87,7 @@ def _without_script(match: re.Match[str]) -> str:
 
 def _args(args: Json, *, keep_values: bool) -> Json:
     kept = {
-        _clipped(name, _MAX_NAME): _value(name, value, depth=0) if keep_values else _NOT_KEPT
+        _clipped(name, _MAX_NAME): _value(name, value, depth=0) if keep_values else NOT_KEPT
         for name, value in islice(args.items(), _MAX_ARGS)
     }
     if len(kept) < len(args):
@@ -114,7 +124,7 @@ def _value(name: str, value: Any, depth: int) -> Any:
     if value is None or isinstance(value, int | float) or value == MASK:
         return value
     if isinstance(value, str) and kind_of(name) is Kind.PASSWORD and is_doubtful(value, Kind.PASSWORD):
-        return _NOT_KEPT
+        return NOT_KEPT
     lowered = name[-_MAX_NAME:].lower()
     if _CONTENT_NAME.search(lowered):
         return _note(value)

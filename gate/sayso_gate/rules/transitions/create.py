@@ -125,6 +125,7 @@ def create(context: Context, asked: Asked, request: Request) -> Change:
         grounds=request.grounds or None,
         route=request.route,
         brief=request.brief,
+        risk=request.risk or Risk(),  # even if empty, which tells it from an event that recorded none
     )
     # A request that is settled at birth may have lost its contents already, so its callback is made from what was sent.
     jobs = change.jobs + callback_jobs(context.keys, context.now, request, asked.contents)
