@@ -13,6 +13,7 @@ from sayso_gate.rules.config.policy import Verdict
 from sayso_gate.rules.hindsight.doubts import assess_past
 from sayso_gate.rules.hindsight.past import PastCall, Unknown
 from sayso_gate.rules.hindsight.totals import Totals
+from sayso_gate.rules.transitions.limits import limited
 
 _STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
 
@@ -60,7 +61,7 @@ class _World:
     def judge(self, call: PastCall, at: datetime) -> tuple[Fate, str]:
         assessment = assess_past(self._config, call)
         if assessment.verdict != "deny":
-            assessment = held_to_limits(self._config, assessment, call, self.totals.exceeded_by(call, at))
+            assessment = limited(self._config, assessment, self.totals.exceeded_by(call, at))
         if assessment.verdict != "ask":
             return Fate(assessment.verdict), assessment.reasons[0]
         route = self._config.route(assessment.route)

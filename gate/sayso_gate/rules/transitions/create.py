@@ -98,7 +98,7 @@ def draft(context: Context, asked: Asked, assessment: Assessment) -> Request:
 
 def draft_over_limit(context: Context, asked: Asked, over: list[Charge]) -> Request:
     """As `draft`, for an action that exceeds these limits. It is denied, or put to people."""
-    assessment = limited(context, assess_asked(context, asked, for_people=True), over)
+    assessment = limited(context.config, assess_asked(context, asked, for_people=True), over, held=context.totals.held)
     request = draft(context, asked, assessment)
     if request.status is Status.PENDING and (obstacle := obstacle_on(context.config, request, request.route)):
         why = f"{assessment.reasons[0]}. {obstacle}"

@@ -30,14 +30,14 @@ def exceeded(context: Context, charges: Sequence[Charge]) -> list[Charge]:
     return [charge for charge in charges if not context.totals.admit(charge)]
 
 
-def limited(context: Context, assessment: Assessment, over: Sequence[Charge]) -> Assessment:
+def limited(config: Config, assessment: Assessment, over: Sequence[Charge], *, held: bool = False) -> Assessment:
     """Policy's word once these limits are exceeded. None eases the route of what is asked about anyway."""
     if not over or assessment.verdict == "deny":
         return assessment
     if denying := next((charge for charge in over if charge.then == "deny"), None):
-        reasons = (_why(context, denying),)
+        reasons = (_why(denying, held),)
         return dataclasses.replace(assessment, verdict="deny", reasons=reasons, rule=denying.limit, cause=OVER_LIMIT)
-    config, asks_anyway = context.config, assessment.verdict == "ask"
+    asks_anyway = assessment.verdict == "ask"
     route, rule = assessment.route, assessment.rule if asks_anyway else None
     is_free = not asks_anyway  # nothing has claimed a route yet
     for charge in over:
@@ -46,7 +46,7 @@ def limited(context: Context, assessment: Assessment, over: Sequence[Charge]) ->
         current, proposed = config.route(route), config.route(charge.route)
         if is_free or current.is_laxer_than(proposed) or (rule is None and not proposed.is_laxer_than(current)):
             route, rule, is_free = charge.route, charge.limit, False
-    reasons = (*(_why(context, charge) for charge in over), *(assessment.reasons if asks_anyway else ()))
+    reasons = (*(_why(charge, held) for charge in over), *(assessment.reasons if asks_anyway else ()))
     return dataclasses.replace(assessment, verdict="ask", route=route, rule=rule, reasons=reasons)
 
 
@@ -79,11 +79,11 @@ def _labelled(context: Context, request: Request, charge: Charge) -> Charge:
     return replace(charge, per_as_sent=label[:_LONGEST_LABEL])
 
 
-def _why(context: Context, charge: Charge) -> str:
+def _why(charge: Charge, held: bool) -> str:
     """Without figures: the requester reads it too, and a total may hold what others have spent."""
     if not charge.is_readable:
         unreadable = "its amount" if charge.amount is None else "whose total it belongs to"
         return f"Limit: {charge.limit} (it counts as over, since {unreadable} cannot be read)"
-    if context.totals.held:
+    if held:
         return f"Limit: {charge.limit} (it counts as reached until the operator acknowledges a restore)"
     return f"Limit: {charge.limit} (this would go over it)"

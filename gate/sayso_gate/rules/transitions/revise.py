@@ -89,7 +89,7 @@ def next_revision(context: Context, request: Request, move: Move, contents: Cont
     require_fit(config.tool(contents.action.tool).params, contents.action.args)
     assessment = assess(config, request.requester, contents.action, request.on_behalf_of, request.risk, for_people=True)
     charges = charges_of(config, request.requester, contents.action, request.on_behalf_of, request.risk)
-    assessment = limited(context, assessment, exceeded(context, charges))
+    assessment = limited(config, assessment, exceeded(context, charges), held=context.totals.held)
     if assessment.verdict == "deny":
         raise Invalid("denied", f"Policy would deny this. {assessment.reasons[0]}.")
     name = route_now(config, request, assessment)
