@@ -101,7 +101,7 @@ def test_preconditions_are_left_out():
 
 def test_of_a_highly_sensitive_tool_only_names_are_kept():
     kept = brief({"patient": "p-17"}, target="ward", texts=Texts(summary="p-17"), high_sensitivity=True)
-    assert kept == Brief(tool="call", args={"patient": "(not kept)"}, conceals=True)
+    assert kept == Brief(tool="call", args={"patient": "(not kept)"}, conceals=True, conceals_target=True)
 
 
 def test_long_texts_are_clipped_in_history_but_not_for_reviewers():

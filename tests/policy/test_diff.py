@@ -92,7 +92,9 @@ def findings(tmp_path):
         (rule('args.to == "a"') + rule('args.body == "x"', "allow"), cut(body=NOTE, to="a"), "deny"),
         (rule('args.body == "x"') + rule('args.to == "a"', "allow"), cut(body=NOTE, to="a"), "unknown"),
         (rule("amount > 5"), cut("refund", amount="(not kept)"), "unknown"),
-        (rule('target == "prod"'), cut(to="(not kept)"), "unknown"),
+        (rule('target == "prod"'), cut(to="(not kept)") | {"conceals_target": True}, "unknown"),
+        (rule('target == "prod"'), cut(to="(not kept)") | {"risk": None}, "unknown"),
+        (rule('tool == "mail"', "allow"), cut(to="(not kept)"), "allow"),
         (rule('on_behalf_of == "first"'), row(on_behalf_of="(erased)"), "unknown"),
         (rule('sensitivity == "high"'), row(risk={"sensitivity": "high"}), "deny"),
         (rule('sensitivity == "high"'), row(risk=None), "unknown"),
@@ -122,6 +124,13 @@ def test_an_approval_that_would_not_fit_at_its_claim_is_listed(findings):
     assert findings([*made, *claimed], SMALL + LIMIT.replace("deny", "ask"), SMALL) == {2: "ask"}
 
 
+def test_a_limits_route_that_needs_a_person_denies_without_one(findings):
+    route = '[routes.apart]\nself_approval = false\nstages = [{ reviewers = ["first", "second"] }]\n'
+    rows = [*refund(1, 101), *refund(2, 101, on_behalf_of="first"), *refund(3, 101, on_behalf_of="(erased)")]
+    new = route + LIMIT.replace('"deny"', '"ask"\nroute = "apart"')
+    assert findings(rows, new) == {1: "deny", 2: "ask", 3: "unknown"}
+
+
 @pytest.mark.parametrize("lost", [{"erased": True}, {"args": {"amount": 1, "customer": MASK}, "conceals": True}])
 def test_a_total_is_unknown_for_one_window_after_a_lost_claim(findings, lost):
     rows = [refund(1, 1)[1] | lost, *refund(2, 1), *refund(3, 101), *refund(4, 1, hour=25)]
@@ -141,8 +150,8 @@ async def test_the_commands_judge_a_real_gates_history(open_gate, tmp_path):
     rules += rule('tool == "mail" && args.body == "hello"')
     new.write_text(PEOPLE + TOOLS + SMALL + LIMIT + rules + '[credentials.bank]\nvalue = "env:ABSENT"\n')
 
-    async def sayso(*words, config=gate.config_path, **options):
-        result = await asyncio.to_thread(CliRunner().invoke, main, [*words, "--config", str(config)], **options)
+    async def sayso(*words, config=gate.config_path):
+        result = await asyncio.to_thread(CliRunner().invoke, main, [*words, "--config", str(config)])
         assert result.exit_code == 0, result.stderr
         return result.stdout
 
@@ -156,6 +165,7 @@ async def test_the_commands_judge_a_real_gates_history(open_gate, tmp_path):
     assert "2 changed, 1 unknown, 2 the same" in summary
     assert summary.index("Laxer: 1") < summary.index("Stricter: 1")
 
-    replayed = await sayso("policy", "replay", "-", config=new, input=await sayso("audit", "export"))
+    (tmp_path / "export.jsonl").write_text(await sayso("audit", "export"))
+    replayed = await sayso("policy", "replay", str(tmp_path / "export.jsonl"), config=new)
     verdicts = [json.loads(line)["verdict"] for line in replayed.splitlines()]
     assert verdicts == ["allow", "allow", "allow", "ask", "unknown"]

@@ -88,7 +88,7 @@ def _play(memory: "Replay", line: str, place: str) -> "Outcome | None":
         if refusal.code in ("bad_json", "invalid"):
             raise Failure(f"{place}: {str(refusal).replace('The body', 'It')} {_SHAPE}") from None
         return Outcome("deny", str(refusal))
-    return call and memory.play_past(call)
+    return memory.play_past(call) if call else None
 
 
 def _read_call(line: Any, requester: str) -> "PastCall | None":

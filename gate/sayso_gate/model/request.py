@@ -125,6 +125,7 @@ class Brief(Record, frozen=True):
     args: Json = {}
     texts: Texts = Texts()
     conceals: bool = False  # whether anything of the action was left out
+    conceals_target: bool = False  # whether there was one, and nothing of it is kept
 
     @property
     def gist(self) -> str | None:

@@ -10,7 +10,7 @@ from sayso_gate.model.lifecycle import Move
 from sayso_gate.model.request import OPEN
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.policy import Verdict
-from sayso_gate.rules.hindsight.doubts import assess_past
+from sayso_gate.rules.hindsight.doubts import assess_past, require_person
 from sayso_gate.rules.hindsight.past import PastCall, Unknown
 from sayso_gate.rules.hindsight.totals import Totals
 from sayso_gate.rules.transitions.limits import limited
@@ -65,6 +65,9 @@ class _World:
         if assessment.verdict != "ask":
             return Fate(assessment.verdict), assessment.reasons[0]
         route = self._config.route(assessment.route)
+        require_person(self._config, call, assessment.route)
+        if not route.can_exclude(call.on_behalf_of, self._config.reviewers):  # a limit brought the route
+            return Fate("deny"), f"{assessment.reasons[0]}. The route {assessment.route} needs a known on_behalf_of"
         return Fate("ask", assessment.route, route.quorum, route.self_approval), assessment.reasons[0]
 
     def claim(self, call: PastCall, at: datetime) -> None:

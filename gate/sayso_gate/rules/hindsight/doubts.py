@@ -35,10 +35,14 @@ def assess_past(config: Config, call: PastCall, *, for_people: bool = True) -> A
             raise Unknown(f"The rule {rule.name} needs {lost}, which history did not keep")
     if not winner and (lost := next(_lost_to_default(config, call, assessment.tool), None)):
         raise Unknown(f"Whether it is a low-risk read depends on {lost}, which history did not keep")
-    is_for_people = assessment.verdict == "ask" or assessment.cause == "unknown_on_behalf_of"
-    if call.lacks_person and is_for_people and not config.route(assessment.route).self_approval:
-        raise Unknown(f"The route {assessment.route} needs on_behalf_of, which history did not keep")
+    if assessment.verdict == "ask" or assessment.cause == "unknown_on_behalf_of":
+        require_person(config, call, assessment.route)
     return assessment
+
+
+def require_person(config: Config, call: PastCall, route: str) -> None:
+    if call.lacks_person and not config.route(route).self_approval:
+        raise Unknown(f"The route {route} needs on_behalf_of, which history did not keep")
 
 
 def facts_of(config: Config, call: PastCall) -> tuple[Tool, list[Json]]:

@@ -41,7 +41,10 @@ class PastCall:
         if row.get("erased"):
             raise Unknown("It has been erased")
         kept = msgspec.convert(row, _Row)
-        action = Action(kept.tool, kept.args, sent_target=kept.target)
+        # Events that recorded no risk do not say either whether a highly sensitive call had a target.
+        may_be_sensitive = kept.conceals and (not kept.args or NOT_KEPT in kept.args.values())
+        lacks_target = kept.conceals_target or (kept.risk is None and may_be_sensitive and not kept.target)
+        action = Action(kept.tool, kept.args, sent_target=NOT_KEPT if lacks_target else kept.target)
         return cls(kept.requester, action, kept.on_behalf_of, kept.risk, kept.conceals, lacks_risk=kept.risk is None)
 
     @property
@@ -68,9 +71,6 @@ class PastCall:
         return not only_presence and self.lacks(value)
 
     def lacks_target(self, tool: Tool) -> bool:
-        """Of a highly sensitive call, history does not even say whether it had one."""
-        if self.action.target is None and self.conceals and self._kept_no_value:
-            return True
         return self.lacks(self.action.target) or bool(tool.path_arg and self.lacks_arg(tool.path_arg))
 
     def without_gaps(self, source: str, tool: Tool) -> tuple[str, list[str]]:
@@ -95,10 +95,6 @@ class PastCall:
 
         return _USE.sub(blanked, source), lost
 
-    @property
-    def _kept_no_value(self) -> bool:
-        return all(value == NOT_KEPT for value in self.action.args.values())
-
     def _lacks_variable(self, name: str, tool: Tool) -> bool:
         match name:
             case "target":
@@ -122,3 +118,4 @@ class _Row(msgspec.Struct):
     on_behalf_of: str | None = None
     risk: Risk | None = None
     conceals: bool = False
+    conceals_target: bool = False

@@ -54,7 +54,8 @@ def brief_of(contents: Contents, shown: Shown, *, high_sensitivity: bool = False
         texts = _texts(shown.texts)
     kept = {"tool": tool, "target": target, "args": args}
     conceals = any(kept.get(part) != value for part, value in action.items())
-    return Brief(tool=tool, target=target, args=args, texts=texts, conceals=conceals)
+    conceals_target = high_sensitivity and bool(contents.action.target)
+    return Brief(tool=tool, target=target, args=args, texts=texts, conceals=conceals, conceals_target=conceals_target)
 
 
 def kept_note(note: str, masker: Masker, about: Contents | None = None) -> str:
