@@ -30,6 +30,7 @@ from sayso_gate.features.learning.hold import LearningHold
 from sayso_gate.features.learning.listing import LearningRecords
 from sayso_gate.features.learning.recall import Recall
 from sayso_gate.features.learning.unasked import UnaskedRequests
+from sayso_gate.features.limit_report import LimitReports
 from sayso_gate.features.limits import Limits
 from sayso_gate.features.people.presence import Presence
 from sayso_gate.features.people.sign_in import SignIns
@@ -78,6 +79,7 @@ class Services:
         self.finishing = Finishing(database, rights, requests, self.agents, self.outbox, clock)
         self.digests = Digests(database, rights, self.outbox, clock)
         self.limits = Limits(database, rights, clock)
+        self.limit_reports = LimitReports(self.limits, rights, clock)
         self.stats = Stats(database, rights, clock)
 
     def interactions(self, channel: str) -> Interactions:

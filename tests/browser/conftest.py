@@ -16,6 +16,14 @@ CONFIG = f"""{PEOPLE}
 [tools.refund]
 effect = "purchase"
 editable = {{ amount = "new > 0 && new <= old" }}
+[[limits]]
+name = "credits per customer"
+when = 'tool == "credit"'
+sum = "args.amount"
+per = "args.customer"
+max = 100
+window = "24h"
+then = "ask"
 """
 # No other name resolves, so neither a page nor the browser's own services can reach beyond this computer.
 OFFLINE = [

@@ -54,6 +54,10 @@ async def fill(gate):
     rejected = await gate.ask("execute", {"command": "rm -rf ~/code"}, action=SHOP, workflow="w")
     (await gate.decide(rejected, "reject", comment="Not that folder")).expect(200)
     await gate.ask("execute", {"command": "git push --force"}, action=SHOP)
+    for customer, amount in (("C-7", 130), ("C-8", "12.50")):
+        (await gate.claim(await gate.approved(tool="credit", args={"customer": customer, "amount": amount}))).expect(
+            200
+        )
     change = {"path": "a.py", "old_string": "kept\nold\n", "new_string": "kept\nnew\n"}
     diff = await gate.ask("edit_file", change, action=SHOP, workflow="w")
     refund = {"order": "A1", "amount": 300, "note": "ghp_" + "Ab3dE6gH9" * 4}

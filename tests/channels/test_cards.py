@@ -121,3 +121,28 @@ async def test_a_card_follows_the_reviewers_zone_and_the_tools_declared_command(
     deadline = datetime.fromisoformat(request["expires_at"]).astimezone(ZoneInfo(zone))
     assert f"{deadline:%H:%M}, then nothing runs" in card.text
     assert "make 1⟨U+00A0⟩000" in card.text
+
+
+@pytest.mark.usefixtures("unpaced")
+async def test_a_card_shows_the_running_total(seat, gate_with):
+    tables = """
+        [[rules]]
+        name = "small"
+        when = "args.amount <= 80"
+        then = "allow"
+        [[limits]]
+        name = "refunds"
+        when = 'tool == "refund"'
+        sum = "args.amount"
+        per = "args.customer"
+        max = 100
+        window = "24h"
+        then = "ask"
+    """
+    gate, customer = await gate_with(tables=tables, agent=[stage("first")]), "<!channel> @everyone"
+    (await gate.claim(await gate.ask("refund", {"customer": customer, "amount": 80}))).expect(200)
+    card = await seat.card(await gate.ask("refund", {"customer": customer, "amount": 50}))
+
+    assert "80 of 100 in the 24 hours to" in card.text
+    assert f"this makes 130 · for {customer}" in card.text
+    assert card.live == []

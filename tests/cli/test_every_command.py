@@ -37,7 +37,7 @@ OWN_RECORDS = (
 )
 ON_GATE = ("pending", "show x", *DECIDING, *OWN_RECORDS)
 ON_CONFIGURATION = (
-    *("link", "stats", "backup copy", "restore empty", "reviewer add a", "requester add a", "key rotate a"),
+    *("link", "stats", "limits", "backup copy", "restore empty", "reviewer add a", "requester add a", "key rotate a"),
     *("reviewer remove a", "requester remove a"),
     *("policy check", "policy explain t", "policy replay empty --workspace /w", "learned list --everyone"),
     "policy diff empty",
@@ -83,7 +83,7 @@ def test_no_summary_is_cut_short(group):
     assert not re.search(r"\w\.\.\.$", sayso(f"{group} --help").stdout, re.MULTILINE)
 
 
-@pytest.mark.parametrize("name", ["pending", "show", "stats", "doctor", "learned list", "history list"])
+@pytest.mark.parametrize("name", ["pending", "show", "stats", "limits", "doctor", "learned list", "history list"])
 def test_a_listing_offers_json(name):
     assert "--json" in sayso(f"{name} --help").stdout
 

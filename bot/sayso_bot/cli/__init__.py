@@ -24,7 +24,7 @@ SECTIONS = {
     },
     "Ask": {"run": "run", "hook": "hook", "mcp": "mcp", "receipt": "receipt"},
     "Review": dict.fromkeys(("pending", "show", "approve", "reject", "revoke", "edit", "replan"), "review"),
-    "Ask less": {"policy": "policy", "learned": "learned", "stats": "stats"},
+    "Ask less": {"policy": "policy", "learned": "learned", "limits": "limits", "stats": "stats"},
     "Keep records": {"history": "history", "audit": "audit", "backup": "backup", "restore": "backup"},
 }
 COMMANDS = {name: f"sayso_bot.cli.{module}:{name}" for section in SECTIONS.values() for name, module in section.items()}

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from sayso_bot.channels.cards.limits import outcome
 from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.cli.operator import config_file, config_option, load_policy
 from sayso_bot.cli.policy_diff import diff
@@ -114,12 +115,12 @@ def explain(
 def _in_words(charge: "Charge") -> str:
     whose = f" for {charge.per}" if charge.per else ""
     bound = f"at most {plain_digits(charge.max)} in the last {span_in_words(charge.window)}{whose}"
-    outcome = "is denied" if charge.then == "deny" else f"asks on {charge.route}" if charge.route else "asks"
+    result = outcome(charge.then, charge.route)
     if charge.amount is None or charge.per is None:
         unread = "amount" if charge.amount is None else "`per` value"
-        return f"{charge.limit}: {bound}. Its {unread} is missing, negative or unreadable, so it {outcome}"
+        return f"{charge.limit}: {bound}. Its {unread} is missing, negative or unreadable, so it {result}"
     when = "Over that," if charge.fits(Decimal(0)) else "That alone is over, so"
-    return f"{charge.limit}: {bound}. This adds {plain_digits(charge.amount)}. {when} it {outcome}"
+    return f"{charge.limit}: {bound}. This adds {plain_digits(charge.amount)}. {when} it {result}"
 
 
 def _prospects(config: "Config", requester: str, assessment: "Assessment", action: "Action") -> list[str]:

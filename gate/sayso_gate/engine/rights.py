@@ -14,9 +14,10 @@ from sayso_gate.model.keys import Keys
 from sayso_gate.model.request import Request, Status
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.config import Config, Roster
+from sayso_gate.rules.masking.contents import Shown
 from sayso_gate.rules.masking.masker import Masker
 from sayso_gate.rules.transitions.context import Context
-from sayso_gate.rules.transitions.limits import charges_today
+from sayso_gate.rules.transitions.limits import shown_owners
 from sayso_gate.rules.views import reviewer_view, short_view
 from sayso_storage import limits
 from sayso_storage.db.database import Database
@@ -56,18 +57,19 @@ class Rights:
     async def masked(self, request: Request) -> RequestView:
         """The whole request, for a reviewer. Lists and notices take `short`."""
         while request.contents:
-            masked, uses = self._masked, await self._limit_uses(request)
+            masked = self._masked
             shown = await masked.of(request.digest, request.contents)
+            uses = await self.limit_uses(request, shown)
             if masked is self._masked:  # or a reload has come between, perhaps with a new secret
                 return replace(reviewer_view(request, self.config, shown), limits=uses)
         return self.short(request)
 
-    async def _limit_uses(self, request: Request) -> tuple[LimitUse, ...]:
+    async def limit_uses(self, request: Request, shown: Shown) -> tuple[LimitUse, ...]:
         if request.status is not Status.PENDING or not self.config.limits:
             return ()
-        charges = await offload(size_of(request.contents), charges_today, self.config, request)
-        totals = await self.totals(charges) if charges else NO_TOTALS
-        return tuple(LimitUse.of(charge, totals) for charge in charges)
+        owners = await offload(size_of(request.contents), shown_owners, self.config, request, shown.action)
+        totals = await self.totals(list(owners)) if owners else NO_TOTALS
+        return tuple(LimitUse.of(charge, per, totals) for charge, per in owners.items())
 
     def short(self, request: Request) -> RequestView:
         return short_view(request, self.config)

@@ -3,6 +3,8 @@
 The gate's own secrets and the values of `secret_args` stay masked. No chat channel is given this part.
 """
 
+from msgspec.structs import replace
+
 from sayso_gate.engine.epochs import Epochs
 from sayso_gate.engine.refusals import Refusals
 from sayso_gate.engine.requests import Requests
@@ -47,8 +49,9 @@ class Reveals:
                 break
             masker = context.masker
             shown = await offload(size_of(contents), _without_guesses, contents, masker)
+            uses = await self._rights.limit_uses(request, shown)
         await audit.append(self._database, event(context, request, "revealed", **facts), context.now)
-        return request, reviewer_view(request, context.config, shown)
+        return request, replace(reviewer_view(request, context.config, shown), limits=uses)
 
 
 def _contents_for(config: Config, reviewer: Caller, request: Request) -> Contents:

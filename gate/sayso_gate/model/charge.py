@@ -2,10 +2,11 @@
 
 from datetime import timedelta
 from decimal import Decimal
-from fractions import Fraction
 from typing import Literal
 
 from msgspec import Struct
+
+from sayso_gate.model.amounts import exact_sum
 
 
 class Charge(Struct, frozen=True, kw_only=True):
@@ -13,7 +14,7 @@ class Charge(Struct, frozen=True, kw_only=True):
     counts_calls: bool  # or else it sums amounts
     amount: Decimal | None  # never negative; None if it is missing, negative or unreadable
     per: str | None  # as it is compared: empty if the limit has one total, None if it is missing or unreadable
-    per_as_sent: str  # request text, which may be a secret
+    per_as_sent: str  # request text, which may be a secret; empty if it comes from `secret_args`
     max: Decimal
     window: timedelta
     then: Literal["ask", "deny"]
@@ -32,7 +33,7 @@ class Charge(Struct, frozen=True, kw_only=True):
         """Reaching `max` exactly is within it. What cannot be read never fits."""
         if self.amount is None or self.per is None:
             return False
-        return Fraction(used) + Fraction(self.amount) <= Fraction(self.max)  # a sum of decimals would be rounded
+        return exact_sum(used, self.amount) <= self.max
 
 
 class Totals(Struct, frozen=True):
@@ -58,6 +59,7 @@ class LimitUse(Struct, frozen=True, kw_only=True):
     """How a waiting request stands against one limit."""
 
     name: str
+    per: str | None  # masked request text: empty if the limit has one total, None if it is unreadable
     used: Decimal  # without this request
     max: Decimal
     window_seconds: float
@@ -68,9 +70,10 @@ class LimitUse(Struct, frozen=True, kw_only=True):
     held: bool  # as in `Totals`
 
     @classmethod
-    def of(cls, charge: Charge, totals: Totals) -> "LimitUse":
+    def of(cls, charge: Charge, per: str | None, totals: Totals) -> "LimitUse":
         return cls(
             name=charge.limit,
+            per=per,
             used=totals.of(charge),
             max=charge.max,
             window_seconds=charge.window.total_seconds(),

@@ -6,6 +6,7 @@ from dataclasses import replace
 from sayso.checking import FOUND_ON_DISK
 from sayso_bot.channels.cards.action import action_sections, named, other_files
 from sayso_bot.channels.cards.changes import what_changed
+from sayso_bot.channels.cards.limits import running_total
 from sayso_bot.channels.cards.model import Button, Card, Field, Kind, Part, Section
 from sayso_bot.channels.cards.text import readable, visible, visible_line
 from sayso_bot.channels.cards.values import shown_name, shown_value
@@ -36,7 +37,9 @@ def build_card(state: CardState) -> Card:
         )
     identity = f"Request {view.id}" + (f" · revision {view.revision}" if view.revision > 1 else "")
     grants = (grant_wording(view, verb).explanation for verb in Verb if verb.grants and verb in state.buttons)
-    sections = (*_action(view), replace(what_changed(view), part=Part.CHANGES), *_context(view), _details(view))
+    changes = replace(what_changed(view), part=Part.CHANGES)
+    totals = Section(None, tuple(running_total(use, state.wall_clock) for use in view.limits), Part.CONTEXT)
+    sections = (*_action(view), changes, totals, *_context(view), _details(view))
     kept = () if view.action else ("The action is shown as kept in history.",)
     return Card(
         request_id=view.id,

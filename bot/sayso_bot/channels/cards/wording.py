@@ -74,6 +74,7 @@ _VOID_CAUSES = {
     "action_changed": "the action or its preconditions changed",
     "policy_changed": "the policy changed",
     "approvers_changed": "an approver's rights changed",
+    "over_limit": "it no longer fits within a limit",
     "no_longer_learned": "it no longer passes without asking",
 }
 _CONSEQUENCES = {

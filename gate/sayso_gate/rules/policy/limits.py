@@ -1,5 +1,6 @@
 """Which limits an action falls under, and what it adds to each. The totals themselves are kept by the database."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
@@ -42,6 +43,8 @@ def _applies(limit: Limit, readings: Sequence[Json], command_arg: str | None) ->
 def _charge(limit: Limit, tool: Tool, args: Json, facts: Json) -> Charge:
     sent = limit.per.value(facts) if limit.per else ""
     per = _as_compared(sent) if limit.per else ""
+    if limit.per and any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", limit.per.source) for name in tool.secret_args):
+        sent = ""  # no mask would recognise a part of a secret, or a short one
     return Charge(
         limit=limit.name,
         counts_calls=limit.sum is None,

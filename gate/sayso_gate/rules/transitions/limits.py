@@ -11,9 +11,11 @@ from msgspec.structs import replace
 
 from sayso_gate.model.change import Change
 from sayso_gate.model.charge import Charge
+from sayso_gate.model.json import Json
 from sayso_gate.model.lifecycle import readable_contents
 from sayso_gate.model.request import Request
 from sayso_gate.rules.config import Config
+from sayso_gate.rules.masking.masker import MASK
 from sayso_gate.rules.policy.assess import Assessment
 from sayso_gate.rules.policy.limits import charges_of
 from sayso_gate.rules.transitions.context import Context
@@ -24,6 +26,26 @@ _LONGEST_LABEL = 200
 
 def charges_today(config: Config, request: Request) -> tuple[Charge, ...]:
     return charges_of(config, request.requester, readable_contents(request).action, request.on_behalf_of, request.risk)
+
+
+def shown_owners(config: Config, request: Request, masked_action: Json) -> dict[Charge, str | None]:
+    """Today's charges, each with its `per` value for a card. One that the masked action does not give is masked."""
+    charges = in_view = charges_today(config, request)
+    action = readable_contents(request).action
+    if charges and masked_action != action.as_json():
+        action = replace(action, args=masked_action["args"], sent_target=masked_action.get("target"))
+        in_view = charges_of(config, request.requester, action, request.on_behalf_of, request.risk)
+    harmless = {(charge.counter, charge.per_as_sent) for charge in in_view}
+
+    def shown(charge: Charge) -> str | None:
+        if not charge.per:
+            return charge.per
+        sent = charge.per_as_sent
+        if not sent or (charge.counter, sent) not in harmless:
+            return MASK
+        return sent if len(sent) <= _LONGEST_LABEL else f"{sent[:_LONGEST_LABEL]}…"
+
+    return {charge: shown(charge) for charge in charges}
 
 
 def exceeded(context: Context, charges: Sequence[Charge]) -> list[Charge]:
