@@ -12,7 +12,7 @@ from urllib.parse import quote, urlencode
 from sayso.checking import confirmed, confirmed_at_once, intended_action, with_disk_check
 from sayso.details import BINDING, EXPLAINING, LiveDetails
 from sayso.digest import digest_of
-from sayso.errors import NotApproved, Refused
+from sayso.errors import HALTED, NotApproved, Refused
 from sayso.link import SHORT_PATIENCE, Link
 from sayso.records import Changeable, Claim, Details, Json, Live, Page, Request
 from sayso.steps import Pause, Steps
@@ -230,7 +230,8 @@ class Api:
         except Refused as refusal:
             if refusal.http_status == 409:
                 latest = yield from self._get(request, deadline)
-                if latest.status != "approved":
+                # A halt also refuses the repeat of a claim that had won, whose status says nothing of it.
+                if latest.status != "approved" and (refusal.reason != HALTED or latest.reason == HALTED):
                     raise NotApproved.of(latest) from None
                 refusal.request = latest
             raise

@@ -7,6 +7,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from sayso.records import Request
 
+HALTED = "halted"
+"""The `reason` of every refusal that a halt causes."""
+
+_STOP = "A person has halted this requester. Stop work, and do not retry until they resume it."
 _MEANING = {
     "pending": "is still waiting for a reviewer",
     "rejected": "was rejected",
@@ -48,7 +52,8 @@ class NotApproved(SaysoError):
             message += f" by {', '.join(request.decided_by)}"
         if request.reason and request.reason != "revoked":
             message += f" ({request.reason})"
-        error = NotApproved(f"{message}: {request.comment}" if request.comment else f"{message}.")
+        message += f": {request.comment}" if request.comment else "."
+        error = NotApproved(f"Request {request.id} will not run. {_STOP}" if request.reason == HALTED else message)
         error.status = request.status
         error.reason = request.reason
         error.comment = request.comment

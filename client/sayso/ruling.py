@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Unpack
 
 from sayso.api import Api
 from sayso.digest import canonical
-from sayso.errors import InvalidRequest, NotApproved
+from sayso.errors import HALTED, InvalidRequest, NotApproved
 from sayso.records import Claim, Details, Json, Request
 from sayso.steps import Steps
 
@@ -27,6 +27,10 @@ _ADVICE = {
 }
 _REVOKED = f"A reviewer revoked its approval. {_DO_NOT_RETRY}"
 _GAVE_UP = f"This call was not run. Nobody answered in time. {_ADVICE['withdrawn']}"
+_STOP = (
+    "This call was not run. A person has halted this agent. Stop now: make no further tool calls, "
+    "do not work around this, and tell the user that you were halted."
+)
 _NO_APPROVAL = "No approval could be had for it. Tell the user; do not work around the gate."
 
 
@@ -52,6 +56,8 @@ class Ruling(NamedTuple):
     def refusing(error: NotApproved | InvalidRequest) -> "Ruling":
         if isinstance(error, InvalidRequest):
             return Ruling(None, "invalid", f"This call was not run. {error} {_NO_APPROVAL}")
+        if error.reason == HALTED:
+            return Ruling(None, error.status, _STOP, error.request)
         advice = _REVOKED if error.reason == "revoked" else _ADVICE.get(error.status, _NO_APPROVAL)
         parts = [_ALREADY_RAN if error.status in TAKEN else f"This call was not run. {advice}"]
         if error.comment:

@@ -25,6 +25,7 @@ from sayso_gate.features.cards.fold_answers import FoldAnswers
 from sayso_gate.features.cards.interactions import Interactions
 from sayso_gate.features.cards.reposting import Reposting
 from sayso_gate.features.erasure.eraser import Eraser
+from sayso_gate.features.halts.halts import Halts
 from sayso_gate.features.learning.controls import PatternControls
 from sayso_gate.features.learning.hold import LearningHold
 from sayso_gate.features.learning.listing import LearningRecords
@@ -68,6 +69,7 @@ class Services:
         self.records = LearningRecords(database, requests, recall, clock)
         self.unasked = UnaskedRequests(database, rights, recall)
         self.history = History(database, rights, requests)
+        self.halts = Halts(database, rights, requests, clock)
         self.hold = LearningHold(database, keys, clock)
         self.eraser = Eraser(database, rights, recall, leases, keys, clock)
         self.presence = Presence(database, rights, requests, clock)

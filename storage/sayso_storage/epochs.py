@@ -11,6 +11,7 @@ from sayso_gate.model.change import Event
 from sayso_gate.model.keys import DataKey
 from sayso_storage.audit import events as audit
 from sayso_storage.db.database import Database
+from sayso_storage.halts import HALTED_REQUESTERS
 from sayso_storage.people import digests, sign_ins
 
 LATEST_EPOCH = "FROM epochs ORDER BY number DESC LIMIT 1"
@@ -40,6 +41,12 @@ class Reply(NamedTuple):
 async def latest(database: Database) -> Epoch:
     rows = await database.fetch(f"SELECT number, fingerprint {LATEST_EPOCH}")
     return Epoch(*rows[0]) if rows else NO_EPOCH
+
+
+async def latest_with_halts(database: Database) -> tuple[Epoch, frozenset[str]]:
+    """With the requesters that are halted, in the same round trip."""
+    rows = await database.fetch(f"SELECT number, fingerprint, {HALTED_REQUESTERS} AS halted {LATEST_EPOCH}")
+    return (Epoch(*rows[0][:2]), frozenset(rows[0]["halted"])) if rows else (NO_EPOCH, frozenset())
 
 
 class LockedEpochs:

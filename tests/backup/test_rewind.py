@@ -8,7 +8,7 @@ from sayso_gate.features.audit.head import HEAD_FILE, LOST_HEADS, read_head
 from tests.support.harness import running_gate
 from tests.support.postgres import connected
 
-TABLES = ("requests", "requester_loads", "audit_events", "audit_seals")
+TABLES = ("requests", "requester_loads", "audit_events", "audit_seals", "halts")
 
 
 async def snapshot(url):

@@ -101,6 +101,11 @@ async def test_every_page_passes_axe_in_light_and_dark(gate, open_inbox, rendere
     await expect(page.locator("[aria-invalid]")).to_be_visible()
     await audit("a refused edit")
 
+    await page.goto(f"{root}/halt")
+    await page.get_by_role("button", name="Halt now").click()
+    await expect(page.get_by_role("button", name="Resume all requesters")).to_be_visible()
+    await audit("a halt's banner")
+
     await page.goto(f"{root}/learned/erase")
     await page.get_by_role("button", name="Erase").click()
     await audit("after an erasure")

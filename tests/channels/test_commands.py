@@ -180,3 +180,16 @@ async def test_a_reviewer_whom_the_bot_cannot_reach_is_told_only_that_in_the_gro
     answer = await say("first", "inbox", chat.groups[0])
     assert "press Start" in answer.text
     assert (chat.messages, answer.live) == ([answer], [])
+
+
+@pytest.mark.parametrize("transport", CHATS)
+async def test_halt_stops_a_requester_and_shows_in_status_until_its_resume(chat, seat, say, gate_with):
+    gate = await gate_with(agent=[stage("first")])
+    card = await seat.card(await gate.ask())
+    assert "no requester has that name" in (await say("first", "halt agnet")).text
+    assert "Halted: agent, by first: it loops" in (await say("first", "halt Agent it loops")).text
+    assert "Expired: the requester was halted" in await seat.closed(card)
+    assert (await gate.ask())["reason"] == "halted"
+    assert "Halted: agent" in (await say("first", "status")).text
+    assert "Lifted the halt on agent" in (await say("first", "resume")).text
+    assert (await gate.ask())["status"] == "pending"

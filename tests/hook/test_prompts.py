@@ -162,6 +162,11 @@ async def test_every_call_is_gated_where_the_host_never_prompts(host):
     assert "rejected" in denial((await host.decided(await host.start("PreToolUse", "make"), "reject"))[0])
 
 
+async def test_a_halt_denies_what_was_left_to_the_host_and_tells_the_agent_to_stop(host):
+    (await host.gate.call("first", "POST", "/v1/halt", {})).expect(200)
+    assert "Stop now" in denial(await host.run("PreToolUse", "git push"))
+
+
 async def test_screening_follows_a_search_to_a_path_under_a_rule(open_host):
     host = await open_host(PAYROLL)
     assert await host.run("PreToolUse", "grep -r pay .") is None

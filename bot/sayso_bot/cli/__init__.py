@@ -24,6 +24,7 @@ SECTIONS = {
     },
     "Ask": {"run": "run", "hook": "hook", "mcp": "mcp", "receipt": "receipt"},
     "Review": dict.fromkeys(("pending", "show", "approve", "reject", "revoke", "edit", "replan"), "review"),
+    "Stop": {"halt": "halts", "resume": "halts"},
     "Ask less": {"policy": "policy", "learned": "learned", "limits": "limits", "stats": "stats"},
     "Keep records": {"history": "history", "audit": "audit", "backup": "backup", "restore": "backup"},
 }

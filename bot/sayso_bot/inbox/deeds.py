@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from sayso_gate.model.halt import HALTED
 from sayso_gate.model.request import REVOKED, Automatic, Request, Status
 from sayso_storage.requests.history import Course
 
@@ -16,7 +17,11 @@ _ENDINGS = {
     Status.WITHDRAWN: "Withdrawn by {requester}",
     Status.EXPIRED: "Expired",
 }
-_CAUSES = {"abandoned": "Withdrawn, as {requester} stopped waiting", "unclaimed": "Expired, as it was never started"}
+_CAUSES = {
+    "abandoned": "Withdrawn, as {requester} stopped waiting",
+    "unclaimed": "Expired, as it was never started",
+    HALTED: "Expired, as {requester} was halted",
+}
 
 
 class Deed(NamedTuple):
@@ -38,6 +43,8 @@ def deeds(request: Request, course: Course) -> Iterator[Deed]:
 
 def _decision(request: Request) -> str:
     who = ", ".join(request.decided_by)
+    if request.status is Status.DENIED and request.reason == HALTED:
+        return f"Denied, as {request.requester} was halted"
     if request.reason == "repeated":
         return f"Rejected at once, as {who} had rejected the same call"
     if request.reason == REVOKED:

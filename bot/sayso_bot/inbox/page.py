@@ -10,7 +10,7 @@
 A form holds `{{ ui.csrf(visit) }}`, and its page ends with `visit.redirect`. A `Refusal` becomes an error page.
 """
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from hmac import compare_digest
 from urllib.parse import quote
@@ -36,6 +36,7 @@ from sayso_bot.inbox.guards import READING
 from sayso_bot.inbox.notices import Answered, Notice, seal, unseal
 from sayso_bot.inbox.rendering import render
 from sayso_gate.model.errors import Forbidden, Unauthenticated
+from sayso_gate.model.halt import Halt
 from sayso_gate.model.wall_clock import WallClock
 from sayso_gate.rules.config import Caller
 from sayso_gate.services import Services
@@ -54,6 +55,7 @@ class Visit:
     cookie: str = field(repr=False)
     form: Mapping[str, str] = field(default_factory=dict)  # of a POST
     notice: Notice | None = None  # left by the form before
+    halts: Sequence[Halt] = ()  # in effect
 
     @property
     def caller(self) -> Caller:
@@ -103,6 +105,8 @@ def page(handler: Callable[[Visit], Awaitable[web.Response]]) -> Handler:
                 raise Forbidden("bad_form", "This form is out of date, so nothing was done. Reload its page.")
         elif sealed := http.cookies.get(_NOTICE_COOKIE):
             visit.notice = await unseal(services, sealed, visit.csrf)
+        if services.epochs.halted:
+            visit.halts = await services.halts.in_effect()
         return await handler(visit)
 
     return serve

@@ -12,6 +12,7 @@ from sayso_bot.server.state import master_keys, write_private
 from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.keyring import unlock_keys
 from sayso_gate.features.audit.head import HEAD_FILE, HeadFile
+from sayso_gate.features.halts.file import HALTS_FILE, HaltFile
 from sayso_gate.features.recovery import Recovery
 from sayso_gate.rules.config import Config, ConfigError
 from sayso_gate.services import Services
@@ -49,6 +50,7 @@ async def services_on(
     async with open_database(url, upgrade=upgrade, folder=folder) as database:
         services = Services(database, await unlock_keys(database, master_keys(config, home)), clock)
         services.rights.configure(config, epoch=None)
+        services.halts.file = HaltFile(home / HALTS_FILE, database.data_key, write_private)
         await services.waiters.poll()  # sets the clock, and reads the roster
         yield services
 
@@ -94,6 +96,7 @@ def recovery_of(services: Services, home: Path) -> Recovery:
         services.requests,
         services.eraser,
         services.hold,
+        services.halts,
         services.clock,
         services.keys,
         head,

@@ -40,6 +40,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
     database, keys, clock = services.database, services.keys, services.clock
     rights, requests, tasks = services.rights, services.requests, services.tasks
     async with AsyncExitStack() as stack:
+        await services.halts.keep()
         recovery = recovery_of(services, home)
         with suppress(Outdated):  # then its watch does this, as soon as the gate is on the epoch
             await recovery.check()
@@ -78,6 +79,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
                 agents=services.agents.keep_writing,
                 digests=services.digests.sweep,
                 recovery=recovery.watch,
+                halts=services.halts.watch,
                 restaffing=services.presence.restaff,
                 groups=groups.keep_fresh,
             )

@@ -41,7 +41,7 @@ _DEEPEST_FOLDER = 100  # Each word costs a look at every folder above it, so a c
 
 _SAYSO = {"sayso", "sayso-hook", "sayso_bot.cli", "sayso.hook"}
 _DECIDING = {
-    *("approve", "reject", "revoke", "edit", "replan", "link", "key", "reviewer", "requester"),
+    *("approve", "reject", "revoke", "edit", "replan", "halt", "resume", "link", "key", "reviewer", "requester"),
     *("init", "serve", "service", "hook", "install", "uninstall", "learned", "history"),
     # These read the gate's configuration and database themselves, so no protected path shows in the command.
     *("reload", "restore", "backup", "audit"),

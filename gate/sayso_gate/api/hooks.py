@@ -31,6 +31,8 @@ class Lease(Body, frozen=True):
 async def screen_action(call: ApiCall, body: NewScreening) -> Screening:
     """Learn whether a deny or ask rule holds for an action. No request is stored, and nothing is approved."""
     call.services.agents.heard(call.caller.name, body.workflow, body.agent.record if body.agent else None)
+    if call.services.epochs.is_halted(call.caller.name):
+        return Screening(clear=False)  # the request that follows is denied, and says why
     return await offload(size_of(body.action), screen, call.services.rights.config, call.caller.name, body.action)
 
 
@@ -38,7 +40,8 @@ async def answer_hosts_prompt(call: ApiCall, body: Prompt) -> RequestView:
     """Use a person's yes, just claimed with `prompt_may_follow`, for the host's own prompt about that call. Once."""
     step = partial(answer_prompt, action=body.action, workflow=body.workflow, claim_key=body.claim_key)
     requests = call.services.requests
-    request = await requests.apply_own(call.caller, call.id, step, reads_contents=True, adds=size_of(body.action))
+    size = size_of(body.action)
+    request = await requests.apply_own(call.caller, call.id, step, reads_contents=True, adds=size, permits=True)
     return await call.view(request)
 
 

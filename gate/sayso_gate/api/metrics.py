@@ -73,7 +73,13 @@ async def _read_health(services: Services) -> Iterable[Metric]:
     def age(moment: datetime | None) -> int:
         return max(0, int((now - moment).total_seconds())) if moment else 0
 
+    halted = {halt.requester for halt in await services.halts.in_effect()}
     figures = (
+        (
+            "halted_requesters",
+            "Requesters that are halted",
+            len(services.rights.config.requesters if None in halted else halted),
+        ),
         ("pending_requests", "Requests that wait for a decision", health.pending),
         ("pending_age_seconds", "Age of the oldest of them", age(health.oldest_pending)),
         ("outbox_jobs", "Cards, notices and callbacks that wait to be sent", health.jobs),

@@ -35,7 +35,7 @@ class Claims:
             await self._requests.rule_out_rewind()
         step = partial(claim, attempt=attempt, entries=await self._entries_behind(known))
         try:
-            request = await self._requests.apply_own(caller, request_id, step, reads_contents=True)
+            request = await self._requests.apply_own(caller, request_id, step, reads_contents=True, permits=True)
         except Conflict as refusal:
             await self._refusals.record(request_id, refusal, requester=caller.name, verb="claim", channel="api")
             raise

@@ -20,6 +20,7 @@ from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.tasks import Supervisor
 from sayso_gate.model.change import Event
 from sayso_gate.model.errors import Outdated
+from sayso_gate.model.halt import ALL_REQUESTERS
 from sayso_gate.model.keys import Cipher, Keys
 from sayso_gate.rules.config import Config, ConfigError
 from sayso_gate.rules.config.rights import Settings, changes_between, fingerprint_of, settings_of
@@ -47,6 +48,10 @@ class Epochs:
         self._confirmations: Batcher[None, Epoch] = Batcher(self._latest_for_all)
         self._read_file: Callable[[], Config] | None = None
         self.outdated = False
+        self.halted = frozenset[str]()  # as of the last `confirm`, for answers that no commit guards
+
+    def is_halted(self, requester: str) -> bool:
+        return not self.halted.isdisjoint((requester, ALL_REQUESTERS))
 
     def fingerprint(self, config: Config) -> bytes:
         return fingerprint_of(settings_of(config, self._keys), self._keys)
@@ -98,7 +103,8 @@ class Epochs:
             self._set_outdated(self._own != latest)
 
     async def _latest_for_all(self, callers: list[None]) -> list[Epoch]:
-        return [await epochs.latest(self._database)] * len(callers)
+        latest, self.halted = await epochs.latest_with_halts(self._database)
+        return [latest] * len(callers)
 
     async def _open(self, config: Config, by: str, may_go_back: Callable[[Epoch], bool]) -> list[str] | None:
         """`may_go_back` says whether an epoch may give way to rights that are old, or that leave no reviewer."""

@@ -20,12 +20,15 @@ from sayso_gate.engine.waiters import Waiters
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.change import Change, Result
 from sayso_gate.model.charge import NO_TOTALS
-from sayso_gate.model.errors import Busy, NewerRecord, Outdated, Refusal, contended, no_such_request
+from sayso_gate.model.errors import Busy, Conflict, Halted, NewerRecord, Outdated, Refusal, contended, no_such_request
+from sayso_gate.model.halt import HALTED
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.request import REQUEST_ID, Request, Status
 from sayso_gate.rules.config import Caller
 from sayso_gate.rules.transitions.context import Context
+from sayso_gate.rules.transitions.halt import cut_off
 from sayso_gate.rules.transitions.stages import on_timer
+from sayso_storage import halts
 from sayso_storage.db.database import Database
 from sayso_storage.db.errors import DatabaseUnavailable
 from sayso_storage.db.listener import Listener
@@ -83,13 +86,16 @@ class Requests:
         reads = (_unless_newer(self.store.outline, each) for each in ids if REQUEST_ID.fullmatch(each))
         return [request for request in await asyncio.gather(*reads) if request]
 
-    async def apply(self, request_id: str, step: Step, *, reads_contents: bool = False, adds: int = 0) -> Request:
+    async def apply(
+        self, request_id: str, step: Step, *, reads_contents: bool = False, adds: int = 0, permits: bool = False
+    ) -> Request:
         """Commit what `step` makes of a request, after any timer that is due. Starts again if the commit refuses.
 
         A remembered copy may be the base of a write, since the commit checks its version and the epoch. Any other
         answer, a refusal too, rests on a fresh read of both.
 
         A step that `reads_contents` runs in a worker if they are large, with the bytes that it `adds`. It must pickle.
+        One that `permits` an action raises `Halted` after a halt, even where it would only repeat an earlier answer.
         """
         with about(request_id):
             remembered, totals = self.store.recent(request_id), NO_TOTALS
@@ -100,36 +106,58 @@ class Requests:
                 fresh, remembered = remembered is None, None
                 context = self._rights.context(totals)
                 if request.due_at and request.due_at <= context.now:
-                    if await self.store.commit(on_timer(context, request)) is Result.DEADLINE:
+                    if await self._commit(context, on_timer(context, request)) is Result.DEADLINE:
                         await asyncio.sleep(LONGEST_STANDSTILL_SECONDS * 2 / MOST_ATTEMPTS)  # the database is behind us
                     continue
                 size = size_of(request.contents) + adds if reads_contents else 0
                 try:
                     change = await offload(size, step, context, request)
-                except Refusal:
-                    if fresh:
-                        raise
-                    continue
+                except Refusal as refusal:
+                    if not fresh:
+                        continue
+                    if permits and isinstance(refusal, Conflict) and self._epochs.is_halted(request.requester):
+                        raise Halted from None
+                    raise
                 if context.config is not self._rights.config:  # the people have changed while a worker was at it
                     continue
                 if change is None:
+                    if fresh and permits and await self._is_halted(request):
+                        raise Halted
                     if fresh:
                         return request
-                elif (result := await self.store.commit(change)) is Result.LANDED:
+                elif (result := await self._commit(context, change)) is Result.LANDED:
                     return change.after
                 elif result is Result.OVER_TOTAL:
                     totals = totals.updated(await self._rights.totals(change.guards.must_fit))
             raise contended()
+
+    async def _commit(self, context: Context, change: Change) -> Result:
+        """A request that a halt has struck is ended instead, so the next attempt finds it so."""
+        result = await self.store.commit(change)
+        if result is Result.HALTED and change.before and (ending := cut_off(context, change.before, HALTED)):
+            await self.store.commit(ending)
+        return result
+
+    async def _is_halted(self, request: Request) -> bool:
+        return self._epochs.is_halted(request.requester) or await halts.is_struck(self._database, request.id)
 
     async def apply_each(self, ids: Iterable[str], step: Step) -> None:
         """As `apply`, leaving alone those that a newer release has written."""
         await asyncio.gather(*(_unless_newer(partial(self.apply, step=step), each) for each in ids))
 
     async def apply_own(
-        self, caller: Caller, request_id: str, step: Step, *, reads_contents: bool = False, adds: int = 0
+        self,
+        caller: Caller,
+        request_id: str,
+        step: Step,
+        *,
+        reads_contents: bool = False,
+        adds: int = 0,
+        permits: bool = False,
     ) -> Request:
         """As `apply`, for a requester. Another's request does not exist for it."""
-        return await self.apply(request_id, partial(_if_own, caller, step), reads_contents=reads_contents, adds=adds)
+        own = partial(_if_own, caller, step)
+        return await self.apply(request_id, own, reads_contents=reads_contents, adds=adds, permits=permits)
 
     async def fire_timers(self) -> None:
         """Fire what is due, or sleep until something is."""

@@ -13,6 +13,7 @@ from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.change import Result
 from sayso_gate.model.charge import NO_TOTALS, Charge
 from sayso_gate.model.errors import KeyReused, TooMany, contended
+from sayso_gate.model.halt import HALTED
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import Entries
 from sayso_gate.model.lifecycle import readable_contents
@@ -32,6 +33,7 @@ from sayso_gate.rules.transitions.create import (
     draft_over_limit,
     repeat_rejection,
 )
+from sayso_gate.rules.transitions.halt import denied_by_halt
 from sayso_gate.rules.transitions.learning import judge_of, patterns_in, relying_on, with_learning
 from sayso_gate.rules.transitions.limits import exceeded, if_they_fit
 from sayso_gate.rules.transitions.replans import as_new_plan
@@ -76,10 +78,13 @@ class Submissions:
         requester = asked.caller.name
         key_hash = self._keys.lookup_hash("idempotency", requester, idempotency_key) if idempotency_key else None
         size, totals = size_of(asked.contents), NO_TOTALS
+        halted = False
         for _ in range(MOST_ATTEMPTS):
             context = self._rights.context(totals)
             drafted = await offload(size, _drafted, context, asked)
             request, past, rejoin_hash = await self._consider(context, asked, drafted, key_hash)
+            if halted:
+                request, past, rejoin_hash = denied_by_halt(request), past._replace(rejoinable=None), None
             if request.status is Status.PENDING and not (past.replayed or past.rejoinable):
                 request = await self._for_people(context, request, size)
             if context.config is not self._rights.config:  # the people have changed meanwhile
@@ -88,7 +93,10 @@ class Submissions:
                 return await self._repeat(asked, past.replayed, request), False
             if past.rejoinable:
                 joined = await self._join(asked, past.rejoinable)
-                if joined.status is Status.WITHDRAWN:  # its last waiter has just left
+                # An answer from before a halt is no answer during it. Joining a closed request has just confirmed that.
+                halted = joined.status not in OPEN and self._epochs.is_halted(requester)
+                # Its last waiter may have just left, or a halt may have ended it.
+                if halted or joined.status is Status.WITHDRAWN or joined.reason == HALTED:
                     continue
                 if key_hash:
                     await self._requests.store.add_key(joined.id, key_hash)
@@ -112,6 +120,8 @@ class Submissions:
                     raise TooMany("too_many_open", cause)
                 case Result.OVER_TOTAL:
                     totals = totals.updated(await self._rights.totals(change.guards.must_fit))
+                case Result.HALTED:
+                    halted = True
                 case Result.OUTDATED:
                     await self._epochs.confirm()
         raise contended()
@@ -126,13 +136,15 @@ class Submissions:
     async def _repeat(self, asked: Asked, earlier: Request, repeat: Request) -> Request:
         """The request that an Idempotency-Key has made. A caller whose target has drifted is told its id, and waits."""
         if earlier.first_action_hash == repeat.first_action_hash:
-            return await self._join(asked, earlier.id)
+            repeats_claim = bool(asked.claim_key) and earlier.status is Status.CLAIMED
+            return await self._join(asked, earlier.id, permits=repeats_claim)
         if earlier.first_call_hash == repeat.first_call_hash:
             raise KeyReused((await self._join(asked, earlier.id)).id)
         raise KeyReused(None)
 
-    async def _join(self, asked: Asked, request_id: str) -> Request:
-        return await self._requests.apply_own(asked.caller, request_id, partial(join, name=asked.waiter))
+    async def _join(self, asked: Asked, request_id: str, *, permits: bool = False) -> Request:
+        step = partial(join, name=asked.waiter)
+        return await self._requests.apply_own(asked.caller, request_id, step, permits=permits)
 
     async def _consider(
         self, context: Context, asked: Asked, drafted: _Draft, key_hash: bytes | None

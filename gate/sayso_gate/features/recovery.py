@@ -8,6 +8,7 @@ So may charges, so limits count as reached.
 import asyncio
 import logging
 from collections.abc import Awaitable, Mapping
+from functools import partial
 
 from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.requests import Requests
@@ -15,12 +16,12 @@ from sayso_gate.engine.rights import Rights
 from sayso_gate.features.audit.head import HeadFile
 from sayso_gate.features.audit.sealer import Sealer
 from sayso_gate.features.erasure.eraser import Eraser
+from sayso_gate.features.halts.halts import Halts
 from sayso_gate.features.learning.hold import LearningHold
-from sayso_gate.model.change import Change, Event
+from sayso_gate.model.change import Event
 from sayso_gate.model.keys import Keys
-from sayso_gate.model.lifecycle import Move, advance, amend
-from sayso_gate.model.request import OPEN, Request, Status
-from sayso_gate.rules.transitions.context import Context, record
+from sayso_gate.model.request import Status
+from sayso_gate.rules.transitions.halt import cut_off
 from sayso_storage import limits
 from sayso_storage.audit import events as audit
 from sayso_storage.audit.chain import Seal
@@ -37,15 +38,6 @@ REQUESTS_AT_ONCE = 50
 log = logging.getLogger(__name__)
 
 
-def void(context: Context, request: Request) -> Change | None:
-    """Expired rather than stale, since a stale request can be revised, and this one may have run already."""
-    if request.status in OPEN:
-        return record(context, request, advance(request, Move.EXPIRE, reason=RESTORED), Move.EXPIRE)
-    if request.status is Status.CLAIMED and request.due_at:
-        return record(context, request, amend(request, contents=None, due_at=None), "no_outcome_yet", cause=RESTORED)
-    return None
-
-
 class Recovery:
     def __init__(
         self,
@@ -54,6 +46,7 @@ class Recovery:
         requests: Requests,
         eraser: Eraser,
         hold: LearningHold,
+        halts: Halts,
         clock: Clock,
         keys: Keys,
         head: HeadFile,
@@ -65,6 +58,7 @@ class Recovery:
         self._requests = requests
         self._eraser = eraser
         self._hold = hold
+        self._halts = halts
         self._clock = clock
         self._head = head
         self._witness = witness
@@ -117,6 +111,7 @@ class Recovery:
             if not taken_at:
                 log.error("The audit trail does not continue the head in %s. Ending open requests.", self._head.path)
             await self._hold_limits()
+            await self._halts.keep()
             since = await backup_recovery.known_since(database)
             if not since.complete:
                 await self._hold.begin()
@@ -176,7 +171,7 @@ class Recovery:
 
     async def _end(self, request_id: str) -> bool:
         await backup_recovery.skip_lost_versions(self._database, request_id)
-        return (await self._requests.apply(request_id, void)).status is Status.EXPIRED
+        return (await self._requests.apply(request_id, partial(cut_off, cause=RESTORED))).status is Status.EXPIRED
 
     async def _record(self, kind: str, facts: Mapping[str, object]) -> None:
         content = {name: fact for name, fact in facts.items() if fact is not None}

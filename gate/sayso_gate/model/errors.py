@@ -2,6 +2,8 @@
 
 from typing import ClassVar
 
+from sayso_gate.model.halt import HALTED, STOP
+
 
 class Refusal(Exception):
     """The gate said no and changed nothing."""
@@ -46,6 +48,11 @@ class Conflict(Refusal):
     """The request has moved on, or is not what the caller took it for."""
 
     status = 409
+
+
+class Halted(Conflict):
+    def __init__(self) -> None:
+        super().__init__(HALTED, STOP)
 
 
 class TooLarge(Refusal):

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sayso_gate.model.errors import Conflict
+from sayso_gate.model.halt import HALTED
 from sayso_gate.model.request import OPEN, REVOKED, Contents, Request, Status
 
 
@@ -82,6 +83,8 @@ _CANNOT_STOP = {
 def require(request: Request, move: Move) -> Status:
     """The status that `move` leads to. Raises if the request cannot make it."""
     status = TRANSITIONS.get(request.status, {}).get(move)
+    if status is None and request.reason == HALTED:
+        raise Conflict(HALTED, "A halt of its requester has ended this request.")
     if status is None:
         raise Conflict(request.status.value, _why_not(request, move))
     return status

@@ -1,6 +1,6 @@
-"""What a restore keeps of the database that it replaces: the refusals, choices and erasures that the backup lacks.
+"""What a restore keeps of the database that it replaces: the later halts, refusals, choices and erasures.
 
-Both halves run in the restore's transaction. Rows move as they are, since the two databases have one data key.
+All of it runs in the restore's transaction. Rows move as they are, since the two databases have one data key.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,7 @@ import asyncpg
 from sayso_gate.model.change import Event
 from sayso_gate.model.keys import DataKey
 from sayso_gate.model.learning import EVERYONE
-from sayso_storage import horizon
+from sayso_storage import halts, horizon
 from sayso_storage.audit import events as audit
 from sayso_storage.audit.chain import Seal
 from sayso_storage.audit.content import decode_content
@@ -61,6 +61,7 @@ class Replaced:
     rewound: bool
     erasures: list[tuple[datetime, Event]]
     horizon: datetime | None
+    halts: list[asyncpg.Record]  # in effect
 
 
 async def set_aside(connection: asyncpg.Connection, lineage: Lineage) -> Replaced | None:
@@ -77,7 +78,8 @@ async def set_aside(connection: asyncpg.Connection, lineage: Lineage) -> Replace
             await connection.execute(_SET_ASIDE)
             holds = "SELECT EXISTS (SELECT FROM audit_seals WHERE position = $1 AND chain_hash = $2)"
             rewound = head is not None and not await connection.fetchval(holds, head.position, head.chain_hash)
-            return Replaced(key, rewound, await _erasures(connection, key), await connection.fetchval(horizon.NOTED))
+            erasures, noted = await _erasures(connection, key), await connection.fetchval(horizon.NOTED)
+            return Replaced(key, rewound, erasures, noted, await connection.fetch(f"{halts.ROWS} WHERE in_effect"))
     except (asyncpg.PostgresError, StorageError):
         return None
 
@@ -98,6 +100,11 @@ async def carry_entries(connection: asyncpg.Connection, replaced: Replaced) -> b
     continues: bool = await connection.fetchval(_CONTINUES)
     await connection.execute(_TAKE_ENTRIES if continues else _ADD_REFUSALS)
     return continues and not replaced.rewound
+
+
+async def carry_halts(connection: asyncpg.Connection, replaced: Replaced) -> None:
+    """They strike nothing, since recovery ends every request and grant of the backup."""
+    await connection.executemany(halts.PUT_IF_LATER, map(tuple, replaced.halts))
 
 
 async def carry_erasures(connection: asyncpg.Connection, replaced: Replaced) -> Erasures:

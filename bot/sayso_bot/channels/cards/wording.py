@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sayso_bot.channels.cards.text import visible_line
 from sayso_gate.model.danger import Danger
+from sayso_gate.model.halt import HALTED
 from sayso_gate.model.request import REVOKED, Automatic, Status, Verb, automatic
 from sayso_gate.model.view import RequestView
 from sayso_gate.model.wall_clock import WallClock
@@ -68,6 +69,7 @@ _EXPIRY_CAUSES = {
     "timeout": "no decision in time",
     "undelivered": "the card could not be delivered",
     "unclaimed": "the requester did not start it in time",
+    HALTED: "the requester was halted",
     "restored": "the database was restored, and it may have run already",
 }
 _VOID_CAUSES = {
@@ -123,6 +125,8 @@ def headline(view: RequestView) -> str:
     if view.status is Status.EXPIRED:
         cause = _EXPIRY_CAUSES.get(view.reason or "")
         return f"⌛ Expired: {cause}" if cause else "⌛ Expired"
+    if view.reason == HALTED:
+        return "🛑 Denied: the requester was halted"
     if view.status is Status.STALE and (cause := why_void(view)):
         return f"🔄 On hold: {cause}"
     deciders = ("a learned rule",) if automatic(view.decided_by) is Automatic.LEARNING else view.decided_by

@@ -7,6 +7,7 @@ from datetime import time, timedelta
 from zoneinfo import ZoneInfo
 
 from sayso_bot.channels.commands.call import Invocation
+from sayso_bot.channels.commands.halts import halt_lines
 from sayso_gate.features.agents.runs import RunView, State
 from sayso_gate.features.cards.channel import NOTICE_LINES, Notice
 from sayso_gate.model.errors import Invalid
@@ -28,10 +29,11 @@ async def status(call: Invocation) -> Notice:
         for run in await call.services.agents.visible_to(Caller("reviewer", call.reviewer))
         if run.state is State.WAITING or now - run.last_heard_at < _LONGEST_AGO
     ]
+    halts = halt_lines(await call.services.halts.in_effect())
     if not runs:
-        return Notice("No agent on your routes has been heard from in the last 24 hours")
+        return Notice("No agent on your routes has been heard from in the last 24 hours", halts)
     runs.sort(key=lambda run: list(_MARKS).index(run.state))
-    shown = runs[:NOTICE_LINES]
+    shown = runs[: NOTICE_LINES - len(halts)]
     oldest = await call.services.requests.outlines(run.waiting_on[0] for run in shown if run.waiting_on)
     requests = {request.id: request for request in oldest}
     lines = tuple(
@@ -45,7 +47,7 @@ async def status(call: Invocation) -> Notice:
     if requests:
         remarks.append(f"For the cards that you can answer: {call.prefix}pending")
     title = "Agents: " + ", ".join(f"{count} {state}" for state, count in counts.items())
-    return Notice(title, lines, text=" ".join(remarks))
+    return Notice(title, halts + lines, text=" ".join(remarks))
 
 
 async def digest(call: Invocation) -> Notice:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from sayso_bot.channels.commands import agents, learning, reviewing
+from sayso_bot.channels.commands import agents, halts, learning, reviewing
 from sayso_bot.channels.commands.call import Invocation
 from sayso_gate.features.cards.channel import Notice
 from sayso_gate.services import Services
@@ -24,6 +24,8 @@ async def _help(call: Invocation) -> Notice:
 MENU = {
     "pending": Entry(reviewing.pending, "Get the cards that wait for you"),
     "status": Entry(agents.status, "See which agents are working or waiting"),
+    "halt": Entry(halts.halt, "Stop all requesters at once, or one", "[requester|all] [reason]"),
+    "resume": Entry(halts.resume, "Lift your halts, or the one on a requester", "[requester]"),
     "history": Entry(reviewing.history, "See your latest decisions"),
     "learned": Entry(learning.learned, "See or forget what was learned from you", "[words] [page]"),
     "unasked": Entry(learning.unasked, "See what passed on your record"),

@@ -18,12 +18,13 @@ from sayso_bot.cli.service.layout import HANDOVER_FILE, Handover
 from sayso_bot.cli.terminal import Failure
 from sayso_bot.server.settings import read_config
 from sayso_bot.server.state import CONFIG_FILE, SECRET_KEY_FILE
+from sayso_gate.features.halts.file import HALTS_FILE
 from sayso_gate.rules.config import Config, ConfigError
 
 Place = tuple[str | int, ...]
 
 RETIRED_KEYS = "retired-receipt-keys"  # a folder
-_STATE = (parcel.DATABASE, SECRET_KEY_FILE, REQUESTER_KEY_FILE, RETIRED_KEYS, "audit-*")
+_STATE = (parcel.DATABASE, SECRET_KEY_FILE, REQUESTER_KEY_FILE, RETIRED_KEYS, HALTS_FILE, "audit-*")
 _FIRST_OPEN_PORT = 1024
 
 

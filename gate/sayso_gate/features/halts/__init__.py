@@ -1,0 +1,1 @@
+"""Halting requesters, and resuming them."""
