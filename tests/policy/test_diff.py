@@ -91,6 +91,7 @@ def findings(tmp_path):
         (rule("has(args.user.id)"), cut(user="(11 items)"), "unknown"),
         (rule('args.to == "a"') + rule('args.body == "x"', "allow"), cut(body=NOTE, to="a"), "deny"),
         (rule('args.body == "x"') + rule('args.to == "a"', "allow"), cut(body=NOTE, to="a"), "unknown"),
+        (rule('args.to == "a" && args.amount > 5'), cut("refund", to="b", amount=MASK), "unknown"),
         (rule("amount > 5"), cut("refund", amount="(not kept)"), "unknown"),
         (rule('target == "prod"'), cut(to="(not kept)") | {"conceals_target": True}, "unknown"),
         (rule('target == "prod"'), cut(to="(not kept)") | {"risk": None}, "unknown"),

@@ -53,8 +53,11 @@ def facts_of(config: Config, call: PastCall) -> tuple[Tool, list[Json]]:
 def lost_to(condition: Condition, call: PastCall, tool: Tool, readings: list[Json]) -> str | None:
     """What the condition needs and history has lost. None if the rest settles it."""
     source, lost = call.without_gaps(condition.source, tool)
-    if lost and any(not isinstance(condition.value_of(source, facts), bool) for facts in readings):
-        return lost[0]
+    for facts in readings if lost else ():
+        # The two differ where a note stands for an amount, which fails all of `args`.
+        result = condition.holds(facts)
+        if result is None or result is not condition.value_of(source, facts):
+            return lost[0]
     return None
 
 
