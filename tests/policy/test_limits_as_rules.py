@@ -176,3 +176,10 @@ def test_explain_names_the_limits_that_apply(written, amount, words):
     line = f"policy explain refund amount={amount} customer=Ann --requester agent --json --config"
     told = json.loads(CliRunner().invoke(main, [*line.split(), str(path)]).stdout)
     assert told["limits"] == [f"refunds: at most 100 in the last 24 hours for ann. {words}"]
+
+
+@pytest.mark.parametrize(("amount", "verdict"), [(100, "ask"), (101, "deny")])
+def test_explain_denies_what_is_over_by_itself(written, amount, verdict):
+    line = f"policy explain refund amount={amount} customer=Ann --requester agent --json --config"
+    result = CliRunner().invoke(main, [*line.split(), str(written(limit(then='"deny"')))])
+    assert json.loads(result.stdout)["verdict"] == verdict

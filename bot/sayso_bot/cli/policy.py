@@ -82,6 +82,7 @@ def explain(
     from sayso_gate.rules.params import require_fit
     from sayso_gate.rules.policy.assess import assess_new
     from sayso_gate.rules.policy.limits import charges_of
+    from sayso_gate.rules.transitions.limits import limited
 
     config = load_policy(config_file(config_path)).with_implied_requester()
     action = _read_action(tool, pairs, target=target, workspace=workspace)
@@ -94,6 +95,9 @@ def explain(
     if assessment.verdict == "ask" and assessment.may_reach_ruled:  # people get it on the route of that rule
         unchecked = assess_new(config, requester, action, on_behalf_of, for_people=True)
         assessment = unchecked if unchecked.route != assessment.route else assessment
+    charges = charges_of(config, requester, action, on_behalf_of)
+    over = [charge for charge in charges if not charge.fits(Decimal(0))]  # whatever the totals are
+    assessment = limited(config, assessment, over)
     route = assessment.route if assessment.verdict == "ask" else None
     facts = {
         "verdict": assessment.verdict,
@@ -101,8 +105,8 @@ def explain(
         "quorum": route and config.route(route).quorum,
         "rule": assessment.rule,
     }
-    learning = _prospects(config, requester, for_learning, action) if route else []
-    limits = [_in_words(charge) for charge in charges_of(config, requester, action, on_behalf_of)]
+    learning = _prospects(config, requester, for_learning, action) if route and not over else []
+    limits = [_in_words(charge) for charge in charges]
     if as_json:
         click.echo(json.dumps(facts | {"reasons": assessment.reasons, "limits": limits, "learning": learning}))
         return
