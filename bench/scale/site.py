@@ -65,10 +65,10 @@ async def cpu_used(site: Site) -> AsyncIterator[CpuSeconds]:
 
 
 @asynccontextmanager
-async def open_site(home: Path) -> AsyncIterator[Site]:
+async def open_site(home: Path, more_policy: str = "") -> AsyncIterator[Site]:
     async with (
         embedded_postgres(home / "postgres") as url,
-        GateProcess(f'database = "{url}"\nsecret_keys = ["{_SECRET_KEY}"]\n{_POLICY}', home) as gate,
+        GateProcess(f'database = "{url}"\nsecret_keys = ["{_SECRET_KEY}"]\n{_POLICY}{more_policy}', home) as gate,
         services_on(url, read_config(gate.config_file), home, Clock()) as services,
     ):
         yield Site(gate, services)
