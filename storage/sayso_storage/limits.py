@@ -67,6 +67,15 @@ async def sweep(database: Database, windows: Mapping[str, timedelta], cutoff: da
     return bool(await database.value(sql, list(windows), list(windows.values()), cutoff, _SWEPT_AT_ONCE))
 
 
+async def drop_labels_before(database: Database, moment: datetime) -> None:
+    """For erasure: a total that has not been charged since then stays, but no longer says whose it is."""
+    await database.fetch(
+        """UPDATE counters c SET label = NULL WHERE label IS NOT NULL AND rolls_at - span < $1
+           AND NOT EXISTS (SELECT FROM charges WHERE counter = c.counter AND at >= $1)""",
+        moment,
+    )
+
+
 async def hold(database: Database, *, even_if_unused: bool) -> None:
     await database.fetch(
         "INSERT INTO limits_hold SELECT true WHERE $1 OR EXISTS (SELECT FROM counters) ON CONFLICT DO NOTHING",

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from sayso_storage import limits
+from tests.learning.test_through_the_gate import Project
 from tests.support.harness import PEOPLE
 
 REFUNDS = f"""{PEOPLE}
@@ -38,6 +38,7 @@ max = 1000
 window = "24h"
 then = "deny"
 """
+EDIT = "edit_file", {"path": "a.py"}
 
 
 def refund(gate, amount, customer="ann", **fields):
@@ -141,9 +142,34 @@ async def test_charges_roll_out_of_their_window_and_are_swept(gate):
     assert not await gate.services.database.fetch("SELECT FROM charges UNION ALL SELECT FROM counters")
 
 
+async def test_erasure_keeps_the_totals_but_not_whose_they_are(gate):
+    (await gate.post(await spend(gate, 50), "outcome", {"ok": True})).expect(200)
+    await gate.services.eraser.erase_history("*", by_operator=True)
+    assert await used(gate, "per customer") == {None: 50}
+    assert [(await spend(gate, 50))["status"] for _ in range(2)] == ["claimed", "pending"]
+
+
+async def test_a_grant_settles_and_passes_only_what_fits(open_gate):
+    limit = """[[limits]]\nname = "edits"\nwhen = 'tool == "edit_file"'\nmax = 1\nwindow = "1h"\nthen = "ask"\n"""
+    gate = await open_gate(PEOPLE + limit)
+    project = Project(gate, "/data/shop")
+    spent, granted, waiting = [await project.ask(EDIT) for _ in range(3)]
+    (await gate.decide(spent)).expect(200)
+    (await gate.claim(spent)).expect(200)
+
+    (await gate.decide(granted, "trust_project")).expect(200)
+    assert [(await gate.get(waiting))["status"], (await project.ask(EDIT))["status"]] == ["pending"] * 2
+    (await gate.post(waiting, "withdraw")).expect(200)
+
+    gate.clock.advance(3601)
+    learned = [await project.ask(EDIT) for _ in range(2)]
+    assert [request["decided_by"] for request in learned] == [["learned"]] * 2
+    assert [(await gate.claim(request)).status for request in learned] == [200, 409]
+
+
 async def test_limits_count_as_reached_while_they_are_held(gate):
     earlier = await refund(gate, 1)
-    await limits.hold(gate.services.database, even_if_unused=True)
+    await gate.services.limits.hold()
     assert (await gate.claim(earlier)).refusal == (409, "stale")
     denied = await spend(gate, 0)
     assert denied["status"] == "denied"

@@ -63,20 +63,20 @@ def restore(file: Path, config_path: Path | None, replace: bool, latest: bool) -
 
     config = load_operator_config(config_path)
 
-    async def run(manifest: "Manifest", lineage: "Lineage") -> tuple[int, bool, bool]:
+    async def run(manifest: "Manifest", lineage: "Lineage") -> tuple[int, bool, bool, bool]:
         async with database_url(config, home()) as url:
             carried = await load(url, file, manifest, replace=replace, lineage=lineage, latest=latest)
             async with services_on(url, config, home(), Clock()) as services:
                 recovery = recovery_of(services, home())
                 ended = await recovery.check()
                 await recovery.accept_loss()
-                return ended, carried, await services.hold.in_force()
+                return ended, carried, await services.hold.in_force(), await services.limits.is_held()
 
     with clean_failures():
         manifest = checked_manifest(file)
         lineage = _lineage(config, manifest)
         try:
-            ended, carried, held = uvloop.run(run(manifest, lineage))
+            ended, carried, held, limits_held = uvloop.run(run(manifest, lineage))
         except HeadError as error:
             raise Failure(f"The backup is restored, but the audit trail cannot be checked. {error}") from None
     click.echo(f"Restored the database as of {WallClock(names_zone=True).dated(manifest.taken_at)}.")
@@ -88,6 +88,8 @@ def restore(file: Path, config_path: Path | None, replace: bool, latest: bool) -
     if held:
         click.echo(HELD_BECAUSE)
         click.echo("If this backup is the latest, or once you have made those again, run `sayso learned confirm`.")
+    if limits_held:
+        click.echo("Later charges may be missing, so limits count as reached until `sayso limits --acknowledge`.")
 
 
 def _lineage(config: "Config", manifest: "Manifest") -> "Lineage":

@@ -97,6 +97,7 @@ def recovery_of(services: Services, home: Path) -> Recovery:
         services.eraser,
         services.hold,
         services.halts,
+        services.limits,
         services.clock,
         services.keys,
         head,

@@ -31,6 +31,10 @@ class Limits:
             most=most,
         )
 
+    async def hold(self) -> None:
+        """Does nothing in a gate that has no limits, and no totals left of any."""
+        await limits.hold(self._database, even_if_unused=bool(self._rights.config.limits))
+
     async def is_held(self) -> bool:
         """Whether every limit counts as reached, because the totals may lack charges."""
         return await limits.is_held(self._database)

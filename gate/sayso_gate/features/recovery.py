@@ -18,11 +18,11 @@ from sayso_gate.features.audit.sealer import Sealer
 from sayso_gate.features.erasure.eraser import Eraser
 from sayso_gate.features.halts.halts import Halts
 from sayso_gate.features.learning.hold import LearningHold
+from sayso_gate.features.limits import Limits
 from sayso_gate.model.change import Event
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.request import Status
 from sayso_gate.rules.transitions.halt import cut_off
-from sayso_storage import limits
 from sayso_storage.audit import events as audit
 from sayso_storage.audit.chain import Seal
 from sayso_storage.backup import recovery as backup_recovery
@@ -47,6 +47,7 @@ class Recovery:
         eraser: Eraser,
         hold: LearningHold,
         halts: Halts,
+        limits: Limits,
         clock: Clock,
         keys: Keys,
         head: HeadFile,
@@ -59,6 +60,7 @@ class Recovery:
         self._eraser = eraser
         self._hold = hold
         self._halts = halts
+        self._limits = limits
         self._clock = clock
         self._head = head
         self._witness = witness
@@ -93,7 +95,7 @@ class Recovery:
             if not self._witness.is_copy():
                 return 0
             log.warning("The data folder is a copy, in which spent approvals may look valid. Ending open requests.")
-            await self._hold_limits()
+            await self._limits.hold()
             ended = await self._end_requests()
             await self._record(COPIED, {"requests_ended": ended})
             self._witness.renew()
@@ -110,7 +112,7 @@ class Recovery:
                 return 0
             if not taken_at:
                 log.error("The audit trail does not continue the head in %s. Ending open requests.", self._head.path)
-            await self._hold_limits()
+            await self._limits.hold()
             await self._halts.keep()
             since = await backup_recovery.known_since(database)
             if not since.complete:
@@ -147,14 +149,12 @@ class Recovery:
         await self.check()
         gaps = await backup_recovery.gaps(self._database)
         positions = await self.accept_loss()
+        was_held = await self._limits.acknowledge()
         if not positions and not backup_recovery.unacknowledged(gaps):
-            return False
+            return was_held
         await self._record(ACKNOWLEDGED, {"comment": self._rights.masker.remark(note), "lost_heads": positions})
         await self._seal()
         return True
-
-    async def _hold_limits(self) -> None:
-        await limits.hold(self._database, even_if_unused=bool(self._rights.config.limits))
 
     async def _end_everything(self) -> dict[str, int | str | None]:
         database = self._database

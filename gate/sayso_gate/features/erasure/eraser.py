@@ -14,7 +14,7 @@ from sayso_gate.features.learning.recall import Recall
 from sayso_gate.model.change import Event
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import EVERYONE
-from sayso_storage import agents, chats, erasure, horizon
+from sayso_storage import agents, chats, erasure, horizon, limits
 from sayso_storage.audit import events as audit
 from sayso_storage.audit.chain import locked_chain
 from sayso_storage.backup.recovery import Erasures
@@ -125,6 +125,7 @@ class Eraser:
                 return erased
         if isinstance(scope, Before):
             await agents.drop_before(self._database, scope.moment)
+            await limits.drop_labels_before(self._database, scope.moment)
         elif isinstance(scope, Person):
             await digests.unsubscribe(self._database, scope.name)
         await self._drop_notes(scope)

@@ -25,6 +25,9 @@ RULE_VARIABLES = (
 )
 BOUND_VARIABLES = (("new", "dyn"), ("old", "dyn"), ("args", "map<string,dyn>"))
 
+# These take few values, so a condition that names no others, such as `tool == "refund"`, remembers its answers.
+_REPEATING = frozenset({"tool", "requester", "effect", "reversible", "sensitivity"})
+_REMEMBERED = 256
 _COMPILER_ERROR = re.compile(r"<input>:(\d+):(\d+): (.*?)(?: \(in container ''\))?$", re.M)
 
 
@@ -68,8 +71,19 @@ class Condition(Expression):
     _TYPES = ("BOOL", "DYN")
     _WRONG_TYPE = "the condition must be true or false; compare the value with something"
 
+    def __init__(self, source: object, variables: tuple[tuple[str, str], ...]) -> None:
+        super().__init__(source, variables)
+        named = tuple(name for name, _ in variables if name in self.source)
+        self._decided_by = named if _REPEATING.issuperset(named) else None
+        self._remembered = lru_cache(_REMEMBERED)(lambda *values: self._judge(dict(zip(named, values, strict=True))))
+
     def holds(self, facts: Mapping[str, Any]) -> bool | None:
         """None if it cannot be evaluated, as when it uses a variable that `facts` leaves out."""
+        if self._decided_by is None or not all(map(facts.__contains__, self._decided_by)):
+            return self._judge(facts)
+        return self._remembered(*map(facts.__getitem__, self._decided_by))
+
+    def _judge(self, facts: Mapping[str, Any]) -> bool | None:
         try:
             result = self._program.eval(data=_readable_by(self.source, facts))
         except (RuntimeError, ValueError):
