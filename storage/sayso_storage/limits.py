@@ -14,7 +14,7 @@ _SWEPT_AT_ONCE = 2000  # charges; claims under their limit wait meanwhile
 
 def charge_writes(key: DataKey, change: Change) -> list[tuple[object, ...]]:
     """Its `charge_write` rows."""
-    guards, rows = change.guards, []
+    guards, rows = change.guards, list[tuple[object, ...]]()
     must_fit = {charge.limit for charge in guards.must_fit}
     for charge in guards.spends or guards.must_fit:
         counter = _counter(key, charge)
