@@ -57,8 +57,8 @@ def limited(config: Config, assessment: Assessment, over: Sequence[Charge], *, h
     if not over or assessment.verdict == "deny":
         return assessment
     if denying := next((charge for charge in over if charge.then == "deny"), None):
-        reasons = (_why(denying, held),)
-        return dataclasses.replace(assessment, verdict="deny", reasons=reasons, rule=denying.limit, cause=OVER_LIMIT)
+        why = _why(denying, held)
+        return dataclasses.replace(assessment, verdict="deny", reasons=(why,), rule=denying.limit, cause=OVER_LIMIT)
     asks_anyway = assessment.verdict == "ask"
     route, rule = assessment.route, assessment.rule if asks_anyway else None
     is_free = not asks_anyway  # nothing has claimed a route yet
