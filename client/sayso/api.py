@@ -248,7 +248,7 @@ class Api:
             if refusal.http_status != 422:
                 raise
             denial = NotApproved(f"Request {stale.id} went stale, and cannot be asked again. {refusal}")
-            denial.status, denial.reason = "denied", refusal.reason
+            denial.status, denial.reason = "denied", "over_limit" if stale.reason == "over_limit" else refusal.reason
         denial.request = yield from self._abandon(stale)
         raise denial
 
