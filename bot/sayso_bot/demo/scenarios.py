@@ -1,7 +1,7 @@
-"""The ten scenarios: what people and machines do while the refund waits, and how each must end."""
+"""The twelve scenarios: what people and machines do while the refund waits, and how each must end."""
 
 from sayso_bot.demo.scene import Scenario, Scene
-from sayso_bot.demo.shop import PRICE
+from sayso_bot.demo.shop import PRICE, VOUCHER
 from sayso_bot.demo.standins.slack import StandInSlack
 from sayso_bot.demo.standins.telegram import StandInTelegram
 from sayso_bot.demo.world import FINANCE, GUEST, SECURITY, SUPPORT, Stage
@@ -75,6 +75,23 @@ async def _failed_notification(scene: Scene) -> None:
     scene.tell("Finance taps Approve.", await scene.decide(card, "Approve"))
 
 
+async def _limit(scene: Scene) -> None:
+    card = await scene.card()
+    await scene.send_voucher()
+    scene.tell(f"While the refund waits, another worker sends a voucher of {VOUCHER} for the same order, unasked.")
+    scene.tell("Support taps Approve.", await scene.decide(card, "Approve"))
+    scene.tell("Together they would pass the limit on payouts per order, so the claim is refused.")
+
+
+async def _halt(scene: Scene) -> None:
+    card = await scene.card()
+    await scene.still_waits()
+    text = f"/halt {scene.requester} it refunds too much"
+    scene.tell(f"While the refund waits, security types “{text}”.", await scene.type(SECURITY, text))
+    await scene.world.telegram.until(lambda: not card.message.buttons)
+    scene.tell("The card closes. A tap on Approve was already on its way.", await scene.tap(SUPPORT, card, "Approve"))
+
+
 async def _restart(scene: Scene) -> None:
     card = await scene.card()
     await scene.world.crash_and_restart()
@@ -105,5 +122,7 @@ SCENARIOS = (
     Scenario(
         "Failed notification", (_UNREACHABLE, *_telegram(5, FINANCE)), _failed_notification, f"escalated {_PAID}", PRICE
     ),
+    Scenario("Limit", _telegram(6), _limit, "approved voided withdrawn"),
+    Scenario("Halt", _telegram(7), _halt, "expired"),
     Scenario("Server restart", _slack(3), _restart, _PAID, PRICE, alone=True),
 )

@@ -10,7 +10,7 @@ import aiohttp
 
 from sayso import AsyncGate, NotApproved, Request
 from sayso_bot.demo.drill.process import GateProcessError
-from sayso_bot.demo.shop import Order, refund_order
+from sayso_bot.demo.shop import Order, refund_order, send_voucher
 from sayso_bot.demo.standins.chat import ChatMessage
 from sayso_bot.demo.standins.slack.delivery import NotAcknowledged
 from sayso_bot.demo.wiretap import Wiretap, wiretap
@@ -111,11 +111,20 @@ class Scene:
         telegram = self.world.telegram
         return await telegram.answer_to(await telegram.reply(card.message, self.world.user("telegram", person), text))
 
+    async def type(self, person: str, command: str) -> str:
+        """Send a command to the bot in Telegram, and return its answer."""
+        telegram, user = self.world.telegram, self.world.user("telegram", person)
+        return await telegram.answer_to(await telegram.write(user, user, command))
+
     async def edit(self, person: str, card: Card, **values: str) -> None:
         """Tap Edit, and fill in the form."""
         await self._chat.fill_in(
             card.message, self.world.user(card.platform, person), self._button(card, "Edit"), values
         )
+
+    async def send_voucher(self) -> None:
+        """As another worker of the same requester."""
+        await send_voucher(self._client, self.order)
 
     async def still_waits(self) -> None:
         """Nothing so far may have decided or changed the request."""
@@ -134,7 +143,8 @@ class Scene:
         try:
             await refund_order(self._client, self.order, while_paying=self._claim_out_of_turn)
         except NotApproved as refusal:
-            return f"refund() does not run: it raises NotApproved, with the status “{refusal.status}”."
+            reason = f" and the reason “{refusal.reason}”" if refusal.reason else ""
+            return f"refund() does not run: it raises NotApproved, with the status “{refusal.status}”{reason}."
         finally:
             self._automation_is_over = True
             self._chat.changed()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from sayso import AsyncGate
 
 PRICE = 120
+VOUCHER = 50
 
 POLICY = """
 [tools.look_up_order]
@@ -23,10 +24,28 @@ amount_arg = "amount"
 editable = { amount = "new > 0 && new <= old" }
 release = ["payments"]
 
+[tools.send_voucher]
+effect = "purchase"
+amount_arg = "amount"
+
 [[rules]]
 name = "holds can be undone"
 when = 'tool == "hold_order" && reversible'
 then = "allow"
+
+[[rules]]
+name = "small vouchers"
+when = 'tool == "send_voucher" && amount <= 50'
+then = "allow"
+
+[[limits]]
+name = "payouts per order"
+when = 'tool in ["refund", "send_voucher"]'
+sum = "amount"
+per = "args.order"
+max = 150
+window = "24h"
+then = "deny"
 """
 
 
@@ -48,6 +67,12 @@ class Order:
     @property
     def complaint(self) -> str:
         return f"The courier reports parcel {self.number} as lost"
+
+
+async def send_voucher(gate: AsyncGate, record: Order) -> None:
+    """A second way to make amends, which shares the refund's limit."""
+    claim = await gate.ask("send_voucher", {"order": record.number, "amount": VOUCHER})
+    await gate.report(claim.request, ok=True)
 
 
 async def refund_order(gate: AsyncGate, record: Order, while_paying: Callable[[], Awaitable[None]]) -> None:
