@@ -57,4 +57,7 @@ def _entry(happening: Happening) -> Entry:
     cause = facts.get("cause" if kind == "refused" else "reason")
     if cause and cause != kind:
         details.append(cause.replace("_", " "))
+    for passed in facts.get("passed_over", ()):
+        why = passed["reason"].replace("_", " ")
+        details = [*(detail for detail in details if detail != why), f"stage {passed['stage'] + 1} passed over: {why}"]
     return Entry(at, text, details, facts.get("comment") or facts.get("note"))

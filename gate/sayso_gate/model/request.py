@@ -236,6 +236,7 @@ class Request(Record, frozen=True, kw_only=True):
     workflow: str | None = None
     agent: Agent | None = None
     on_behalf_of: str | None = None
+    address_of: tuple[str, ...] = ()  # the reviewers whose e-mail address `on_behalf_of` was when the request was made
     risk: Risk | None = None
     follows: str | None = None  # the id of the request that was sent back for this plan
     rule: str | None = None

@@ -11,6 +11,7 @@ from sayso_gate.model.view import RequestView
 from sayso_gate.rules.bounds import in_words
 from sayso_gate.rules.edits import amounts_in_bounds
 from sayso_gate.rules.masking.contents import Shown
+from sayso_gate.rules.staffing import staffed_from
 from sayso_gate.rules.titles import filled_title
 
 if TYPE_CHECKING:  # the review commands import this module, and pydantic would double their start
@@ -24,7 +25,7 @@ def requester_view(request: Request, config: Config) -> RequestView:
     approvals = [vote.reviewer for vote in request.votes if vote.verb is Verb.APPROVE]
     pending = request.status is Status.PENDING
     escalates = pending and request.due_at != request.expires_at and request.stage + 1 < len(route.stages)
-    entitled = route.voters(request.stage, request.on_behalf_of)
+    entitled = route.voters(request.stage, config.principals(request))
     return RequestView(
         id=request.id,
         status=request.status,
@@ -130,5 +131,5 @@ def _bounds(request: Request, config: Config, shown: Shown) -> dict[str, str]:
 
 
 def _next_asked(request: Request, config: Config) -> list[str]:
-    route, person = config.route(request.route), request.on_behalf_of
-    return list(config.stage_asked(route, config.staffed_from(route, request.stage + 1, person), person).reviewers)
+    number = staffed_from(config, request, request.stage + 1, request.due_at or request.expires_at)
+    return list(config.stage_asked(request, number).reviewers)

@@ -42,7 +42,13 @@ class Filter:
         return (
             _among(self.tool, row.get("tool"))
             and _among(self.workflow, row.get("workflow"))
-            and _among(self.person, *map(row.get, _PEOPLE), *row.get("decided_by", ()), *on_record_of)
+            and _among(
+                self.person,
+                *map(row.get, _PEOPLE),
+                *row.get("decided_by", ()),
+                *row.get("address_of", ()),
+                *on_record_of,
+            )
         )
 
 
@@ -74,8 +80,9 @@ def _row(event: StoredEvent) -> Json:
         return row | {"erased": True}
     content.pop("brief", None)
     row |= content | row
-    if on_behalf_of := event.first_revision.get("on_behalf_of"):
-        row["on_behalf_of"] = on_behalf_of
+    for fact in ("on_behalf_of", "address_of"):
+        if value := event.first_revision.get(fact):
+            row[fact] = value
     if "risk" in event.first_revision:
         row["risk"] = event.first_revision["risk"]
     if "brief" in revision and revision.get("digest") == content.get("digest"):

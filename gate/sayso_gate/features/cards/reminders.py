@@ -15,7 +15,6 @@ from sayso_gate.model.gist import gist
 from sayso_gate.model.request import Request, Status
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.transitions.context import Context
-from sayso_gate.rules.transitions.stages import stage_asked
 from sayso_storage import outbox
 from sayso_storage.chats import CardMessages
 from sayso_storage.db.database import STATEMENT_SECONDS, Database
@@ -103,8 +102,8 @@ def _jobs(context: Context, request: Request, lead: timedelta) -> list[Job]:
     opened_at = max(filter(None, (request.created_at, request.revised_at, request.escalated_at)))
     if request.due_at and request.due_at - lead <= opened_at:  # cut so short by `expires_in` that the card is enough
         return []
-    stage = stage_asked(context, request, request.stage)
-    voters = context.config.route(request.route).voters(request.stage, request.on_behalf_of)
+    stage = context.config.stage_asked(request, request.stage)
+    voters = context.config.route(request.route).voters(request.stage, context.config.principals(request))
     silent = set(voters).difference(vote.reviewer for vote in request.votes).intersection(stage.reviewers)
     chats = context.config.chats(stage.model_copy(update={"reviewers": tuple(silent)}))
     return [

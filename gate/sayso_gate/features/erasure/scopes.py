@@ -64,8 +64,8 @@ class Person(Comments):
             if "brief" not in facts:  # an edit has one, and it is the record of what colleagues went on to decide
                 return None
             facts = _without(facts, "comment", "platform_id") | {"reviewer": ERASED}
-        if facts.get("on_behalf_of") == self.name:
-            facts["on_behalf_of"] = ERASED
+        if self.name in (facts.get("on_behalf_of"), *facts.get("address_of", ())):
+            facts = _without(facts, "address_of") | {"on_behalf_of": ERASED}
         if "decided_by" in facts:
             facts["decided_by"] = [ERASED if name == self.name else name for name in facts["decided_by"]]
         if "grounds" in facts:
@@ -82,7 +82,8 @@ class Person(Comments):
             grounds=tuple(ground for ground in request.grounds if ground.reviewer != self.name),
             decided_by=tuple(ERASED if name == self.name else name for name in request.decided_by),
             edited_by=ERASED if request.edited_by == self.name else request.edited_by,
-            on_behalf_of=ERASED if request.on_behalf_of == self.name else request.on_behalf_of,
+            on_behalf_of=ERASED if self.name in (request.on_behalf_of, *request.address_of) else request.on_behalf_of,
+            address_of=tuple(name for name in request.address_of if name != self.name),
             cards=tuple(
                 _unaddressed(card) if self.chat_ids.get(card.channel) == card.chat else card for card in request.cards
             ),

@@ -19,6 +19,8 @@ def find_mistakes(config: Config, known: KnownChannels) -> Iterator[Mistake]:
     yield from _names(config)
     yield from _repeats("key", ((key, f"{who.role}s.{who.name}.key") for key, who in config.bearer_keys()))
     yield from _chat_ids(config, known)
+    addresses = ((email, f"reviewers.{name}.email") for name, one in config.reviewers.items() for email in one.email)
+    yield from _repeats("address", addresses)
     for name, requester in config.requesters.items():
         if requester.route not in config.all_routes:
             yield f"requesters.{name}.route", f"there is no [routes.{requester.route}]; add it or name another"

@@ -13,8 +13,11 @@ from pydantic import AfterValidator, BaseModel, Field, InstanceOf, SecretStr
 
 from sayso_gate.model.errors import Unauthenticated
 from sayso_gate.model.keys import new_bearer_key
+from sayso_gate.model.request import Request
 from sayso_gate.model.wall_clock import WallClock
 from sayso_gate.rules.callbacks import check_prefix, check_secret, parse
+from sayso_gate.rules.config.emails import Addresses, address_in, mailbox_of
+from sayso_gate.rules.config.hours import Hours, check_hours, parse_hours
 from sayso_gate.rules.config.policy import UNDECLARED, Credential, Learning, Limit, Rule, Tool, with_built_ins
 from sayso_gate.rules.config.values import BearerKey, Duration, MasterKey, Secret, Section, ZoneName, hash_key
 
@@ -39,12 +42,14 @@ class Requester(Section):
     max_open: int = Field(default=1000, ge=1, le=10**9, strict=True)
     route: str = DEFAULT_ROUTE
     trust_annotations: bool = False
+    acts_for_nobody: bool = False
     callback_urls: tuple[Annotated[str, AfterValidator(check_prefix)], ...] = ()
     callback_secret: Annotated[Secret, AfterValidator(check_secret)] | None = None
 
 
 class Reviewer(Section):
     key: BearerKey | None = None
+    email: Addresses = ()
     timezone: ZoneName | None = None
     chat_ids: dict[str, str] = {}  # by channel; written as `slack = …` and `telegram = …`
 
@@ -64,6 +69,11 @@ class Stage(Section):
     notify: tuple[str, ...] = ()
     timeout: Duration = DEFAULT_TIMEOUT
     remind_before: Duration | None = None
+    hours: Annotated[str, AfterValidator(check_hours)] | None = None
+
+    @property
+    def working_hours(self) -> Hours | None:
+        return parse_hours(self.hours) if self.hours else None
 
 
 class Route(Section):
@@ -79,17 +89,13 @@ class Route(Section):
     def first_stage_of(self, reviewer: str) -> int | None:
         return next((number for number, stage in enumerate(self.stages) if reviewer in stage.reviewers), None)
 
-    def voters(self, stage: int, on_behalf_of: str | None) -> list[str]:
-        """The reviewers, less the person for whom the request is made if they may not approve their own."""
-        return [name for name in self.reviewers(stage) if self.self_approval or name != on_behalf_of]
+    def voters(self, stage: int, principals: frozenset[str] = frozenset()) -> list[str]:
+        """The reviewers, less those for whom the request is made if they may not approve their own."""
+        return [name for name in self.reviewers(stage) if self.self_approval or name not in principals]
 
-    def voters_of(self, stage: int, on_behalf_of: str | None) -> list[str]:
+    def voters_of(self, stage: int, principals: frozenset[str]) -> list[str]:
         """The voters whom this very stage asks."""
-        return [name for name in self.voters(stage, on_behalf_of) if name in self.stages[stage].reviewers]
-
-    def can_exclude(self, on_behalf_of: str | None, reviewers: Container[str]) -> bool:
-        """Without self-approval, there must be a known person to keep from voting."""
-        return self.self_approval or on_behalf_of in reviewers
+        return [name for name in self.voters(stage, principals) if name in self.stages[stage].reviewers]
 
     def is_laxer_than(self, other: "Route") -> bool:
         """Routes are ordered by quorum, and then by whether people may approve their own requests."""
@@ -229,8 +235,10 @@ class Config(Section):
             "learning": self.learning,
             "routes": self._written_routes,
             "groups": self.groups,
-            "reviewers": {name: reviewer.chat_ids for name, reviewer in self.reviewers.items()},
-            "requesters": {name: (one.route, one.trust_annotations) for name, one in self.requesters.items()},
+            "reviewers": {name: (one.chat_ids, one.email) for name, one in self.reviewers.items()},
+            "requesters": {
+                name: (one.route, one.trust_annotations, one.acts_for_nobody) for name, one in self.requesters.items()
+            },
             "credentials": {name: credential.requesters for name, credential in self.credentials.items()},
         }
         if self.limits:
@@ -267,21 +275,39 @@ class Config(Section):
         zone = self.zone_of(reviewer)
         return WallClock(ZoneInfo(zone) if zone else None, now, names_zone=not (reviewer and zone))
 
-    def staffed_from(self, route: Route, number: int, on_behalf_of: str | None) -> int:
-        """The first stage from this one on that is worth waiting for. The last that has any voter always is."""
-        for later in range(number + 1, len(route.stages)):
-            stage = route.stages[number]
-            names_people = stage.reviewers or stage.groups
-            if not (names_people and self.roster.away.issuperset(route.voters_of(number, on_behalf_of))):
-                break
-            if any(route.voters_of(rest, on_behalf_of) for rest in range(later, len(route.stages))):
-                number = later
-        return number
+    def reviewers_at(self, address: str | None) -> tuple[str, ...]:
+        """Those whose mailbox an e-mail address may be. A reviewer's name can be an address too."""
+        mailbox = mailbox_of(address)
+        return self._mailboxes.get(mailbox, ()) if mailbox else ()
 
-    def stage_asked(self, route: Route, number: int, on_behalf_of: str | None) -> Stage:
+    def principals(self, request: Request) -> frozenset[str]:
+        """For whom a request is made. An address counts for its owners then and now, so a reload frees no vote."""
+        if not request.on_behalf_of:
+            return frozenset()
+        return frozenset((request.on_behalf_of, *request.address_of, *self.reviewers_at(request.on_behalf_of)))
+
+    def knows_principal(self, route: Route, requester: str, on_behalf_of: str | None) -> bool:
+        """Whether it is certain which of a route's reviewers a request is made for, if any."""
+        if not (on_behalf_of or "").strip():
+            return requester in self.requesters and self.requesters[requester].acts_for_nobody
+        if on_behalf_of in self.reviewers:
+            return True
+        if (address := address_in(on_behalf_of)) is None:
+            return False
+        if any(address in self.reviewers[name].email for name in self.reviewers_at(address)):
+            return True
+        # An address that nobody has could be that of a reviewer who has none.
+        return all(self.reviewers[name].email for name in self.possible_reviewers(route))
+
+    def can_exclude(self, route: Route, requester: str, on_behalf_of: str | None) -> bool:
+        """Without self-approval, the gate must know whom to keep from voting."""
+        return route.self_approval or self.knows_principal(route, requester, on_behalf_of)
+
+    def stage_asked(self, request: Request, number: int) -> Stage:
         """A stage without its reviewers who are away, unless that would leave nobody who can answer."""
+        route = self.route(request.route)
         stage, away = route.stages[number], self.roster.away
-        if not away or away.issuperset(route.voters_of(number, on_behalf_of)):
+        if not away or away.issuperset(route.voters_of(number, self.principals(request))):
             return stage
         return stage.model_copy(update={"reviewers": tuple(name for name in stage.reviewers if name not in away)})
 
@@ -307,6 +333,14 @@ class Config(Section):
     @cached_property
     def _callers(self) -> dict[str, Caller]:
         return {key: replace(caller, key_hash=key) for key, caller in self.bearer_keys()}
+
+    @cached_property
+    def _mailboxes(self) -> dict[str, tuple[str, ...]]:
+        owners: dict[str, tuple[str, ...]] = {}
+        for name, reviewer in self.reviewers.items():
+            for mailbox in set(filter(None, map(mailbox_of, (name, *reviewer.email)))):
+                owners[mailbox] = (*owners.get(mailbox, ()), name)
+        return owners
 
     @cached_property
     def _written_routes(self) -> dict[str, Route]:

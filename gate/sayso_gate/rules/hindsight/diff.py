@@ -66,7 +66,7 @@ class _World:
             return Fate(assessment.verdict), assessment.reasons[0]
         route = self._config.route(assessment.route)
         require_person(self._config, call, assessment.route)
-        if not route.can_exclude(call.on_behalf_of, self._config.reviewers):  # a limit brought the route
+        if not self._config.can_exclude(route, call.requester, call.on_behalf_of):  # a limit brought the route
             return Fate("deny"), f"{assessment.reasons[0]}. The route {assessment.route} needs a known on_behalf_of"
         return Fate("ask", assessment.route, route.quorum, route.self_approval), assessment.reasons[0]
 

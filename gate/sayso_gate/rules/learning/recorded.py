@@ -119,7 +119,7 @@ class RecordedPattern:
             return []
         route = config.requesters[requester].route
         if family is Family.PROJECT:  # it spans tools, each of which has its own rules
-            return [] if config.route(route).quorum > 1 else config.route(route).voters(0, None)
+            return [] if config.route(route).quorum > 1 else config.route(route).voters(0)
         if family is Family.ANNOTATED_READ:
             is_as_learned = config.requesters[requester].trust_annotations and name not in config.all_tools
         else:
@@ -127,7 +127,7 @@ class RecordedPattern:
         is_ruled = _rules_on(config, name, requester, self.command) & _SURE_TO_STOP
         if not is_as_learned or is_ruled or high_risk(config, Assessment("ask", tool, route, ())):
             return []
-        return config.route(route).voters(0, None)
+        return config.route(route).voters(0)
 
 
 def may_allow(config: Config, name: str, requester: str | None = None, command: str | None = None) -> bool:

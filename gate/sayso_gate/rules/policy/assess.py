@@ -14,6 +14,7 @@ from sayso_gate.model.danger import Danger
 from sayso_gate.model.json import Json
 from sayso_gate.model.request import Risk
 from sayso_gate.rules.config import Config
+from sayso_gate.rules.config.emails import address_in
 from sayso_gate.rules.config.model import DEFAULT_ROUTE
 from sayso_gate.rules.config.policy import ANNOTATED_READ, BUILT_IN_TOOLS, Rule, Sensitivity, Tool, Verdict
 from sayso_gate.rules.learning.sandbox import leaves_sandbox
@@ -113,6 +114,14 @@ def assess(
     return Assessment(verdict, tool, route, reasons, rule.name, cause, may_reach_ruled=bool(unseen))
 
 
+def unknown_principal(route: str, on_behalf_of: str | None) -> str:
+    if address_in(on_behalf_of):
+        return f"On the route {route}, on_behalf_of can be an unknown address only if every reviewer has an email"
+    return (
+        f"On the route {route}, on_behalf_of must name a reviewer, who then cannot vote, or be a plain e-mail address"
+    )
+
+
 def assess_new(
     config: Config,
     requester: str,
@@ -124,9 +133,9 @@ def assess_new(
 ) -> Assessment:
     """For a new request, which takes policy's route as it is, and so must meet that route's terms."""
     assessment = assess(config, requester, action, on_behalf_of, risk, for_people=for_people)
-    if assessment.verdict != "ask" or config.route(assessment.route).can_exclude(on_behalf_of, config.reviewers):
+    if assessment.verdict != "ask" or config.can_exclude(config.route(assessment.route), requester, on_behalf_of):
         return assessment
-    why = f"On the route {assessment.route}, on_behalf_of must name a reviewer, who then cannot vote"
+    why = unknown_principal(assessment.route, on_behalf_of)
     return replace(assessment, verdict="deny", reasons=(why,), cause="unknown_on_behalf_of")
 
 

@@ -2,7 +2,7 @@
 
 from sayso_gate.model.request import Request
 from sayso_gate.rules.config import Config
-from sayso_gate.rules.policy.assess import Assessment
+from sayso_gate.rules.policy.assess import Assessment, unknown_principal
 
 
 def route_now(config: Config, request: Request, assessment: Assessment) -> str:
@@ -22,10 +22,12 @@ def quorum_on(config: Config, request: Request, route_name: str) -> int:
 def obstacle_on(config: Config, request: Request, route_name: str) -> str | None:
     """Why the request cannot be asked again on a route, if it cannot."""
     current, route = config.route(request.route), config.route(route_name)
-    if not route.can_exclude(request.on_behalf_of, config.reviewers):
-        return f"On the route {route_name}, on_behalf_of must name a reviewer"
-    voters = route.voters(len(route.stages), request.on_behalf_of)
-    if not current.self_approval and request.on_behalf_of in voters:
+    bars_principals = not (current.self_approval and route.self_approval)
+    if bars_principals and not config.knows_principal(route, request.requester, request.on_behalf_of):
+        return unknown_principal(route_name, request.on_behalf_of)
+    principals = config.principals(request)
+    voters = route.voters(len(route.stages), principals)
+    if not current.self_approval and principals.intersection(voters):
         return f"It needs the route {route_name}, where {request.on_behalf_of} could approve their own request"
     if len(voters) < (quorum := quorum_on(config, request, route_name)) and quorum > route.quorum:
         return f"It needs {quorum} approvals, which the route {route_name} cannot give"

@@ -126,12 +126,15 @@ def policy_objects(context: Context, request: Request, entries: Entries) -> str 
     if request.automatic is Automatic.POLICY:
         return None if assessment.verdict == "allow" else "policy_changed"
     if request.automatic is Automatic.LEARNING:
+        if not config.can_exclude(config.route(request.route), request.requester, request.on_behalf_of):
+            return "policy_changed"
         return None if is_still_learned(context, request, assessment, entries) else "no_longer_learned"
     name = route_now(config, request, assessment)
     route = config.route(name)
-    voters = route.voters(len(route.stages), request.on_behalf_of)
+    voters = route.voters(len(route.stages), config.principals(request))
     approvals = sum(approver in voters for approver in request.decided_by)
-    if approvals < quorum_on(config, request, name) or not route.can_exclude(request.on_behalf_of, config.reviewers):
+    can_exclude = config.can_exclude(route, request.requester, request.on_behalf_of)
+    if approvals < quorum_on(config, request, name) or not can_exclude:
         lost_a_right = name == request.route and approvals < len(request.decided_by)
         return "approvers_changed" if lost_a_right else "policy_changed"
     return None

@@ -10,10 +10,10 @@ from sayso_gate.model.lifecycle import Move
 from sayso_gate.model.request import Request, Status
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.masking.masker import Masker
+from sayso_gate.rules.staffing import why_passed_over
 from sayso_gate.rules.transitions.callbacks import callback_jobs
 
 CARD_JOB = "card"
-NOBODY_AVAILABLE = "nobody_available"  # why a stage ended, or was passed over, without waiting
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,9 +32,19 @@ def record(context: Context, before: Request | None, after: Request, kind: str, 
     if before and before.status is Status.PENDING:
         jobs += callback_jobs(context.keys, context.now, after, before.contents)
     events = [event(context, after, kind, **facts)]
-    if kind != Move.ESCALATE and after.stage > (before.stage if before and before.route == after.route else 0):
-        events.append(event(context, after, Move.ESCALATE, reason=NOBODY_AVAILABLE, stage=after.stage))
+    first = before.stage if before and before.route == after.route else 0
+    if kind != Move.ESCALATE and (passed := passed_over(context, after, first)):
+        why = passed[0]["reason"]
+        events.append(event(context, after, Move.ESCALATE, reason=why, stage=after.stage, passed_over=passed))
     return Change(before=before, after=after, events=tuple(events), guards=Guards(context.epoch), jobs=jobs)
+
+
+def passed_over(context: Context, request: Request, first: int) -> list[dict[str, object]]:
+    """For the trail: each stage from `first` up to the one that has just opened, with why it was not asked."""
+    return [
+        {"stage": number, "reason": why_passed_over(context.config, request, number, context.now)}
+        for number in range(first, request.stage)
+    ]
 
 
 def event(context: Context, request: Request, kind: str, **facts: object) -> Event:

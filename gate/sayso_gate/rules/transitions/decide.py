@@ -116,7 +116,7 @@ def require_entitled(context: Context, request: Request, reviewer: str) -> None:
         raise Forbidden("not_entitled", "You are not a reviewer of this request.")
     if first_stage > request.stage:
         raise Forbidden("stage_not_open", "You can answer this request only once it has escalated to you.")
-    if reviewer not in route.voters(first_stage, request.on_behalf_of):
+    if reviewer not in route.voters(first_stage, context.config.principals(request)):
         raise Forbidden("own_request", "This request is made on your behalf, so someone else must answer it.")
 
 
@@ -154,7 +154,7 @@ def _add_reason(context: Context, request: Request, decision: Decision, comment:
 
 def _approve(context: Context, request: Request, votes: tuple[Vote, ...]) -> tuple[Move, Request]:
     route = context.config.route(request.route)
-    entitled = route.voters(request.stage, request.on_behalf_of)
+    entitled = route.voters(request.stage, context.config.principals(request))
     approvers = tuple(vote.reviewer for vote in votes if vote.reviewer in entitled)
     comment = joint_comment(votes) or request.comment
     if len(approvers) < quorum_on(context.config, request, request.route):

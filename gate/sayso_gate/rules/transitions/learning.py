@@ -61,7 +61,7 @@ def _patterns(context: Context, request: Request, assessment: Assessment, action
 
 
 def judge_of(context: Context, request: Request, matched: PatternMatch, entries: Entries) -> Judge:
-    voters = context.config.route(request.route).voters(0, request.on_behalf_of)
+    voters = context.config.route(request.route).voters(0, context.config.principals(request))
     # Two workflows could look alike once masked, and a grant must not cover both.
     workflow = None if MASK in (request.workflow or "") else request.workflow
     return Judge(matched, entries, voters, workflow, context.keys, context.now)

@@ -1,27 +1,25 @@
-"""Escalation: opening a stage, and moving on when it times out, cannot be delivered, or has nobody to ask.
+"""Escalation: opening a stage, and moving on when it times out, cannot be delivered, or is passed over.
 
 People are told `expires_at`, and buttons are signed over it. So it never moves: the last stage waits until then.
 """
+
+from datetime import timedelta
 
 from msgspec.structs import replace
 
 from sayso_gate.model.change import Change
 from sayso_gate.model.lifecycle import Move, advance, amend
 from sayso_gate.model.request import CardSlot, Request, Status, Trouble
-from sayso_gate.rules.config import Stage
-from sayso_gate.rules.transitions.context import NOBODY_AVAILABLE, Context, record
+from sayso_gate.rules.staffing import OUTSIDE_HOURS, staffed_from, stage_ends_at, why_passed_over
+from sayso_gate.rules.transitions.context import Context, passed_over, record
 
 _NOT_ASKED = "this chat is no longer asked"
 
 
 def open_stage(context: Context, request: Request, number: int) -> Request:
     """Open this stage, or if it is deserted the first after it that is not."""
-    route = context.config.route(request.route)
-    number = context.config.staffed_from(route, number, request.on_behalf_of)
-    due_at = request.expires_at
-    if number + 1 < len(route.stages):
-        due_at = min(due_at, context.now + route.stages[number].timeout)
-    opened = replace(request, stage=number, due_at=due_at)
+    number = staffed_from(context.config, request, number, context.now)
+    opened = replace(request, stage=number, due_at=stage_ends_at(context.config, request, number, context.now))
     return replace(opened, cards=(*request.cards, *_missing_cards(context, opened)))
 
 
@@ -29,8 +27,8 @@ def restaff(context: Context, request: Request) -> Change | None:
     """After a change of people: escalate if the stage is deserted, or send cards to those who are new to it."""
     if request.status is not Status.PENDING or request.stage >= len(context.config.route(request.route).stages):
         return None
-    if _deserted(context, request, request.stage):
-        return _end_stage(context, request, NOBODY_AVAILABLE)
+    if why := why_passed_over(context.config, request, request.stage, context.now):
+        return _end_stage(context, request, why)
     if cards := _missing_cards(context, request):
         return record(context, request, amend(request, cards=(*request.cards, *cards)), "restaffed")
     return None
@@ -42,7 +40,7 @@ def on_timer(context: Context, request: Request) -> Change:
         # The route has lost its later stages since this one opened.
         change = record(context, request, amend(request, due_at=request.expires_at), "extended")
     elif request.status is Status.PENDING:
-        change = _end_stage(context, request, "timeout")
+        change = _end_stage(context, request, OUTSIDE_HOURS if _hours_ended(context, request) else "timeout")
     elif request.status is Status.CLAIMED:
         change = record(context, request, amend(request, contents=None, due_at=None), "no_outcome_yet")
     else:
@@ -87,15 +85,11 @@ def redirect_card(context: Context, request: Request, slot: int) -> Change | Non
     return record(context, request, amend(request, cards=tuple(cards)), "undelivered", **facts)
 
 
-def stage_asked(context: Context, request: Request, number: int) -> Stage:
-    return context.config.stage_asked(context.config.route(request.route), number, request.on_behalf_of)
-
-
 def reachable_later_without(context: Context, request: Request, channel: str) -> bool:
     """Whether a later stage can be reached while this channel is down."""
     config = context.config
     numbers = range(request.stage + 1, len(config.route(request.route).stages))
-    later = (stage_asked(context, request, number) for number in numbers if not _deserted(context, request, number))
+    later = (config.stage_asked(request, number) for number in numbers if not _deserted(context, request, number))
     return any(
         config.reached_without_cards(stage) or any(other != channel for other, _ in config.chats(stage))
         for stage in later
@@ -105,6 +99,7 @@ def reachable_later_without(context: Context, request: Request, channel: str) ->
 def _end_stage(context: Context, request: Request, why: str, **facts: object) -> Change:
     if _has_next_stage(context, request):
         after = open_stage(context, advance(request, Move.ESCALATE, escalated_at=context.now), request.stage + 1)
+        facts["passed_over"] = passed_over(context, after, request.stage + 1) or None
         return record(context, request, after, Move.ESCALATE, reason=why, stage=after.stage, **facts)
     if _nobody_reached(context, request, set(Trouble)):
         why = "undelivered"
@@ -112,8 +107,16 @@ def _end_stage(context: Context, request: Request, why: str, **facts: object) ->
 
 
 def _deserted(context: Context, request: Request, number: int) -> bool:
-    """Whether none of the people whom a stage names can answer, while a later stage has someone to ask."""
-    return context.config.staffed_from(context.config.route(request.route), number, request.on_behalf_of) != number
+    """Whether a stage is outside its hours or has nobody who can answer, while a later stage has someone to ask."""
+    return why_passed_over(context.config, request, number, context.now) is not None
+
+
+def _hours_ended(context: Context, request: Request) -> bool:
+    """Whether the timer that is due was set for the end of the stage's hours."""
+    if not (request.due_at and _has_next_stage(context, request)):
+        return False
+    hours = context.config.route(request.route).stages[request.stage].working_hours
+    return bool(hours and hours.end_between(request.due_at - timedelta.resolution, request.due_at))
 
 
 def _missing_cards(context: Context, request: Request) -> list[CardSlot]:
@@ -125,7 +128,7 @@ def _missing_cards(context: Context, request: Request) -> list[CardSlot]:
     }
     return [
         CardSlot(revision=revision, digest=request.digest, stage=stage, channel=channel, chat=chat)
-        for channel, chat in context.config.chats(stage_asked(context, request, stage))
+        for channel, chat in context.config.chats(context.config.stage_asked(request, stage))
         if (channel, chat) not in sent
     ]
 
@@ -142,7 +145,7 @@ def _nobody_reached(context: Context, request: Request, hopeless: set[Trouble]) 
 
 def _unreached(context: Context, request: Request, number: int, hopeless: set[Trouble]) -> bool:
     route = context.config.route(request.route)
-    if number < len(route.stages) and context.config.reached_without_cards(stage_asked(context, request, number)):
+    if number < len(route.stages) and context.config.reached_without_cards(context.config.stage_asked(request, number)):
         return False
     cards = [card for card in request.cards if (card.revision, card.stage) == (request.revision, number)]
     return bool(cards) and all(card.trouble in hopeless for card in cards)

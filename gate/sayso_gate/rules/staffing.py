@@ -1,0 +1,50 @@
+"""Which stages of a route are worth waiting for: those with somebody to ask, within their hours."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from sayso_gate.model.request import Request
+
+if TYPE_CHECKING:  # the review commands import this module, and pydantic would double their start
+    from sayso_gate.rules.config import Config
+
+# Why a stage ended, or was passed over, without waiting.
+NOBODY_AVAILABLE = "nobody_available"
+OUTSIDE_HOURS = "outside_hours"
+
+
+def why_passed_over(config: "Config", request: Request, number: int, moment: datetime) -> str | None:
+    """None if the stage is asked. The last that has any voter always is."""
+    if not (later := _later_voters(config, request, number)):
+        return None
+    route, away = config.route(request.route), config.roster.away
+    stage = route.stages[number]
+    if (hours := stage.working_hours) and not hours.cover(moment) and later - away:
+        return OUTSIDE_HOURS
+    if (stage.reviewers or stage.groups) and away.issuperset(route.voters_of(number, config.principals(request))):
+        return NOBODY_AVAILABLE
+    return None
+
+
+def staffed_from(config: "Config", request: Request, number: int, moment: datetime) -> int:
+    """The first stage from this one on that is not passed over."""
+    while why_passed_over(config, request, number, moment):
+        number += 1
+    return number
+
+
+def stage_ends_at(config: "Config", request: Request, number: int, opened_at: datetime) -> datetime:
+    """At its timeout, or when its hours end if somebody can take over. The last stage waits until the deadline."""
+    stages = config.route(request.route).stages
+    if number + 1 >= len(stages):
+        return request.expires_at
+    due_at, hours = min(request.expires_at, opened_at + stages[number].timeout), stages[number].working_hours
+    if hours and _later_voters(config, request, number) - config.roster.away:
+        return hours.end_between(opened_at, due_at) or due_at
+    return due_at
+
+
+def _later_voters(config: "Config", request: Request, number: int) -> set[str]:
+    route = config.route(request.route)
+    later = range(number + 1, len(route.stages))
+    return {name for stage in later for name in route.voters_of(stage, config.principals(request))}
