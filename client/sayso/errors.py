@@ -10,7 +10,11 @@ if TYPE_CHECKING:
 HALTED = "halted"
 """The `reason` of every refusal that a halt causes."""
 
-_STOP = "A person has halted this requester. Stop work, and do not retry until they resume it."
+# A request keeps this reason after the resume, so the words must hold then too.
+_STOP = (
+    "A person halted this requester. Stop work while the halt lasts. "
+    "After the resume, make a new request: the same key finds this one again."
+)
 _MEANING = {
     "pending": "is still waiting for a reviewer",
     "rejected": "was rejected",
