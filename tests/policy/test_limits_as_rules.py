@@ -158,6 +158,19 @@ def test_check_warns_where_the_requester_picks_every_total(written, backstop, wa
     assert (result.exit_code, "limits[0].per: the requester chooses" in result.stderr) == (0, warns)
 
 
+@pytest.mark.parametrize(("per", "warns"), [("args.custmer", True), ("args.customer", False)])
+def test_check_warns_of_an_argument_that_the_tool_does_not_take(written, per, warns):
+    tool = '[tools.pay]\namount_arg = "amount"\nparams = { customer = "string", amount = "number" }\n'
+    path = written(limit(when="""'tool == "pay" && amount > 0'""", per=f'"{per}"'), tool)
+    said = CliRunner().invoke(main, ["policy", "check", "--config", str(path)]).stderr
+    assert (f"limits[0].per: {per} is never there; the tool's params are amount, customer" in said) == warns
+
+
+def test_replay_says_that_it_leaves_limits_out(written):
+    result = CliRunner().invoke(main, ["policy", "replay", "--config", str(written(limit())), "-"], input="")
+    assert "Limits are not replayed" in result.stderr
+
+
 def test_check_warns_of_a_sum_that_a_tool_lacks(written):
     path = written(limit(when="""'tool == "mail"'"""))
     assert "mail has no amount_arg" in CliRunner().invoke(main, ["policy", "check", "--config", str(path)]).stderr

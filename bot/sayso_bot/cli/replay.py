@@ -57,6 +57,8 @@ def replay(trace: TextIO, config_path: Path | None, workspace: str | None, reque
         say("Without --workspace, no path or command will be learned.")
     elif usable_workspace(workspace) is None:
         say(f"{workspace} cannot be a workspace, so no path or command will be learned. Name a project's folder.")
+    if config.limits:
+        say("Limits are not replayed, so the gate may ask or deny more. `sayso policy diff` tries them on history.")
 
     memory, summary = Replay(config, workspace, requester, grants=grants), Summary()
     for number, line in enumerate(trace, 1):

@@ -21,3 +21,8 @@ def strings_in(source: str) -> tuple[str, ...]:
 def variables_in(source: str) -> set[str]:
     """The names that stand outside strings and after no dot."""
     return set(re.findall(r"(?<![\w.])[a-z_]\w*", re.sub(STRING, "", source)))
+
+
+def arguments_in(source: str) -> set[str]:
+    """The names that it reads as `args.NAME`."""
+    return set(re.findall(r"(?<![\w.])args\.(\w+)\b(?!\s*\()", re.sub(STRING, "", source)))

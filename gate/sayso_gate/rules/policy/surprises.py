@@ -6,9 +6,9 @@ from typing import get_args
 
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.checks import Mistake
-from sayso_gate.rules.config.conditions import Condition
+from sayso_gate.rules.config.conditions import Condition, Expression
 from sayso_gate.rules.config.policy import Effect, Limit, Rule, Sensitivity
-from sayso_gate.rules.policy.source import STRING, variables_in
+from sayso_gate.rules.policy.source import STRING, arguments_in, variables_in
 from sayso_gate.rules.policy.unbounded import is_unbounded
 
 _PATTERN = re.compile(rf"\.matches\(\s*({STRING})\s*\)")
@@ -34,9 +34,14 @@ def find_surprises(config: Config) -> Iterator[Mistake]:
     for number, rule in enumerate(config.rules):
         for surprise in _in_condition(config, rule):
             yield f"rules[{number}].when", surprise
+        for surprise in _unknown_arguments(config, rule.when, rule.when):
+            yield f"rules[{number}].when", surprise
     for number, limit in enumerate(config.limits):
         for surprise in _in_condition(config, limit):
             yield f"limits[{number}].when", surprise
+        for key, expression in (("when", limit.when), ("sum", limit.sum), ("per", limit.per)):
+            for surprise in _unknown_arguments(config, limit.when, expression) if expression else ():
+                yield f"limits[{number}].{key}", surprise
         if is_unbounded(config, limit):
             yield f"limits[{number}].per", _UNBOUNDED
     for name, tool in config.tools.items():
@@ -79,6 +84,18 @@ def _unknown_words(config: Config, rule: Rule | Limit) -> Iterator[str]:
                 yield f"no {variable} is declared as {literal}; check its spelling and letter case"
             elif variable == "tool" and uses_amount and not config.tool(word).amount_arg:
                 yield f"{word} has no amount_arg, so `amount` can never be evaluated for it; add one to [tools.{word}]"
+
+
+def _unknown_arguments(config: Config, when: Condition, expression: Expression) -> Iterator[str]:
+    """Arguments that `expression` reads, and that none of the tools which `when` can match would accept."""
+    if when.holds({"tool": _UNRELATED_ACTION["tool"]}) is not False:
+        return  # an undeclared tool takes any arguments
+    tools = [config.tool(name) for name in config.all_tools if when.holds({"tool": name}) is not False]
+    if not tools or any(tool.params is None for tool in tools):
+        return
+    known = {name for tool in tools for name in tool.params or ()}
+    for argument in sorted(arguments_in(expression.source) - known):
+        yield f"args.{argument} is never there; the tool's params are {', '.join(sorted(known)) or 'none'}"
 
 
 def _too_wide(config: Config, rule: Rule | Limit) -> Iterator[str]:
