@@ -63,6 +63,11 @@ def test_an_expired_card_names_the_cause(draw, reason, cause):
     assert "approved" not in plain_text(card).lower()
 
 
+def test_a_denial_gives_its_reason_once(draw):
+    card = draw(status=Status.DENIED, reasons=("Rule: frozen",), comment="Rule: frozen")
+    assert plain_text(card).count("Rule: frozen") == 1
+
+
 def test_a_rejection_shows_its_comment(draw):
     assert "Comment: wrong order" in plain_text(draw(status=Status.REJECTED, comment="wrong order"))
 

@@ -29,7 +29,7 @@ USE = LimitUse(
         ({"over": False, "amount": Decimal("0.10"), "window_seconds": 3600}, "hour to 15:30; this makes 80.1\n"),
         ({"counts_calls": True, "window_seconds": 7 * 86400}, "80 of 100 calls in the 7 days to"),
         ({"amount": Decimal("1e-30")}, f"this makes 80.{'0' * 29}1"),
-        ({"amount": None}, "to 15:30; this amount cannot be read"),
+        ({"amount": None}, "to 15:30; this amount is missing, negative or unreadable"),
         ({"amount": None, "per": None}, "refunds: Whose total this belongs to cannot be read"),
         ({"then": "deny"}, "No approval passes this limit"),
         ({"held": True}, "After a restore, it counts as reached"),

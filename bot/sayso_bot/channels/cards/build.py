@@ -78,13 +78,15 @@ def _kind_of_file(name: str) -> Kind:
 def _context(view: RequestView) -> tuple[Section, ...]:
     why = "Why" if automatic(view.decided_by) is Automatic.POLICY else "Why it asks"
     allowed = view.always.commands if view.always and Verb.ALLOW_ALWAYS in view.offers else ()
+    reasons = ". ".join(view.reasons)
+    comment = None if view.comment == reasons else view.comment  # a denial's comment repeats its reasons
     context = [
         ("Agent", view.agent.label if view.agent else None),
         ("Requested by", None if _agent_says_enough(view) else view.requester),
         ("On behalf of", view.on_behalf_of),
-        (why, ". ".join(view.reasons)),
+        (why, reasons),
         (ALWAYS_COVERS, "; ".join(map(str, allowed))),
-        ("Feedback" if view.status is Status.REPLAN else "Comment", view.comment),
+        ("Feedback" if view.status is Status.REPLAN else "Comment", comment),
         ("Failure", view.failure),
     ]
     words = [("Summary", view.summary), ("Evidence", view.evidence), ("Impact", view.impact)]

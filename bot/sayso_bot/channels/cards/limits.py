@@ -28,7 +28,7 @@ def running_total(use: LimitUse, clock: WallClock) -> Field:
             f"{plain_digits(use.used)} of {plain_digits(use.max)}{calls} in the {window} to {clock.time(clock.now)}; "
         )
         if use.amount is None:
-            text += "this amount cannot be read"
+            text += "this amount is missing, negative or unreadable"
         else:
             text += f"this makes {plain_digits(exact_sum(use.used, use.amount))}"
     if use.held:
