@@ -93,6 +93,12 @@ async def test_an_address_bars_its_reviewer_and_other_unknown_names_are_denied(o
     assert (await gate.ask(who="other", on_behalf_of="first"))["waiting_for"] == ["second"]
 
 
+async def test_no_escalation_is_promised_to_someone_who_cannot_vote(open_gate):
+    gate = await open_gate(ADDRESSED.replace('["first", "second"]', '["first"] }, { reviewers = ["second"]'))
+    assert (await gate.ask(on_behalf_of="sam@example.com"))["escalates_to"] == ["second"]
+    assert (await gate.ask(on_behalf_of="lee@example.com"))["escalates_to"] == []
+
+
 async def test_a_reload_gives_nobody_their_own_request(open_gate):
     gate = await open_gate(ADDRESSED)
     own = await gate.ask(on_behalf_of="kim@example.org")

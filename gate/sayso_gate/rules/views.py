@@ -132,4 +132,5 @@ def _bounds(request: Request, config: Config, shown: Shown) -> dict[str, str]:
 
 def _next_asked(request: Request, config: Config) -> list[str]:
     number = staffed_from(config, request, request.stage + 1, request.due_at or request.expires_at)
-    return list(config.stage_asked(request, number).reviewers)
+    voters = config.route(request.route).voters_of(number, config.principals(request))
+    return [name for name in config.stage_asked(request, number).reviewers if name in voters]
