@@ -400,7 +400,7 @@ def test_no_sequence_of_moves_breaks_a_promise(database_url, sayso_home):
         services = run(stack.enter_async_context(idle_services(database_url, sayso_home)))
         try:
             run_state_machine_as_test(
-                lambda: Promises(run, services, configs), settings=settings(max_examples=280, stateful_step_count=30)
+                lambda: Promises(run, services, configs), settings=settings(max_examples=400, stateful_step_count=30)
             )
         finally:
             run(stack.aclose())
