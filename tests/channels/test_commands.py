@@ -187,7 +187,7 @@ async def test_halt_stops_a_requester_and_shows_in_status_until_its_resume(chat,
     gate = await gate_with(agent=[stage("first")])
     card = await seat.card(await gate.ask())
     assert "no requester has that name" in (await say("first", "halt agnet")).text
-    assert "Halted: agent, by first: it loops" in (await say("first", "halt Agent it loops")).text
+    assert "Halted: agent, by first: See INC-7" in (await say("first", "HALT Agent See INC-7")).text
     assert "Expired: the requester was halted" in await seat.closed(card)
     assert (await gate.ask())["reason"] == "halted"
     assert "Halted: agent" in (await say("first", "status")).text

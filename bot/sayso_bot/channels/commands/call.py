@@ -14,7 +14,11 @@ class Invocation:
     channel: str
     user_id: str  # also the address of their direct chat
     prefix: str  # what stands before a command's word on this platform
-    argument: str  # in lower case, with single spaces
+    as_typed: str  # what follows the command's word, with single spaces
+
+    @property
+    def argument(self) -> str:
+        return self.as_typed.lower()
 
     @property
     def wall_clock(self) -> WallClock:

@@ -9,7 +9,7 @@ from sayso_gate.model.halt import Halt
 
 
 async def halt(call: Invocation) -> Notice:
-    name, _, reason = call.argument.partition(" ")
+    name, _, reason = call.as_typed.partition(" ")
     halts = call.services.halts
     standing = await halts.halt(_requester(call, name), reason, reviewer=call.reviewer, channel=call.channel)
     undo = f"{call.prefix}resume {name}".rstrip()
@@ -17,7 +17,7 @@ async def halt(call: Invocation) -> Notice:
 
 
 async def resume(call: Invocation) -> Notice:
-    requester = _requester(call, call.argument)
+    requester = _requester(call, call.as_typed)
     standing = await call.services.halts.resume(requester, reviewer=call.reviewer, channel=call.channel)
     return Notice(resumed(standing.lifted), halt_lines(standing.halts), text=RESUME_EFFECT if standing.lifted else "")
 
@@ -31,5 +31,5 @@ def halt_lines(halts: Sequence[Halt]) -> tuple[str, ...]:
 
 def _requester(call: Invocation, typed: str) -> str | None:
     """A requester that is called "all" keeps its name."""
-    means_all = typed == "all" and typed not in map(str.lower, call.services.rights.config.requesters)
+    means_all = typed.lower() == "all" and "all" not in map(str.lower, call.services.rights.config.requesters)
     return None if means_all or not typed else typed

@@ -52,7 +52,8 @@ class Commands:
     async def answer(self, user_id: str, typed: str, *, prefix: str) -> Notice:
         """Returns once all is committed, with an answer for this user's eyes only. Raises as `Interactions` does."""
         reviewer = await self._interactions.identify(user_id)
-        word, _, argument = " ".join(typed.lower().split()).partition(" ")
+        word, _, argument = " ".join(typed.split()).partition(" ")
+        word = word.lower()
         call = Invocation(self._services, reviewer, self._channel, user_id, prefix, argument)
         entry = MENU.get(word)
         if entry is None or word == "help":

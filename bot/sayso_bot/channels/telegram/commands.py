@@ -40,16 +40,17 @@ class BotCommands:
 
     async def handle(self, message: telegram.Message, user: int) -> bool:
         """False if the message is no command for this bot."""
-        command = _COMMAND.fullmatch((message.text or "").lower())
+        command = _COMMAND.fullmatch(message.text or "")
         if command is None or not await self._is_ours(command, message):
             return False
-        if command["word"] == "start":
+        word = command["word"].lower()
+        if word == "start":
             where = "" if message.chat.id > 0 else f" This chat's address is telegram:{Address.of(message)}"
             self._answers.to_message(message, f"Your Telegram id is {user}.{where}")
         elif message.sender_chat:
             self._answers.to_message(message, _ANONYMOUS)
         else:
-            word = "" if command["word"] == "sayso" else command["word"]
+            word = "" if word == "sayso" else word
             await self._tell(
                 message, user, self._commands.answer(str(user), word + (command["rest"] or ""), prefix="/")
             )
@@ -62,9 +63,9 @@ class BotCommands:
 
     async def _is_ours(self, command: re.Match[str], message: telegram.Message) -> bool:
         if command["bot"]:
-            return command["bot"] == str((await self._api.me()).username).lower()
+            return command["bot"].lower() == str((await self._api.me()).username).lower()
         # In a group an unknown word may be another bot's, and in a reply it may be feedback: "/tmp is wrong".
-        return command["word"] in _OWN_WORDS or (message.chat.id > 0 and not message.reply_to_message)
+        return command["word"].lower() in _OWN_WORDS or (message.chat.id > 0 and not message.reply_to_message)
 
     async def _tell(self, message: telegram.Message, user: int, answer: Awaitable[Notice]) -> None:
         try:
