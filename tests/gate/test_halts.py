@@ -193,8 +193,10 @@ async def test_a_halt_outlasts_a_rewind_and_a_restore_and_binds_a_new_requester(
 
 async def test_the_inbox_halts_and_shows_a_banner_until_the_resume(gate):
     first, second = await Visitor.signed_in(gate), await Visitor.signed_in(gate, "second")
+    live = (await second.get("/inbox")).attribute("data-live")
     page = await first.press(await first.get("/inbox/halt"), "Halt now", {"requester": "agent", "reason": "<b>odd"})
     assert await is_halted(gate)
+    assert (await second.get(live)).attribute("data-halts") == "agent, by first: <b>odd"
     seen = await second.get("/inbox/history")
     assert ("agent, by first: <b>odd" in seen.text, seen.button("Resume")) == (True, None)
     assert "Halted since" not in (await first.press(page, "Resume agent")).text

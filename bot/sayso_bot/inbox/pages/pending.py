@@ -45,10 +45,11 @@ async def live(visit: Visit) -> web.Response:
 
 
 async def _mark(visit: Visit) -> str:
-    """Changes with any request on any replica, with the policy, and each minute, as the list tells the time left."""
+    """Changes with any request on any replica, the policy and the halts, and each minute, for the time left."""
     services = visit.services
     now, *changes = await request_search.poll(services.database)
-    return services.keys.lookup_hash("live", changes, services.rights.config.policy_hash, now.timestamp() // 60).hex()
+    in_force = [services.rights.config.policy_hash, *map(str, visit.halts)]
+    return services.keys.lookup_hash("live", changes, in_force, now.timestamp() // 60).hex()
 
 
 async def _listing(visit: Visit, mark: str) -> dict[str, object]:

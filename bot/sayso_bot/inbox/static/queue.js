@@ -10,6 +10,7 @@ const rowsOf = (page) => [...page.getElementById("requests").children];
 const stateOf = (row) => row.querySelector("[data-current]");
 let drawn = { ...byId("pending").dataset }; // as it was when the rows were drawn
 let announced = 0;
+const bannered = drawn.halts; // those that the top of the page shows
 
 function renew(part, fresh) {
   if (!part.isEqualNode(fresh)) part.replaceChildren(...fresh.cloneNode(true).childNodes);
@@ -30,11 +31,19 @@ function arrivals(fresh, count) {
   return Math.max(among.length, count - drawn.count + document.querySelectorAll(".gone").length);
 }
 
+function showHalts(halts) {
+  const notice = byId("halts");
+  const words = halts ? `Halted: ${halts}` : "Nothing is halted any more.";
+  if (notice.textContent !== words) notice.textContent = words;
+  notice.hidden = halts === bannered;
+}
+
 function show(html) {
   const fresh = new DOMParser().parseFromString(html, "text/html");
   const list = fresh.getElementById("pending");
   const count = Number(list.dataset.count);
   document.title = `${count ? `(${count.toLocaleString("en")}) ` : ""}Pending · Sayso`;
+  showHalts(list.dataset.halts);
   renewRows(fresh);
   const arrived = arrivals(fresh, count);
   if (arrived > announced) notify(arrived);
