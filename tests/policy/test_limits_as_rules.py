@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
@@ -13,7 +14,9 @@ from sayso_gate.model.action import Action
 from sayso_gate.model.keys import Keys
 from sayso_gate.rules.config import ConfigError
 from sayso_gate.rules.config.rights import changes_between, fingerprint_of, settings_of
+from sayso_gate.rules.policy.assess import assess
 from sayso_gate.rules.policy.limits import charges_of
+from sayso_gate.rules.transitions.limits import limited
 from tests.support.harness import PEOPLE
 
 SHOP = f"""{PEOPLE}
@@ -82,7 +85,7 @@ def test_what_cannot_be_read_counts_as_over(charge, part, value):
         ((7, 7.0, "7", " 7.00\n", "\uff17"), "7"),
         ((0, -0.0), "0"),
         ((100, "100.0"), "100"),
-        (("Maß ", "MASS"), "mass"),
+        (("Maß ", "MASS", "\ufeff mass", "ma\u200bss"), "mass"),
     ],
 )
 def test_one_customer_has_one_total(charge, spellings, per):
@@ -196,3 +199,12 @@ def test_explain_denies_what_is_over_by_itself(written, amount, verdict):
     line = f"policy explain refund amount={amount} customer=Ann --requester agent --json --config"
     result = CliRunner().invoke(main, [*line.split(), str(written(limit(then='"deny"')))])
     assert json.loads(result.stdout)["verdict"] == verdict
+
+
+@pytest.mark.parametrize("verdict", ["allow", "ask"])
+@pytest.mark.parametrize(("own", "named"), [("both", "default"), ("default", "both")])
+def test_a_limit_never_eases_the_requesters_route(written, verdict, own, named):
+    both = '[routes.both]\nquorum = 2\nstages = [{ reviewers = ["first", "second"] }]\n'
+    config, action = read_config(written(both, limit(route=f'"{named}"'))), Action("refund", {})
+    assessment = replace(assess(config, "agent", action), verdict=verdict, route=own)
+    assert limited(config, assessment, charges_of(config, "agent", action)).route == "both"

@@ -71,7 +71,9 @@ def _amount(limit: Limit, tool: Tool, args: Json, facts: Json) -> Decimal | None
 def _as_compared(per: object) -> str | None:
     """One spelling for all that a service may take for the same customer, such as 7, 7.0 and " 7"."""
     if isinstance(per, str):
-        per = unicodedata.normalize("NFKC", per).casefold().strip()
+        # Without what nobody sees, such as a byte-order mark or a space of no width.
+        seen = per if per.isascii() else "".join(sign for sign in per if unicodedata.category(sign) != "Cf")
+        per = unicodedata.normalize("NFKC", seen).casefold().strip()
     if (number := amount_of(per)) is not None:
         return None if number < 0 else plain_digits(number.copy_abs())
     return per if isinstance(per, str) and per else None

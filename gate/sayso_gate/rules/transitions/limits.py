@@ -53,7 +53,7 @@ def exceeded(context: Context, charges: Sequence[Charge]) -> list[Charge]:
 
 
 def limited(config: Config, assessment: Assessment, over: Sequence[Charge], *, held: bool = False) -> Assessment:
-    """Policy's word once these limits are exceeded. None eases the route of what is asked about anyway."""
+    """Policy's word once these limits are exceeded. None eases the requester's route, or a rule's."""
     if not over or assessment.verdict == "deny":
         return assessment
     if denying := next((charge for charge in over if charge.then == "deny"), None):
@@ -61,13 +61,12 @@ def limited(config: Config, assessment: Assessment, over: Sequence[Charge], *, h
         return dataclasses.replace(assessment, verdict="deny", reasons=(why,), rule=denying.limit, cause=OVER_LIMIT)
     asks_anyway = assessment.verdict == "ask"
     route, rule = assessment.route, assessment.rule if asks_anyway else None
-    is_free = not asks_anyway  # nothing has claimed a route yet
     for charge in over:
         if charge.route is None:
             continue
         current, proposed = config.route(route), config.route(charge.route)
-        if is_free or current.is_laxer_than(proposed) or (rule is None and not proposed.is_laxer_than(current)):
-            route, rule, is_free = charge.route, charge.limit, False
+        if current.is_laxer_than(proposed) or (rule is None and not proposed.is_laxer_than(current)):
+            route, rule = charge.route, charge.limit
     reasons = (*(_why(charge, held) for charge in over), *(assessment.reasons if asks_anyway else ()))
     return dataclasses.replace(assessment, verdict="ask", route=route, rule=rule, reasons=reasons)
 
