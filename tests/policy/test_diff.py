@@ -170,3 +170,20 @@ async def test_the_commands_judge_a_real_gates_history(open_gate, tmp_path):
     replayed = await sayso("policy", "replay", str(tmp_path / "export.jsonl"), config=new)
     verdicts = [json.loads(line)["verdict"] for line in replayed.splitlines()]
     assert verdicts == ["allow", "allow", "allow", "ask", "unknown"]
+
+
+@pytest.mark.parametrize(
+    ("past", "expected"),
+    [
+        (row(args={"to": "a", "copies": 1}), {}),
+        (cut(to=NOTE, copies=1), {}),
+        (row(args={"to": "a", "copies": 1.5}), {0: "deny"}),
+        (cut(to=NOTE), {0: "deny"}),
+        (cut(to="a", copies=1, body=NOTE), {0: "deny"}),
+        (cut(to="a", copies=MASK), {0: "unknown"}),
+        (cut(to="(not kept)", copies=1), {0: "unknown"}),
+        (cut(to="a", **{"…": "(3 more)"}), {0: "unknown"}),
+    ],
+)
+def test_what_new_params_would_refuse_is_denied(findings, past, expected):
+    assert findings([past], '[tools.mail]\nparams = { to = "string", copies = "integer" }') == expected

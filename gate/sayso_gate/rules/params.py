@@ -30,12 +30,16 @@ def type_in(written: str) -> str:
 
 def require_fit(params: Mapping[str, str] | None, args: Json) -> None:
     """Refuses arguments that are missing, unknown or of another type. A tool without `params` takes any."""
-    if params is not None and (misfits := dict(islice(_misfits(params, args), _MOST_CAUSES))):
-        causes = "; ".join(f"{name} {cause}" for name, cause in misfits.items())
-        raise Invalid("bad_args", f"The arguments do not fit the tool's params: {causes}.", field=next(iter(misfits)))
+    if params is not None and (found := dict(islice(misfits(params, args), _MOST_CAUSES))):
+        raise Invalid("bad_args", f"{unfit(found)}.", field=next(iter(found)))
 
 
-def _misfits(params: Mapping[str, str], args: Json) -> Iterator[tuple[str, str]]:
+def unfit(causes: Mapping[str, str]) -> str:
+    listed = "; ".join(f"{name} {cause}" for name, cause in islice(causes.items(), _MOST_CAUSES))
+    return f"The arguments do not fit the tool's params: {listed}"
+
+
+def misfits(params: Mapping[str, str], args: Json) -> Iterator[tuple[str, str]]:
     for name, written in params.items():
         if written.endswith(_OPTIONAL) and args.get(name) is None:
             continue

@@ -1,6 +1,7 @@
 """Whether policy's verdict on a past call rests on something that history has lost."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import get_args
 
 from sayso_gate.model.json import Json
@@ -8,6 +9,8 @@ from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.conditions import Condition
 from sayso_gate.rules.config.policy import Rule, Tool, Verdict
 from sayso_gate.rules.hindsight.past import PastCall, Unknown
+from sayso_gate.rules.masking.history import NOT_KEPT
+from sayso_gate.rules.params import misfits, unfit
 from sayso_gate.rules.policy.allowing import command_arg_of
 from sayso_gate.rules.policy.assess import Assessment, assess_new, declared_tool, readings_of
 from sayso_gate.rules.policy.path_rules import path_rule
@@ -23,6 +26,8 @@ def assess_past(config: Config, call: PastCall, *, for_people: bool = True) -> A
     if call.lacks(call.action.tool):
         raise Unknown("History did not keep the name of its tool")
     assessment = assess_new(config, call.requester, call.action, call.on_behalf_of, call.risk, for_people=for_people)
+    if assessment.verdict != "deny" and (why := _misfit(call, assessment.tool)):
+        return replace(assessment, verdict="deny", reasons=(why,), rule=None, cause="bad_args")
     has_gaps = call.conceals or call.lacks_risk or call.lacks_person
     if not has_gaps or assessment.cause in ("no_requester", "credential_not_allowed"):
         return assessment
@@ -58,6 +63,24 @@ def lost_to(condition: Condition, call: PastCall, tool: Tool, readings: list[Jso
         result = condition.holds(facts)
         if result is None or result is not condition.value_of(source, facts):
             return lost[0]
+    return None
+
+
+def _misfit(call: PastCall, tool: Tool) -> str | None:
+    """Why the gate would refuse the call's arguments. Raises `Unknown` if that turns on what is lost."""
+    if tool.params is None:
+        return None
+    args = call.action.args
+    found = dict(misfits(tool.params, args))
+    sure = {
+        name: cause
+        for name, cause in found.items()
+        if not (call.lacks([name]) or call.lacks_arg(name, only_presence=name not in tool.params))
+    }
+    if sure:
+        return unfit(sure)
+    if found or (call.conceals and NOT_KEPT in args.values()):
+        raise Unknown("The tool's params need arguments that history did not keep")
     return None
 
 
