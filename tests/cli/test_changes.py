@@ -71,7 +71,7 @@ def test_a_binary_plan_is_bound_but_not_shown_and_a_folder_is_refused(tmp_path):
 
 async def test_a_refused_edit_names_its_cause_and_replan_carries_the_feedback(gate, env_of):
     request = await gate.ask("refund", {"amount": 40})
-    mistakes = {"whole number": "amount=ten", "outside what policy": "amount=41", "NAME=VALUE,": "amount"}
+    mistakes = {"must be a number": "amount=ten", "outside what policy": "amount=41", "NAME=VALUE,": "amount"}
     attempts = (run_sayso("edit", request["id"], change, env=env_of("first")) for change in mistakes.values())
     for cause, finished in zip(mistakes, await asyncio.gather(*attempts), strict=True):
         assert finished.returncode != 0

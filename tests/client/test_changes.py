@@ -83,10 +83,10 @@ async def test_a_whole_amount_edited_to_a_fraction_runs_only_if_the_annotation_t
 
 
 async def test_an_edit_that_the_type_cannot_hold_is_withdrawn_unclaimed(gate, agent):
-    call = start(agent.guard(tool="refund", key=lambda amount: "k")(lambda amount: pytest.fail("ran")), Decimal(4))
+    call = start(agent.guard(tool="refund", key=lambda order: "k")(lambda order: pytest.fail("ran")), Decimal(4))
     request = await pending_request(gate, call)
-    await edit_and_approve(gate, request, amount="plenty")
-    with pytest.raises(NotApproved, match=r"'amount'.*Decimal"):
+    await edit_and_approve(gate, request, order="plenty")
+    with pytest.raises(NotApproved, match=r"'order'.*Decimal"):
         await call
     assert (await gate.get(request))["status"] == "withdrawn"
 

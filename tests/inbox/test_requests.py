@@ -109,7 +109,10 @@ async def test_an_edit_changes_only_what_was_typed_and_a_refusal_keeps_the_typin
     request, visitor = await gate.ask("refund", {"amount": 100, "note": note}), await Visitor.signed_in(gate)
 
     refused = await visitor.press(await visitor.open(request), "Edit", {"arg:amount": "sixty"})
-    assert (refused.status, refused.notices) == (422, ["amount must be a whole number."])
+    assert (refused.status, refused.notices) == (
+        422,
+        ["amount must be a number, such as 49.99, with no unit and no commas."],
+    )
     assert refused.button("Edit")["arg:amount"] == "sixty"
 
     edited = await visitor.press(refused, "Edit", {"arg:amount": " 60 "})

@@ -65,7 +65,7 @@ def typed_over(asked, typed, **table):
     return apply_edit(tool, args, {}, read_typed({"amount": typed}, args), args)["amount"]
 
 
-@pytest.mark.parametrize("table", [{"amount_arg": "amount"}, {"params": {"amount": "number"}}])
+@pytest.mark.parametrize("table", [{"amount_arg": "amount"}, {"params": {"amount": "number"}}, {}])
 @pytest.mark.parametrize(
     ("asked", "typed", "edited"),
     [(50, "49.99", 49.99), (50, "40.00", 40), (49.5, "40", 40.0), ("50", "49.90", "49.90"), ("100.00", " 9 ", "9")],
@@ -82,7 +82,7 @@ def test_an_edited_amount_keeps_its_form(table, asked, typed, edited):
         (60, "50.000000000000001", {"amount_arg": "amount"}, "more digits"),
         ("1,200", "1", {"amount_arg": "amount"}, "outside what policy allows"),
         (50, "49.99", {"amount_arg": "amount", "params": {"amount": "integer"}}, "whole number"),
-        (50, "49.99", {}, "whole number"),
+        (50, "49.99", {"amount_arg": "total"}, "whole number"),
         ("40.00", "100", {}, "At most 40."),
     ],
 )
@@ -116,3 +116,10 @@ def test_arguments_must_fit_the_params(change, cause):
 def test_a_mistake_in_params_is_named(configured, table, cause):
     with pytest.raises(Exception, match=cause):
         configured(f"[tools.pay]\n{table}")
+
+
+@pytest.mark.parametrize(("table", "verdict"), [("", "allow"), ('[tools.pay]\nparams = { amount = "string" }', "ask")])
+def test_an_argument_named_amount_is_one_unless_declared_otherwise(configured, table, verdict):
+    config = configured(f'{table}\n[[rules]]\nname = "small"\nwhen = "args.amount <= 50"\nthen = "allow"')
+    verdicts = [assess(config, "agent", Action("pay", {"amount": text})).verdict for text in ("12.50", "51", "1e1")]
+    assert verdicts == [verdict, "ask", "ask"]

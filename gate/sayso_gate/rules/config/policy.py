@@ -51,8 +51,9 @@ class Tool(Section):
     @property
     def amount_args(self) -> tuple[str, ...]:
         """The arguments in which decimal text stands for a number."""
-        numbers = (name for name in self.params or () if self.type_of(name) == "number" and name != self.amount_arg)
-        return (self.amount_arg, *numbers) if self.amount_arg else tuple(numbers)
+        main = self.amount_arg or ("amount" if self.params is None else None)  # its name says what it is
+        numbers = (name for name in self.params or () if self.type_of(name) == "number" and name != main)
+        return (main, *numbers) if main else tuple(numbers)
 
     def amount_in(self, args: Json) -> Decimal | None:
         return amount_of(args.get(self.amount_arg)) if self.amount_arg else None
