@@ -38,6 +38,8 @@ def configured(tmp_path):
         ("!has(args.amount) || args.amount != 5", "allow", ["6"], ["5.0", *NO_AMOUNTS]),
         ("double(args['amount']) > 50.0", "deny", ["50.000000000000001", *NO_AMOUNTS], ["50", "0.10"]),
         ("has(args.amount) && args.amount == 1200", "deny", ["1200.00", *NO_AMOUNTS], ["12"]),
+        ("args.amount == '100' || 'all' == args.amount", "deny", ["100", "all"], ["12"]),
+        ("args.amount in ['5', '10']", "allow", ["5"], ["6", *NO_AMOUNTS]),
         ("args.fee > 1", "deny", [], NO_AMOUNTS),
     ],
 )

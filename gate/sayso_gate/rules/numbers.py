@@ -9,6 +9,7 @@ from sayso_gate.model.amounts import amount_of
 from sayso_gate.model.json import Json
 
 UNREADABLE = "unreadable args"  # among the facts: the arguments that should be amounts, and are other text
+AS_SENT = "args as sent"  # among the facts: the text of the amounts that came as text
 
 _INTEGERS_BELOW = 2**63
 _MOST_READINGS = 16  # each amount with too many digits doubles them
@@ -39,8 +40,9 @@ def args_readings(args: Json, amounts: Iterable[str]) -> list[Json]:
     if math.prod(map(len, numbers.values())) > _MOST_READINGS:
         numbers = {name: each for name, each in numbers.items() if len(each) == 1}
     unreadable = tuple(name for name in texts if name not in numbers)
+    sent = {name: args[name] for name in texts}
     return [
-        {"args": args | dict(zip(numbers, chosen, strict=True)), UNREADABLE: unreadable}
+        {"args": args | dict(zip(numbers, chosen, strict=True)), UNREADABLE: unreadable, AS_SENT: sent}
         for chosen in product(*numbers.values())
     ]
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
 
-from sayso_gate.rules.numbers import UNREADABLE
+from sayso_gate.rules.numbers import AS_SENT, UNREADABLE
 
 if TYPE_CHECKING:
     import cel_expr_python.cel as cel
@@ -92,9 +92,12 @@ class Condition(Expression):
 
 
 def _readable_by(source: str, facts: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Without `args` if the source names an unreadable amount, which `!=` and `double` would otherwise take."""
-    for name in map(re.escape, facts.get(UNREADABLE, ())):
-        if re.search(rf"""\.\s*{name}\b|\[\s*["']{name}["']""", source):
+    """The facts, with each amount that came as text in the form that the source can judge."""
+    for name, text in facts.get(AS_SENT, {}).items():
+        member = rf"""(?:\.\s*{re.escape(name)}\b|\[\s*["']{re.escape(name)}["']\s*\])"""
+        if re.search(rf"""{member}\s*(?:[=!]=|in\s*\[)\s*["']|["']\s*[=!]=\s*args\s*{member}""", source):
+            facts = {**facts, "args": facts["args"] | {name: text}}  # a number never equals text: the rule would lapse
+        elif name in facts[UNREADABLE] and re.search(member, source):  # `!=` and `double` would take it
             return {variable: fact for variable, fact in facts.items() if variable != "args"}
     return facts
 
