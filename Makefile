@@ -4,9 +4,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 DRILLS := tests/chaos tests/demo tests/bench
-APART := $(DRILLS) tests/upgrade tests/hosts tests/service
+APART := $(DRILLS) tests/browser tests/upgrade tests/hosts tests/service
 
-.PHONY: install run test test-drills test-install test-upgrade test-hosts test-service test-postgres lint bench chaos picture constraints
+.PHONY: install run test test-browser test-drills test-install test-upgrade test-hosts test-service test-postgres lint bench chaos picture constraints
 
 install: $(INSTALLED)
 
@@ -15,7 +15,11 @@ run: $(INSTALLED)
 	@exec $(BIN)/sayso serve $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 4 --dist loadfile $(addprefix --ignore=,$(APART)) $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(addprefix --ignore=,$(APART)) $(ARGS)
+
+# The inbox in headless Chromium.
+test-browser: $(INSTALLED)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/browser $(ARGS)
 
 # Short forms of the chaos run, the demo and the benchmark. They must also fail on a gate with a guard taken out.
 test-drills: $(INSTALLED)
