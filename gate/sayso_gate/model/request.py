@@ -9,6 +9,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from sayso_gate.model.action import Action
+from sayso_gate.model.call import Destination
 from sayso_gate.model.danger import Danger
 from sayso_gate.model.disk_checks import DiskChecks
 from sayso_gate.model.json import Json
@@ -148,6 +149,7 @@ class Contents(Record, frozen=True):
     """What is stored only encrypted, and only until the request is over."""
 
     action: Action
+    destination: Destination | None = None  # if the gate makes the call
     texts: Texts = Texts()
     attachments: dict[str, str] = {}  # files to show, by name: a plan, a diff
     metadata: Any = None

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from sayso_gate.model.call import Destination
 from sayso_gate.model.charge import LimitUse
 from sayso_gate.model.danger import Danger
 from sayso_gate.model.disk_checks import DiskChecks
@@ -50,6 +51,7 @@ class RequestView(Struct, frozen=True, kw_only=True):
     created_at: datetime
     due_at: datetime | None
     expires_at: datetime
+    call: Destination | None = None  # where it goes, if the gate makes the call
     agent: Agent | None = None
     sole_requester: bool = False  # whether the gate has no other
     dangers: tuple[Danger, ...] = ()  # the gate's own findings, the gravest first

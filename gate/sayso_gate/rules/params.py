@@ -28,6 +28,10 @@ def type_in(written: str) -> str:
     return written.removesuffix(_OPTIONAL)
 
 
+def is_required(written: str) -> bool:
+    return not written.endswith(_OPTIONAL)
+
+
 def require_fit(params: Mapping[str, str] | None, args: Json) -> None:
     """Refuses arguments that are missing, unknown or of another type. A tool without `params` takes any."""
     if params is not None and (found := dict(islice(misfits(params, args), _MOST_CAUSES))):
@@ -41,7 +45,7 @@ def unfit(causes: Mapping[str, str]) -> str:
 
 def misfits(params: Mapping[str, str], args: Json) -> Iterator[tuple[str, str]]:
     for name, written in params.items():
-        if written.endswith(_OPTIONAL) and args.get(name) is None:
+        if not is_required(written) and args.get(name) is None:
             continue
         wanted, fits = _TYPES[type_in(written)]
         if name not in args:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from sayso_gate.model.call import Destination
 from sayso_gate.model.request import Request, Status, Verb
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.bounds import in_words
@@ -13,6 +14,7 @@ from sayso_gate.rules.edits import amounts_in_bounds
 from sayso_gate.rules.masking.contents import Shown
 from sayso_gate.rules.staffing import staffed_from
 from sayso_gate.rules.titles import filled_title
+from sayso_gate.rules.urls import filled_with_masks
 
 if TYPE_CHECKING:  # the review commands import this module, and pydantic would double their start
     from sayso_gate.rules.config import Config
@@ -52,6 +54,7 @@ def requester_view(request: Request, config: Config) -> RequestView:
         edited_by=request.edited_by,
         editable=editable_args(request, config),
         release=request.release,
+        call=contents.destination if contents else None,
         rule=request.rule,
         reasons=request.reasons,
         dangers=request.dangers,
@@ -90,6 +93,7 @@ def reviewer_view(request: Request, config: Config, shown: Shown) -> RequestView
     return replace(
         view,
         action=shown.action,
+        call=_masked_destination(request, shown),
         title=filled_title(config.tool(view.tool).title, shown.action["args"]),
         # With the rest of the action in view, its plain hash would let a masked secret be guessed offline.
         action_digest=None if shown.masks_action else view.action_digest,
@@ -116,6 +120,16 @@ def editable_args(request: Request, config: Config) -> dict[str, str]:
         return {}
     action = request.contents.action
     return {name: bound.source for name, bound in config.tool(action.tool).editable.items() if name in action.args}
+
+
+def _masked_destination(request: Request, shown: Shown) -> Destination | None:
+    if request.contents is None:
+        return None
+    destination = request.contents.destination
+    if not (destination and destination.template and shown.masks_action):
+        return destination
+    url = filled_with_masks(destination.template, request.contents.action.args, shown.action["args"])
+    return replace(destination, url=url)
 
 
 def _bounds(request: Request, config: Config, shown: Shown) -> dict[str, str]:

@@ -6,6 +6,8 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from sayso_gate.model.request import Automatic
 from sayso_gate.rules.config.model import LOCAL_REQUESTER, ChannelSettings, Config, Group, Route
 from sayso_gate.rules.config.policy import Limit, Rule, Tool
+from sayso_gate.rules.params import is_required
+from sayso_gate.rules.urls import PLACEHOLDER, fixed_among
 
 Mistake = tuple[str, str]
 KnownChannels = Mapping[str, type[ChannelSettings]]
@@ -29,6 +31,8 @@ def find_mistakes(config: Config, known: KnownChannels) -> Iterator[Mistake]:
     for name, route in config.routes.items():
         yield from _route(f"routes.{name}", route, config)
     yield from _policy(config)
+    yield from _calls(config)
+    yield from _kept_credentials(config)
 
 
 def _names(config: Config) -> Iterator[Mistake]:
@@ -135,3 +139,41 @@ def _policy(config: Config) -> Iterator[Mistake]:
         for requester in held.requesters:
             if requester not in (config.requesters or [LOCAL_REQUESTER]):
                 yield f"credentials.{name}.requesters", f"there is no [requesters.{requester}]; add it or mend the name"
+
+
+def _calls(config: Config) -> Iterator[Mistake]:
+    for name, tool in config.tools.items():
+        if tool.call is None:
+            continue
+        place, params = f"tools.{name}.call", tool.params or {}
+        for placeholder in PLACEHOLDER.findall(tool.call.url):
+            if placeholder not in params or not is_required(params[placeholder]):
+                yield f"{place}.url", f"{{{placeholder}}} is no required parameter; add it to `params`, without a `?`"
+        for fixed in fixed_among(tool.call.url, params):
+            yield f"{place}.url", f"its query sets {fixed}, which is a parameter too; remove one of them"
+        if tool.call.method == "GET" and "encoding" in tool.call.model_fields_set and tool.call.encoding == "json":
+            yield f"{place}.encoding", "a GET has no body, so its arguments go in the query; remove this key"
+        if tool.release:
+            yield f"tools.{name}.release", "the gate makes this tool's call, so nothing is released; remove this key"
+
+
+def _credential_uses(config: Config) -> Iterator[tuple[str, str]]:
+    """Each place that has the gate send a credential, with that credential's name."""
+    for name, tool in config.tools.items():
+        if tool.call and tool.call.credential is not None:
+            yield f"tools.{name}.call.credential", tool.call.credential
+
+
+def _kept_credentials(config: Config) -> Iterator[Mistake]:
+    """A credential that the gate sends must fit in a header, and must never reach a requester, under any name."""
+    for place, name in _credential_uses(config):
+        if name not in config.credentials:
+            yield place, f"there is no [credentials.{name}]; add it or mend the name"
+            continue
+        value = config.credentials[name].value
+        if not value.get_secret_value().isprintable():
+            yield f"credentials.{name}.value", f"it holds a line break or control character, so {place} cannot send it"
+        same = {other for other, credential in config.credentials.items() if credential.value == value}
+        for tool_name, tool in config.tools.items():
+            for released in same.intersection(tool.release):
+                yield f"tools.{tool_name}.release", f"{released} is used at {place}, so it stays in the gate; remove it"

@@ -8,12 +8,11 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from sayso_gate.model.amounts import amount_of
 from sayso_gate.model.json import Json
+from sayso_gate.rules.config.calls import DEFAULT_HEADER, ToolCall, check_header
 from sayso_gate.rules.config.conditions import EditBound, RuleCondition, RuleValue
-from sayso_gate.rules.config.values import Duration, Secret, Section
+from sayso_gate.rules.config.values import ANY_CASE, Duration, Secret, Section
 from sayso_gate.rules.params import check_type, type_in
 from sayso_gate.rules.titles import check_title
-
-_ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 
 _NEVER_A_PREFIX = re.compile(
     r"sudo|doas|su|env|xargs|eval|exec|command|nohup|watch|ssh|scp|rsync|curl|wget|nc|rm|shred|dd"
@@ -28,16 +27,18 @@ Verdict = Literal["allow", "ask", "deny"]
 
 class Tool(Section):
     title: Annotated[str, AfterValidator(check_title)] | None = None
-    effect: Annotated[Effect, _ANY_CASE] | None = None
+    description: str | None = None  # for the model that chooses among tools
+    effect: Annotated[Effect, ANY_CASE] | None = None
     reversible: bool | None = None
-    sensitivity: Annotated[Sensitivity, _ANY_CASE] = "normal"
-    params: dict[str, Annotated[str, AfterValidator(check_type), _ANY_CASE]] | None = None  # none: any arguments
+    sensitivity: Annotated[Sensitivity, ANY_CASE] = "normal"
+    params: dict[str, Annotated[str, AfterValidator(check_type), ANY_CASE]] | None = None  # none: any arguments
     amount_arg: str | None = None
     path_arg: str | None = None
     command_arg: str | None = None
     secret_args: tuple[str, ...] = ()
     editable: dict[str, EditBound] = {}
     release: tuple[str, ...] = ()
+    call: ToolCall | None = None  # none: the requester acts by itself
     learn: bool = True
     learn_by: tuple[str, ...] = ()
     learn_after: int | None = Field(default=None, ge=1, le=50, strict=True)  # only 50 decisions of a pattern count
@@ -47,6 +48,11 @@ class Tool(Section):
     def is_reversible(self) -> bool:
         """Unless the operator says so, only a read can be taken back."""
         return self.effect == "read" if self.reversible is None else self.reversible
+
+    @property
+    def credentials(self) -> tuple[str, ...]:
+        """Those that it releases, and the one that its call carries."""
+        return (*self.release, self.call.credential) if self.call and self.call.credential else self.release
 
     @property
     def amount_args(self) -> tuple[str, ...]:
@@ -65,7 +71,7 @@ class Tool(Section):
 class Rule(Section):
     name: str = Field(min_length=1, max_length=200)
     when: RuleCondition
-    then: Annotated[Verdict, _ANY_CASE]
+    then: Annotated[Verdict, ANY_CASE]
     route: str | None = None
 
 
@@ -83,13 +89,18 @@ class Limit(Section):
     per: RuleValue | None = None  # none: it has one total
     max: Annotated[Decimal, BeforeValidator(_read_max)]
     window: Duration
-    then: Annotated[Literal["ask", "deny"], _ANY_CASE]
+    then: Annotated[Literal["ask", "deny"], ANY_CASE]
     route: str | None = None
 
 
 class Credential(Section):
     value: Secret
     requesters: tuple[str, ...] = ()
+    header: Annotated[str, AfterValidator(check_header)] = DEFAULT_HEADER
+
+    def as_header(self) -> dict[str, str]:
+        name, _, text = self.header.partition(":")
+        return {name.strip(): text.strip().replace("{value}", self.value.get_secret_value())}
 
 
 def _check_prefix(prefix: str) -> str:

@@ -126,6 +126,7 @@ def _check_master_key(key: SecretStr) -> SecretStr:
     return key
 
 
+ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 Duration = Annotated[timedelta, BeforeValidator(parse_duration)]
 Secret = Annotated[SecretStr, BeforeValidator(_resolve_secret)]
 BearerKey = Annotated[Secret, AfterValidator(_check_bearer_key)]

@@ -71,9 +71,9 @@ def assess(
     if requester not in config.requesters:  # a reload has removed it, and its requests are still open
         return Assessment("deny", tool, DEFAULT_ROUTE, (f"{requester} is no longer a requester",), cause="no_requester")
     route = config.requesters[requester].route
-    for name in tool.release:
+    for name in tool.credentials:
         if requester not in config.credentials[name].requesters:
-            reason = f"{requester} may not receive the credential {name}"
+            reason = f"{requester} may not {'receive' if name in tool.release else 'use'} the credential {name}"
             return Assessment("deny", tool, route, (reason,), cause="credential_not_allowed")
 
     readings = readings_of(requester, action, on_behalf_of, declared, risk) if config.rules else []

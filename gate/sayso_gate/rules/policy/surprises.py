@@ -53,7 +53,7 @@ def find_surprises(config: Config) -> Iterator[Mistake]:
             yield f"routes.{name}.quorum", "it cannot be reached on behalf of one of these reviewers; add another"
     for name, credential in config.credentials.items():
         if not credential.requesters:
-            yield f"credentials.{name}.requesters", "there are none, so every tool that releases it is denied"
+            yield f"credentials.{name}.requesters", "there are none, so every tool that uses or releases it is denied"
 
 
 def _in_condition(config: Config, rule: Rule | Limit) -> Iterator[str]:

@@ -5,7 +5,7 @@ A claim wins only if:
 1. The request is approved; `claim_within` is compared by the commit, as is the version, which makes it single-use.
 2. It names the approved revision.
 3. It names the approved action's digest, preconditions and all.
-4. Today's policy still accepts this action with these approvers; or, if it was learned, it still is.
+4. Today's policy still accepts this action, its destination and its approvers; or, if it was learned, it still is.
 5. It fits the limits that bind it. The commit compares the totals, and charges them.
 
 Failing 3, 4 or 5 voids the approval. Any other refusal changes nothing.
@@ -23,6 +23,7 @@ from sayso_gate.model.errors import Conflict
 from sayso_gate.model.learning import Entries
 from sayso_gate.model.lifecycle import Move, advance, require
 from sayso_gate.model.request import Automatic, Request, Status
+from sayso_gate.rules.calls import keeps_destination
 from sayso_gate.rules.masking.history import kept_note
 from sayso_gate.rules.policy.routing import quorum_on, route_now
 from sayso_gate.rules.transitions.context import Context, record
@@ -122,6 +123,8 @@ def _may_repeat(request: Request) -> bool:
 def policy_objects(context: Context, request: Request, entries: Entries) -> str | None:
     config, assessment = context.config, assess_again(context, request)
     if assessment.verdict == "deny" or set(assessment.tool.release) != set(request.release):
+        return "policy_changed"
+    if request.contents and not keeps_destination(config, request.contents):
         return "policy_changed"
     if request.automatic is Automatic.POLICY:
         return None if assessment.verdict == "allow" else "policy_changed"

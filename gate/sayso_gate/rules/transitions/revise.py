@@ -10,6 +10,7 @@ from sayso_gate.model.change import Change
 from sayso_gate.model.errors import Conflict, Invalid
 from sayso_gate.model.lifecycle import Move, advance, readable_contents, require
 from sayso_gate.model.request import Contents, Request, Texts
+from sayso_gate.rules.calls import destination_of
 from sayso_gate.rules.dangers import dangers_of
 from sayso_gate.rules.masking.contents import mask_contents
 from sayso_gate.rules.masking.history import brief_of
@@ -36,6 +37,8 @@ class Revision:
 
 def describe(context: Context, contents: Contents, assessment: Assessment) -> dict[str, Any]:
     """The fields of a request that follow from its contents."""
+    if (destination := destination_of(context.config, contents.action)) != contents.destination:
+        contents = replace(contents, destination=destination)
     plain_digest = contents.action.digest()
     return {
         "contents": contents,
@@ -69,6 +72,7 @@ def signed(context: Context, request: Request) -> Request:
         request.release,
         request.route,
         request.expires_at,
+        *([contents.destination] if contents and contents.destination else []),
     )
     return replace(request, digest=digest.hex())
 
