@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from sayso.clients import AsyncGate as AsyncGate
     from sayso.clients import Gate as Gate
+    from sayso.current import current_claim as current_claim
     from sayso.digest import action_digest as action_digest
     from sayso.errors import InvalidRequest as InvalidRequest
+    from sayso.errors import NoClaim as NoClaim
     from sayso.errors import NotApproved as NotApproved
     from sayso.errors import Refused as Refused
     from sayso.errors import SaysoError as SaysoError
@@ -24,8 +26,10 @@ else:
     _MODULE_OF = {
         "AsyncGate": "clients",
         "Gate": "clients",
+        "current_claim": "current",
         "action_digest": "digest",
         "InvalidRequest": "errors",
+        "NoClaim": "errors",
         "NotApproved": "errors",
         "Refused": "errors",
         "SaysoError": "errors",

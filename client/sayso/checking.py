@@ -6,7 +6,7 @@ from contextlib import suppress
 from sayso.digest import action_digest, canonical, digest_of
 from sayso.disk import all_beneath, find_path_problem
 from sayso.errors import NotApproved
-from sayso.records import Claim, Json, Request
+from sayso.records import Claim, Credentials, Json, Request
 
 FOUND_ON_DISK = "found_on_disk"
 
@@ -27,7 +27,7 @@ def confirmed(answer: Json, request: Request, action: Json, digest: str) -> Clai
     claimed = Request(answer.get("request"), request.asked)
     if (claimed.id, claimed.status, claimed.action_digest) != (request.id, "claimed", digest):
         raise NotApproved(f"The gate's answer does not confirm the claim of request {request.id}.")
-    return Claim(claimed, action, answer.get("receipt"), answer.get("credentials") or {})
+    return Claim(claimed, action, answer.get("receipt"), Credentials(answer.get("credentials") or {}))
 
 
 def confirmed_at_once(request: Request, asked: bytes) -> Claim:

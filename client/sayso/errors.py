@@ -37,6 +37,10 @@ class InvalidRequest(SaysoError, ValueError):
     """The request cannot be put to a reviewer as it stands, so nothing was sent."""
 
 
+class NoClaim(SaysoError, LookupError):
+    """`current_claim` was called outside an approved call."""
+
+
 class NotApproved(SaysoError):
     """The action must not run. `status` says why, and `comment` holds the reviewer's words, if any."""
 

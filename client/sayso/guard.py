@@ -8,9 +8,10 @@ from functools import partial, wraps
 from typing import Any, ParamSpec, cast
 
 from sayso.api import Api
+from sayso.current import holding
 from sayso.details import LiveDetails
 from sayso.errors import NotApproved
-from sayso.records import Details, Json, Request
+from sayso.records import Claim, Details, Json
 from sayso.restoring import restore, restore_fraction
 from sayso.showing import cannot_show, show
 from sayso.steps import Steps, T
@@ -36,26 +37,28 @@ def guarded(
 
     @wraps(function)
     def blocking(*args: P.args, **kwargs: P.kwargs) -> T:
-        request, call = run_blocking(guard.admit(args, kwargs))
+        claim, call = run_blocking(guard.admit(args, kwargs))
         try:
-            result: T = call()
+            with holding(claim):
+                result: T = call()
         except BaseException as error:
-            run_blocking(guard.report(request, error))
+            run_blocking(guard.report(claim, error))
             raise
-        run_blocking(guard.report(request, None))
+        run_blocking(guard.report(claim, None))
         return result
 
     @wraps(function)
     async def awaiting(*args: P.args, **kwargs: P.kwargs) -> Any:
-        request, call = await run_awaiting(guard.admit(args, kwargs))
+        claim, call = await run_awaiting(guard.admit(args, kwargs))
         try:
-            result = await call()
+            with holding(claim):
+                result = await call()
         except GeneratorExit:
             raise  # A coroutine that is being closed may not await.
         except BaseException as error:
-            await run_awaiting(guard.report(request, error))
+            await run_awaiting(guard.report(claim, error))
             raise
-        await run_awaiting(guard.report(request, None))
+        await run_awaiting(guard.report(claim, None))
         return result
 
     wrapper: Any = awaiting if inspect.iscoroutinefunction(function) else blocking
@@ -84,8 +87,8 @@ class _Guard:
             raise TypeError(f"omit must list parameters of {self._tool}, and {min(unknown)!r} is not one")
         self._omit.update(name for name in list(self.signature.parameters)[:1] if name in ("self", "cls"))
 
-    def admit(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Steps[tuple[Request, Callable[[], Any]]]:
-        """Return the claimed request and the approved call, or raise `NotApproved`."""
+    def admit(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Steps[tuple[Claim, Callable[[], Any]]]:
+        """Return the claim and the approved call, or raise `NotApproved`."""
         if self.wants_credentials and _CREDENTIALS in kwargs:
             raise TypeError(f"{self._tool} gets its credentials from the gate, not from its caller")
         arguments = _Arguments(self._function, self.signature.bind(*args, **kwargs), self._omit)
@@ -95,11 +98,11 @@ class _Guard:
         positional, keywords = arguments.call_with(claim.args)
         if self.wants_credentials:
             keywords[_CREDENTIALS] = claim.credentials
-        return claim.request, partial(self._function, *positional, **keywords)
+        return claim, partial(self._function, *positional, **keywords)
 
-    def report(self, request: Request, error: BaseException | None) -> Steps[None]:
+    def report(self, claim: Claim, error: BaseException | None) -> Steps[None]:
         note = None if error is None else type(error).__name__  # An error's text may hold secrets.
-        return self._api.conclude(request, note)
+        return self._api.conclude(claim.request, note)
 
 
 def _asks_for_credentials(parameter: inspect.Parameter) -> bool:

@@ -77,6 +77,13 @@ class Request:
         return f"<Request {self.id} {self.status}>"
 
 
+class Credentials(dict[str, str]):
+    """Released secrets by name. Printing or logging it shows only the names."""
+
+    def __repr__(self) -> str:
+        return f"<Credentials {', '.join(self) or '(none)'}>"
+
+
 class Claim(NamedTuple):
     """The one permission to run `action`, which the client has checked against its digest."""
 

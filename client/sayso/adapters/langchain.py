@@ -10,6 +10,7 @@ from langgraph.types import Command
 from sayso.adapters.langchain_call import UnfitArguments, ValidatedCall
 from sayso.adapters.tool_calls import key_of_call
 from sayso.clients import AsyncGate, Gate
+from sayso.current import holding
 from sayso.digest import canonical
 from sayso.errors import InvalidRequest
 from sayso.records import Claim, Details, Json
@@ -45,21 +46,31 @@ class ApprovalMiddleware(AgentMiddleware[Any, Any, Any]):
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]) -> Result:
         if request.tool_call["name"] in self._skip:
             return handler(request)
-        return self._gate._blocking.run(self._gated(request, handler))
+
+        def run(approved: ToolCallRequest, claim: Claim) -> Result:
+            with holding(claim):
+                return handler(approved)
+
+        return self._gate._blocking.run(self._gated(request, run))
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Result]]
     ) -> Result:
         if request.tool_call["name"] in self._skip:
             return await handler(request)
-        return await self._gate._run_awaiting(self._gated(request, handler))
+
+        async def run(approved: ToolCallRequest, claim: Claim) -> Result:
+            with holding(claim):
+                return await handler(approved)
+
+        return await self._gate._run_awaiting(self._gated(request, run))
 
     def _rule_on(self, tool: str, args: Json, key: str, details: Details) -> Steps[Ruling]:
         details.setdefault("expires_in", _SHORT_WAIT)
         return rule_on(self._gate._api, tool, args, key=key, **details)
 
     def _gated(
-        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result | Awaitable[Result]]
+        self, request: ToolCallRequest, run: Callable[[ToolCallRequest, Claim], Result | Awaitable[Result]]
     ) -> Steps[Result]:
         tool = request.tool_call["name"]
         try:
@@ -75,7 +86,7 @@ class ApprovalMiddleware(AgentMiddleware[Any, Any, Any]):
             return _refusal(request, ruling.message)
 
         try:
-            started = handler(call.pinned_to(ruling.claim))
+            started = run(call.pinned_to(ruling.claim), ruling.claim)
             result: Result = (yield Await(started)) if isinstance(started, Awaitable) else started
         except UnfitArguments as error:
             yield from self._report(ruling.claim, "The tool did not accept the edit")

@@ -23,7 +23,7 @@ from agents.tool_context import ToolContext
 from openai.types.responses import ResponseFunctionToolCall
 from pydantic import ValidationError
 
-from sayso.adapters.tool_calls import key_of_call, reporting
+from sayso.adapters.tool_calls import key_of_call, running
 from sayso.clients import AsyncGate
 from sayso.digest import canonical
 from sayso.errors import InvalidRequest, NotApproved
@@ -150,7 +150,7 @@ class _GatedInvoker:
             return "This call was not run: it has no approval from the gate. Tell the user; do not work around this."
         context.tool_arguments = permit.arguments
         try:
-            async with reporting(permit.gate, permit.claim):
+            async with running(permit.gate, permit.claim):
                 output = await self._raising.on_invoke_tool(context, permit.arguments)
         except Exception as error:
             output = await maybe_invoke_function_tool_failure_error_function(

@@ -12,7 +12,7 @@ from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, Wra
 from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.messages import ModelResponse, ToolCallPart, ToolReturn
 
-from sayso.adapters.tool_calls import key_of_call, reporting
+from sayso.adapters.tool_calls import key_of_call, running
 from sayso.clients import AsyncGate
 from sayso.digest import canonical
 from sayso.errors import InvalidRequest
@@ -55,7 +55,7 @@ class Approvals(AbstractCapability[Any]):
         ruling = await self._gate.rule_on(call.tool_name, shown, key=_key(ctx, call), **details)
         if ruling.claim is None:
             raise ToolFailed(str(ruling.message))
-        async with reporting(self._gate, ruling.claim):
+        async with running(self._gate, ruling.claim):
             result = await handler(await _as_approved(ctx, call, args, ruling.claim))
         return _with_note(result, ruling.message) if ruling.message else result
 

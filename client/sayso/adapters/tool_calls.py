@@ -1,4 +1,4 @@
-"""For adapters that await: the key of a model's tool call, and the report of its end."""
+"""For adapters that await: the key of a model's tool call, and its run under a claim."""
 
 import hashlib
 import json
@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from sayso.clients import AsyncGate
+from sayso.current import holding
 from sayso.records import Claim
 
 
@@ -15,9 +16,11 @@ def key_of_call(*parts: object) -> str:
 
 
 @asynccontextmanager
-async def reporting(gate: AsyncGate, claim: Claim) -> AsyncIterator[None]:
+async def running(gate: AsyncGate, claim: Claim) -> AsyncIterator[None]:
+    """Makes the claim the current one for the block, and reports how the block ended."""
     try:
-        yield
+        with holding(claim):
+            yield
     except GeneratorExit:
         raise  # A coroutine that is being closed may not await.
     except BaseException as error:

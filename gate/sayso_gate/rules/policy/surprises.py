@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Iterator
 from typing import get_args
 
+from sayso_gate.model.json import Json
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.checks import Mistake
 from sayso_gate.rules.config.conditions import Condition, Expression
@@ -36,6 +37,8 @@ def find_surprises(config: Config) -> Iterator[Mistake]:
             yield f"rules[{number}].when", surprise
         for surprise in _unknown_arguments(config, rule.when, rule.when):
             yield f"rules[{number}].when", surprise
+        for surprise in _released_unasked(config, rule):
+            yield f"rules[{number}].then", surprise
     for number, limit in enumerate(config.limits):
         for surprise in _in_condition(config, limit):
             yield f"limits[{number}].when", surprise
@@ -60,6 +63,30 @@ def _in_condition(config: Config, rule: Rule | Limit) -> Iterator[str]:
     yield from _bad_patterns(rule.when)
     yield from _unknown_words(config, rule)
     yield from _too_wide(config, rule)
+
+
+def _released_unasked(config: Config, rule: Rule) -> Iterator[str]:
+    if rule.then != "allow":
+        return
+    for name, tool in config.all_tools.items():
+        facts: Json = {"tool": name, "effect": tool.effect or "unknown"}
+        facts_by_requester = (
+            facts | {"requester": requester, "reversible": tool.is_reversible, "sensitivity": tool.sensitivity}
+            for requester in config.requesters
+            if all(requester in config.credentials[credential].requesters for credential in tool.release)
+        )
+        if tool.release and any(_may_allow(config, rule, each) for each in facts_by_requester):
+            yield (
+                f'the rule "{rule.name}" lets {name} release the credential {", ".join(tool.release)} unasked, '
+                f"and the requester can keep it; give [tools.{name}] a `call` in place of `release`, "
+                "so that the gate makes the call and the credential stays with it"
+            )
+
+
+def _may_allow(config: Config, rule: Rule, facts: Json) -> bool:
+    """Whether some action with these facts may go through: a stricter rule that holds for them all would win."""
+    stricter = (other for other in config.rules if other.then != "allow")
+    return rule.when.holds(facts) is not False and not any(other.when.holds(facts) for other in stricter)
 
 
 def _bad_patterns(condition: Condition) -> Iterator[str]:
