@@ -33,7 +33,9 @@ async def test_an_edited_command_runs_in_the_edited_folder_with_credentials_and_
     edited = """sh -c 'echo "$CLOUD_TOKEN $(pwd -P) $*"; echo $SAYSO_RECEIPT' - ; $HOME"""
     async with running_sayso("run", "--target", "prod", "false", env=env_of("agent")) as command:
         request = await awaited_request(gate, command)
-        await run_sayso("edit", request["id"], f"command={edited}", f"CWD={tmp_path}", env=env_of("first"))
+        changes = f"command={edited}", f"CWD={tmp_path}"
+        editing = await run_sayso("edit", "-y", request["id"], *changes, env=env_of("first"))
+        assert f"cwd: {tmp_path}\nEdited." in editing.stdout
         (await gate.decide(await gate.get(request))).expect(200)
         finished = await command.finished()
     printed, receipt = finished.stdout.splitlines()

@@ -55,6 +55,14 @@ def test_commands_that_reach_the_files_or_decide_are_refused(project):
         *("bash -lc 'sayso reviewer add me'", "python -m sayso_bot.cli init", "sayso-hook install claude"),
         *('echo "$(sayso link)"', "sayso run -- sayso approve 12", "sh <<EOF\nsayso link\nEOF"),
         *("sudo sayso service uninstall", "sayso-hook uninstall codex", "mv ~/.config/opencode x", "rm -r .opencode"),
+        *(
+            "grep key sayso.toml",
+            "grep -f sayso.toml a",
+            "grep sayso.toml -e .",
+            "grep sayso.toml $X",
+            "grep *.toml sayso.toml",
+        ),
+        *("grep sayso.toml `echo -e.`", "grep -r sayso.toml shortcut", "grep < sayso.toml key", "sayso resolve 12"),
         "python -c \"open('.claude/settings.json', 'w')\"",
     ]
     assert [line for line in commands if not protected("execute", {"command": line}, project)] == []
@@ -75,6 +83,7 @@ def test_innocent_commands_pass(project):
         *("git commit -m 'Explain sayso approve and sayso.toml'", "sayso pending", "sayso run -- make init"),
         *("cat ~/state-of-play.md", "cat .vscode/settings.json", "pip install sayso", "echo it's", "ls ~", ""),
         *("cat > notes.md <<'EOF'\nsayso approve ID\nEOF", "echo sayso.toml >> .gitignore"),
+        *("grep -rn sayso.toml src", "grep -F 'sayso.toml' README.md | head"),
     ]
     assert [line for line in commands if protected("execute", {"command": line}, project)] == []
 

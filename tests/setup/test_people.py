@@ -57,6 +57,15 @@ async def test_a_reviewer_is_added_however_the_tables_are_written(config_path, t
     assert caller(config_path, "first-key") == Caller("reviewer", "first")
 
 
+async def test_a_reviewer_gains_addresses_and_a_bad_one_changes_nothing(config_path):
+    config_path.write_text(ROUTED)
+    await sayso("reviewer", "add", "first", "--email", " Dana@Example.com ")
+    await sayso("reviewer", "add", "first", "--email", "dana@example.com", "--email", "d@example.org")
+    refused = await sayso("reviewer", "add", "first", "--email", "Dana <x@example.com>")
+    assert "plain e-mail address" in refused.output
+    assert read_config(config_path).reviewers["first"].email == ("dana@example.com", "d@example.org")
+
+
 async def test_a_new_key_goes_above_the_next_tables_comment(config_path):
     config_path.write_text(ROUTED.replace('key = "first-key"\n', ""))
     await sayso("key", "rotate", "first")

@@ -56,13 +56,20 @@ def _account_options() -> Iterator[click.Option]:
 @click.option(
     "--key", "with_key", is_flag=True, help="Also make a key. A new reviewer with no account always gets one."
 )
+@click.option("--email", "emails", multiple=True, metavar="ADDRESS", help="An address of theirs. It may be repeated.")
 @route_option
 @timeout_option
 @config_option
 def add_reviewer(
-    name: str, with_key: bool, route: str | None, seconds: int, config_path: Path | None, **accounts: str | None
+    name: str,
+    with_key: bool,
+    emails: tuple[str, ...],
+    route: str | None,
+    seconds: int,
+    config_path: Path | None,
+    **accounts: str | None,
 ) -> None:
-    """Add a reviewer, or give one an account or a route."""
+    """Add a reviewer, or give one an account, an address or a route."""
     from sayso_bot.cli.init import console, people, running
     from sayso_bot.cli.init.connecting import call
     from sayso_bot.cli.init.platform import platforms
@@ -70,9 +77,10 @@ def add_reviewer(
     wanted = {chat: who.strip() for chat, who in accounts.items() if who is not None}
     with _changing(config_path) as file:
         known = file.config.reviewers.get(name)
-        if known and ((with_key and known.key) or not (wanted or route or with_key)):
+        if known and ((with_key and known.key) or not (wanted or route or with_key or emails)):
             raise Failure(f"There is a reviewer {name} already. For a new key, run `sayso key rotate {name}`.")
         people.check_route(file, route)
+        addresses = people.read_addresses(emails)
         found = []
         for chat, who in wanted.items():
             if chat not in file.config.channels:
@@ -82,6 +90,8 @@ def add_reviewer(
             people.link_account(file, name, chat, account)
             found.append(f"On {chat.title()}, {name} is {account}.")
         new_key = people.new_key(file, "reviewer", name) if with_key or not (known or wanted) else None
+        if addresses:
+            people.set_addresses(file, name, (*(known.email if known else ()), *addresses))
         people.join_route(file, name, route)
         file.save()
         for line in (*found, f"Saved the reviewer {name} in {file.path}."):

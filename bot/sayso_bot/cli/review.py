@@ -11,12 +11,12 @@ import click
 
 from sayso import Gate, Request
 from sayso.errors import Refused
+from sayso_bot.channels.cards.action import named
 from sayso_bot.channels.cards.wording import acknowledgement, grant_wording, headline
 from sayso_bot.cli.display import in_full, listing, view_of
 from sayso_bot.cli.failures import NO_REVIEWER_KEY
 from sayso_bot.cli.terminal import Failure, json_option
 from sayso_gate.model.errors import Refusal
-from sayso_gate.model.json import Json
 from sayso_gate.model.request import Status, Verb
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.edits import read_typed
@@ -108,6 +108,7 @@ def revoke(request_id: str, comment: str | None) -> None:
 @_request_id
 @click.argument("changes", metavar="NAME=VALUE...", nargs=-1, required=True)
 @_comment
+@click.option("--yes", "-y", is_flag=True, expose_value=False, help="Accepted as for `approve`; an edit never asks.")
 def edit(request_id: str, changes: tuple[str, ...], comment: str | None) -> None:
     """Change a request's arguments, within policy. The changed request still needs approval."""
     typed = dict(map(_split_change, changes))
@@ -119,7 +120,11 @@ def edit(request_id: str, changes: tuple[str, ...], comment: str | None) -> None
         args = read_typed(typed, view.action["args"] if view.action else {}, trimmed=True)
     except Refusal as refusal:
         raise Failure(str(refusal)) from None
-    _vote(gate, view, Verb.EDIT, comment, args)
+    edited = view_of(gate.decide(view.id, Verb.EDIT, digest=view.digest, comment=comment, args=args))
+    shown = edited.action["args"] if edited.action else edited.args  # as the gate has it, masks and all
+    for field in named({name: shown[name] for name in args if name in shown}, edited.strict_args):
+        click.echo(f"{field.label}: {field.value}")
+    click.echo(acknowledgement(edited, Verb.EDIT))
 
 
 @click.command()
@@ -147,8 +152,8 @@ def _split_change(change: str) -> tuple[str, str]:
     return name.strip(), value
 
 
-def _vote(gate: Gate, view: RequestView, verb: Verb, comment: str | None, args: Json | None = None) -> None:
-    decided = gate.decide(view.id, verb, digest=view.digest, comment=comment, args=args)
+def _vote(gate: Gate, view: RequestView, verb: Verb, comment: str | None) -> None:
+    decided = gate.decide(view.id, verb, digest=view.digest, comment=comment)
     click.echo(acknowledgement(view_of(decided), verb))
 
 

@@ -41,7 +41,20 @@ _DEEPEST_FOLDER = 100  # Each word costs a look at every folder above it, so a c
 
 _SAYSO = {"sayso", "sayso-hook", "sayso_bot.cli", "sayso.hook"}
 _DECIDING = {
-    *("approve", "reject", "revoke", "edit", "replan", "halt", "resume", "link", "key", "reviewer", "requester"),
+    *(
+        "approve",
+        "reject",
+        "revoke",
+        "edit",
+        "replan",
+        "resolve",
+        "halt",
+        "resume",
+        "link",
+        "key",
+        "reviewer",
+        "requester",
+    ),
     *("init", "serve", "service", "hook", "install", "uninstall", "learned", "history"),
     # These read the gate's configuration and database themselves, so no protected path shows in the command.
     *("reload", "restore", "backup", "audit"),
@@ -52,6 +65,8 @@ _INTERPRETER = r"(?:ba|z|da|k|fi)?sh|eval|su|watch|python[\d.]*|node|perl|ruby"
 _TOKEN = r"""[;&|()`\n<>]|(?:[^\s;&|()`<>'"\\]++|\\.|'[^']*+'|"(?:[^"\\]++|\\.|(?!))*+"|(?!))++"""
 _HERE_DOCUMENT = r"""(?<!<)<<-?[ \t]*['"]?(\w++)['"]?([^\n]*+)\n.*?(?:^\t*\1$|\Z)"""
 _DEEPEST_SCRIPT = 3
+# A grep whose first operand can only be its pattern: no flag takes a value, and the shell expands no word.
+_PLAIN_GREP = r"""(grep(?: -[EFHILRchilnqrsvwx]+)*) (['"]?)[\w.][\w./-]*\2((?: [\w./][\w./-]*)*)"""
 
 
 def protected(tool: str, args: Mapping[str, object], cwd: str) -> str | None:
@@ -159,6 +174,8 @@ def _script_refusal(script: str, cwd: str, places: _Places, depth: int = 0) -> s
     # Quoted text and here-documents are data, unless something on the line can run them.
     runs_text = any(re.fullmatch(_INTERPRETER, os.path.basename(token)) for tokens in commands for token in tokens)
     for tokens in _simple_commands(script) if runs_text else commands:
+        if not runs_text and "`" not in script and (search := re.fullmatch(_PLAIN_GREP, " ".join(tokens))):
+            tokens = f"{search[1]}{search[3]}".split()
         words = [_unquoted(token) for token in tokens]
         program = os.path.basename(words[0])
         if (runs_text or program not in _PRINTERS) and (why := _sayso_refusal(words)):

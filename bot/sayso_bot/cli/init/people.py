@@ -1,6 +1,7 @@
 """The edits that add reviewers and requesters, and give them keys."""
 
 import re
+from collections.abc import Iterable
 from itertools import chain, count
 
 from sayso.home import REQUESTER_KEY_FILE, home
@@ -10,6 +11,7 @@ from sayso_bot.server.first_run import OWNER
 from sayso_bot.server.state import local_requester_key
 from sayso_gate.model.keys import new_bearer_key
 from sayso_gate.rules.config import Config
+from sayso_gate.rules.config.emails import address_in
 from sayso_gate.rules.config.model import LOCAL_REQUESTER
 from sayso_gate.rules.config.values import hash_key
 
@@ -39,6 +41,17 @@ def link_account(file: ConfigFile, name: str, channel: str, account: Account) ->
     if (holder := file.config.reviewer_in_chat(channel, account.id)) not in (None, name):
         raise SetupError(f"That account ({account}) already belongs to the reviewer {holder}.")
     file.put("reviewers", name, values={channel: account.id}, comment=_COMMENTS["reviewer"])
+
+
+def read_addresses(typed: Iterable[str]) -> list[str]:
+    addresses = [address_in(text) for text in typed]
+    if None in addresses:
+        raise SetupError("--email takes one plain e-mail address in ASCII, like dana@example.com.")
+    return list(filter(None, addresses))
+
+
+def set_addresses(file: ConfigFile, name: str, addresses: Iterable[str]) -> None:
+    file.put("reviewers", name, values={"email": list(dict.fromkeys(addresses))}, comment=_COMMENTS["reviewer"])
 
 
 def check_route(file: ConfigFile, route: str | None) -> None:
