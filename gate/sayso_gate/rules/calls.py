@@ -20,6 +20,7 @@ class HttpRequest:
     url: str = field(repr=False)  # escaped already
     headers: dict[str, str] = field(repr=False)
     body: bytes | None = field(repr=False)
+    secret: str | None = field(repr=False)  # to scrub from the answer
 
 
 def destination_of(config: Config, action: Action) -> Destination | None:
@@ -47,16 +48,17 @@ def http_request(config: Config, action: Action, idempotency_key: str) -> HttpRe
     call = tool.call
     assert call is not None
     url, others = _placed(tool, call, action.args)
-    headers = {"Idempotency-Key": idempotency_key}
+    headers, secret = {"Idempotency-Key": idempotency_key}, None
     if call.credential:
-        headers |= config.credentials[call.credential].as_header()
+        credential = config.credentials[call.credential]
+        headers, secret = headers | credential.as_header(), credential.value.get_secret_value()
     if call.method == "GET" or (call.method == "DELETE" and not others):
-        return HttpRequest(call.method, with_query(url, others), headers, None)
+        return HttpRequest(call.method, with_query(url, others), headers, None, secret)
     if call.encoding == "form":
         kind, body = "application/x-www-form-urlencoded", form_of(others)
     else:
         kind, body = "application/json", to_json(others)
-    return HttpRequest(call.method, url, headers | {"Content-Type": kind}, body.encode())
+    return HttpRequest(call.method, url, headers | {"Content-Type": kind}, body.encode(), secret)
 
 
 def _placed(tool: Tool, call: ToolCall, args: Json) -> tuple[str, Json]:

@@ -1,0 +1,1 @@
+"""Calls that the gate makes itself."""
