@@ -21,6 +21,10 @@ from sayso_gate.engine.waiters import Waiters
 from sayso_gate.features.agents.digest import Digests
 from sayso_gate.features.agents.finishing import Finishing
 from sayso_gate.features.agents.runs import AgentRuns
+from sayso_gate.features.calls.execution import Calls
+from sayso_gate.features.calls.http import HttpSender
+from sayso_gate.features.calls.rejoining import EqualCalls
+from sayso_gate.features.calls.sending import Sending
 from sayso_gate.features.cards.fold_answers import FoldAnswers
 from sayso_gate.features.cards.interactions import Interactions
 from sayso_gate.features.cards.reposting import Reposting
@@ -63,6 +67,11 @@ class Services:
         self.submissions = Submissions(database, rights, epochs, requests, entries, keys)
         self.decisions = Decisions(database, rights, requests, entries, self.refusals)
         self.claims = Claims(rights, requests, self.reader, entries, self.refusals)
+
+        self.http_sender = HttpSender()
+        self.sending = Sending(rights, requests, self.claims, self.roll_call, {"http": self.http_sender})
+        self.calls = Calls(database, rights, requests, self.reader, self.sending, keys, clock)
+        self.equal_calls = EqualCalls(database, requests, self.submissions, keys, clock)
 
         self.recall = recall = Recall(database, rights, entries, keys, clock)
         self.controls = PatternControls(database, rights, recall, keys, clock)

@@ -102,9 +102,9 @@ async def answer(database: Database, call: str, replica: str, text: str) -> None
     await database.fetch("UPDATE roll_calls SET answer = $3 WHERE id = $1 AND replica = $2", call, replica, text)
 
 
-async def begin_call(database: Database, call: str, reload: str | None, but: str) -> None:
-    sql = "INSERT INTO roll_calls SELECT $1, id, address, $2 FROM replicas WHERE id <> $3"
-    await database.fetch(sql, call, reload, but)
+async def begin_call(database: Database, call: str, reload: str | None, but: str, only: str | None = None) -> None:
+    sql = "INSERT INTO roll_calls SELECT $1, id, address, $2 FROM replicas WHERE id <> $3 AND id = coalesce($4, id)"
+    await database.fetch(sql, call, reload, but, only)
 
 
 async def replies(database: Database, call: str) -> list[Reply]:

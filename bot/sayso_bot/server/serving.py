@@ -29,9 +29,9 @@ from sayso_gate.features.people.groups import GroupRefresher
 from sayso_gate.features.people.sign_in import SIGN_IN_JOB
 from sayso_gate.model.errors import Outdated
 from sayso_gate.rules.transitions.callbacks import CALLBACK_JOB
-from sayso_gate.rules.transitions.claim import FAILURE_JOB
 from sayso_gate.rules.transitions.context import CARD_JOB
 from sayso_gate.rules.transitions.decide import UNLOCK_JOB
+from sayso_gate.rules.transitions.failures import FAILURE_JOB
 from sayso_gate.services import Services
 
 
@@ -75,6 +75,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
                 waiter_leases=services.waiter_leases.keep_sweeping,
                 retention=services.eraser.sweep_history,
                 charges=services.limits.keep_sweeping,
+                results=services.calls.keep_sweeping,
                 reminders=reminders.sweep,
                 agents=services.agents.keep_writing,
                 digests=services.digests.sweep,
@@ -91,6 +92,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
                 notifier=requests.listener.send,
             )
         )
+        stack.push_async_callback(services.http_sender.close)
         connections = Connections()
         app.middlewares.insert(0, connections.note_calls)
         # No access log: a URL may hold a sign-in token. Cancellation frees the waits of clients that have left.
@@ -99,6 +101,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
         )
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
+        stack.push_async_callback(services.sending.drain, drain_seconds)
         stack.callback(services.waiters.close)
         assert runner.server
         port = await asyncio.get_running_loop().create_server(

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from sayso_gate.model.action import Action
+from sayso_gate.model.call import CallResult
 from sayso_gate.model.request import Agent, Risk, Status, Texts, Verb
 from sayso_gate.model.view import RequestView
 
@@ -112,6 +113,14 @@ class Claimed(Struct):
     request: RequestView
     receipt: Receipt
     credentials: Credentials
+
+
+class Called(Struct):
+    """The gate has made the call, and the service has answered."""
+
+    request: RequestView
+    receipt: Receipt
+    result: CallResult
 
 
 class Submitted(RequestView, frozen=True, kw_only=True):

@@ -10,6 +10,7 @@ from sayso_gate.api.body import MIB, as_model
 from sayso_gate.api.endpoint import ApiCall, Endpoint
 from sayso_gate.api.models import (
     LONGEST_WAIT_SECONDS,
+    Called,
     Claimed,
     ListQuery,
     NewClaim,
@@ -99,13 +100,18 @@ async def list_requests(call: ApiCall, query: ListQuery) -> Page:
 
 async def claim_request(call: ApiCall, body: NewClaim) -> Claimed:
     """Spend an approval, first waiting up to `wait` seconds (60 at most) for it. Run the action only after a 200."""
-    if wait := call.http.query.get("wait"):
-        seconds = min(as_model({"wait": wait}, WaitQuery, strict=False).wait, LONGEST_WAIT_SECONDS)
+    if (seconds := _wait_of(call)) is not None:
         await call.services.claims.hold(call.caller, call.id, body.revision, seconds)
     attempt = Claim(revision=body.revision, action_digest=body.action_digest, claim_key=body.claim_key)
     request = await call.services.claims.claim(call.caller, call.id, attempt)
     released = receipts.released(call.services.rights.config, request)
     return Claimed(await call.view(request), receipts.issue(call.services.keys, request), released)
+
+
+async def execute_request(call: ApiCall) -> Called:
+    """Have the gate make the approved call, first waiting up to `wait` seconds (60 at most) for it. Safe to repeat."""
+    done = await call.services.calls.execute(call.caller, call.id, _wait_of(call) or 0)
+    return Called(await call.view(done.request), receipts.issue(call.services.keys, done.request), done.result)
 
 
 async def revise_request(call: ApiCall, body: NewRevision) -> RequestView:
@@ -145,6 +151,11 @@ async def reveal_request(call: ApiCall) -> RequestView:
     return view
 
 
+def _wait_of(call: ApiCall) -> float | None:
+    wait = call.http.query.get("wait")
+    return min(as_model({"wait": wait}, WaitQuery, strict=False).wait, LONGEST_WAIT_SECONDS) if wait else None
+
+
 def _idempotency_key(call: ApiCall) -> str | None:
     header = call.http.headers.get("Idempotency-Key")
     if header is None:
@@ -160,6 +171,7 @@ ENDPOINTS = (
     Endpoint("GET", "/v1/requests", list_requests, ListQuery),
     Endpoint("GET", "/v1/requests/{id}", read_request, WaitQuery),
     Endpoint("POST", "/v1/requests/{id}/claim", claim_request, NewClaim, "requester", Move.CLAIM),
+    Endpoint("POST", "/v1/requests/{id}/execute", execute_request, None, "requester", Move.CLAIM),
     Endpoint("POST", "/v1/requests/{id}/decisions", decide_request, NewDecision, "reviewer", Move.APPROVE),
     Endpoint("POST", "/v1/requests/{id}/reveal", reveal_request, None, "reviewer"),
     Endpoint("POST", "/v1/requests/{id}/revise", revise_request, NewRevision, "requester", Move.REVISE),

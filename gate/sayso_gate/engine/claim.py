@@ -1,5 +1,6 @@
 """Spending an approval, and saying how the action went."""
 
+from collections.abc import Callable
 from functools import partial
 
 from sayso_gate.engine.read import Reader
@@ -7,6 +8,7 @@ from sayso_gate.engine.refusals import Refusals
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.workers import offload, size_of
+from sayso_gate.model.change import Change
 from sayso_gate.model.errors import Conflict
 from sayso_gate.model.learning import Entries
 from sayso_gate.model.lifecycle import Move, require
@@ -15,6 +17,8 @@ from sayso_gate.rules.config import Caller
 from sayso_gate.rules.transitions.claim import Claim, claim, report
 from sayso_gate.rules.transitions.learning import patterns_today, require_disk_checked
 from sayso_storage.learning import EntryStore
+
+Spending = Callable[..., Change | None]  # a step that also takes `entries`
 
 
 class Claims:
@@ -29,11 +33,22 @@ class Claims:
 
     async def claim(self, caller: Caller, request_id: str, attempt: Claim) -> Request:
         known = self._remembered(request_id, attempt.revision) or await self._requests.load(request_id)
+        return await self._spend(caller, known, partial(claim, attempt=attempt))
+
+    async def spend(self, caller: Caller, request_id: str, step: Spending) -> Request:
+        """As `claim`, by a step that takes whichever revision is approved."""
+        known = self._requests.store.recent(request_id)
+        if known is None or known.status is not Status.APPROVED:
+            known = await self._requests.load(request_id)
+        return await self._spend(caller, known, step)
+
+    async def _spend(self, caller: Caller, known: Request, spending: Spending) -> Request:
+        request_id = known.id
         # A rewound database could hold an approval that has been spent, and lack charges. Without limits, what passed
         # unasked would pass again anyway.
         if self._requests.rule_out_rewind and (self._rights.config.limits or not known.automatic):
             await self._requests.rule_out_rewind()
-        step = partial(claim, attempt=attempt, entries=await self._entries_behind(known))
+        step = partial(spending, entries=await self._entries_behind(known))
         try:
             request = await self._requests.apply_own(caller, request_id, step, reads_contents=True, permits=True)
         except Conflict as refusal:

@@ -87,7 +87,14 @@ class Requests:
         return [request for request in await asyncio.gather(*reads) if request]
 
     async def apply(
-        self, request_id: str, step: Step, *, reads_contents: bool = False, adds: int = 0, permits: bool = False
+        self,
+        request_id: str,
+        step: Step,
+        *,
+        reads_contents: bool = False,
+        adds: int = 0,
+        permits: bool = False,
+        in_any_epoch: bool = False,
     ) -> Request:
         """Commit what `step` makes of a request, after any timer that is due. Starts again if the commit refuses.
 
@@ -96,11 +103,12 @@ class Requests:
 
         A step that `reads_contents` runs in a worker if they are large, with the bytes that it `adds`. It must pickle.
         One that `permits` an action raises `Halted` after a halt, even where it would only repeat an earlier answer.
+        One that only records a fact runs `in_any_epoch`, so on an outdated replica too.
         """
         with about(request_id):
             remembered, totals = self.store.recent(request_id), NO_TOTALS
             for _ in range(MOST_ATTEMPTS):
-                if remembered is None:
+                if remembered is None and not in_any_epoch:
                     await self._epochs.confirm()
                 request = remembered or await self.load(request_id)
                 fresh, remembered = remembered is None, None

@@ -36,22 +36,32 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
 class RollCall:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._id = secrets.token_hex(8)
+        self.replica = secrets.token_hex(8)
+        self._asked: dict[str, asyncio.Task[list[Reply]]] = {}
 
     async def attend(self, address: str, answer: Callable[[Reload | None], Awaitable[Answer]]) -> None:
         """Be listed as a replica, and answer the calls that wait."""
-        for call, text in await epochs.attend(self._database, self._id, address):
+        for call, text in await epochs.attend(self._database, self.replica, address):
             reload = msgspec.json.decode(text, type=Reload) if text else None
-            await epochs.answer(self._database, call, self._id, to_json(await answer(reload)))
+            await epochs.answer(self._database, call, self.replica, to_json(await answer(reload)))
 
     async def leave(self) -> None:
         with suppress(DatabaseUnavailable):
-            await epochs.leave(self._database, self._id)
+            await epochs.leave(self._database, self.replica)
 
     async def others_live(self) -> bool:
         """An outdated replica does not count, or a rolling return to earlier rights would stop them all."""
         replies = await self._call(None, lambda replies: all(reply.answer for reply in replies))
         return any(msgspec.json.decode(text, type=Answer).serving for _, text in replies if text)
+
+    async def is_present(self, replica: str) -> bool:
+        """Whether another replica is alive. All who ask within a second of its answer share one roll call."""
+        if replica not in self._asked:
+            self._asked[replica] = asked = asyncio.create_task(
+                self._call(None, lambda replies: not _silent(replies), only=replica)
+            )
+            asked.add_done_callback(lambda _: asked.get_loop().call_later(1, self._asked.pop, replica))
+        return any(reply.answer for reply in await asyncio.shield(self._asked[replica]))
 
     async def reload(self, reload: Reload) -> list[tuple[str, Answer | None]]:
         """Each replica's address, with its answer if it gave one."""
@@ -59,9 +69,11 @@ class RollCall:
         answers = [(address, msgspec.json.decode(text, type=Answer)) for address, text in replies if text]
         return [*answers, *((address, None) for address in sorted(_silent(replies)))]
 
-    async def _call(self, reload: str | None, is_over: Callable[[list[Reply]], bool]) -> list[Reply]:
+    async def _call(
+        self, reload: str | None, is_over: Callable[[list[Reply]], bool], only: str | None = None
+    ) -> list[Reply]:
         call = secrets.token_hex(8)
-        await epochs.begin_call(self._database, call, reload, but=self._id)
+        await epochs.begin_call(self._database, call, reload, but=self.replica, only=only)
         try:
             for _ in range(int(ANSWER_SECONDS / _LOOK_SECONDS)):
                 if is_over(await epochs.replies(self._database, call)):

@@ -73,8 +73,13 @@ class Submissions:
         self._entries = entries
         self._keys = keys
 
-    async def submit(self, asked: Asked, idempotency_key: str | None = None) -> tuple[Request, bool]:
-        """The request, and whether it is new. With a `claim_key`, one that is born approved is stored claimed."""
+    async def submit(
+        self, asked: Asked, idempotency_key: str | None = None, *, chain: bytes | None = None
+    ) -> tuple[Request, bool]:
+        """The request, and whether it is new. With a `claim_key`, one that is born approved is stored claimed.
+
+        It can be found again by its `chain`, however it is settled.
+        """
         requester = asked.caller.name
         key_hash = self._keys.lookup_hash("idempotency", requester, idempotency_key) if idempotency_key else None
         size, totals = size_of(asked.contents), NO_TOTALS
@@ -101,8 +106,10 @@ class Submissions:
                 if key_hash:
                     await self._requests.store.add_key(joined.id, key_hash)
                 return joined, False
-            change = replace(create(context, asked, request), idempotency_hash=key_hash, rejoin_hash=rejoin_hash)
-            if asked.claim_key and request.status is Status.APPROVED:
+            change = replace(
+                create(context, asked, request), idempotency_hash=key_hash, rejoin_hash=chain or rejoin_hash
+            )
+            if asked.claim_key and request.status is Status.APPROVED and not readable_contents(request).destination:
                 change = await offload(
                     size, claim_at_birth, context, change, asked.claim_key, past.entries, drafted.charges
                 )
@@ -136,7 +143,7 @@ class Submissions:
     async def _repeat(self, asked: Asked, earlier: Request, repeat: Request) -> Request:
         """The request that an Idempotency-Key has made. A caller whose target has drifted is told its id, and waits."""
         if earlier.first_action_hash == repeat.first_action_hash:
-            repeats_claim = bool(asked.claim_key) and earlier.status is Status.CLAIMED
+            repeats_claim = bool(asked.claim_key) and earlier.status is Status.CLAIMED and not earlier.execution
             return await self._join(asked, earlier.id, permits=repeats_claim)
         if earlier.first_call_hash == repeat.first_call_hash:
             raise KeyReused((await self._join(asked, earlier.id)).id)

@@ -13,6 +13,10 @@ class Destination(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_
     tool: str | None = None  # as that server calls it
     schema: str | None = None  # a hash of that tool's input schema
 
+    @property
+    def kind(self) -> str:
+        return "mcp" if self.upstream else "http"
+
 
 class CallResult(Struct, frozen=True):
     """The upstream answered."""

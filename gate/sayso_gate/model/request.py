@@ -12,6 +12,7 @@ from sayso_gate.model.action import Action
 from sayso_gate.model.call import Destination
 from sayso_gate.model.danger import Danger
 from sayso_gate.model.disk_checks import DiskChecks
+from sayso_gate.model.execution import Attempt, CallState, Execution
 from sayso_gate.model.json import Json
 
 REQUEST_ID = re.compile(r"[0-9a-f]{20}")
@@ -261,6 +262,8 @@ class Request(Record, frozen=True, kw_only=True):
     failure: str | None = None  # the requester's note on a failed action, as history keeps it
     waiters: tuple[str, ...] = ()  # the calls that share it and have not left, by a hash of their names
     claim_hash: bytes | None = None
+    execution: Execution | None = None  # from its claim on, if the gate makes the call
+    attempt: Attempt | None = None  # that may send the call, until it has said what came of it
     prompt_may_follow: bool = False  # its coding agent may yet raise a prompt of its own for this call
     prompt_hash: bytes | None = None  # of the attempt that answered that prompt
     cards: tuple[CardSlot, ...] = ()
@@ -279,6 +282,10 @@ class Request(Record, frozen=True, kw_only=True):
     @property
     def automatic(self) -> Automatic | None:
         return automatic(self.decided_by)
+
+    @property
+    def in_flight(self) -> bool:
+        return self.execution is not None and self.execution.state is CallState.IN_FLIGHT
 
     @property
     def risky(self) -> bool:

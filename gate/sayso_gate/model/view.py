@@ -11,6 +11,7 @@ from sayso_gate.model.call import Destination
 from sayso_gate.model.charge import LimitUse
 from sayso_gate.model.danger import Danger
 from sayso_gate.model.disk_checks import DiskChecks
+from sayso_gate.model.execution import Execution
 from sayso_gate.model.json import Json
 from sayso_gate.model.request import Agent, Always, Justification, SentBack, Status, Texts, Verb
 
@@ -52,6 +53,7 @@ class RequestView(Struct, frozen=True, kw_only=True):
     due_at: datetime | None
     expires_at: datetime
     call: Destination | None = None  # where it goes, if the gate makes the call
+    execution: Execution | None = None  # how that call stands, once it is claimed
     agent: Agent | None = None
     sole_requester: bool = False  # whether the gate has no other
     dangers: tuple[Danger, ...] = ()  # the gate's own findings, the gravest first

@@ -38,8 +38,11 @@ class KeySet(Struct, frozen=True):
 
 def issue(keys: Keys, request: Request) -> str:
     """A compact JWS for a request just claimed. It rests only on what the claim stored, so a repeat gets the same."""
-    assert request.due_at is not None
-    claimed_at = request.due_at - REPEAT_WINDOW
+    if request.execution:
+        claimed_at = request.execution.started_at
+    else:
+        assert request.due_at is not None
+        claimed_at = request.due_at - REPEAT_WINDOW
     claims = {
         "jti": f"{request.id}-{request.revision}",
         "sub": request.id,

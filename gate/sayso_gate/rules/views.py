@@ -68,6 +68,7 @@ def requester_view(request: Request, config: Config) -> RequestView:
         decided_by=request.decided_by,
         comment=request.comment,
         failure=request.failure,
+        execution=request.execution,
         created_at=request.created_at,
         due_at=request.due_at,
         expires_at=request.expires_at,

@@ -102,6 +102,12 @@ async def to_rejoin(database: Database, rejoin_hash: bytes, answered_since: date
     return found
 
 
+async def latest_call(database: Database, rejoin_hash: bytes) -> str | None:
+    sql = "SELECT (SELECT id FROM requests WHERE rejoin_hash = $1 ORDER BY rejoin_hash DESC, id DESC LIMIT 1)"
+    found: str | None = await database.value(sql, rejoin_hash)
+    return found
+
+
 async def next_timers(database: Database, limit: int, but: Collection[str] = ()) -> list[tuple[str, datetime]]:
     rows = await database.fetch(
         "SELECT id, due_at FROM requests WHERE due_at IS NOT NULL AND id <> ALL ($2) ORDER BY due_at LIMIT $1",

@@ -28,6 +28,7 @@ from sayso_storage.learning import UNLOCKS
 from sayso_storage.learning_rows import DECISION_COLUMNS, ENTRY_COLUMNS, decision_write, mark_write
 from sayso_storage.limits import charge_writes
 from sayso_storage.pacing import paced
+from sayso_storage.requests import results
 from sayso_storage.requests.detail import decode_detail, encode_detail, workflow_hash
 
 RECENT_REQUESTS = 4096
@@ -41,8 +42,13 @@ unlearned AS (DELETE FROM marks m USING result
               WHERE cardinality($8::bytea[]) > 0 AND m.key = ANY ($8) AND {UNLOCKS}
                 AND m.request_id = ANY ($9::text[]) AND m.request_id = ANY (result.landed)),
 learned AS (INSERT INTO marks ({ENTRY_COLUMNS})
-           SELECT m.* FROM result, unnest($7::mark_write[]) m WHERE m.request_id = ANY (result.landed))
-SELECT results, database_time FROM result
+           SELECT m.* FROM result, unnest($7::mark_write[]) m WHERE m.request_id = ANY (result.landed)),
+kept AS (INSERT INTO call_results (request_id, at, sealed)
+         SELECT k.id, database_time + $5, k.sealed FROM result, unnest($10::text[], $11::bytea[]) k (id, sealed)
+         WHERE k.id = ANY (result.landed))
+SELECT results, database_time,
+       give_back_charges((SELECT array_agg(id) FROM unnest($12::text[]) id WHERE id = ANY (result.landed)))
+FROM result
 """
 
 _READ = f"""
@@ -73,6 +79,7 @@ class _Write:
     events: list[tuple[str, str, bytes, bool]]
     jobs: list[tuple[str, ...]]
     charges: list[tuple[object, ...]]
+    call_result: bytes | None
     result: Result = Result.RIVAL  # stays so if it is not tried
 
 
@@ -96,6 +103,7 @@ class RequestStore:
         self._large_reads = Batcher(partial(self._read_all, whole=True))
         self._writes = Batcher(self._write_all)
         self._large_writes = Batcher(self._write_all)  # apart, so that small ones do not wait while megabytes travel
+        self._refunds = Batcher(self._write_all)  # apart from claims, which take the locks of limits in their own order
 
     def recent(self, request_id: str) -> Request | None:
         """A copy that may be out of date: good as the base of a write or of a wait, never of an answer."""
@@ -147,15 +155,18 @@ class RequestStore:
             events=[_event_write(key, request_id, event) for event in change.events],
             jobs=[(request_id, job.kind, job.lane, job.flow, to_json(job.payload)) for job in change.jobs],
             charges=charge_writes(key, change),
+            call_result=results.encrypt(self._cipher, request_id, change.result) if change.result else None,
         )
         size = (
             len(encrypted or b"") + sum(len(row[2]) for row in write.events) + sum(len(row[-1]) for row in write.jobs)
         )
-        return await (self._large_writes if size > LARGE_BYTES else self._writes).submit(write, size)
+        size += len(write.call_result or b"")
+        batcher = self._refunds if change.gives_back else self._large_writes if size > LARGE_BYTES else self._writes
+        return await batcher.submit(write, size)
 
     async def _write_all(self, writes: list[_Write]) -> list[Result]:
         tried, asked_at, key = _without_rivals(writes), time(), self._database.data_key
-        [(words, database_time)] = await self._database.fetch(
+        [(words, database_time, _)] = await self._database.fetch(
             _COMMIT,
             [write.request for write in tried],
             [event for write in tried for event in write.events],
@@ -166,6 +177,9 @@ class RequestStore:
             [mark_write(key, entry) for write in tried for entry in write.change.entries],
             [pattern for write in tried for pattern in write.change.unlearns],
             [write.change.after.id for write in tried if write.change.unlearns],
+            [write.change.after.id for write in tried if write.call_result],
+            [write.call_result for write in tried if write.call_result],
+            [write.change.after.id for write in tried if write.change.gives_back],
         )
         self._clock.set(database_time, asked_at)
         for write, word in zip(tried, words, strict=True):

@@ -21,6 +21,7 @@ from sayso_storage.backup.recovery import Erasures
 from sayso_storage.db.database import Database
 from sayso_storage.erasure import HISTORY_ERASED, Table, Window
 from sayso_storage.people import digests, roster, sign_ins
+from sayso_storage.requests import results
 
 SWEEP_SECONDS = 3600
 
@@ -125,6 +126,7 @@ class Eraser:
                 return erased
         if isinstance(scope, Before):
             await agents.drop_before(self._database, scope.moment)
+            await results.drop_before(self._database, scope.moment)
             await limits.drop_labels_before(self._database, scope.moment)
         elif isinstance(scope, Person):
             await digests.unsubscribe(self._database, scope.name)

@@ -7,6 +7,7 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from sayso_gate.model.change import Event
+from sayso_gate.model.execution import Execution
 from sayso_gate.model.json import Json
 from sayso_gate.model.lifecycle import amend
 from sayso_gate.model.request import ERASED, Brief, CardSlot, Request, Status, joint_comment
@@ -82,6 +83,7 @@ class Person(Comments):
             grounds=tuple(ground for ground in request.grounds if ground.reviewer != self.name),
             decided_by=tuple(ERASED if name == self.name else name for name in request.decided_by),
             edited_by=ERASED if request.edited_by == self.name else request.edited_by,
+            execution=_without_recorder(request.execution, self.name),
             on_behalf_of=ERASED if self.name in (request.on_behalf_of, *request.address_of) else request.on_behalf_of,
             address_of=tuple(name for name in request.address_of if name != self.name),
             cards=tuple(
@@ -121,6 +123,8 @@ class Before:
             first_action_hash=request.first_action_hash,
             first_call_hash=request.first_call_hash,
             risk=request.risk,
+            execution=_without_recorder(request.execution, request.execution and request.execution.recorded_by),
+            attempt=request.attempt,
             route=request.route,
             cards=tuple(map(_unaddressed, request.cards)),  # a job that is still queued names its card by number
             created_at=request.created_at,
@@ -143,6 +147,10 @@ Scope = Comments | Before
 
 def _without(facts: Json, *names: str) -> Json:
     return {name: fact for name, fact in facts.items() if name not in names}
+
+
+def _without_recorder(execution: Execution | None, name: str | None) -> Execution | None:
+    return replace(execution, recorded_by=ERASED) if execution and name and execution.recorded_by == name else execution
 
 
 def _voters(request: Request) -> list[str]:

@@ -12,12 +12,13 @@ Failing 3, 4 or 5 voids the approval. Any other refusal changes nothing.
 """
 
 import hmac
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
 from msgspec.structs import replace
 
-from sayso_gate.model.change import Change, Job
+from sayso_gate.model.change import Change
 from sayso_gate.model.charge import Charge
 from sayso_gate.model.errors import Conflict
 from sayso_gate.model.learning import Entries
@@ -27,10 +28,10 @@ from sayso_gate.rules.calls import keeps_destination
 from sayso_gate.rules.masking.history import kept_note
 from sayso_gate.rules.policy.routing import quorum_on, route_now
 from sayso_gate.rules.transitions.context import Context, record
+from sayso_gate.rules.transitions.failures import failure_jobs
 from sayso_gate.rules.transitions.learning import assess_again, is_still_learned
 from sayso_gate.rules.transitions.limits import OVER_LIMIT, binding, charges_today, exceeded, spending
 
-FAILURE_JOB = "failure"
 REPEAT_WINDOW = timedelta(seconds=60)
 
 
@@ -45,22 +46,51 @@ def claim(
     context: Context, request: Request, attempt: Claim, entries: Entries, charges: tuple[Charge, ...] | None = None
 ) -> Change | None:
     """Spend the approval, or void it. None: this very attempt has already won. Pass today's `charges` if known."""
+    require_own_action(request)
     claim_hash = _hash_of(context, attempt)
     if _may_repeat(request) and hmac.compare_digest(request.claim_hash or b"", claim_hash):
         return None
     require(request, Move.CLAIM)
     if attempt.revision != request.revision:
         raise Conflict("wrong_revision", f"The approval is for revision {request.revision}.")
-    cause = "action_changed" if attempt.action_digest != request.action_digest else None
-    cause = cause or policy_objects(context, request, entries)
+    if attempt.action_digest != request.action_digest:
+        return _void(context, request, "action_changed")
+    facts = {"released": request.release or None}
+    return spend(
+        context, request, entries, charges, facts=facts, claim_hash=claim_hash, due_at=context.now + REPEAT_WINDOW
+    )
+
+
+def spend(
+    context: Context,
+    request: Request,
+    entries: Entries,
+    charges: tuple[Charge, ...] | None = None,
+    *,
+    facts: Mapping[str, object],
+    **fields: object,
+) -> Change:
+    """Claim an approved request with these `fields`, unless today's policy or limits void it."""
+    if cause := policy_objects(context, request, entries):
+        return _void(context, request, cause)
     if charges is None:
-        charges = () if cause else charges_today(context.config, request)
-    cause = cause or (OVER_LIMIT if exceeded(context, binding(request, charges)) else None)
-    if cause:
-        return record(context, request, advance(request, Move.VOID, reason=cause), Move.VOID)
-    after = advance(request, Move.CLAIM, claim_hash=claim_hash, due_at=context.now + REPEAT_WINDOW)
-    won = record(context, request, after, Move.CLAIM, decided_by=request.decided_by, released=request.release or None)
-    return spending(context, won, charges)
+        charges = charges_today(context.config, request)
+    if exceeded(context, binding(request, charges)):
+        return _void(context, request, OVER_LIMIT)
+    after = advance(request, Move.CLAIM, **fields)
+    return spending(
+        context, record(context, request, after, Move.CLAIM, decided_by=request.decided_by, **facts), charges
+    )
+
+
+def _void(context: Context, request: Request, cause: str) -> Change:
+    return record(context, request, advance(request, Move.VOID, reason=cause), Move.VOID)
+
+
+def require_own_action(request: Request) -> None:
+    """A requester can neither take over a call that is the gate's to make, nor say how it went."""
+    if request.execution or (request.contents and request.contents.destination):
+        raise Conflict("execute_only", "The gate makes this tool's call and records its outcome. Use `execute`.")
 
 
 def claim_at_birth(
@@ -86,6 +116,7 @@ def won_at_birth(context: Context, request: Request, claim_key: str) -> bool:
 
 
 def report(context: Context, request: Request, ok: bool, note: str | None) -> Change:
+    require_own_action(request)
     move = Move.SUCCEED if ok else Move.FAIL
     sensitivities = context.config.tool(request.brief.tool).sensitivity, request.risk and request.risk.sensitivity
     kept = (
@@ -93,19 +124,7 @@ def report(context: Context, request: Request, ok: bool, note: str | None) -> Ch
     )  # a note may quote the values
     change = record(context, request, advance(request, move, failure=None if ok else kept), move, note=kept)
     # A coding agent's commands fail all day, and it deals with that by itself.
-    return change if ok or request.agent else replace(change, jobs=change.jobs + _failure_jobs(context, request))
-
-
-def _failure_jobs(context: Context, request: Request) -> tuple[Job, ...]:
-    """One for each approver who has a direct chat, where their card is if they got one."""
-    carded = {(card.channel, card.chat) for card in request.cards}
-    jobs = []
-    for reviewer in request.decided_by:
-        if chats := context.config.direct_chats(reviewer):
-            channel, chat = max(chats, key=carded.__contains__)
-            payload = {"request_id": request.id, "reviewer": reviewer}
-            jobs.append(Job(FAILURE_JOB, f"{channel}:{chat}", f"{FAILURE_JOB}:{request.requester}", payload))
-    return tuple(jobs)
+    return change if ok or request.agent else replace(change, jobs=change.jobs + failure_jobs(context, request))
 
 
 def _as_asked(request: Request, claim_key: str) -> Claim:

@@ -91,4 +91,4 @@ def _card_jobs(before: Request | None, after: Request) -> tuple[Job, ...]:
 
 
 def _appearance(request: Request) -> tuple[object, ...]:
-    return request.status, request.revision, request.stage, request.votes, request.comment
+    return request.status, request.revision, request.stage, request.votes, request.comment, request.execution

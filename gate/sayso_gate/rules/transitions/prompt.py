@@ -10,12 +10,13 @@ from sayso_gate.model.errors import Conflict
 from sayso_gate.model.lifecycle import amend
 from sayso_gate.model.request import Request, Status
 from sayso_gate.rules.policy.assess import assess
-from sayso_gate.rules.transitions.claim import policy_objects
+from sayso_gate.rules.transitions.claim import policy_objects, require_own_action
 from sayso_gate.rules.transitions.context import Context, record
 
 
 def answer_prompt(context: Context, request: Request, action: Action, workflow: str, claim_key: str) -> Change | None:
     """None: this very attempt has already won. A claim keeps its contents for a minute, which bounds the time."""
+    require_own_action(request)
     prompt_hash = context.keys.lookup_hash("prompt", claim_key, action.digest())
     if request.status is not Status.CLAIMED or request.contents is None:
         raise _not_covered("It was not claimed within the last minute.")

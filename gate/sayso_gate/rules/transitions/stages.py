@@ -12,6 +12,7 @@ from sayso_gate.model.lifecycle import Move, advance, amend
 from sayso_gate.model.request import CardSlot, Request, Status, Trouble
 from sayso_gate.rules.staffing import OUTSIDE_HOURS, staffed_from, stage_ends_at, why_passed_over
 from sayso_gate.rules.transitions.context import Context, passed_over, record
+from sayso_gate.rules.transitions.failures import SENDER_LOST, outcome_unknown
 
 _NOT_ASKED = "this chat is no longer asked"
 
@@ -41,6 +42,8 @@ def on_timer(context: Context, request: Request) -> Change:
         change = record(context, request, amend(request, due_at=request.expires_at), "extended")
     elif request.status is Status.PENDING:
         change = _end_stage(context, request, OUTSIDE_HOURS if _hours_ended(context, request) else "timeout")
+    elif request.in_flight:
+        change = outcome_unknown(context, request, SENDER_LOST)
     elif request.status is Status.CLAIMED:
         change = record(context, request, amend(request, contents=None, due_at=None), "no_outcome_yet")
     else:

@@ -1,0 +1,120 @@
+"""`execute`: the gate makes an approved call once, and gives every repeat the same answer."""
+
+import asyncio
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+
+from sayso_gate.engine.clock import Clock
+from sayso_gate.engine.read import Reader
+from sayso_gate.engine.requests import Requests
+from sayso_gate.engine.rights import Rights
+from sayso_gate.features.calls.sending import Sending
+from sayso_gate.model.call import CallResult, Unknown
+from sayso_gate.model.errors import Busy, Conflict
+from sayso_gate.model.execution import OUTCOME_UNKNOWN, CallState
+from sayso_gate.model.keys import Keys
+from sayso_gate.model.lifecycle import Move, require
+from sayso_gate.model.request import Request, Status
+from sayso_gate.rules.config import Caller
+from sayso_gate.rules.transitions.execute import record_outcome, require_call, settle
+from sayso_gate.rules.transitions.failures import SENDER_LOST
+from sayso_storage.db.database import Database
+from sayso_storage.requests import results
+
+RESULTS_KEPT = timedelta(hours=1)
+POLL_SECONDS = 0.1
+SWEEP_SECONDS = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Executed:
+    request: Request
+    result: CallResult
+
+
+class Calls:
+    def __init__(
+        self,
+        database: Database,
+        rights: Rights,
+        requests: Requests,
+        reader: Reader,
+        sending: Sending,
+        keys: Keys,
+        clock: Clock,
+    ) -> None:
+        self._database = database
+        self._rights = rights
+        self._requests = requests
+        self._reader = reader
+        self._sending = sending
+        self._keys = keys
+        self._clock = clock
+
+    async def execute(self, caller: Caller, request_id: str, wait: float = 0) -> Executed:
+        """Waits up to `wait` seconds for a decision, and then for as long as the call takes. Safe to cancel.
+
+        Raises `Conflict` unless the service has answered.
+        """
+        if wait:
+            await self._hold(caller, request_id, wait)
+        request, result = await self._sending.attempt(caller, request_id)
+        while request.in_flight:
+            request = await self._look_again(request)
+        self._rights.config.require(caller)
+        _require_answer(request)
+        since = self._clock.now() - RESULTS_KEPT
+        result = result or await results.read(self._database, self._keys.cipher, request_id, since)
+        if result is None:
+            raise Conflict("result_gone", f"The call was made, and {request.status}. Its result is no longer kept.")
+        return Executed(request, result)
+
+    async def record_outcome(
+        self, request_id: str, reviewer: str, *, ok: bool, comment: str | None, channel: str
+    ) -> Request:
+        """A reviewer says what really became of a call of unknown outcome."""
+        step = partial(record_outcome, reviewer=reviewer, ok=ok, comment=comment, channel=channel)
+        return await self._requests.apply(request_id, step)
+
+    async def keep_sweeping(self) -> None:
+        async with self._clock.then_sleep(SWEEP_SECONDS):
+            await results.drop_before(self._database, self._clock.now() - RESULTS_KEPT)
+
+    async def _hold(self, caller: Caller, request_id: str, seconds: float) -> None:
+        """Wait while the request is pending. If it still is at the end, raise: that is no attempt to be audited."""
+        known = self._requests.store.recent(request_id)
+        if known and known.status is Status.APPROVED and known.requester == caller.name:
+            return  # saves an allowed call a read
+        require_call(await self._reader.read(caller, request_id))
+        request = await self._reader.wait(caller, request_id, seconds)
+        self._rights.config.require(caller)
+        if request.status is Status.PENDING:
+            require(request, Move.CLAIM)
+
+    async def _look_again(self, request: Request) -> Request:
+        """At a call that another attempt is making. One whose gate has died need not wait for its timer."""
+        assert request.attempt is not None
+        if not await self._sending.is_alive(request.attempt):
+            step = partial(settle, attempt=request.attempt, outcome=Unknown(SENDER_LOST))
+            return await self._requests.apply(request.id, step)
+        if self._sending.stopping and not self._sending.is_local(request.attempt):
+            raise Busy("stopping", "This gate is stopping, and the call is still in flight. Repeat the call.")
+        await asyncio.sleep(POLL_SECONDS)
+        return await self._requests.load(request.id)
+
+
+def _require_answer(request: Request) -> None:
+    assert request.execution is not None
+    cause = request.execution.cause
+    match request.execution.state:
+        case CallState.UNKNOWN:
+            raise Conflict(
+                OUTCOME_UNKNOWN, f"The call may or may not have taken effect, and is not sent again. {cause}"
+            )
+        case CallState.NOT_SENT:
+            raise Conflict("not_sent", f"The call had no effect. {cause} To try again, make a new request.")
+        case CallState.RECORDED:
+            raise Conflict(
+                request.status, f"The answer was lost. A reviewer has recorded that the call {request.status}."
+            )

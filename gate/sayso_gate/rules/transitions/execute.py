@@ -1,0 +1,101 @@
+"""A call that the gate makes: its claim, and what came of it.
+
+The claim names the one attempt that may send the call, and is committed before anything is sent. No step leads back
+to `approved`, so whatever crashes, the call is sent once or not at all.
+"""
+
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from sayso_gate.model.call import CallResult, NotSent, Outcome, Unknown
+from sayso_gate.model.change import Change, Guards
+from sayso_gate.model.errors import Conflict
+from sayso_gate.model.execution import Attempt, CallState, Execution
+from sayso_gate.model.learning import Entries
+from sayso_gate.model.lifecycle import Move, advance, amend, readable_contents, require
+from sayso_gate.model.request import OPEN, Request, Status
+from sayso_gate.rules.transitions.claim import spend
+from sayso_gate.rules.transitions.context import Context, record
+from sayso_gate.rules.transitions.decide import require_entitled
+from sayso_gate.rules.transitions.failures import failure_jobs, outcome_unknown
+
+LONGEST_CALL = timedelta(seconds=130)  # a last resort: each sender gives up sooner
+_TIME_TO_RECORD = timedelta(seconds=20)
+
+_BY_GATE = {"called_by": "gate"}  # sets the gate's own word apart from a requester's report
+
+# A proxy's word that it lost the service's answer, or had to stop waiting for it.
+_IN_DOUBT = frozenset({499, 502, 504, 520, 524})
+# The service refused the call as it stood. A 409 is left out: it may mean that the same call is being carried out.
+_NO_EFFECT = frozenset({*range(400, 499), 501, 505}) - {409}
+
+
+def require_call(request: Request) -> None:
+    if request.status in OPEN and readable_contents(request).destination is None:
+        raise Conflict("no_call", "This request's tool has no `call`, so the gate cannot make it. Claim it instead.")
+
+
+def begin(context: Context, request: Request, attempt: Attempt, entries: Entries) -> Change | None:
+    """Spend the approval for this attempt, or void it. None: an attempt has spent it already."""
+    if request.execution:
+        return None
+    require_call(request)
+    require(request, Move.CLAIM)
+    execution = Execution(state=CallState.IN_FLIGHT, started_at=context.now)
+    due_at = context.now + LONGEST_CALL + _TIME_TO_RECORD
+    return spend(context, request, entries, facts=_BY_GATE, execution=execution, attempt=attempt, due_at=due_at)
+
+
+def settle(context: Context, request: Request, attempt: Attempt, outcome: Outcome) -> Change | None:
+    """Record what this attempt has learned, even if it had been given up on. None: there is nothing new."""
+    execution = request.execution
+    if execution is None or request.attempt != attempt:
+        return None
+    if isinstance(outcome, CallResult) and outcome.status in _IN_DOUBT:
+        outcome = Unknown(f"The answer was {outcome.status}, which does not say whether the service acted.")
+    if isinstance(outcome, Unknown):
+        change = outcome_unknown(context, request, outcome.cause) if request.in_flight else None
+    elif execution.state is CallState.RECORDED:
+        status = outcome.status if isinstance(outcome, CallResult) else None
+        after = amend(request, attempt=None)
+        change = record(context, request, after, "late_outcome", sent=bool(status), answer=status, **_BY_GATE)
+    elif isinstance(outcome, NotSent):
+        unsent = replace(execution, state=CallState.NOT_SENT, cause=outcome.cause)
+        change = replace(_end(context, request, unsent, f"Nothing was sent. {outcome.cause}"), gives_back=True)
+    else:
+        answered = replace(execution, state=CallState.ANSWERED, status=outcome.status, cause=None)
+        change = _end(context, request, answered, _failure_in(outcome.status))
+        change = replace(change, result=outcome, gives_back=outcome.status in _NO_EFFECT)
+    # What has happened stays true under any rights, so no epoch guards it.
+    return change and replace(change, guards=Guards())
+
+
+def record_outcome(
+    context: Context, request: Request, reviewer: str, ok: bool, comment: str | None, channel: str
+) -> Change | None:
+    """A reviewer's word on a call of unknown outcome. It gives no charge back. None: they have said so already."""
+    require_entitled(context, request, reviewer)
+    execution, move = request.execution, Move.SUCCEED if ok else Move.FAIL
+    if execution and execution.recorded_by == reviewer and ok == (request.status is Status.SUCCEEDED):
+        return None
+    if execution is None or execution.state is not CallState.UNKNOWN:
+        raise Conflict("not_unknown", "Nothing was recorded: this request has no call whose outcome is unknown.")
+    after = advance(request, move, execution=replace(execution, state=CallState.RECORDED, recorded_by=reviewer))
+    kept = context.masker.remark(comment) if comment else None
+    return record(context, request, after, "outcome_recorded", reviewer=reviewer, comment=kept, channel=channel)
+
+
+def _failure_in(status: int) -> str | None:
+    if status in range(200, 300):
+        return None
+    if status in _NO_EFFECT:
+        return f"The service refused the call with {status}."
+    return f"The service answered {status}. The call may have had some effect all the same."
+
+
+def _end(context: Context, request: Request, execution: Execution, failure: str | None) -> Change:
+    move = Move.FAIL if failure else Move.SUCCEED
+    after = advance(request, move, execution=execution, attempt=None, failure=failure)
+    change = record(context, request, after, move, answer=execution.status, note=failure, **_BY_GATE)
+    return replace(change, jobs=change.jobs + failure_jobs(context, request)) if failure else change

@@ -1,0 +1,42 @@
+"""The results of the calls that the gate has made. Each is written by the commit that records its outcome."""
+
+from datetime import datetime
+
+import msgspec
+
+from sayso_gate.model.call import CallResult
+from sayso_gate.model.keys import Cipher
+from sayso_storage.db.database import Database
+
+_SWEPT_AT_ONCE = 500
+
+
+def encrypt(cipher: Cipher, request_id: str, result: CallResult) -> bytes:
+    return cipher.encrypt(msgspec.msgpack.encode(result), _context(request_id))
+
+
+async def read(database: Database, cipher: Cipher, request_id: str, since: datetime) -> CallResult | None:
+    sql = "SELECT (SELECT sealed FROM call_results WHERE request_id = $1 AND at > $2)"
+    sealed = await database.value(sql, request_id, since)
+    plain = sealed and cipher.decrypt(sealed, _context(request_id))
+    return msgspec.msgpack.decode(plain, type=CallResult) if plain else None
+
+
+async def note_delivered(database: Database, request_id: str) -> None:
+    await database.fetch("UPDATE call_results SET delivered = true WHERE request_id = $1 AND NOT delivered", request_id)
+
+
+async def awaits_delivery(database: Database, request_id: str, since: datetime) -> bool:
+    sql = "SELECT EXISTS (SELECT FROM call_results WHERE request_id = $1 AND at > $2 AND NOT delivered)"
+    return bool(await database.value(sql, request_id, since))
+
+
+async def drop_before(database: Database, moment: datetime) -> None:
+    sql = """DELETE FROM call_results WHERE request_id = ANY (ARRAY(
+                 SELECT request_id FROM call_results WHERE at <= $1 ORDER BY at LIMIT $2)) RETURNING true"""
+    while len(await database.fetch(sql, moment, _SWEPT_AT_ONCE)) == _SWEPT_AT_ONCE:
+        pass
+
+
+def _context(request_id: str) -> str:
+    return f"result {request_id}"
