@@ -45,7 +45,7 @@ def scrub(text: str, secret: str, *, cut: bool = False) -> str:
             kept = range(len(layer)) if needles is exact else [it.start() for it in _ALPHANUMERIC.finditer(layer)]
             spans += [(origins[kept[start]], origins[kept[stop - 1] + 1]) for start, stop in found]
             end = end if begun is None else min(end, origins[kept[begun]])
-    return _without(text[:end], spans)
+    return _without(text[:end], (span for span in spans if span[0] <= end))
 
 
 @lru_cache(maxsize=64)
@@ -127,7 +127,7 @@ def _starts_at_end(needles: Iterable[str], haystack: str) -> Iterator[int]:
 def _without(text: str, spans: Iterable[Span]) -> str:
     pieces, position = [], 0
     for start, stop in sorted(spans):
-        if position <= start < len(text):
+        if position <= start:
             pieces += [text[position:start], SCRUBBED]
         position = max(position, stop)
     return "".join(pieces) + text[position:]
