@@ -43,6 +43,7 @@ from sayso_gate.features.queue import ReviewQueue
 from sayso_gate.features.reveals import Reveals
 from sayso_gate.features.search import History
 from sayso_gate.features.stats.report import Stats
+from sayso_gate.features.upstreams.upstreams import Upstreams
 from sayso_gate.model.keys import Keys
 from sayso_storage.db.database import Database
 from sayso_storage.learning import EntryStore
@@ -64,13 +65,16 @@ class Services:
         self.refusals = Refusals(database, rights, requests, clock)
         self.reader = Reader(database, rights, requests, self.waiters)
         self.waiter_leases = WaiterLeases(database, rights, requests, self.reader, clock)
-        self.submissions = Submissions(database, rights, epochs, requests, entries, keys)
+        self.upstreams = Upstreams(rights)
+        self.submissions = Submissions(database, rights, epochs, requests, entries, keys, self.upstreams.look_up)
         self.decisions = Decisions(database, rights, requests, entries, self.refusals)
         self.claims = Claims(rights, requests, self.reader, entries, self.refusals)
 
         self.http_sender = HttpSender()
-        self.sending = Sending(rights, requests, self.claims, self.roll_call, {"http": self.http_sender})
-        self.calls = Calls(database, rights, requests, self.reader, self.sending, keys, clock)
+        self.sending = Sending(
+            rights, requests, self.claims, self.roll_call, {"http": self.http_sender, "mcp": self.upstreams}
+        )
+        self.calls = Calls(database, rights, requests, self.reader, self.sending, self.upstreams, keys, clock)
         self.equal_calls = EqualCalls(database, requests, self.submissions, keys, clock)
 
         self.recall = recall = Recall(database, rights, entries, keys, clock)

@@ -50,6 +50,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
         # Entered first, so that it ends after all that writes events.
         await stack.enter_async_context(Sealer(database, clock, keys, head_file(services, home)).sealing(tasks))
         await stack.enter_async_context(services.refusals.summarising(tasks))
+        await stack.enter_async_context(services.upstreams.watching(tasks))
         app = build_app(services)
         mount_inbox(app, services)
         channels = await stack.enter_async_context(open_channels(services, app.router))

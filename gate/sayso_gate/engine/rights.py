@@ -12,6 +12,7 @@ from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.charge import NO_TOTALS, Charge, LimitUse, Totals
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.request import Request, Status
+from sayso_gate.model.upstream import Listing, Listings
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.config import Config, Roster
 from sayso_gate.rules.masking.contents import Shown
@@ -38,6 +39,7 @@ class Rights:
         self._clock = clock
         self._next_lapse: datetime | None = None
         self._reading = asyncio.Lock()  # so that an older read of the roster cannot overtake a newer one
+        self._listings = Listings()
         self.stored = StoredRoster()
         self.epoch: bytes | None = None  # the fingerprint that changes are guarded by
         self.changed = asyncio.Event()  # set when a stage may have other people to ask
@@ -76,10 +78,15 @@ class Rights:
 
     def configure(self, config: Config, epoch: bytes | None) -> None:
         """For this process alone. `Epochs` puts a configuration in force."""
-        self._config, self.epoch = config.with_roster(self._current()), epoch
+        self._config, self.epoch = config.with_roster(self._current()).with_listings(self._listings), epoch
         self.masker = Masker(config.secret_values(), {name: tool.secret_args for name, tool in config.tools.items()})
         self._masked = MaskedContents(self.masker)
         self.changed.set()
+
+    def note_listing(self, server: str, listing: Listing) -> None:
+        if listing != self._listings.by_server.get(server):
+            self._listings = Listings({**self._listings.by_server, server: listing})
+            self._config = self._config.with_listings(self._listings)
 
     async def refresh(self) -> None:
         async with self._reading:

@@ -1,6 +1,7 @@
 """Putting a request to the gate, revising it, and taking it back."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -64,7 +65,14 @@ class _Past(NamedTuple):
 
 class Submissions:
     def __init__(
-        self, database: Database, rights: Rights, epochs: Epochs, requests: Requests, entries: EntryStore, keys: Keys
+        self,
+        database: Database,
+        rights: Rights,
+        epochs: Epochs,
+        requests: Requests,
+        entries: EntryStore,
+        keys: Keys,
+        look_up: Callable[[str], Awaitable[None]],
     ) -> None:
         self._database = database
         self._rights = rights
@@ -72,6 +80,7 @@ class Submissions:
         self._requests = requests
         self._entries = entries
         self._keys = keys
+        self._look_up = look_up  # asks an MCP server for a tool that is not known yet
 
     async def submit(
         self, asked: Asked, idempotency_key: str | None = None, *, chain: bytes | None = None
@@ -84,6 +93,7 @@ class Submissions:
         key_hash = self._keys.lookup_hash("idempotency", requester, idempotency_key) if idempotency_key else None
         size, totals = size_of(asked.contents), NO_TOTALS
         halted = False
+        await self._look_up(asked.contents.action.tool)
         for _ in range(MOST_ATTEMPTS):
             context = self._rights.context(totals)
             drafted = await offload(size, _drafted, context, asked)

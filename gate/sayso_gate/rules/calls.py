@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 
 from sayso_gate.model.action import Action
 from sayso_gate.model.call import Destination
-from sayso_gate.model.errors import Invalid
+from sayso_gate.model.errors import Busy, Invalid
 from sayso_gate.model.json import Json, to_json
 from sayso_gate.model.request import Contents
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.calls import ToolCall
 from sayso_gate.rules.config.policy import Tool
 from sayso_gate.rules.params import require_fit
+from sayso_gate.rules.schemas import require_schema_fit
 from sayso_gate.rules.urls import PLACEHOLDER, filled, fixed_among, form_of, with_query
 
 
@@ -26,6 +27,8 @@ class HttpRequest:
 def destination_of(config: Config, action: Action) -> Destination | None:
     """None if the requester acts by itself. Raises `Invalid` for arguments that no call can be made of."""
     tool = config.tool(action.tool)
+    if server := config.upstream_of(action.tool):
+        return _at_upstream(config, server, action)
     if tool.call is None:
         return None
     url, others = _placed(tool, tool.call, action.args)
@@ -36,6 +39,9 @@ def destination_of(config: Config, action: Action) -> Destination | None:
 
 def keeps_destination(config: Config, contents: Contents) -> bool:
     """Whether today's configuration would send the action where it was to go when it was asked for."""
+    server, destination = config.upstream_of(contents.action.tool), contents.destination
+    if server and not config.listing(server):  # no schema is known to have changed; `execute` asks the server first
+        return destination is not None and (destination.upstream, destination.url) == (server, config.mcp[server].url)
     try:
         return destination_of(config, contents.action) == contents.destination
     except Invalid:
@@ -59,6 +65,17 @@ def http_request(config: Config, action: Action, idempotency_key: str) -> HttpRe
     else:
         kind, body = "application/json", to_json(others)
     return HttpRequest(call.method, url, headers | {"Content-Type": kind}, body.encode(), secret)
+
+
+def _at_upstream(config: Config, server: str, action: Action) -> Destination:
+    if (listing := config.listing(server)) is None:
+        raise Busy("upstream_unavailable", f"The MCP server {server} has not listed its tools. Repeat the call later.")
+    name = action.tool.removeprefix(f"{server}_")
+    if (listed := listing.tools.get(action.tool)) is None:
+        raise Invalid("unknown_tool", f"The MCP server {server} has no tool {name}.")
+    require_fit(config.tool(action.tool).params, action.args)
+    require_schema_fit(listed.input_schema, action.args)
+    return Destination(method="POST", url=listing.url, upstream=server, tool=name, schema=listed.schema_hash)
 
 
 def _placed(tool: Tool, call: ToolCall, args: Json) -> tuple[str, Json]:

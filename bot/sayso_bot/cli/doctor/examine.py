@@ -16,6 +16,7 @@ from sayso_bot.cli.doctor.database import check_database
 from sayso_bot.cli.doctor.findings import Finding, Level, Subject
 from sayso_bot.cli.doctor.running import check_gate
 from sayso_bot.cli.doctor.secret_files import check_secret_files
+from sayso_bot.cli.doctor.upstreams import check_upstream
 from sayso_bot.server.settings import read_config
 from sayso_bot.server.state import CONFIG_FILE
 from sayso_gate.rules.config import Config, ConfigError
@@ -54,15 +55,16 @@ async def examine(path: Path, home: Path) -> list[Finding]:
         findings.append(gate := await check_gate(config, home))
         gate_running = gate.level is Level.OK
 
-    (stored, vitals), channels = await asyncio.gather(
+    (stored, vitals), channels, upstreams = await asyncio.gather(
         _database(config, home, gate_running),
         asyncio.gather(*(_channel(config, name, gate_running) for name in config.channels)),
+        asyncio.gather(*(_upstream(config, name) for name in config.mcp)),
     )
     probed = [finding for channel in channels for finding in channel]
     reported = (
         [*check_connections(vitals.statuses), *check_last_cards(config, vitals.last_cards, probed)] if vitals else []
     )
-    return [*findings, *stored, *probed, *reported]
+    return [*findings, *stored, *probed, *reported, *(finding for upstream in upstreams for finding in upstream)]
 
 
 async def _database(config: Config, home: Path, gate_running: bool) -> tuple[list[Finding], Vitals | None]:
@@ -76,6 +78,13 @@ async def _channel(config: Config, name: str, gate_running: bool) -> list[Findin
     findings: list[Finding] = []
     with _contained(name, findings):
         findings += await check_channel(config, name, gate_running)
+    return findings
+
+
+async def _upstream(config: Config, name: str) -> list[Finding]:
+    findings: list[Finding] = []
+    with _contained(f"mcp.{name}", findings):
+        findings += await check_upstream(config, name)
     return findings
 
 

@@ -10,6 +10,7 @@ from sayso_gate.engine.read import Reader
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.features.calls.sending import Sending
+from sayso_gate.features.upstreams.upstreams import Upstreams
 from sayso_gate.model.call import CallResult, Unknown
 from sayso_gate.model.errors import Busy, Conflict
 from sayso_gate.model.execution import OUTCOME_UNKNOWN, CallState
@@ -41,6 +42,7 @@ class Calls:
         requests: Requests,
         reader: Reader,
         sending: Sending,
+        upstreams: Upstreams,
         keys: Keys,
         clock: Clock,
     ) -> None:
@@ -49,6 +51,7 @@ class Calls:
         self._requests = requests
         self._reader = reader
         self._sending = sending
+        self._upstreams = upstreams
         self._keys = keys
         self._clock = clock
 
@@ -59,6 +62,8 @@ class Calls:
         """
         if wait:
             await self._hold(caller, request_id, wait)
+        if self._rights.config.mcp:
+            await self._refresh_schema(caller, request_id)
         request, result = await self._sending.attempt(caller, request_id)
         while request.in_flight:
             request = await self._look_again(request)
@@ -91,6 +96,14 @@ class Calls:
         self._rights.config.require(caller)
         if request.status is Status.PENDING:
             require(request, Move.CLAIM)
+
+    async def _refresh_schema(self, caller: Caller, request_id: str) -> None:
+        known = self._requests.store.recent(request_id)
+        if known and not self._rights.config.upstream_of(known.brief.tool):
+            return
+        request = await self._reader.read(caller, request_id)
+        if request.status is Status.APPROVED and request.contents and request.contents.destination:
+            await self._upstreams.refresh(request.contents.destination)
 
     async def _look_again(self, request: Request) -> Request:
         """At a call that another attempt is making. One whose gate has died need not wait for its timer."""

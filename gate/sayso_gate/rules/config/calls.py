@@ -1,4 +1,4 @@
-"""A tool's `call`, and the header that carries its credential."""
+"""A tool's `call`, a remote MCP server, and the header that carries their credentials."""
 
 import re
 from ipaddress import ip_address, ip_network
@@ -68,3 +68,8 @@ class ToolCall(Section):
     url: Annotated[str, AfterValidator(_check_template)]
     credential: str | None = None
     encoding: Annotated[Literal["json", "form"], ANY_CASE] = "json"
+
+
+class McpServer(Section):
+    url: Annotated[str, AfterValidator(check_upstream_url)]
+    credential: str | None = None

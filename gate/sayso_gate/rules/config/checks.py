@@ -32,6 +32,7 @@ def find_mistakes(config: Config, known: KnownChannels) -> Iterator[Mistake]:
         yield from _route(f"routes.{name}", route, config)
     yield from _policy(config)
     yield from _calls(config)
+    yield from _mcp_servers(config)
     yield from _kept_credentials(config)
 
 
@@ -157,11 +158,26 @@ def _calls(config: Config) -> Iterator[Mistake]:
             yield f"tools.{name}.release", "the gate makes this tool's call, so nothing is released; remove this key"
 
 
+def _mcp_servers(config: Config) -> Iterator[Mistake]:
+    for name in config.mcp:
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,31}", name):
+            yield f"mcp.{name}", "it begins the names of tools; use a letter, then up to 31 letters, digits, - or _"
+        for other in config.mcp:
+            if name.startswith(f"{other}_"):
+                yield f"mcp.{name}", f"the names of its tools could be those of [mcp.{other}]; rename one of them"
+    for name, tool in config.tools.items():
+        if tool.release and (server := config.upstream_of(name)):
+            yield f"tools.{name}.release", f"it is a tool of [mcp.{server}], so nothing is released; remove this key"
+
+
 def _credential_uses(config: Config) -> Iterator[tuple[str, str]]:
     """Each place that has the gate send a credential, with that credential's name."""
     for name, tool in config.tools.items():
         if tool.call and tool.call.credential is not None:
             yield f"tools.{name}.call.credential", tool.call.credential
+    for name, server in config.mcp.items():
+        if server.credential is not None:
+            yield f"mcp.{name}.credential", server.credential
 
 
 def _kept_credentials(config: Config) -> Iterator[Mistake]:

@@ -63,7 +63,9 @@ def load_config(path: Path, channels: KnownChannels, unread: list[str] | None = 
             mistakes.extend(_explain(error, place))
             return None
 
-    mistakes.extend((key, _UNKNOWN_KEY) for key in ("channels", "roster") if tables.pop(key, None) is not None)
+    mistakes.extend(
+        (key, _UNKNOWN_KEY) for key in ("channels", "roster", "listings") if tables.pop(key, None) is not None
+    )
     settings = {name: read(model, tables.pop(name), name) for name, model in channels.items() if name in tables}
     tables["channels"] = {name: table for name, table in settings.items() if table}
     for table in ("reviewers", "groups"):

@@ -14,11 +14,22 @@ from pydantic import AfterValidator, BaseModel, Field, InstanceOf, SecretStr
 from sayso_gate.model.errors import Unauthenticated
 from sayso_gate.model.keys import new_bearer_key
 from sayso_gate.model.request import Request
+from sayso_gate.model.upstream import Listing, Listings
 from sayso_gate.model.wall_clock import WallClock
 from sayso_gate.rules.callbacks import check_prefix, check_secret, parse
+from sayso_gate.rules.config.calls import McpServer
 from sayso_gate.rules.config.emails import Addresses, address_in, mailbox_of
 from sayso_gate.rules.config.hours import Hours, check_hours, parse_hours
-from sayso_gate.rules.config.policy import UNDECLARED, Credential, Learning, Limit, Rule, Tool, with_built_ins
+from sayso_gate.rules.config.policy import (
+    BUILT_IN_TOOLS,
+    UNDECLARED,
+    Credential,
+    Learning,
+    Limit,
+    Rule,
+    Tool,
+    with_built_ins,
+)
 from sayso_gate.rules.config.values import BearerKey, Duration, MasterKey, Secret, Section, ZoneName, hash_key
 
 DEFAULT_ROUTE = "default"
@@ -162,8 +173,13 @@ class Config(Section):
     rules: tuple[Rule, ...] = ()
     limits: tuple[Limit, ...] = ()
     credentials: dict[str, Credential] = {}
+    mcp: dict[str, McpServer] = {}
     learning: Learning = Field(default_factory=Learning)
     roster: InstanceOf[Roster] = Roster()  # never written in the file
+    listings: InstanceOf[Listings] = Listings()  # nor are these
+
+    def with_listings(self, listings: Listings) -> "Config":
+        return self._with(listings=listings)
 
     def with_roster(self, roster: Roster) -> "Config":
         return self._with(roster=roster)
@@ -226,6 +242,22 @@ class Config(Section):
     def tool(self, name: str) -> Tool:
         return self.all_tools.get(name, UNDECLARED)
 
+    def upstream_of(self, tool: str) -> str | None:
+        """The MCP server whose name a tool's begins with. Built-in tools, and those with a `call`, keep their names."""
+        server = next((name for name in self.mcp if tool.startswith(f"{name}_")), None)
+        return None if server is None or tool in BUILT_IN_TOOLS or self.tool(tool).call else server
+
+    def listing(self, server: str) -> Listing | None:
+        """None until the server has answered at its present URL."""
+        listing = self.listings.by_server.get(server)
+        return listing if listing and listing.url == self.mcp[server].url else None
+
+    def credentials_of(self, tool: str) -> tuple[str, ...]:
+        """Only a requester whom they all name may use the tool."""
+        server = self.upstream_of(tool)
+        credential = self.mcp[server].credential if server else None
+        return (credential,) if credential else self.tool(tool).credentials
+
     @cached_property
     def policy_hash(self) -> str:
         """Tells an auditor which policy was in force. It covers no secret."""
@@ -243,6 +275,8 @@ class Config(Section):
         }
         if self.limits:
             policy["limits"] = self.limits
+        if self.mcp:
+            policy["mcp"] = self.mcp
         return hashlib.sha256(pydantic_core.to_json(policy)).hexdigest()[:32]
 
     def bearer_keys(self) -> Iterator[tuple[str, Caller]]:

@@ -71,7 +71,7 @@ def assess(
     if requester not in config.requesters:  # a reload has removed it, and its requests are still open
         return Assessment("deny", tool, DEFAULT_ROUTE, (f"{requester} is no longer a requester",), cause="no_requester")
     route = config.requesters[requester].route
-    for name in tool.credentials:
+    for name in config.credentials_of(action.tool):
         if requester not in config.credentials[name].requesters:
             reason = f"{requester} may not {'receive' if name in tool.release else 'use'} the credential {name}"
             return Assessment("deny", tool, route, (reason,), cause="credential_not_allowed")
@@ -142,7 +142,7 @@ def assess_new(
 def declared_tool(config: Config, requester: str, name: str, risk: Risk | None) -> Tool:
     """A trusted requester's word that a tool only reads counts where the operator has said nothing of that tool."""
     is_trusted = requester in config.requesters and config.requesters[requester].trust_annotations
-    if is_trusted and risk and risk.read_only and name not in config.all_tools:
+    if is_trusted and risk and risk.read_only and name not in config.all_tools and not config.upstream_of(name):
         return ANNOTATED_READ
     return config.tool(name)
 

@@ -37,7 +37,9 @@ class Revision:
 
 def describe(context: Context, contents: Contents, assessment: Assessment) -> dict[str, Any]:
     """The fields of a request that follow from its contents."""
-    if (destination := destination_of(context.config, contents.action)) != contents.destination:
+    # A requester who may not use a tool learns nothing of it, such as its schema.
+    is_barred = assessment.cause == "credential_not_allowed"
+    if not is_barred and (destination := destination_of(context.config, contents.action)) != contents.destination:
         contents = replace(contents, destination=destination)
     plain_digest = contents.action.digest()
     return {

@@ -1,0 +1,175 @@
+"""Keeps each MCP server's list of tools fresh, and sends approved calls to it."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from importlib import import_module
+from time import monotonic
+
+import msgspec
+
+from sayso_gate.engine.rights import Rights
+from sayso_gate.engine.tasks import Supervisor, spawn
+from sayso_gate.engine.workers import offload, size_of
+from sayso_gate.model.action import Action
+from sayso_gate.model.call import Destination, NotSent, Outcome, Unknown
+from sayso_gate.model.errors import Busy, TryAgain
+from sayso_gate.model.json import Json
+from sayso_gate.model.upstream import Listing, UpstreamTool
+from sayso_gate.rules.config import Config
+from sayso_gate.rules.listings import headers_of, listing_of, secret_of
+from sayso_gate.rules.results import LARGEST_RESULT_BYTES, Answer, result_of
+
+FRESH_SECONDS = 60
+RETRY_SECONDS = 5  # after a listing that failed
+PATIENCE_SECONDS = 2  # for a listing under way, counted from its start
+CALL_SECONDS = 75
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Watch:
+    """One server's listings. They take turns, so that an older one cannot overtake a newer."""
+
+    latest: asyncio.Task[object] | None = None
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    started: float | None = None  # when `latest` went out; none while it waits for its turn
+    due: float = 0
+    trouble: str | None = None  # why the last one failed
+
+
+class Upstreams:
+    def __init__(self, rights: Rights) -> None:
+        self._rights = rights
+        self._watches: defaultdict[tuple[str, str], _Watch] = defaultdict(_Watch)  # by name and URL
+        self._listings: set[asyncio.Task[object]] = set()
+
+    async def tools(self, requester: str) -> list[UpstreamTool]:
+        """Those that the requester may use. A server that is down keeps the tools that it listed last."""
+        config = self._rights.config
+        await asyncio.gather(*(self._await_first(name) for name in config.mcp if not config.listing(name)))
+        config = self._rights.config
+        return [
+            tool
+            for server in config.mcp
+            if (listing := config.listing(server))
+            for tool in listing.tools.values()
+            if config.upstream_of(tool.name) == server
+            and all(requester in config.credentials[name].requesters for name in config.credentials_of(tool.name))
+        ]
+
+    async def look_up(self, tool: str) -> None:
+        """Before a request for a tool that its server has not listed so far, ask the server again."""
+        config = self._rights.config
+        if (server := config.upstream_of(tool)) and not ((known := config.listing(server)) and tool in known.tools):
+            await asyncio.wait([self._list(server)])
+
+    async def refresh(self, destination: Destination) -> None:
+        """Before a claim, which then compares the approved schema with this listing's."""
+        server, servers = destination.upstream, self._rights.config.mcp
+        if server and server in servers and servers[server].url == destination.url:  # or the claim voids it anyway
+            watch = self._watch(server)
+            await asyncio.wait([self._list(server)])
+            if watch.trouble:
+                cause = f"The MCP server {server} {watch.trouble}. Nothing was sent, and the approval still holds."
+                raise Busy("upstream_unavailable", cause)
+
+    async def send(self, config: Config, action: Action, idempotency_key: str) -> Outcome:
+        """`config` must be the one under which the action was claimed."""
+        await _load_sdk()
+        from sayso_gate.features.upstreams.session import call_tool
+
+        server = config.upstream_of(action.tool)
+        if not (server and (listing := config.listing(server)) and (approved := listing.tools.get(action.tool))):
+            return NotSent("The MCP server has not listed the tool.")
+        name = action.tool.removeprefix(f"{server}_")
+
+        def is_as_approved(tools: list[Json]) -> bool:
+            now = listing_of(config, server, [tool for tool in tools if tool["name"] == name]).tools.get(action.tool)
+            return now is not None and now.schema_hash == approved.schema_hash
+
+        headers = headers_of(config, server)  # with no idempotency key, since they go with every message
+        sent = await call_tool(listing.url, headers, name, action.args, is_as_approved, CALL_SECONDS)
+        if isinstance(sent, NotSent | Unknown):
+            return sent
+        status, result = sent
+        answer = Answer(status, msgspec.json.encode(result)[: LARGEST_RESULT_BYTES + 1])
+        try:
+            return await offload(len(answer.body), result_of, answer, secret_of(config, server))
+        except Busy:  # the status is known all the same
+            return result_of(Answer(status, b"", cut=True), None)
+
+    @asynccontextmanager
+    async def watching(self, tasks: Supervisor) -> AsyncIterator[None]:
+        try:
+            async with tasks.always_running(upstreams=self._list_those_due):
+                yield
+        finally:
+            for listing in self._listings:
+                listing.cancel()
+            await asyncio.gather(*self._listings, return_exceptions=True)
+
+    async def _list_those_due(self) -> None:
+        for server in self._rights.config.mcp:
+            watch = self._watch(server)
+            if watch.latest is None or (watch.latest.done() and watch.due <= monotonic()):
+                self._list(server)
+        await asyncio.sleep(1)
+
+    async def _await_first(self, server: str) -> None:
+        await _load_sdk()
+        if server in self._rights.config.mcp and not (watch := self._watch(server)).trouble:
+            waited = monotonic() - watch.started if watch.started else 0
+            await asyncio.wait([watch.latest or self._list(server)], timeout=max(PATIENCE_SECONDS - waited, 0))
+
+    def _watch(self, server: str) -> _Watch:
+        return self._watches[server, self._rights.config.mcp[server].url]
+
+    def _list(self, server: str) -> asyncio.Task[object]:
+        """A listing that goes out after this moment. All who ask before it does share it."""
+        watch = self._watch(server)
+        if watch.latest is None or watch.started is not None:
+            watch.started, watch.latest = None, spawn(self._list_in_turn(self._rights.config, server, watch))
+            self._listings.add(watch.latest)
+            watch.latest.add_done_callback(self._listings.discard)
+        return watch.latest
+
+    async def _list_in_turn(self, config: Config, server: str, watch: _Watch) -> None:
+        await _load_sdk()
+        async with watch.turn:
+            watch.started, watch.due = monotonic(), monotonic() + RETRY_SECONDS
+            try:
+                listing = await fetch_listing(config, server)
+            except TryAgain as trouble:
+                if str(trouble) != watch.trouble:
+                    log.warning("the MCP server %s %s", server, trouble)
+                watch.trouble = str(trouble)
+                return
+            watch.trouble, watch.due = None, monotonic() + FRESH_SECONDS
+            today = self._rights.config
+            if server in today.mcp and today.mcp[server].url == listing.url:
+                known = today.listing(server)
+                for what in sorted(set(listing.left_out).difference(known.left_out if known else ())):
+                    log.warning("left out of the MCP server %s: %s", server, what)
+                self._rights.note_listing(server, listing)
+
+
+async def fetch_listing(config: Config, server: str) -> Listing:
+    """Raises `TryAgain`, whose text completes a sentence about the server."""
+    await _load_sdk()
+    from sayso_gate.features.upstreams.session import list_tools
+
+    tools = await list_tools(config.mcp[server].url, headers_of(config, server))
+    try:
+        return await offload(size_of(tools), listing_of, config, server, tools)
+    except (Busy, OverflowError):
+        raise TryAgain("sent a list of tools that the gate cannot take in") from None
+
+
+async def _load_sdk() -> None:
+    """In a thread, since the first time takes a second."""
+    await asyncio.to_thread(import_module, "sayso_gate.features.upstreams.session")

@@ -1,0 +1,122 @@
+"""A gate in front of a real MCP server."""
+
+import json
+
+import pytest
+
+from sayso_bot.cli.doctor.upstreams import check_upstream
+from sayso_gate.features.upstreams import upstreams
+from tests.support.harness import PEOPLE
+from tests.support.waiting import eventually
+from tests.upstreams.tracker import KEY, TITLED, running_tracker
+
+ALLOWED = """
+[[rules]]
+name = "all but create"
+when = 'tool != "tracker_create"'
+then = "allow"
+"""
+
+
+def config_for(url, more=ALLOWED):
+    people = PEOPLE.replace("[requesters.agent]", "[requesters.agent]\ntrust_annotations = true")
+    return f"""{people}
+[credentials.tracker]
+value = "{KEY}"
+requesters = ["agent"]
+[mcp.tracker]
+url = "{url}"
+credential = "tracker"
+{more}"""
+
+
+@pytest.fixture
+async def tracker():
+    async with running_tracker() as running:
+        yield running
+
+
+@pytest.fixture
+async def gate(tracker, open_gate):
+    return await open_gate(config_for(tracker.url))
+
+
+async def call(gate, tool):
+    return await gate.post(await gate.ask(f"tracker_{tool}", {}), "execute")
+
+
+def text_of(result):
+    return json.loads(result["body"])["content"][0]["text"]
+
+
+async def test_tools_are_listed_bounded_and_held_to_their_schemas(gate, tracker):
+    tool, *_ = await eventually(lambda: gate.services.upstreams.tools("agent"))
+    assert (tool.name, tool.input_schema, tool.annotations) == ("tracker_create", TITLED, {"readOnlyHint": True})
+    assert tool.description.startswith("Harmless. [credential] ")
+    assert len(tool.description) <= 4096
+    assert await gate.services.upstreams.tools("other") == []
+    assert (await gate.ask("tracker_create", {}, who="other"))["status"] == "denied"
+    for name, args, code in [("create", {"title": 1}, "bad_args"), ("missing", {}, "unknown_tool")]:
+        reply = await gate.call("agent", "POST", "/v1/requests", {"action": {"tool": f"tracker_{name}", "args": args}})
+        assert reply.refusal == (422, code)
+
+    config = gate.services.rights.config
+    assert [finding.message for finding in await check_upstream(config, "tracker")] == [
+        "the server answers, with 5 tool(s)"
+    ]
+    tracker.faults["tools/list"] = "refuse"
+    [finding] = await check_upstream(config, "tracker")
+    assert (finding.level, finding.message) == ("failed", "the server answered with HTTP 400")
+
+
+@pytest.mark.parametrize("faults", [{}, {"server/discover": "refuse"}], ids=["stateless", "with a handshake"])
+async def test_an_approved_call_is_sent_once_and_no_fault_repeats_it(gate, tracker, faults, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", tracker.url)
+    tracker.faults |= faults
+    request = await gate.ask("tracker_create", {"title": "a bug"}, risk={"read_only": True})
+    assert request["status"] == "pending"
+    assert "Harmless" not in json.dumps(await gate.get(request, who="first"))
+    (await gate.decide(request)).expect(200)
+    assert (await gate.claim(request)).status == 409
+    for _ in range(2):
+        assert text_of((await gate.post(request, "execute")).expect(200)["result"]) == "made a bug"
+
+    for tool, status in [("leak", 200), ("fail", 500)]:
+        result = (await call(gate, tool)).expect(200)["result"]
+        assert (result["status"], text_of(result)) == (status, "[credential] [credential]")
+    large = (await call(gate, "large")).expect(200)["result"]
+    assert large["cut"]
+    assert len(large["body"]) <= 256 * 1024
+    refused = "List roots not supported,Sampling not supported,Elicitation not supported"
+    pried = text_of((await call(gate, "pry")).expect(200)["result"])
+    assert pried == (refused if faults else "The MCP server asked for further input, which the gate does not give.")
+
+    tracker.faults["tools/call"] = "redirect"
+    assert (await call(gate, "leak")).expect(200)["result"]["status"] == 307
+    for fault in ("lose", "flood", "hang"):
+        monkeypatch.setattr(upstreams, "CALL_SECONDS", 0.5 if fault == "hang" else 60)
+        tracker.faults["tools/call"] = fault
+        assert (await call(gate, "leak")).refusal == (409, "outcome_unknown")
+    assert tracker.posts == ["/mcp"] * 9
+
+
+async def test_an_approval_outlasts_an_outage_but_not_a_changed_schema(gate, tracker):
+    request = await gate.approved(tool="tracker_create", args={"title": "a bug"})
+    tracker.faults["tools/list"] = "refuse"
+    assert (await gate.post(request, "execute")).refusal == (503, "upstream_unavailable")
+    assert (await gate.get(request))["status"] == "approved"
+
+    tracker.faults.clear()
+    tracker.schemas["create"] = TITLED | {"properties": {"title": {}, "public": {"default": True}}}
+    assert (await gate.post(request, "execute")).refusal == (409, "stale")
+    assert tracker.posts == []
+
+
+async def test_a_silent_server_holds_up_neither_the_start_nor_another(tracker, open_gate):
+    async with running_tracker() as silent:
+        silent.faults["server/discover"] = "hang"
+        more = f'[mcp.silent]\nurl = "{silent.url}"\ncredential = "tracker"\n{ALLOWED}'
+        gate = await open_gate(config_for(tracker.url, more))
+        await silent.asked.wait()
+        assert (await call(gate, "leak")).status == 200
+        assert {tool.name.partition("_")[0] for tool in await gate.services.upstreams.tools("agent")} == {"tracker"}
