@@ -9,7 +9,7 @@ from aiohttp.test_utils import RawTestServer
 
 from sayso_bot.server import process
 from sayso_gate.model.action import Action
-from sayso_gate.model.errors import Conflict, Forbidden
+from sayso_gate.model.errors import Conflict
 from sayso_gate.model.execution import Attempt
 from sayso_gate.model.learning import EVERYONE
 from sayso_gate.model.request import Contents
@@ -223,14 +223,12 @@ async def test_a_dead_gates_call_is_unknown_to_a_repeat_or_a_timer_until_a_revie
     assert (view["status"], view["execution"]["state"]) == ("claimed", "unknown")
     assert await kinds(gate, forgotten) == ["created", "claimed", "outcome_unknown"]
 
-    def record(reviewer, ok):
-        return gate.services.calls.record_outcome(forgotten["id"], reviewer, ok=ok, comment="Checked", channel="api")
+    def record(reviewer, verb):
+        return gate.decide(forgotten, verb, who=reviewer, comment="Checked")
 
-    with pytest.raises(Forbidden):
-        await record("stranger", False)
-    assert await record("first", False) == await record("first", False)
-    with pytest.raises(Conflict):
-        await record("second", True)
+    assert (await record("agent", "no_effect")).status == 403
+    assert (await record("first", "no_effect")).expect(200) == (await record("first", "no_effect")).expect(200)
+    assert (await record("second", "took_effect")).refusal == (409, "already_recorded")
     assert (await execute(gate, forgotten)).refusal == (409, "failed")
     assert (payments.calls, await total(gate)) == ([], 20)
 

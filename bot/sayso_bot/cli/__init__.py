@@ -23,7 +23,7 @@ SECTIONS = {
         "doctor": "doctor.command",
     },
     "Ask": {"run": "run", "hook": "hook", "mcp": "mcp", "receipt": "receipt"},
-    "Review": dict.fromkeys(("pending", "show", "approve", "reject", "revoke", "edit", "replan"), "review"),
+    "Review": dict.fromkeys(("pending", "show", "approve", "reject", "revoke", "edit", "replan", "resolve"), "review"),
     "Stop": {"halt": "halts", "resume": "halts"},
     "Ask less": {"policy": "policy", "learned": "learned", "limits": "limits", "stats": "stats"},
     "Keep records": {"history": "history", "audit": "audit", "backup": "backup", "restore": "backup"},

@@ -1,4 +1,4 @@
-"""`sayso pending`, `show`, `approve`, `reject`, `revoke`, `edit` and `replan`: reviewing from a shell."""
+"""`sayso pending`, `show`, `approve`, `reject`, `revoke`, `edit`, `replan` and `resolve`: reviewing from a shell."""
 
 import json
 import os
@@ -134,6 +134,19 @@ def replan(request_id: str, feedback: tuple[str, ...]) -> None:
     """Send a request back, with feedback for the automation."""
     gate = _gate_to_decide()
     _vote(gate, _fetch_pending(gate, request_id), Verb.REPLAN, " ".join(feedback))
+
+
+@click.command()
+@_request_id
+@click.option("--took-effect", is_flag=True, help="The service did what was asked.")
+@click.option("--no-effect", is_flag=True, help="It did not.")
+@click.option("--comment", "-m", required=True, help="How you know, for the audit trail.")
+def resolve(request_id: str, took_effect: bool, no_effect: bool, comment: str) -> None:
+    """Record what came of a call whose outcome is unknown."""
+    if took_effect == no_effect:
+        raise click.UsageError("Choose one of --took-effect and --no-effect.")
+    gate = _gate_to_decide()
+    _vote(gate, view_of(_fetch(gate, request_id)), Verb.TOOK_EFFECT if took_effect else Verb.NO_EFFECT, comment)
 
 
 def _with_offers(view: RequestView) -> str:

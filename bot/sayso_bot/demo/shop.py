@@ -40,7 +40,7 @@ then = "allow"
 
 [[limits]]
 name = "payouts per order"
-when = 'tool in ["refund", "send_voucher"]'
+when = 'tool in ["refund", "bank_refund", "send_voucher"]'
 sum = "amount"
 per = "args.order"
 max = 150
@@ -62,6 +62,7 @@ class Order:
     number: str
     account: str = "ending 4242"
     on_hold: bool = False
+    loses_reply: bool = False  # the bank pays, and then drops the connection
     payments: list[Payment] = field(default_factory=list)
 
     @property
@@ -75,8 +76,10 @@ async def send_voucher(gate: AsyncGate, record: Order) -> None:
     await gate.report(claim.request, ok=True)
 
 
-async def refund_order(gate: AsyncGate, record: Order, while_paying: Callable[[], Awaitable[None]]) -> None:
-    """Raises `NotApproved` unless the refund is made. `while_paying` runs between its claim and its outcome."""
+async def refund_order(
+    gate: AsyncGate, record: Order, while_paying: Callable[[], Awaitable[None]], *, by_gate: bool = False
+) -> None:
+    """Raises unless the refund is made. `while_paying` runs between its claim and its outcome, if it is made here."""
     target, workflow = f"order {record.number}", "refund-lost-parcel"
 
     @gate.guard(target=target, workflow=workflow)
@@ -100,4 +103,8 @@ async def refund_order(gate: AsyncGate, record: Order, while_paying: Callable[[]
 
     price = await look_up_order(record.number)
     await hold_order(record.number)
-    await refund(record.number, price)  # type: ignore[call-arg]  # the guard supplies `credentials`
+    if by_gate:
+        args = {"order": record.number, "amount": price}
+        await gate.call("bank_refund", args, workflow=workflow, evidence=record.complaint)
+    else:
+        await refund(record.number, price)  # type: ignore[call-arg]  # the guard supplies `credentials`

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from sayso_bot.channels.cards.calls import what_the_gate_saw
 from sayso_gate.model.halt import HALTED
 from sayso_gate.model.request import REVOKED, Automatic, Request, Status
 from sayso_storage.requests.history import Course
@@ -36,7 +37,9 @@ def deeds(request: Request, course: Course) -> Iterator[Deed]:
         yield Deed(_decision(request), course.decided_at or request.created_at, request.comment)
     elif course.decided_at and request.status in _ANSWERS:  # the names are erased
         yield Deed(_ANSWERS[request.status], course.decided_at)
-    if ending := _ENDINGS.get(request.status):
+    if execution := request.execution:
+        yield Deed(what_the_gate_saw(execution, request.status)[-1], course.moved_at, course.note)
+    elif ending := _ENDINGS.get(request.status):
         words = _CAUSES.get(request.reason or "", ending)
         yield Deed(words.format(requester=request.requester), course.moved_at, course.note)
 

@@ -31,6 +31,9 @@ _WORDS = {
     "claimed": "Started by the requester",
     "succeeded": "The action succeeded",
     "failed": "The action failed",
+    "outcome_unknown": "The outcome of the gate's call is unknown",
+    "outcome_recorded": "{reviewer} recorded what happened",
+    "late_outcome": "The gate learned the outcome afterwards",
 }
 
 
@@ -52,6 +55,12 @@ def _entry(happening: Happening) -> Entry:
     details = [f"via {facts['channel']}"] if facts.get("channel") else []
     if kind == "created" and facts.get("status", "pending") != "pending":
         details.append(f"{facts['status']} at once")
+    if kind == "claimed" and facts.get("called_by"):
+        text = "The gate began the call"
+    if facts.get("answer"):
+        details.append(f"the gate called it: {facts['answer']}")
+    if kind == "outcome_recorded" and "verb" in facts:
+        details.append(facts["verb"].replace("_", " "))
     if kind in ("edited", "revised") and "revision" in facts:
         details.append(f"revision {facts['revision']}")
     cause = facts.get("cause" if kind == "refused" else "reason")

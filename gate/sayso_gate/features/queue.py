@@ -8,6 +8,7 @@ from sayso_gate.engine.rights import Rights
 from sayso_gate.model.request import Request, Status
 from sayso_storage.db.database import Database
 from sayso_storage.requests import queues as request_queues
+from sayso_storage.requests import unknown_outcomes
 from sayso_storage.requests.queues import Place, Queue
 
 _LOOKS_AHEAD = (2, 50, 500)  # the first request is nearly always one that the reviewer can answer
@@ -56,6 +57,11 @@ class ReviewQueue:
         found, stages = await self._requests.outlines(ids), self._rights.config.first_stages(reviewer)
         pending = (request for request in found if request.status is Status.PENDING and request.route in stages)
         return [request for request in pending if request.stage >= stages[request.route]]
+
+    async def of_unknown_outcome(self, reviewer: str, limit: int) -> list[Request]:
+        """The calls that wait for someone to record what happened, newest first."""
+        ids = await unknown_outcomes.newest(self._database, self._rights.config.first_stages(reviewer), limit)
+        return await self._requests.outlines(ids)
 
     async def first_answerable(self, reviewer: str, filters: Filters, after: Place | None) -> Request | None:
         """Passes over those that wait only for others, such as one that has this reviewer's vote already."""

@@ -6,6 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 OUTCOME_UNKNOWN = "outcome_unknown"
+OUTCOME_RECORDED = "outcome_recorded"
 
 
 class CallState(StrEnum):
@@ -22,6 +23,10 @@ class Execution(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_un
     status: int | None = None  # that the service answered with
     cause: str | None = None  # in the gate's words: why it was not sent, or why its outcome is unknown
     recorded_by: str | None = None
+
+    @property
+    def is_unknown(self) -> bool:
+        return self.state is CallState.UNKNOWN
 
 
 class Attempt(Struct, frozen=True, forbid_unknown_fields=True):

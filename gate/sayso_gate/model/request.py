@@ -47,6 +47,12 @@ class Verb(StrEnum):
     ALLOW_ALWAYS = "allow_always"  # approve, and allow what `Request.always` names, or else exactly this
     TRUST_PROJECT = "trust_project"  # approve, and allow everyday reads and edits in its repository
     REVOKE = "revoke"  # take back an approval that has not been claimed
+    TOOK_EFFECT = "took_effect"  # record what came of a call whose outcome the gate does not know
+    NO_EFFECT = "no_effect"
+
+    @property
+    def resolves(self) -> bool:
+        return self in (Verb.TOOK_EFFECT, Verb.NO_EFFECT)
 
     @property
     def grants(self) -> bool:
@@ -128,6 +134,7 @@ class Brief(Record, frozen=True):
     texts: Texts = Texts()
     conceals: bool = False  # whether anything of the action was left out
     conceals_target: bool = False  # whether there was one, and nothing of it is kept
+    destination: Destination | None = None  # with no argument filled in
 
     @property
     def gist(self) -> str | None:
@@ -286,6 +293,10 @@ class Request(Record, frozen=True, kw_only=True):
     @property
     def in_flight(self) -> bool:
         return self.execution is not None and self.execution.state is CallState.IN_FLIGHT
+
+    @property
+    def outcome_is_unknown(self) -> bool:
+        return self.execution is not None and self.execution.is_unknown
 
     @property
     def risky(self) -> bool:

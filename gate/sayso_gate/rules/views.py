@@ -54,7 +54,7 @@ def requester_view(request: Request, config: Config) -> RequestView:
         edited_by=request.edited_by,
         editable=editable_args(request, config),
         release=request.release,
-        call=contents.destination if contents else None,
+        call=contents.destination if contents else brief.destination,
         rule=request.rule,
         reasons=request.reasons,
         dangers=request.dangers,

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from sayso.checking import FOUND_ON_DISK
 from sayso_bot.channels.cards.action import action_sections, named, other_files
+from sayso_bot.channels.cards.calls import FINDINGS, destination_fields
 from sayso_bot.channels.cards.changes import what_changed
 from sayso_bot.channels.cards.limits import running_total
 from sayso_bot.channels.cards.model import Button, Card, Field, Kind, Part, Section
@@ -62,8 +63,11 @@ def _action(view: RequestView) -> tuple[Section, ...]:
         Field(f"File {shown_name(name)}{dated}", readable(text) or "⟨empty⟩", _kind_of_file(name))
         for name, text in other_files(action, view.attachments).items()
     )
+    lead, others = action_sections(action, view.title, view.strict_args)
     return (
-        *action_sections(action, view.title, view.strict_args),
+        lead,
+        Section(None, destination_fields(view.call)),
+        others,
         Section(None, _labelled([("Credentials to release", ", ".join(view.release))])),
         Section("Only if these still hold", named(preconditions)),
         Section("The requester found a problem on its disk", named({"problem": found} if found else {})),
@@ -119,7 +123,7 @@ def _labelled(texts: Iterable[tuple[str, str | None]], show: Callable[[str], str
 
 
 def _button(view: RequestView, verb: Verb, token: str) -> Button:
-    label = grant_wording(view, verb).label if verb.grants else verb.capitalize()
+    label = grant_wording(view, verb).label if verb.grants else FINDINGS.get(verb, verb.capitalize())
     if verb is Verb.APPROVE:
         return Button(verb, label, token, "primary")
     return Button(verb, label, token, "danger" if verb in (Verb.REJECT, Verb.REVOKE) else "plain")

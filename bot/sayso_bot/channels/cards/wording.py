@@ -6,6 +6,7 @@ Only a request that may run, or did, is ever called approved; only one that a re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from sayso_bot.channels.cards.calls import finding, what_the_gate_saw
 from sayso_bot.channels.cards.text import visible_line
 from sayso_gate.model.danger import Danger
 from sayso_gate.model.halt import HALTED
@@ -131,6 +132,8 @@ def headline(view: RequestView) -> str:
         return f"🔄 On hold: {cause}"
     deciders = ("a learned rule",) if automatic(view.decided_by) is Automatic.LEARNING else view.decided_by
     words = "❌ Approval revoked{by}" if view.reason == REVOKED else _HEADLINES[view.status]
+    if view.execution and view.execution.is_unknown:
+        words = "❓ Outcome unknown · approved{by}"
     return words.format(by=f" by {_names(deciders, 'and')}" if deciders else "")
 
 
@@ -145,6 +148,8 @@ def next_steps(view: RequestView, clock: WallClock) -> list[str]:
         return ["The same action was rejected a moment ago, so nobody was asked again."]
     if view.reason == REVOKED:
         return ["It was never started, and can no longer run."]
+    if view.execution:
+        return what_the_gate_saw(view.execution, view.status)
     if view.status is not Status.PENDING:
         return [_CONSEQUENCES[view.status]] if view.status in _CONSEQUENCES else []
     votes = [f"{_names(view.approvals, 'and')} said yes; {_still_needed(view)}."] if view.approvals else []
@@ -167,6 +172,8 @@ def acknowledgement(view: RequestView, verb: Verb) -> str:
         return f"Your approval is recorded; {_still_needed(view)}."
     if verb is Verb.EDIT and view.status is Status.PENDING:
         return "Edited. The changed action gets a new card, and still needs approval."
+    if verb.resolves and view.execution:
+        return f"{finding(view.execution, view.status)}. It stays charged to any limit."
     if verb is Verb.REVOKE:
         return f"{headline(view)}. It will not run."
     return f"{headline(view)}. {grant_wording(view, verb).confirmation}" if verb.grants else headline(view)

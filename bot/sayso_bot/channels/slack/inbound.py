@@ -83,7 +83,7 @@ class Inbound:
     async def _on_button(self, body: Json, ack: AsyncAck) -> None:
         tap = msgspec.convert(body, Tap)
         button = read_button(tap.value)
-        if button and button.verb in (Verb.EDIT, Verb.REPLAN):
+        if button and (button.verb in (Verb.EDIT, Verb.REPLAN) or button.verb.resolves):
             await self._on_form_button(body, ack)
             return
         if is_notice_button(tap.value):

@@ -1,8 +1,9 @@
-"""The forms behind Edit, Replan and a reason. Each input's block is named after what it holds."""
+"""The forms behind Edit, Replan, a finding and a reason. Each input's block is named after what it holds."""
 
 import re
 from typing import Any
 
+from sayso_bot.channels.cards.calls import FINDINGS
 from sayso_bot.channels.cards.text import utf16_length, visible_line
 from sayso_bot.channels.slack.render import Json, plain
 from sayso_gate.model.request import Verb
@@ -23,6 +24,8 @@ def modal_for(verb: Verb, request: RequestView, metadata: str, draft: dict[str, 
         title, blocks = "Edit", [_argument(name, args[name], bound) for name, bound in request.bounds.items()]
     elif verb is Verb.REPLAN:
         title, blocks = "Ask for a new plan", [_comment("What should the requester do differently?")]
+    elif verb.resolves:
+        title, blocks = FINDINGS[verb], [_comment("How do you know? This is recorded once, and cannot be changed.")]
     elif verb is Verb.APPROVE:
         title, blocks = "Approve with a reason", [_comment("Why do you approve it?")]
     else:

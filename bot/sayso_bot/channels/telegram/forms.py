@@ -7,6 +7,7 @@ import msgspec
 import telegram
 from telegram import Bot, ForceReply, InlineKeyboardButton, InlineKeyboardMarkup, MessageEntity, ReplyParameters
 
+from sayso_bot.channels.cards.calls import FINDINGS
 from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.channels.cards.values import shown_name
 from sayso_bot.channels.telegram.addresses import Address
@@ -24,6 +25,7 @@ _UNCLEAR = (
     "That decided nothing. Tap a button on the card, or reply to it with just “yes” or “no”, or “approve: REASON”. "
     "Or send your words to the requester as feedback, and this request will not run."
 )
+_PLACEHOLDERS = {Verb.EDIT: "name=value", Verb.REPLAN: "What should change?"}
 _LONGEST_BOUNDS = 1000
 
 
@@ -45,7 +47,7 @@ class Forms:
 
     def prompt(self, address: Address, form: Form, request: RequestView) -> None:
         text = _prompt_text(form, request)
-        placeholder = "name=value" if form.verb is Verb.EDIT else "What should change?"
+        placeholder = _PLACEHOLDERS.get(form.verb, "How do you know?")
 
         async def send(bot: Bot) -> None:
             async with self._lock(address.chat):
@@ -93,6 +95,9 @@ def _prompt_text(form: Form, request: RequestView) -> Text:
     # In a group, a selective ForceReply opens only for the people that its message mentions.
     reviewer = telegram.User(int(form.user), "Reviewer", is_bot=False)
     text.entities.append(MessageEntity(MessageEntity.TEXT_MENTION, 0, text.length, user=reviewer))
+    if form.verb.resolves:
+        text.add(f", to record “{FINDINGS[form.verb]}”, reply to this message with how you know. It cannot be changed.")
+        return text
     if form.verb is Verb.REPLAN:
         text.add(", reply to this message with your feedback. The requester gets it, and this action will not run.")
         return text

@@ -40,7 +40,7 @@ class Reply:
 
     @property
     def needs_more(self) -> bool:
-        return self.verb in (Verb.EDIT, Verb.REPLAN) and not (self.comment or self.edits)
+        return (self.verb in (Verb.EDIT, Verb.REPLAN) or self.verb.resolves) and not (self.comment or self.edits)
 
 
 def parse_reply(text: str) -> Reply | None:

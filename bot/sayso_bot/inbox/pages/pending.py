@@ -16,6 +16,7 @@ from sayso_storage.requests import search as request_search
 from sayso_storage.requests.queues import Queue
 
 PAGE_SIZE = 50
+MOST_UNKNOWN = 10  # calls of unknown outcome, above the list
 MOST_CHOICES = 50  # in a filter's menu
 
 routes = web.RouteTableDef()
@@ -31,7 +32,15 @@ class Row(NamedTuple):
 @routes.get("/")
 @page
 async def pending(visit: Visit) -> web.Response:
-    return visit.render("pending.html", status=200, **await _listing(visit, await _mark(visit)))
+    unknown = await visit.services.queue.of_unknown_outcome(visit.reviewer, MOST_UNKNOWN + 1)
+    views = [visit.services.rights.short(request) for request in unknown[:MOST_UNKNOWN]]
+    return visit.render(
+        "pending.html",
+        status=200,
+        unknown=views,
+        more_unknown=len(unknown) > len(views),
+        **await _listing(visit, await _mark(visit)),
+    )
 
 
 @routes.get("/live")

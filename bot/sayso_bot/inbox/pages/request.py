@@ -3,6 +3,7 @@
 from aiohttp import web
 from msgspec.structs import replace
 
+from sayso_bot.channels.cards.calls import FINDINGS
 from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.channels.cards.wording import acknowledgement, grant_wording
 from sayso_bot.inbox.answers import REASONS, answer
@@ -52,7 +53,7 @@ async def respond(visit: Visit) -> web.Response:
     if verb is Verb.EDIT and view.status is Status.PENDING and _in_sight(visit, decided):
         here = address(paging, f"/requests/{view.id}")
         return visit.redirect(here, "Edited. The changed action still needs approval.", about)
-    if verb is Verb.REVOKE:  # it was not in the queue, so there is no next one
+    if verb is Verb.REVOKE or verb.resolves:  # it was not in the queue, so there is no next one
         return visit.redirect(address(paging, f"/requests/{view.id}"), acknowledgement(view, verb), about)
     return visit.redirect(await next_address(visit, decided), acknowledgement(view, verb), about)
 
@@ -149,6 +150,7 @@ async def _request_page(
         editable={name: (text, fingerprint(text)) for name, text in editable_texts(masked).items()},
         draft=Draft.of(visit.form),
         reasons=REASONS,
+        findings=FINDINGS,
         filters=address(paging_of(visit), "").removeprefix(ROOT),
         timeline=await timeline(services, request.id),
         most_events=MOST_EVENTS,
@@ -159,7 +161,9 @@ def _hindrance(visit: Visit, request: Request) -> str | None:
     """Why an answer from this reviewer would be refused: nobody should fill in a form in vain."""
     try:
         require_entitled(visit.services.rights.context(), request, visit.reviewer)
-        require_answerable(request, request.digest, Move.REVOKE if request.status is Status.APPROVED else Move.APPROVE)
+        if not request.outcome_is_unknown:
+            move = Move.REVOKE if request.status is Status.APPROVED else Move.APPROVE
+            require_answerable(request, request.digest, move)
     except Refusal as refusal:
         return str(refusal)
     return None

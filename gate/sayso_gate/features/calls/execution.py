@@ -18,7 +18,7 @@ from sayso_gate.model.keys import Keys
 from sayso_gate.model.lifecycle import Move, require
 from sayso_gate.model.request import Request, Status
 from sayso_gate.rules.config import Caller
-from sayso_gate.rules.transitions.execute import record_outcome, require_call, settle
+from sayso_gate.rules.transitions.execute import require_call, settle
 from sayso_gate.rules.transitions.failures import SENDER_LOST
 from sayso_storage.db.database import Database
 from sayso_storage.requests import results
@@ -74,13 +74,6 @@ class Calls:
         if result is None:
             raise Conflict("result_gone", f"The call was made, and {request.status}. Its result is no longer kept.")
         return Executed(request, result)
-
-    async def record_outcome(
-        self, request_id: str, reviewer: str, *, ok: bool, comment: str | None, channel: str
-    ) -> Request:
-        """A reviewer says what really became of a call of unknown outcome."""
-        step = partial(record_outcome, reviewer=reviewer, ok=ok, comment=comment, channel=channel)
-        return await self._requests.apply(request_id, step)
 
     async def keep_sweeping(self) -> None:
         async with self._clock.then_sleep(SWEEP_SECONDS):

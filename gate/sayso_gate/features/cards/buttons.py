@@ -24,6 +24,8 @@ _VERBS = (
     Verb.ALLOW_ALWAYS,
     Verb.TRUST_PROJECT,
     Verb.REVOKE,
+    Verb.TOOK_EFFECT,
+    Verb.NO_EFFECT,
 )  # live buttons depend on this order
 _HEAD = struct.Struct("!10sHB")
 _TAG_BYTES = 17  # fills the last base64 group, so that a token has one spelling

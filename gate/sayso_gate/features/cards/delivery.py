@@ -46,6 +46,8 @@ class CardDelivery:
         shown = await messages.of_card(request.id, slot)
         if not is_live(request, slot) or (card.trouble is Trouble.ABANDONED and not shown):
             await self._folding.closed(request, slot)
+            if job.payload["new"] and not shown and self._asks_for_a_finding(request, slot):
+                await self._post(channel, messages, request, job)
         elif shown:
             await self._folding.opened(request, slot)
         # A job to redraw a card never posts it, so that it jumps neither the queue nor the backoff.
@@ -56,6 +58,14 @@ class CardDelivery:
         for copy in shown:
             if copy.shown_version < request.version or job.payload["notice"]:
                 await self._update(channel, messages, request, copy, job.payload["notice"])
+
+    def _asks_for_a_finding(self, request: Request, slot: int) -> bool:
+        """Such a card is never folded away. Its chat may be an approver's own, which the route need not name."""
+        card, context = request.cards[slot], self._rights.context()
+        if not request.outcome_is_unknown or card.revision != request.revision:
+            return False
+        reviewer = context.config.reviewer_in_chat(card.channel, card.chat)
+        return reviewer in request.decided_by or is_asked(context, request, slot)
 
     async def _place(self, channel: Channel, messages: CardMessages, request: Request, job: Job) -> None:
         slot, asked_for = job.payload["slot"], job.payload.get("asked_for")
@@ -91,7 +101,8 @@ class CardDelivery:
             await self._troubles.failed(job, channel, [(request.id, slot)], type(error).__name__)
             raise
         await messages.confirm(CardMessage(request.id, slot, posted.message, posted.complete, request.version))
-        await self._folding.opened(request, slot)
+        if is_live(request, slot):
+            await self._folding.opened(request, slot)
         if not posted.complete:
             await self._troubles.note(request.id, slot, Trouble.STALLED, "the whole action could not be attached")
         elif request.cards[slot].trouble:

@@ -18,7 +18,7 @@ async def card_state(
     context, card = rights.context(), request.cards[slot]
     return CardState(
         request=view if _can_teach(request, slot) else replace(view, teaches=(), offers=()),
-        buttons=buttons_for(context, request, slot, complete) if live else _revoke_button(context, request, slot),
+        buttons=buttons_for(context, request, slot, complete) if live else _later_buttons(context, request, slot),
         replaced=card.revision != request.revision,
         notice=notice if live else None,
         wall_clock=context.config.wall_clock(context.config.reviewer_in_chat(card.channel, card.chat), context.now),
@@ -36,10 +36,12 @@ def buttons_for(context: Context, request: Request, slot: int, complete: bool) -
     return {verb: sign_button(request, slot, verb, context.keys) for verb, wanted in offered.items() if wanted}
 
 
-def _revoke_button(context: Context, request: Request, slot: int) -> dict[Verb, str]:
-    if request.status is Status.APPROVED and request.cards[slot].revision == request.revision:
-        return {Verb.REVOKE: sign_button(request, slot, Verb.REVOKE, context.keys)}
-    return {}
+def _later_buttons(context: Context, request: Request, slot: int) -> dict[Verb, str]:
+    if request.cards[slot].revision != request.revision:
+        return {}
+    verbs = [Verb.REVOKE] if request.status is Status.APPROVED else []
+    verbs += [Verb.TOOK_EFFECT, Verb.NO_EFFECT] if request.outcome_is_unknown else []
+    return {verb: sign_button(request, slot, verb, context.keys) for verb in verbs}
 
 
 def _can_teach(request: Request, slot: int) -> bool:

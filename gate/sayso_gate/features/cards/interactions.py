@@ -39,7 +39,7 @@ from sayso_gate.model.request import Request, Verb
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.edits import as_typed, read_typed
 from sayso_gate.rules.transitions.context import card_job
-from sayso_gate.rules.transitions.decide import Decision, require_answerable, require_entitled
+from sayso_gate.rules.transitions.decide import Decision, require_answerable, require_entitled, require_unknown
 from sayso_storage.chats import CardMessage, CardMessages, ChannelMemory, Message
 from sayso_storage.db.database import Database
 
@@ -140,7 +140,10 @@ class Interactions:
         button, request, _ = await self._verify(user_id, message, token)
         digest = request.cards[button.slot].digest
         async with self._auditing(user_id, request):
-            request = await self._requests.apply(request.id, lambda _, current: require_answerable(current, digest))
+            if button.verb.resolves:
+                require_unknown(request)
+            else:
+                request = await self._requests.apply(request.id, lambda _, now: require_answerable(now, digest))
             view = await self._rights.masked(request)
             if button.verb is Verb.EDIT and not view.editable:
                 raise Invalid("not_editable", "Policy no longer allows edits to this request.")

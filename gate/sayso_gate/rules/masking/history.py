@@ -10,6 +10,8 @@ import re
 from itertools import islice
 from typing import Any
 
+from msgspec.structs import replace
+
 from sayso_gate.model.json import Json
 from sayso_gate.model.request import Brief, Contents, Texts
 from sayso_gate.rules.masking.contents import Shown
@@ -55,7 +57,16 @@ def brief_of(contents: Contents, shown: Shown, *, high_sensitivity: bool = False
     kept = {"tool": tool, "target": target, "args": args}
     conceals = any(kept.get(part) != value for part, value in action.items())
     conceals_target = high_sensitivity and bool(contents.action.target)
-    return Brief(tool=tool, target=target, args=args, texts=texts, conceals=conceals, conceals_target=conceals_target)
+    call = contents.destination
+    return Brief(
+        tool=tool,
+        target=target,
+        args=args,
+        texts=texts,
+        conceals=conceals,
+        conceals_target=conceals_target,
+        destination=call and replace(call, url=call.template or call.url, template=None),
+    )
 
 
 def kept_note(note: str, masker: Masker, about: Contents | None = None) -> str:

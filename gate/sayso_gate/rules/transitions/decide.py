@@ -2,8 +2,8 @@
 
 1. The key or chat account that answered is still the reviewer's.
 2. The reviewer is entitled by today's configuration, their stage has opened, and the request is not their own.
-3. The request is still pending or, for a revocation, approved. The commit checks again that it has not moved on,
-   its deadline, and that the configuration is in force. So of a revocation and a claim, only one lands.
+3. The request is still pending; for a revocation, approved; for a finding, of unknown outcome. The commit checks again
+   its version, its deadline, and that the configuration is in force. So of a revocation and a claim, only one lands.
 4. The decision names the digest of the current revision.
 """
 
@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from sayso_gate.model.change import Change, Job
 from sayso_gate.model.errors import Conflict, Forbidden, Invalid
+from sayso_gate.model.execution import OUTCOME_RECORDED, CallState, Execution
 from sayso_gate.model.json import Json
 from sayso_gate.model.learning import Entries, EntryKind
 from sayso_gate.model.lifecycle import Move, advance, amend, readable_contents, require
@@ -64,6 +65,8 @@ def decide(context: Context, request: Request, decision: Decision, entries: Entr
     _require_identity(context.config, decision)
     require_entitled(context, request, decision.reviewer)
     comment = context.masker.remark((decision.comment or "").replace("\0", "").strip(), request.contents) or None
+    if decision.verb.resolves:
+        return _resolve(context, request, decision, comment)
     vote = decision.vote()
     if _repeats(request, vote, decision.digest) and not decision.args:
         if vote.grant and vote not in (replace(cast, comment=None) for cast in request.votes):
@@ -100,6 +103,30 @@ def _answer(context: Context, request: Request, decision: Decision, vote: Vote, 
             after = replace(after, reason=REVOKED, grounds=())
     granted = request.always if decision.verb is Verb.ALLOW_ALWAYS else None
     return record(context, request, after, move, comment=comment, always=granted, **decision.facts())
+
+
+def _resolve(context: Context, request: Request, decision: Decision, note: str | None) -> Change | None:
+    """A reviewer's word on a call of unknown outcome. It teaches nothing, and gives no charge back."""
+    took_effect = decision.verb is Verb.TOOK_EFFECT
+    recorder = request.execution and request.execution.recorded_by
+    if recorder == decision.reviewer and took_effect == (request.status is Status.SUCCEEDED):
+        return None
+    execution = replace(require_unknown(request), state=CallState.RECORDED, recorded_by=decision.reviewer)
+    if decision.digest != request.digest:
+        raise Conflict("wrong_digest", "This request is not the one that you saw. Read its newest card first.")
+    if note is None:
+        raise Invalid("no_note", "Nothing was recorded. First write how you know what happened.")
+    after = advance(request, Move.SUCCEED if took_effect else Move.FAIL, execution=execution)
+    return record(context, request, after, OUTCOME_RECORDED, comment=note, **decision.facts())
+
+
+def require_unknown(request: Request) -> Execution:
+    execution = request.execution
+    if execution and execution.recorded_by:
+        raise Conflict("already_recorded", f"What happened has already been recorded, by {execution.recorded_by}.")
+    if not (execution and execution.is_unknown):
+        raise Conflict("not_unknown", "Nothing was recorded: this request has no call whose outcome is unknown.")
+    return execution
 
 
 def _require_identity(config: Config, decision: Decision) -> None:

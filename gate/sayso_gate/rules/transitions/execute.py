@@ -14,10 +14,9 @@ from sayso_gate.model.errors import Conflict
 from sayso_gate.model.execution import Attempt, CallState, Execution
 from sayso_gate.model.learning import Entries
 from sayso_gate.model.lifecycle import Move, advance, amend, readable_contents, require
-from sayso_gate.model.request import OPEN, Request, Status
+from sayso_gate.model.request import OPEN, Request
 from sayso_gate.rules.transitions.claim import spend
 from sayso_gate.rules.transitions.context import Context, record
-from sayso_gate.rules.transitions.decide import require_entitled
 from sayso_gate.rules.transitions.failures import failure_jobs, outcome_unknown
 
 LONGEST_CALL = timedelta(seconds=130)  # a last resort: each sender gives up sooner
@@ -69,21 +68,6 @@ def settle(context: Context, request: Request, attempt: Attempt, outcome: Outcom
         change = replace(change, result=outcome, gives_back=outcome.status in _NO_EFFECT)
     # What has happened stays true under any rights, so no epoch guards it.
     return change and replace(change, guards=Guards())
-
-
-def record_outcome(
-    context: Context, request: Request, reviewer: str, ok: bool, comment: str | None, channel: str
-) -> Change | None:
-    """A reviewer's word on a call of unknown outcome. It gives no charge back. None: they have said so already."""
-    require_entitled(context, request, reviewer)
-    execution, move = request.execution, Move.SUCCEED if ok else Move.FAIL
-    if execution and execution.recorded_by == reviewer and ok == (request.status is Status.SUCCEEDED):
-        return None
-    if execution is None or execution.state is not CallState.UNKNOWN:
-        raise Conflict("not_unknown", "Nothing was recorded: this request has no call whose outcome is unknown.")
-    after = advance(request, move, execution=replace(execution, state=CallState.RECORDED, recorded_by=reviewer))
-    kept = context.masker.remark(comment) if comment else None
-    return record(context, request, after, "outcome_recorded", reviewer=reviewer, comment=kept, channel=channel)
 
 
 def _failure_in(status: int) -> str | None:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from sayso_gate.model.change import Change, Job
 from sayso_gate.model.execution import OUTCOME_UNKNOWN, CallState
 from sayso_gate.model.lifecycle import amend
-from sayso_gate.model.request import Request
+from sayso_gate.model.request import CardSlot, Request
 from sayso_gate.rules.transitions.context import Context, record
 
 FAILURE_JOB = "failure"
@@ -13,15 +13,11 @@ SENDER_LOST = "The gate that was making the call stopped, or lost its database, 
 
 
 def failure_jobs(context: Context, request: Request) -> tuple[Job, ...]:
-    """One for each approver who has a direct chat, where their card is if they got one."""
-    carded = {(card.channel, card.chat) for card in request.cards}
-    jobs = []
-    for reviewer in request.decided_by:
-        if chats := context.config.direct_chats(reviewer):
-            channel, chat = max(chats, key=carded.__contains__)
-            payload = {"request_id": request.id, "reviewer": reviewer}
-            jobs.append(Job(FAILURE_JOB, f"{channel}:{chat}", f"{FAILURE_JOB}:{request.requester}", payload))
-    return tuple(jobs)
+    flow = f"{FAILURE_JOB}:{request.requester}"
+    return tuple(
+        Job(FAILURE_JOB, f"{channel}:{chat}", flow, {"request_id": request.id, "reviewer": reviewer})
+        for reviewer, (channel, chat) in _chats_of_approvers(context, request).items()
+    )
 
 
 def outcome_unknown(context: Context, request: Request, cause: str) -> Change:
@@ -29,5 +25,22 @@ def outcome_unknown(context: Context, request: Request, cause: str) -> Change:
     assert request.execution is not None
     execution = replace(request.execution, state=CallState.UNKNOWN, cause=cause)
     after = amend(request, execution=execution, contents=None, due_at=None)
-    change = record(context, request, after, OUTCOME_UNKNOWN, cause=cause)
-    return replace(change, jobs=change.jobs + failure_jobs(context, request))
+    after = replace(after, cards=(*request.cards, *_new_cards(context, request)))
+    return record(context, request, after, OUTCOME_UNKNOWN, cause=cause)
+
+
+def _chats_of_approvers(context: Context, request: Request) -> dict[str, tuple[str, str]]:
+    """A direct chat for each who has one, where their card is if they got one."""
+    carded = {(card.channel, card.chat) for card in request.cards}
+    direct = {reviewer: context.config.direct_chats(reviewer) for reviewer in request.decided_by}
+    return {reviewer: max(chats, key=carded.__contains__) for reviewer, chats in direct.items() if chats}
+
+
+def _new_cards(context: Context, request: Request) -> tuple[CardSlot, ...]:
+    """A redrawn card makes no sound. The first stage gets these if no approver can, as when a rule allowed it."""
+    config = context.config
+    chats = _chats_of_approvers(context, request).values() or config.chats(config.stage_asked(request, 0))
+    return tuple(
+        CardSlot(revision=request.revision, digest=request.digest, stage=request.stage, channel=channel, chat=chat)
+        for channel, chat in chats
+    )

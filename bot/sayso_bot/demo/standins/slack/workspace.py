@@ -14,7 +14,7 @@ from sayso_bot.demo.standins.slack.blocks import FILES_URL, Breach, Json, Surfac
 TEAM = "T0000000001"
 APP = "A0000000001"
 USERS = tuple(f"U000000000{number}" for number in range(1, 7))
-GROUPS = tuple(f"C000000000{number}" for number in range(1, 5))
+GROUPS = tuple(f"C000000000{number}" for number in range(1, 7))
 
 _TRIGGER_SECONDS = 20  # Slack allows 3 s, but a busy test machine is not a fault of the bot
 _RESPONSES_PER_URL = 5
