@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from sayso.errors import InvalidRequest as InvalidRequest
     from sayso.errors import NoClaim as NoClaim
     from sayso.errors import NotApproved as NotApproved
+    from sayso.errors import NotSent as NotSent
+    from sayso.errors import OutcomeUnknown as OutcomeUnknown
     from sayso.errors import Refused as Refused
+    from sayso.errors import ResultGone as ResultGone
     from sayso.errors import SaysoError as SaysoError
     from sayso.errors import Unreachable as Unreachable
     from sayso.receipts import InvalidReceipt as InvalidReceipt
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
     from sayso.records import Claim as Claim
     from sayso.records import Page as Page
     from sayso.records import Request as Request
+    from sayso.records import Result as Result
 else:
     _MODULE_OF = {
         "AsyncGate": "clients",
@@ -31,7 +35,10 @@ else:
         "InvalidRequest": "errors",
         "NoClaim": "errors",
         "NotApproved": "errors",
+        "NotSent": "errors",
+        "OutcomeUnknown": "errors",
         "Refused": "errors",
+        "ResultGone": "errors",
         "SaysoError": "errors",
         "Unreachable": "errors",
         "InvalidReceipt": "receipts",
@@ -39,6 +46,7 @@ else:
         "Claim": "records",
         "Page": "records",
         "Request": "records",
+        "Result": "records",
     }
     __all__ = list(_MODULE_OF)
 

@@ -62,7 +62,8 @@ class Claiming(Routes):
         # Ask and claim in one call where that is safe. In a workspace, a learned path may turn out to lead outside it.
         # That claim is then dropped and a second request asks a person, which a key without `rejoin` would not find.
         at_once = not live.can_drift and (key is None or details.get("rejoin") or "workspace" not in details)
-        submission = prepare(tool, args, key, details | {"claim_key": random_key()} if at_once else details)
+        claim_key = random_key() if at_once else None
+        submission = prepare(tool, args, key, details | {"claim_key": claim_key}, runner="requester")
         deadline = deadline_in(timeout)
         request = None
         try:

@@ -67,6 +67,9 @@ class Gate(_Client):
     """A client whose calls block. Threads may share one."""
 
     ask = _blocks(Api.ask)
+    call = _blocks(Api.call)
+    execute = _blocks(Api.execute)
+    tools = _blocks(Api.tools)
     rule_on = _blocks(rule_on)
     submit = _blocks(Api.submit)
     wait = _blocks(Api.wait)
@@ -94,6 +97,9 @@ class AsyncGate(_Client):
     """A client whose calls are awaited, on asyncio."""
 
     ask = _awaits(Api.ask)
+    call = _awaits(Api.call)
+    execute = _awaits(Api.execute)
+    tools = _awaits(Api.tools)
     rule_on = _awaits(rule_on)
     submit = _awaits(Api.submit)
     wait = _awaits(Api.wait)

@@ -32,6 +32,10 @@ _MEANING = {
 class SaysoError(Exception):
     """The root of the client's errors. Its text is written for people."""
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Workflow engines copy errors between processes, and not every kind is built from its text alone."""
+        return type(self).__new__, (type(self), *self.args), vars(self)
+
 
 class InvalidRequest(SaysoError, ValueError):
     """The request cannot be put to a reviewer as it stands, so nothing was sent."""
@@ -87,3 +91,32 @@ class Refused(NotApproved):
         self.http_status = http_status
         self.reason = reason
         self.earlier = earlier  # With `key_reused`: the id of the request that the key names, if for the same call.
+
+
+class NotSent(NotApproved):
+    """The call was approved, but certainly never reached the service. A new request may try again."""
+
+    status = "not_sent"
+
+    def __init__(self, request: Request, cause: str) -> None:
+        super().__init__(f"The call of request {request.id} was not made. {cause}")
+        self.request = request
+
+
+class OutcomeUnknown(SaysoError):
+    """The call may have taken effect, so it must not be repeated. That is why this is no `NotApproved`."""
+
+    def __init__(self, request: Request, cause: str) -> None:
+        super().__init__(
+            f"The outcome of request {request.id} is unknown: its call may have taken effect. "
+            f"Do not repeat it; have a person check with the service. ({cause})"
+        )
+        self.request = request
+
+
+class ResultGone(SaysoError):
+    """The call is over, as `request.status` says, but the gate has no answer of the service's to give."""
+
+    def __init__(self, request: Request, cause: str) -> None:
+        super().__init__(f"Request {request.id} {_MEANING[request.status]}. It was not sent again. ({cause})")
+        self.request = request

@@ -1,11 +1,15 @@
 """What callers send to the gate and what they get back."""
 
+import json
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, TypeAlias, TypedDict, TypeVar
 
 from sayso.errors import NotApproved
 
 Json = dict[str, Any]
+
+TAKEN = ("claimed", "succeeded", "failed")
+"""The statuses of a request whose one permission to run has been used."""
 
 
 V = TypeVar("V")
@@ -99,6 +103,41 @@ class Claim(NamedTuple):
 
     def __repr__(self) -> str:
         return f"<Claim of {self.request.id}>"  # Keeps arguments and credentials out of logs.
+
+
+class Result(NamedTuple):
+    """What the service answered to a call that the gate made."""
+
+    status: int
+    body: str
+    cut: bool
+    """Whether `body` is only the start of the answer."""
+    receipt: str | None
+    args: Json | None
+    """The arguments that the call was made with. A reviewer may have edited them."""
+    request: Request
+
+    @staticmethod
+    def of(answer: Json, executed: Request) -> "Result":
+        request, result = Request(answer.get("request")), answer.get("result")
+        match result:
+            case {"status": int(status), "body": str(body)} if request.id == executed.id:
+                args = (request.action or executed.action or {}).get("args")
+                return Result(status, body, result.get("cut") is True, answer.get("receipt"), args, request)
+        raise NotApproved("The gate's answer holds no result of this call.")
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    def json(self) -> Any:
+        """The body, parsed. Raises `ValueError` if it is not JSON, or was cut."""
+        if self.cut:
+            raise ValueError("The answer was too long and was cut, so it cannot be read as JSON.")
+        return json.loads(self.body.removeprefix("\ufeff"))
+
+    def __repr__(self) -> str:
+        return f"<Result {self.status} of {self.request.id}>"
 
 
 class Page(NamedTuple):

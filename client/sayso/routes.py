@@ -120,7 +120,7 @@ class Routes:
         revision = prepare(details.pop("tool"), details.pop("args"), None, details)
         try:
             answer = yield from self._link.exchange(
-                "POST", f"{_path_of(request)}/revise", revision.body, deadline=deadline
+                "POST", f"{path_of(request)}/revise", revision.body, deadline=deadline
             )
         except Refused as refusal:
             if refusal.http_status != 409:
@@ -147,7 +147,7 @@ class Routes:
         return None
 
     def _withdraw(self, request: Request | str, waiter: str | None, deadline: float | None) -> Steps[Request]:
-        path, headers = f"{_path_of(request)}/withdraw", waiter_header(waiter)
+        path, headers = f"{path_of(request)}/withdraw", waiter_header(waiter)
         return Request((yield from self._link.exchange("POST", path, b"{}", headers=headers, deadline=deadline)))
 
     def _take_up(self, submission: Submission, live: LiveDetails, deadline: float | None) -> Steps[Request]:
@@ -170,7 +170,7 @@ class Routes:
         return Request(answer, submission.canonical_action)
 
     def _get(self, request: Request | str, deadline: float | None, poll_until: float | None = None) -> Steps[Request]:
-        answer = yield from self._link.exchange("GET", _path_of(request), deadline=deadline, poll_until=poll_until)
+        answer = yield from self._link.exchange("GET", path_of(request), deadline=deadline, poll_until=poll_until)
         return Request(answer, None if isinstance(request, str) else request.asked)
 
     def _poll(self, request: Request, deadline: float) -> Steps[Request]:
@@ -194,7 +194,7 @@ class Routes:
         encoded = json.dumps(without_none(body)).encode()
         return self._link.exchange(
             "POST",
-            f"{_path_of(request)}/{verb}",
+            f"{path_of(request)}/{verb}",
             encoded,
             deadline=deadline,
             poll_until=poll_until,
@@ -207,7 +207,7 @@ def has_receipt(submitted: Request) -> bool:
     return isinstance(submitted.data.get("receipt"), str)
 
 
-def _path_of(request: Request | str) -> str:
+def path_of(request: Request | str) -> str:
     request_id = request if isinstance(request, str) else request.id
     return f"{_REQUESTS}/{quote(request_id, safe='', errors='replace')}"
 

@@ -7,11 +7,9 @@ from typing import Any, NamedTuple, Unpack
 from sayso.api import Api
 from sayso.digest import canonical
 from sayso.errors import HALTED, InvalidRequest, NotApproved
-from sayso.records import Claim, Details, Json, Request
+from sayso.records import TAKEN, Claim, Details, Json, Request
 from sayso.steps import Steps
 
-TAKEN = ("claimed", "succeeded", "failed")
-"""The statuses of a request whose one permission to run has been used."""
 _LONGEST_QUOTED = 2000
 
 _DO_NOT_RETRY = "Do not repeat it or work around this."

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 from urllib.parse import quote
 
 from sayso.digest import action_digest, canonical
@@ -25,7 +25,15 @@ def random_key() -> str:
     return os.urandom(16).hex()
 
 
-def prepare(tool: str, args: Mapping[str, Any], key: str | None, details: Json) -> Submission:
+def prepare(
+    tool: str,
+    args: Mapping[str, Any],
+    key: str | None,
+    details: Json,
+    *,
+    runner: Literal["requester", "gate"] | None = None,
+) -> Submission:
+    """With a `runner`, the gate refuses a tool that the other side runs, before anyone is asked."""
     if key is not None and not key.strip():
         # Most likely an unset variable. Taking it as "no key" would let a repeat run twice.
         raise InvalidRequest("The key that names the request is empty.")
@@ -40,9 +48,12 @@ def prepare(tool: str, args: Mapping[str, Any], key: str | None, details: Json) 
         header = random_key() if key is None else quote(key, safe="/:@=+,")
     if len(body) > MAX_BODY_BYTES:
         raise InvalidRequest(f"The request takes {len(body):,} bytes, and the gate accepts 4 MiB at most.")
-    return Submission(
-        body, {"Idempotency-Key": header, "Sayso-Disk-Checks": "1", **waiter_header(waiter)}, canonical_action
-    )
+    headers = {"Idempotency-Key": header, **waiter_header(waiter)}
+    if runner:
+        headers["Sayso-Runner"] = runner
+    if runner != "gate":  # Only a claim checks the disk.
+        headers["Sayso-Disk-Checks"] = "1"
+    return Submission(body, headers, canonical_action)
 
 
 def waiter_header(waiter: str | None) -> dict[str, str]:

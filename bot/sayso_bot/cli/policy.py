@@ -13,6 +13,7 @@ import click
 from sayso_bot.channels.cards.limits import outcome
 from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.cli.operator import config_file, config_option, load_policy
+from sayso_bot.cli.pairs import split_pairs, typed
 from sayso_bot.cli.policy_diff import diff
 from sayso_bot.cli.replay import replay
 from sayso_bot.cli.terminal import Failure, json_option
@@ -168,20 +169,10 @@ def _read_action(tool: str, pairs: tuple[str, ...], **options: str | None) -> "A
     is_json = tool.lstrip().startswith("{")
     if is_json and pairs:
         raise click.UsageError("Give a tool with NAME=VALUE pairs, or a JSON action, but not both.")
-    written = tool if is_json else json.dumps({"tool": tool, "args": dict(map(_read_pair, pairs))})
+    written = tool if is_json else json.dumps({"tool": tool, "args": typed(split_pairs(pairs), None)})
     try:
         action: dict[str, Any] = parse_json(written.encode(errors="surrogateescape"))
         action |= {name: value for name, value in options.items() if value is not None}
         return as_model(action, Action)
     except Refusal as refusal:
         raise Failure(f"The gate would refuse this action. {refusal}") from None
-
-
-def _read_pair(pair: str) -> tuple[str, Any]:
-    name, equals, value = pair.partition("=")
-    if not equals or not name.strip():
-        raise click.UsageError(f"Write each argument as NAME=VALUE, which {pair!r} is not.")
-    try:
-        return name.strip(), json.loads(value)
-    except (ValueError, RecursionError):
-        return name.strip(), value

@@ -4,53 +4,38 @@ import os
 import re
 import shlex
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import click
 
-from sayso import Claim, Gate, NotApproved, Request, SaysoError
+from sayso import Claim, Gate, NotApproved, SaysoError
 from sayso.hook.workspace import checkout_around
 from sayso.submission import random_key
+from sayso_bot.cli.asking import NOT_APPROVED, STILL_PENDING, announcing, request_options
 from sayso_bot.cli.child import Child, Interrupted, status_of_signal
 from sayso_bot.cli.failures import explained
 from sayso_bot.cli.plan import Plan
-from sayso_bot.cli.terminal import say, waiting
+from sayso_bot.cli.terminal import say
 
-STILL_PENDING = os.EX_TEMPFAIL
-NOT_APPROVED = os.EX_NOPERM
 CANNOT_START = 126
 NOT_FOUND = 127
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
-@click.option("--key", help="Names this piece of work. A later run with the same key takes up the same request.")
-@click.option("--no-wait", is_flag=True, help="Exit with 75 if the request is still pending.")
-@click.option(
-    "--expires-in",
-    type=click.IntRange(min=1),
-    metavar="SECONDS",
-    help="Let the request expire after this long, if that is sooner than its route says.",
-)
+@request_options
 @click.option(
     "--plan",
     type=click.Path(path_type=Path, readable=False),
     metavar="FILE",
     help="Show this file to reviewers. If it changes before the command starts, they are asked again.",
 )
-@click.option("--target", help="What the command acts on, such as a host or an environment.")
-@click.option("--summary", help="What the command is for.")
-@click.option("--evidence", help="Why it is needed.")
-@click.option("--impact", help="What it will change.")
 @click.option(
     "--workspace",
     type=click.Path(exists=True, file_okay=False, resolve_path=True),
     metavar="FOLDER",
     help="The project that it works in. By default the enclosing git work tree, or else the current folder.",
 )
-@click.option("--workflow", metavar="NAME", help="The job that it belongs to.")
-@click.option("--on-behalf-of", metavar="NAME", help="The person for whom it runs.")
 @click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
 def run(command: tuple[str, ...], key: str | None, no_wait: bool, plan: Path | None, **details: Any) -> None:
     """Run a command once it has been approved.
@@ -102,16 +87,7 @@ def _arguments_for(command: tuple[str, ...]) -> dict[str, str]:
 def _ask(gate: Gate, args: dict[str, str], key: str | None, no_wait: bool, details: dict[str, Any]) -> Claim:
     if no_wait:
         return gate.ask("execute", args, key=key, timeout=0, **details)
-    with ExitStack() as indicator:
-
-        def announce(request: Request) -> None:
-            reviewers = ", ".join(request.data.get("waiting_for") or ["a reviewer"])
-            message = f"Waiting for {reviewers}. Answer in the inbox, or with a key: sayso approve {request.id}"
-            if request.revision > 1:
-                message = f"The request has changed, and is at revision {request.revision}. {message}"
-            indicator.close()
-            indicator.enter_context(waiting(message))
-
+    with announcing() as announce:
         return gate.ask("execute", args, key=key, on_pending=announce, **details)
 
 

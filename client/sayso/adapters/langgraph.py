@@ -7,8 +7,8 @@ from langgraph.pregel import Pregel
 from langgraph.types import Command, StateSnapshot, interrupt
 
 from sayso.adapters.langchain import ApprovalMiddleware
-from sayso.records import Details, Json
-from sayso.ruling import TAKEN, Ruling, rule_on
+from sayso.records import TAKEN, Details, Json
+from sayso.ruling import Ruling, rule_on
 from sayso.steps import Steps
 
 Graph = Pregel[Any, Any, Any, Any]

@@ -20,8 +20,8 @@ from sayso.hook.overwrite import Overwrite
 from sayso.hook.tools import HostCall
 from sayso.hook.workspace import workspace_of
 from sayso.link import Link
-from sayso.records import Claim, Details, Json, Request
-from sayso.ruling import TAKEN, Ruling, rule_on
+from sayso.records import TAKEN, Claim, Details, Json, Request
+from sayso.ruling import Ruling, rule_on
 from sayso.submission import prepare, random_key
 
 _LONGEST_SUMMARY = 200

@@ -8,7 +8,7 @@ from http import HTTPStatus
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from sayso_gate.api import agents, body, halts, hooks, learning, limits, openapi, requests, stats
+from sayso_gate.api import agents, body, halts, hooks, learning, limits, openapi, requests, stats, tools
 from sayso_gate.api.body import preload
 from sayso_gate.api.endpoint import Endpoint, json_response
 from sayso_gate.api.metrics import Metrics
@@ -28,6 +28,7 @@ ENDPOINTS = (
     + stats.ENDPOINTS
     + agents.ENDPOINTS
     + halts.ENDPOINTS
+    + tools.ENDPOINTS
 )
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}

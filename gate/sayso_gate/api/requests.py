@@ -35,6 +35,7 @@ from sayso_gate.rules.transitions.revise import Revision
 
 WAITER_HEADER = "Sayso-Waiter"
 FULL_PAGE_BYTES = 32 * MIB
+RUNNER_HEADER = "Sayso-Runner"
 DISK_CHECKS_HEADER = "Sayso-Disk-Checks"
 
 
@@ -60,6 +61,7 @@ async def create_request(call: ApiCall, body: NewRequest) -> Submitted:
         expires_in=body.expires_in,
         claim_key=body.claim_key,
         waiter=call.http.headers.get(WAITER_HEADER),
+        runner=call.http.headers.get(RUNNER_HEADER, "").strip().lower() or None,
         checks_disk=call.http.headers.get(DISK_CHECKS_HEADER) == "1",
     )
     request, new = await call.services.submissions.submit(asked, _idempotency_key(call))

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from sayso_gate.model.change import Change, Guards
 from sayso_gate.model.charge import Charge
+from sayso_gate.model.errors import Invalid
 from sayso_gate.model.lifecycle import born
 from sayso_gate.model.request import Agent, Automatic, Contents, Request, Risk, Status
 from sayso_gate.rules.config import Caller
@@ -42,6 +43,7 @@ class Asked:
     expires_in: float | None = None
     claim_key: str | None = None
     waiter: str | None = None
+    runner: str | None = None  # who the requester expects to run it: "requester" or "gate"
     checks_disk: bool = False  # the requester will make a learned approval's `disk_checks`
 
 
@@ -58,6 +60,7 @@ def draft(context: Context, asked: Asked, assessment: Assessment) -> Request:
     """The request as policy would have it. It is `pending` if people must be asked, though none has been yet."""
     route = context.config.route(assessment.route)
     described = describe(context, asked.contents, assessment)
+    _require_runner(asked.runner, described["contents"])
     request = Request(
         id=f"{int(context.now.timestamp() * 1e6):013x}{secrets.randbits(28):07x}",
         requester=asked.caller.name,
@@ -95,6 +98,21 @@ def draft(context: Context, asked: Asked, assessment: Assessment) -> Request:
             comment=request.reasons[0],
         )
     return request
+
+
+def _require_runner(expected: str | None, contents: Contents) -> None:
+    """Nobody is asked for an approval that the requester could not use."""
+    tool = contents.action.tool
+    match expected:
+        case "requester" if contents.destination:
+            cause = f"The gate makes the calls of {tool} itself. Use `gate.call` or `sayso call`, not `guard` or `ask`."
+        case "gate" if not contents.destination:
+            cause = f"The gate has no `call` for a tool named {tool}. Check the name, or run it under `guard` or `ask`."
+        case "requester" | "gate" | None:
+            return
+        case _:
+            cause = "Sayso-Runner must be `requester` or `gate`."
+    raise Invalid("wrong_runner", cause)
 
 
 def draft_over_limit(context: Context, asked: Asked, over: list[Charge]) -> Request:
