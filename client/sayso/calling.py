@@ -7,14 +7,12 @@ from typing import Any, Unpack
 from sayso.checking import intended_action
 from sayso.details import BINDING, LiveDetails
 from sayso.errors import HALTED, NotApproved, NotSent, OutcomeUnknown, Refused, ResultGone, SaysoError, Unreachable
-from sayso.link import SHORT_PATIENCE
 from sayso.records import TAKEN, Details, Json, Request, Result
-from sayso.routes import LEAST_TIME_BETWEEN_POLLS, OPEN, Routes, call_deadline, deadline_in, path_of, seconds_left
-from sayso.steps import Pause, Steps
+from sayso.routes import OPEN, Routes, call_deadline, deadline_in, path_of, seconds_left
+from sayso.steps import Steps
 from sayso.submission import digest_to_claim, prepare, random_key, updated
 
-_IN_FLIGHT = "in_flight"
-_TIME_IN_FLIGHT = 60.0  # How long one exchange may be held while the service works.
+_LONGEST_CALL = 160.0  # Longer than the gate waits for any service.
 
 
 class Calling(Routes):
@@ -74,8 +72,7 @@ class Calling(Routes):
 
     def execute(self, request: Request | str) -> Steps[Result]:
         """Have the gate make an approved request's call. A repeat sends nothing, and returns the first result."""
-        if isinstance(request, str):
-            request = yield from self.get(request)
+        request = yield from self.get(request)
         return (yield from self._execute(request, 0))
 
     def tools(self) -> Steps[list[Json]]:
@@ -96,24 +93,20 @@ class Calling(Routes):
 
     def _execute(self, request: Request, give_up_at: float) -> Steps[Result]:
         """From here on a failure proves nothing by itself: an attempt whose reply was lost may have made the call."""
-        while True:
-            started = time.monotonic()
-            held_until = started + _TIME_IN_FLIGHT
-            try:
-                answer = yield from self._link.exchange(
-                    "POST",
-                    f"{path_of(request)}/execute",
-                    deadline=max(give_up_at, held_until + SHORT_PATIENCE + self._link.reconnect_for),
-                    poll_until=held_until if request.status != "pending" else None,
-                    retry_for=max(give_up_at - started, self._link.reconnect_for),
-                )
-                return Result.of(answer, request)
-            except Refused as refusal:
-                if refusal.reason != _IN_FLIGHT:
-                    raise (yield from self._what_happened(request, refusal)) from None
-            except NotApproved as error:
-                raise OutcomeUnknown(request, str(error)) from None
-            yield Pause(max(started + LEAST_TIME_BETWEEN_POLLS - time.monotonic(), 0))
+        patience = max(give_up_at - time.monotonic(), self._link.reconnect_for)
+        try:
+            answer = yield from self._link.exchange(
+                "POST",
+                f"{path_of(request)}/execute",
+                deadline=time.monotonic() + _LONGEST_CALL + patience,
+                retry_for=patience,
+                answer_within=_LONGEST_CALL,
+            )
+            return Result.of(answer, request)
+        except Refused as refusal:
+            raise (yield from self._what_happened(request, refusal)) from None
+        except NotApproved as error:
+            raise OutcomeUnknown(request, str(error)) from None
 
     def _what_happened(self, request: Request, refusal: Refused) -> Steps[SaysoError]:
         try:

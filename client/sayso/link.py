@@ -42,6 +42,7 @@ class Link:
         deadline: float | None = None,
         poll_until: float | None = None,
         retry_for: float = inf,
+        answer_within: float = _ANSWER_WITHIN,
     ) -> Steps[Json]:
         """Return the gate's answer to one call. With `poll_until`, the gate may hold the call until then.
 
@@ -56,7 +57,7 @@ class Link:
             now = monotonic()
             longest = _LONGEST_POLL if self._has_answered else SHORT_PATIENCE / 2
             hold = min(max(poll_until - now, 0), longest) if poll_until else 0
-            timeout = min(self._give_up_at(started, deadline) - now, hold + _ANSWER_WITHIN)
+            timeout = min(self._give_up_at(started, deadline) - now, hold + answer_within)
             try:
                 reply: Reply = yield HttpCall(
                     method,

@@ -114,7 +114,7 @@ class Result(NamedTuple):
     """Whether `body` is only the start of the answer."""
     receipt: str | None
     args: Json | None
-    """The arguments that the call was made with. A reviewer may have edited them."""
+    """The arguments that the call was made with. A reviewer may have edited them. None in a repeat of a revised call."""
     request: Request
 
     @staticmethod
@@ -122,7 +122,9 @@ class Result(NamedTuple):
         request, result = Request(answer.get("request")), answer.get("result")
         match result:
             case {"status": int(status), "body": str(body)} if request.id == executed.id:
-                args = (request.action or executed.action or {}).get("args")
+                # The gate erases the action once it is over. One that was never revised is the one that was asked for.
+                asked = json.loads(executed.asked) if executed.asked and request.revision == 1 else {}
+                args = (request.action or executed.action or asked).get("args")
                 return Result(status, body, result.get("cut") is True, answer.get("receipt"), args, request)
         raise NotApproved("The gate's answer holds no result of this call.")
 

@@ -77,17 +77,18 @@ async def test_an_edited_call_is_made_once_and_its_key_gives_the_result_again(ga
     assert (result.ok, result.status, result.cut) == (True, 200, False)
     assert [result.json()] == [result.args] == payments.refunds == [LARGE | {"amount": 25}]
     assert result.receipt
-    assert (again.body, again.args) == (result.body, result.args)
+    assert (again.body, again.args) == (result.body, None)
 
-    await gate.clock.advance(timedelta(hours=2).total_seconds())
+    gate.clock.advance(timedelta(hours=2).total_seconds())
     with pytest.raises(ResultGone, match="already ran, and succeeded"):
         await client.call("refund", LARGE, key="once")
     assert len(payments.refunds) == 1
 
 
 async def test_each_way_of_not_succeeding_is_told_apart(gate, client, payments):
-    declined = await client.call("refund", SMALL | {"order": "declined"})
+    declined = await client.call("refund", SMALL | {"order": "declined"}, key="declined")
     assert (declined.ok, declined.status) == (False, 402)
+    assert (await client.call("refund", declined.args, key="declined")).args == declined.args
 
     with pytest.raises(NotSent):
         await client.call("closed", {})
