@@ -114,7 +114,7 @@ class Result(NamedTuple):
     """Whether `body` is only the start of the answer."""
     receipt: str | None
     args: Json | None
-    """The arguments that the call was made with. A reviewer may have edited them. None in a repeat of a revised call."""
+    """The arguments that the call was made with, after any edit. None in a repeat of a revised call."""
     request: Request
 
     @staticmethod

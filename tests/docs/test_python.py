@@ -9,14 +9,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from sayso import Gate
+from sayso import Gate, NotApproved, OutcomeUnknown
 from tests.docs.manual import README, ROOT, blocks
 from tests.support.harness import PEOPLE, key_of
+from tests.support.payments import Payments
 from tests.support.waiting import eventually
 
 # Unpacked, so that a new example fails here until it has a test.
 [FIRST_EXAMPLE] = blocks("python", pages=[README])
-GUARD, STALE_APPROVALS, STEP_BY_STEP, TOOL_CALLS = blocks("python", pages=[ROOT / "docs" / "client.md"])
+GUARD, CALL, STALE_APPROVALS, STEP_BY_STEP, TOOL_CALLS = blocks("python", pages=[ROOT / "docs" / "client.md"])
 
 CONFIG = f"""{PEOPLE}
 [credentials.supplier]
@@ -144,3 +145,14 @@ async def test_a_model_is_told_the_result_or_why_there_is_none(gate, client, ver
 
     assert ("Refunded A-17" in told) == (verb == "approve")
     assert "Checked" in told
+
+
+async def test_the_gate_makes_an_approved_call(open_gate, capsys):
+    async with Payments().running() as payments:
+        gate = await open_gate(PEOPLE + payments.config)
+        with Gate(gate.url, key_of("agent")) as client:
+            running = start(CALL, gate=client, NotApproved=NotApproved, OutcomeUnknown=OutcomeUnknown)
+            await answer(gate, "approve")
+            await running
+
+    assert capsys.readouterr().out == '200 {"order": "A-17", "amount": 40}\n'
