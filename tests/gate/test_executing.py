@@ -147,6 +147,7 @@ async def test_only_a_call_known_to_have_had_no_effect_gives_its_charge_back(gat
         "303": (200, "failed", 10),
         "409": (200, "failed", 10),
         "500": (200, "failed", 10),
+        "408": (409, "claimed", 10),
         "502": (409, "claimed", 10),
         "504": (409, "claimed", 10),
         "drop": (409, "claimed", 10),
@@ -293,6 +294,9 @@ async def test_an_equal_call_rejoins_until_its_result_is_delivered(gate):
     unknown = await submit("504")
     with pytest.raises(Conflict):
         await gate.services.calls.execute(AGENT, unknown)
+    assert await submit("504") == unknown
+    view = await gate.get({"id": unknown, "requester": "agent"})
+    (await gate.decide(view, "took_effect", comment="Checked")).expect(200)
     assert await submit("504") == unknown
 
     asked = await submit(amount=60)

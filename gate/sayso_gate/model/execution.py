@@ -23,6 +23,7 @@ class Execution(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_un
     status: int | None = None  # that the service answered with
     cause: str | None = None  # in the gate's words: why it was not sent, or why its outcome is unknown
     recorded_by: str | None = None
+    recorded_at: datetime | None = None
 
     @property
     def is_unknown(self) -> bool:

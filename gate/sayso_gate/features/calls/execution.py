@@ -107,7 +107,8 @@ class Calls:
         if self._sending.stopping and not self._sending.is_local(request.attempt):
             raise Busy("stopping", "This gate is stopping, and the call is still in flight. Repeat the call.")
         await asyncio.sleep(POLL_SECONDS)
-        return await self._requests.load(request.id)
+        outline = await self._requests.store.outline(request.id)  # a large one's contents are not worth reading again
+        return outline if outline and outline.in_flight else await self._requests.load(request.id)
 
 
 def _require_answer(request: Request) -> None:

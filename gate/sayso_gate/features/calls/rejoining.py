@@ -35,7 +35,7 @@ class EqualCalls:
         """The request for this call, and whether it is new.
 
         It is the last equal call's while that is pending, approved, in flight or of unknown outcome, until its result
-        is `delivered`, and for ten minutes after people refused it.
+        is `delivered`, for an hour after a reviewer recorded its success, and for ten minutes after people refused it.
         """
         digest = await offload(size_of(asked.contents), Action.digest, asked.contents.action)
         chain = self._keys.lookup_hash("equal calls", asked.caller.name, asked.workflow, asked.on_behalf_of, digest)
@@ -63,6 +63,8 @@ class EqualCalls:
             return True
         if last.status in (Status.REJECTED, Status.REPLAN):
             return await search.to_rejoin(self._database, chain, now - REJECTION_MEMORY) == last.id
+        if last.status is Status.SUCCEEDED and last.execution and last.execution.recorded_at:
+            return now - last.execution.recorded_at < RESULTS_KEPT  # its caller may still take it for undone
         return await results.awaits_delivery(self._database, last.id, now - RESULTS_KEPT)
 
 

@@ -9,13 +9,14 @@ from time import monotonic
 from typing import NamedTuple, Protocol
 
 from sayso_gate.engine.claim import Claims
+from sayso_gate.engine.log_context import about
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.roll_call import RollCall
 from sayso_gate.engine.tasks import spawn
 from sayso_gate.model.action import Action
 from sayso_gate.model.call import CallResult, NotSent, Outcome, Unknown
-from sayso_gate.model.errors import Busy
+from sayso_gate.model.errors import Busy, NotFound
 from sayso_gate.model.execution import Attempt
 from sayso_gate.model.lifecycle import readable_contents
 from sayso_gate.model.request import Request
@@ -26,6 +27,7 @@ from sayso_storage.db.errors import DatabaseUnavailable
 
 RETRY_SECONDS = 0.25
 LONGEST_OUTAGE_SECONDS = 600  # for which an outcome is kept in memory until the database takes it
+UNSENT_OUTAGE_SECONDS = 15  # the same for a call that was not sent: each repeat during an outage adds one
 LAST_WRITES_SECONDS = 2
 
 log = logging.getLogger(__name__)
@@ -131,9 +133,13 @@ class Sending:
         self, request_id: str, attempt: Attempt, outcome: Outcome, answer: asyncio.Future[Sent | Exception]
     ) -> None:
         step, started = partial(settle, attempt=attempt, outcome=outcome), monotonic()
-        while monotonic() - started < LONGEST_OUTAGE_SECONDS:
+        patience = UNSENT_OUTAGE_SECONDS if isinstance(outcome, NotSent) else LONGEST_OUTAGE_SECONDS
+        while monotonic() - started < patience:
             try:
                 request = await self._requests.apply(request_id, step, in_any_epoch=True)
+            except NotFound as gone:  # it never was, or went with a rewind
+                _tell(answer, gone)
+                return
             except Exception as error:
                 _tell(answer, error)
                 if not isinstance(error, Busy | DatabaseUnavailable):
@@ -142,7 +148,9 @@ class Sending:
             else:
                 _tell(answer, Sent(request, outcome if isinstance(outcome, CallResult) else None))
                 return
-        log.error("the outcome of a call could not be recorded")
+        if isinstance(outcome, CallResult):
+            with about(request_id):
+                log.error("a call was answered with %d, but that could not be recorded", outcome.status)
 
 
 def _tell(answer: asyncio.Future[Sent | Exception], news: Sent | Exception) -> None:

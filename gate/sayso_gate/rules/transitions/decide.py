@@ -111,7 +111,9 @@ def _resolve(context: Context, request: Request, decision: Decision, note: str |
     recorder = request.execution and request.execution.recorded_by
     if recorder == decision.reviewer and took_effect == (request.status is Status.SUCCEEDED):
         return None
-    execution = replace(require_unknown(request), state=CallState.RECORDED, recorded_by=decision.reviewer)
+    execution = replace(
+        require_unknown(request), state=CallState.RECORDED, recorded_by=decision.reviewer, recorded_at=context.now
+    )
     if decision.digest != request.digest:
         raise Conflict("wrong_digest", "This request is not the one that you saw. Read its newest card first.")
     if note is None:

@@ -25,9 +25,10 @@ _TIME_TO_RECORD = timedelta(seconds=20)
 _BY_GATE = {"called_by": "gate"}  # sets the gate's own word apart from a requester's report
 
 # A proxy's word that it lost the service's answer, or had to stop waiting for it.
-_IN_DOUBT = frozenset({499, 502, 504, 520, 524})
-# The service refused the call as it stood. A 409 is left out: it may mean that the same call is being carried out.
-_NO_EFFECT = frozenset({*range(400, 499), 501, 505}) - {409}
+_IN_DOUBT = frozenset({408, 499, 502, 504, 520, 524})
+# The service refused the call as it stood. Not so with 409, which may mean that the same call is being carried out, or
+# with 406, which some frameworks send after they have acted.
+_NO_EFFECT = frozenset({*range(400, 406), 407, *range(410, 418), 421, 422, 423, 426, 428, 429, 431, 451, 501, 505})
 
 
 def require_call(request: Request) -> None:
