@@ -123,7 +123,7 @@ class Before:
             first_action_hash=request.first_action_hash,
             first_call_hash=request.first_call_hash,
             risk=request.risk,
-            execution=_without_recorder(request.execution, request.execution and request.execution.recorded_by),
+            execution=_without_recorder(request.execution, None),
             attempt=request.attempt,
             route=request.route,
             cards=tuple(map(_unaddressed, request.cards)),  # a job that is still queued names its card by number
@@ -150,7 +150,9 @@ def _without(facts: Json, *names: str) -> Json:
 
 
 def _without_recorder(execution: Execution | None, name: str | None) -> Execution | None:
-    return replace(execution, recorded_by=ERASED) if execution and name and execution.recorded_by == name else execution
+    """With no `name`, whoever that was."""
+    is_named = execution and execution.recorded_by and name in (None, execution.recorded_by)
+    return replace(execution, recorded_by=ERASED) if execution and is_named else execution
 
 
 def _voters(request: Request) -> list[str]:
