@@ -94,3 +94,16 @@ async def test_an_outcome_is_recorded_once_with_a_note_by_someone_who_could_have
     finished = await run_sayso("resolve", other["id"], "--no-effect", "-m", "Not there", env=env)
     assert "It had no effect, as recorded by first" in finished.stdout
     assert [payment.amount for payment in bank.orders["lost"].payments] == [5, 4]
+
+
+@pytest.mark.parametrize("transport", [*PLATFORMS, "inbox"])
+async def test_a_secret_argument_is_masked_in_the_url_and_kept_from_the_trail(seat, gate_with, bank):
+    bank.orders["hush-8214"] = Order("hush-8214")
+    gate = await gate_with(tables=bank.config(["agent"]) + 'secret_args = ["order"]\n', agent=[stage("first")])
+    request = await gate.ask("bank_refund", {"order": "hush-8214", "amount": 40})
+    card = await seat.card(request)
+    assert "/orders/⟦" in card.text
+    assert "hush" not in card.text
+    (await gate.decide(request)).expect(200)
+    (await execute(gate, request)).expect(200)
+    assert "hush" not in str(await gate.events(request))

@@ -93,13 +93,14 @@ async def test_the_demo_passes_and_leaves_the_users_gate_and_proxy_alone(tmp_pat
         with pytest.raises(BlockingIOError):
             bystander.accept()
     assert (finished.returncode, finished.stderr) == (0, ""), finished.stdout
-    assert len(re.findall(r"( +ok){5}", finished.stdout)) == 12
+    assert len(re.findall(r"( +ok){5}", finished.stdout)) == 14
     for shown in (
         "As the Slack stand-in received it",
         "As the Telegram stand-in received it",
         "ending 9999",
         "“over_limit”",
         "“halted”",
+        "The gate called it: 200",
     ):
         assert shown in finished.stdout
     assert "\x1b" not in finished.stdout

@@ -8,7 +8,7 @@ from sayso_bot.cli.terminal import Failure, say
 
 @click.command()
 def demo() -> None:
-    """Watch twelve approvals play out, with no setup.
+    """Watch fourteen approvals play out, with no setup.
 
     Runs a real gate in a temporary folder, against stand-ins for Slack and Telegram. Exits 0 only if every check holds.
     """

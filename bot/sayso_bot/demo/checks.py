@@ -16,7 +16,7 @@ from sayso_bot.demo.world import World
 Faults = dict[str, str | None]
 
 _DECISIONS = ("approved", "rejected", "expired")
-_ENDINGS = ("succeeded", "failed", "rejected", "replanned", "expired", "withdrawn")
+_ENDINGS = ("succeeded", "failed", "rejected", "replanned", "expired", "withdrawn", "outcome_recorded")
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,8 @@ class Records:
     public_keys: Json
     published: str  # the audit export, the gate's log, and all that was said in the chats
 
-    def of(self, scene: Scene, tool: str = "refund") -> list[Json]:
+    def of(self, scene: Scene, tool: str | None = None) -> list[Json]:
+        tool = tool or scene.scenario.tool
         asked = (e for e in self.events if (e.get("requester"), e.get("tool")) == (scene.requester, tool))
         ids = {event["request_id"] for event in asked}
         return [event for event in self.events if event.get("request_id") in ids]
@@ -59,6 +60,9 @@ def _digest(scene: Scene, records: Records) -> str | None:
         return "the decision does not name the digest of the last card"
     if len({request.digest for request in shown}) < len(shown):
         return "two revisions share a digest"
+    if scene.scenario.by_gate:
+        sent = [{"order": paid.order, "amount": paid.amount} for paid in scene.order.payments]
+        return None if sent == [shown[-1].data["args"]] else "what the bank received is not what the card showed"
     claims = [answer for answer in scene.wire.answers if answer.is_granted_claim and shown[-1].id in answer.path]
     if scene.order.payments and not claims:
         return "the refund ran without a claim"
@@ -101,7 +105,8 @@ def _one_branch(scene: Scene, records: Records) -> str | None:
         return "the reversible write did not run"
     ending = scenario.events.split()[-1]
     endings = [event["kind"] for event in records.of(scene) if event["kind"] in _ENDINGS]
-    if (scene.ended.status, endings) != (ending, [ending]):
+    status = "succeeded" if ending == "outcome_recorded" else ending
+    if (scene.ended.status, endings) != (status, [ending]):
         return f"it should end once, as {ending}, but is {scene.ended.status} after {endings}"
     return None
 
@@ -125,7 +130,8 @@ def _audit(scene: Scene, records: Records) -> str | None:
 
 
 def _credential(scene: Scene, records: Records) -> str | None:
-    credential, payments = scene.world.credential, scene.order.payments
+    by_gate, payments = scene.scenario.by_gate, scene.order.payments
+    credential = scene.world.bank.key if by_gate else scene.world.credential
     if credential in records.published:
         return "it is in a chat, the log or the audit trail"
     releases = {number: answer for number, answer in enumerate(scene.wire.answers) if credential in answer.body}
@@ -133,7 +139,7 @@ def _credential(scene: Scene, records: Records) -> str | None:
         return "it left the gate before the decision"
     if not all(answer.is_granted_claim for answer in releases.values()):
         return "it left the gate outside a successful claim"
-    due = 1 if scene.scenario.refunds else 0
+    due = 1 if scene.scenario.refunds and not by_gate else 0
     if len(releases) != due:
         return f"the number of times that it left the gate is {len(releases)}, not {due}"
     return None if all(paid.credential == credential for paid in payments) else "the refund did not receive it"
@@ -150,7 +156,7 @@ CHECKS = {
     "Evidence": Check(_evidence, "It is on the card, and is kept afterwards"),
     "One branch": Check(_one_branch, "One ending, the expected one; every other claim is refused"),
     "Audit": Check(_audit, "The trail verifies, and holds each step and who decided"),
-    "Credential": Check(_credential, "It left the gate only in the one claim after an approval"),
+    "Credential": Check(_credential, "It left only after an approval: in one claim, or to the bank"),
 }
 
 

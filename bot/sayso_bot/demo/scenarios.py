@@ -1,4 +1,4 @@
-"""The twelve scenarios: what people and machines do while the refund waits, and how each must end."""
+"""The fourteen scenarios: what people and machines do while the refund waits, and how each must end."""
 
 from sayso_bot.demo.scene import Scenario, Scene
 from sayso_bot.demo.shop import PRICE, VOUCHER
@@ -92,6 +92,23 @@ async def _halt(scene: Scene) -> None:
     scene.tell("The card closes. A tap on Approve was already on its way.", await scene.tap(SUPPORT, card, "Approve"))
 
 
+async def _gates_call(scene: Scene) -> None:
+    scene.tell("This refund is declared with a `call`, so the gate makes it. The card says where it goes:")
+    card = await scene.card(show=True)
+    scene.tell("Support taps Approve.", await scene.decide(card, "Approve"))
+    await scene.redrawn(card, "The gate called it: 200")
+    scene.tell("The card now reads “The gate called it: 200”.")
+
+
+async def _lost_reply(scene: Scene) -> None:
+    scene.order.loses_reply = True
+    card = await scene.card()
+    scene.tell("Support taps Approve.", await scene.decide(card, "Approve"))
+    scene.tell("The gate calls the bank, which pays but drops the connection. Support is told: outcome unknown.")
+    await scene.record_finding(card, "It took effect", "It is on the bank's statement")
+    scene.tell("Support finds the refund on the bank's statement, and taps It took effect.")
+
+
 async def _restart(scene: Scene) -> None:
     card = await scene.card()
     await scene.world.crash_and_restart()
@@ -124,5 +141,9 @@ SCENARIOS = (
     ),
     Scenario("Limit", _telegram(6), _limit, "approved voided withdrawn"),
     Scenario("Halt", _telegram(7), _halt, "expired"),
+    Scenario("The gate calls", _slack(4), _gates_call, _PAID, PRICE, by_gate=True),
+    Scenario(
+        "Lost reply", _slack(5), _lost_reply, "approved claimed outcome_unknown outcome_recorded", PRICE, by_gate=True
+    ),
     Scenario("Server restart", _slack(3), _restart, _PAID, PRICE, alone=True),
 )

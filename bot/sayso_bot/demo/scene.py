@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import aiohttp
 
-from sayso import AsyncGate, NotApproved, Request
+from sayso import AsyncGate, NotApproved, OutcomeUnknown, Request
 from sayso_bot.demo.drill.process import GateProcessError
 from sayso_bot.demo.shop import Order, refund_order, send_voucher
 from sayso_bot.demo.standins.chat import ChatMessage
@@ -31,6 +31,11 @@ class Scenario:
     events: str  # that the audit trail must hold for the refund, in order; a refusal is named by its cause
     refunds: int | None = None  # the amount that must be paid
     alone: bool = False
+    by_gate: bool = False  # whether the gate calls the bank itself
+
+    @property
+    def tool(self) -> str:
+        return "bank_refund" if self.by_gate else "refund"
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class Scene:
         self.world = world
         self.requester = requester
         self.scenario = scenario
-        self.order = order
+        self.order = world.bank.orders[order.number] = order
         self.stage = scenario.stages[-1]
         self.story: list[Line | Card] = []
         self.cards: list[Card] = []
@@ -122,6 +127,16 @@ class Scene:
             card.message, self.world.user(card.platform, person), self._button(card, "Edit"), values
         )
 
+    async def record_finding(self, card: Card, word: str, note: str) -> None:
+        """Wait until the card asks what came of its call, and answer."""
+        await self._chat.until(lambda: card.message.button(word))
+        user = self.world.user(card.platform, self.stage.reviewer)
+        await self._chat.fill_in(card.message, user, card.message.button(word) or "", note)
+
+    async def redrawn(self, card: Card, words: str) -> None:
+        """Wait until the card holds these words."""
+        await self._chat.until(lambda: words in card.message.text)
+
     async def send_voucher(self) -> None:
         """As another worker of the same requester."""
         await send_voucher(self._client, self.order)
@@ -141,13 +156,17 @@ class Scene:
 
     async def _automate(self) -> str:
         try:
-            await refund_order(self._client, self.order, while_paying=self._claim_out_of_turn)
+            await refund_order(self._client, self.order, self._claim_out_of_turn, by_gate=self.scenario.by_gate)
+        except OutcomeUnknown:
+            return "gate.call() raised OutcomeUnknown, and the call was not sent again."
         except NotApproved as refusal:
             reason = f" and the reason “{refusal.reason}”" if refusal.reason else ""
             return f"refund() does not run: it raises NotApproved, with the status “{refusal.status}”{reason}."
         finally:
             self._automation_is_over = True
             self._chat.changed()
+        if self.scenario.by_gate:
+            return "gate.call() returns the bank's answer. The automation never held the bank's key."
         return f"refund() receives the credential and runs, with amount={self.order.payments[-1].amount}."
 
     async def _claim_out_of_turn(self) -> None:

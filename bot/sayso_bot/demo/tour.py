@@ -22,7 +22,7 @@ An automation refunds a lost parcel in three steps, each behind @gate.guard():
   2. hold_order      a write that can be undone
   3. refund          cannot be undone, and needs a credential from the gate
 
-It runs twelve times against a real gate, started in a temporary folder. Slack and Telegram are stand-ins on this \
+It runs fourteen times against a real gate, started in a temporary folder. Slack and Telegram are stand-ins on this \
 machine, and the people in them are scripted. Nothing goes to the internet."""
 
 

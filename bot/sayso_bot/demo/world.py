@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from sayso_bot.demo.bank import Bank
 from sayso_bot.demo.drill.process import GateProcess
 from sayso_bot.demo.shop import POLICY
 from sayso_bot.demo.standins.chat import ChatMessage, StandInChat
@@ -39,6 +40,7 @@ class World:
         self.slack, self.telegram = StandInSlack("socket"), StandInTelegram("webhook")
         self.chats: dict[str, StandInChat] = {"slack": self.slack, "telegram": self.telegram}
         self.credential = secrets.token_hex(16)
+        self.bank = Bank()
         self.keys = {requester: secrets.token_hex(16) for requester in routes}
         self.gate = GateProcess("", home)
         self._routes = routes
@@ -67,11 +69,12 @@ class World:
     async def open(self) -> None:
         for chat in self.chats.values():
             await self._stack.enter_async_context(chat)
+        await self._stack.enter_async_context(self.bank)
         self.gate.config_text = self._config()
         await self._stack.enter_async_context(self.gate)
 
     def _config(self) -> str:
-        tables = [POLICY, *(chat.config(self.gate.url) for chat in self.chats.values())]
+        tables = [POLICY, self.bank.config(self.keys), *(chat.config(self.gate.url) for chat in self.chats.values())]
         tables.append(f'[credentials.payments]\nvalue = "{self.credential}"\nrequesters = {json.dumps([*self.keys])}')
         for name in _REVIEWERS:
             tables += [f"[reviewers.{name}]", *(f'{where} = "{self.user(where, name)}"' for where in self.chats)]
