@@ -25,10 +25,11 @@ _ADVICE = {
 }
 _REVOKED = f"A reviewer revoked its approval. {_DO_NOT_RETRY}"
 _GAVE_UP = f"This call was not run. Nobody answered in time. {_ADVICE['withdrawn']}"
-_STOP = (
-    "This call was not run. A person has halted this agent. Stop now: make no further tool calls, "
+STOP_NOW = (
+    "A person has halted this agent. Stop now: make no further tool calls, "
     "do not work around this, and tell the user that you were halted."
 )
+_STOP = f"This call was not run. {STOP_NOW}"
 _NO_APPROVAL = "No approval could be had for it. Tell the user; do not work around the gate."
 
 

@@ -28,12 +28,13 @@ async def open_desk(gate_lifetime, database_url, sayso_home, tmp_path):
     """`await open_desk(host, *options)` gives a desk where `sayso hook install` has run with those options."""
     async with AsyncExitStack() as stack:
 
-        async def start(host, *options, policy=""):
+        async def start(host, *options, policy="", hooked=True):
             gate = await gate_lifetime.enter_async_context(running_gate(database_url, sayso_home, PEOPLE + policy))
             model = ScriptedModel(host)
             server = await stack.enter_async_context(RawTestServer(model.respond))
             desk = Desk(host, gate, tmp_path, model, f"http://127.0.0.1:{server.port}")
-            await desk.hook("install", *options)
+            if hooked:
+                await desk.hook("install", *options)
             return desk
 
         yield start

@@ -40,6 +40,9 @@ class Codex:
         leaving = {"sandbox_permissions": "require_escalated", "justification": justification} if justification else {}
         return {"type": "function_call", "name": "exec_command", "arguments": json.dumps({"cmd": command} | leaving)}
 
+    def mcp(self, server, tool, **args):
+        return {"type": "function_call", "namespace": f"mcp__{server}", "name": tool, "arguments": json.dumps(args)}
+
     def patch(self, text):
         return {"type": "custom_tool_call", "name": "apply_patch", "input": f"*** Begin Patch\n{text}\n*** End Patch\n"}
 

@@ -1,10 +1,8 @@
 """What keeps other sites away from the inbox: checks on Host and Origin, and the headers of every answer."""
 
-from ipaddress import ip_address
-
 from aiohttp import web
-from yarl import URL
 
+from sayso_gate.api.origins import is_own_host, is_own_origin
 from sayso_gate.model.errors import Forbidden
 from sayso_gate.rules.config import Config
 
@@ -29,19 +27,8 @@ async def add_headers(http: web.Request, response: web.StreamResponse) -> None:
 
 
 def require_own_site(http: web.Request, config: Config) -> None:
-    if not _is_own_host(http.host, config):
+    if not is_own_host(http.host, config):
         raise Forbidden("wrong_host", "The inbox is not served under this name. To use it, set public_url to it.")
     # Browsers name the origin of every POST. Other programs need not, and still need the form's token.
-    own = f"http://{http.host}".lower()
-    if http.method not in READING and http.headers.get("Origin", own) not in (own, config.public_url):
+    if http.method not in READING and not is_own_origin(http, config):
         raise Forbidden("wrong_origin", "This form came from another site, or from an address that is not public_url.")
-
-
-def _is_own_host(header: str, config: Config) -> bool:
-    """DNS rebinding needs a name that someone else controls, so a bare address is safe."""
-    names = {"localhost", config.bind[0].lower(), config.public_url and URL(config.public_url).raw_host}
-    try:
-        host = URL(f"http://{header}").raw_host or ""
-        return host in names or bool(ip_address(host))
-    except ValueError:
-        return False

@@ -24,6 +24,7 @@ class BadMessage(Exception):
     """A client's line that is answered with an error, and never reaches the server."""
 
     def __init__(self, code: int, text: str, message_id: object = None) -> None:
+        self.text = text
         self.answer = {"jsonrpc": "2.0", "id": as_id(message_id), "error": {"code": code, "message": text}}
 
 

@@ -11,6 +11,7 @@ from aiohttp.typedefs import Handler
 from sayso_gate.api import agents, body, halts, hooks, learning, limits, openapi, requests, stats, tools
 from sayso_gate.api.body import preload
 from sayso_gate.api.endpoint import Endpoint, json_response
+from sayso_gate.api.mcp.server import MCP_PATH, McpServer
 from sayso_gate.api.metrics import Metrics
 from sayso_gate.api.models import Problem
 from sayso_gate.api.probes import PROBES, Probe
@@ -45,6 +46,7 @@ def build_app(services: Services) -> web.Application:
     app[body.KEYLESS_BUDGET] = body.MemoryBudget(body.KEYLESS_BUDGET_BYTES)
     app.router.add_get("/openapi.json", describe)
     app.router.add_get("/metrics", Metrics(services).serve)
+    app.router.add_post(MCP_PATH, McpServer(services).serve)
     for probe in PROBES:
         app.router.add_get(probe.path, partial(Probe.serve, probe, services))
     for endpoint in ENDPOINTS:
@@ -93,7 +95,8 @@ async def preload_keyless(request: web.Request, handler: Handler) -> web.StreamR
     A mounted application lists this among its own middlewares, so that it can word the refusal.
     """
     route, is_own = request.match_info.route, request.match_info.apps[-1] is request.app
-    if not is_own or route.method != "POST" or getattr(route.handler, "func", None) is Endpoint.serve:
+    is_keyed = request.path == MCP_PATH or getattr(route.handler, "func", None) is Endpoint.serve
+    if not is_own or route.method != "POST" or is_keyed:
         return await handler(request)
     with body.Reservation(request.config_dict[body.KEYLESS_BUDGET]) as reservation:
         await preload(request, reservation)

@@ -51,7 +51,7 @@ class Endpoint:
         return self.method == "POST" and self.path.startswith("/v1/requests")
 
     async def serve(self, services: Services, http: web.Request) -> web.Response:
-        call = ApiCall(services, await self._authenticate(services, http), http)
+        call = ApiCall(services, await authenticate(services, http, commits=self.commits), http)
         if self.role not in (None, call.caller.role):
             await _require_visible(call)
             refusal = Forbidden("wrong_role", f"This needs a {self.role}'s key, and yours is a {call.caller.role}'s.")
@@ -67,18 +67,6 @@ class Endpoint:
             with Reservation(http.app[KEYED_BUDGET]) as reservation:
                 answer = await self.handler(call, *await self._read(call, reservation))
         return json_response(answer, call.status)
-
-    async def _authenticate(self, services: Services, http: web.Request) -> Caller:
-        scheme, _, key = http.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            caller = services.rights.config.caller(key.strip())
-            # A key that is unknown here may be a new one, which another replica has just put in force.
-            if caller is None or services.epochs.outdated or not self.commits:
-                await services.epochs.confirm()
-                caller = services.rights.config.caller(key.strip())
-            if caller:
-                return caller
-        raise Unauthenticated("bad_key", "The key is missing or unknown. Send it as `Authorization: Bearer KEY`.")
 
     async def _raise_earlier_refusal(self, call: ApiCall) -> None:
         """404, 403 and 409 come before 422. With a valid body, the transition itself checks them."""
@@ -105,6 +93,19 @@ class Endpoint:
         except Invalid:
             await self._raise_earlier_refusal(call)
             raise
+
+
+async def authenticate(services: Services, http: web.Request, *, commits: bool = False) -> Caller:
+    scheme, _, key = http.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        caller = services.rights.config.caller(key.strip())
+        # A key that is unknown here may be a new one, which another replica has just put in force.
+        if caller is None or services.epochs.outdated or not commits:
+            await services.epochs.confirm()
+            caller = services.rights.config.caller(key.strip())
+        if caller:
+            return caller
+    raise Unauthenticated("bad_key", "The key is missing or unknown. Send it as `Authorization: Bearer KEY`.")
 
 
 def json_response(value: object, status: int = 200, content_type: str = "application/json") -> web.Response:

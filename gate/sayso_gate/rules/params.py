@@ -32,6 +32,18 @@ def is_required(written: str) -> bool:
     return not written.endswith(_OPTIONAL)
 
 
+def json_schema(params: Mapping[str, str] | None) -> Json:
+    """For a model to read. It leaves out that a number may be decimal text, since some hosts take no unions."""
+    if params is None:
+        return {"type": "object", "properties": {}, "additionalProperties": True}
+    return {
+        "type": "object",
+        "properties": {name: {"type": type_in(written)} for name, written in params.items()},
+        "required": [name for name, written in params.items() if is_required(written)],
+        "additionalProperties": False,
+    }
+
+
 def require_fit(params: Mapping[str, str] | None, args: Json) -> None:
     """Refuses arguments that are missing, unknown or of another type. A tool without `params` takes any."""
     if params is not None and (found := dict(islice(misfits(params, args), _MOST_CAUSES))):
