@@ -5,6 +5,7 @@ import json
 import pytest
 
 from sayso_bot.cli.doctor.upstreams import check_upstream
+from sayso_gate.engine.tasks import in_background
 from sayso_gate.features.upstreams import upstreams
 from tests.support.harness import PEOPLE
 from tests.support.waiting import eventually
@@ -120,3 +121,19 @@ async def test_a_silent_server_holds_up_neither_the_start_nor_another(tracker, o
         await silent.asked.wait()
         assert (await call(gate, "leak")).status == 200
         assert {tool.name.partition("_")[0] for tool in await gate.services.upstreams.tools("agent")} == {"tracker"}
+
+
+async def test_an_edit_is_held_to_the_schema_and_a_slow_call_holds_up_no_other(tracker, open_gate):
+    gate = await open_gate(config_for(tracker.url, f'[tools.tracker_create]\neditable.title = "true"\n{ALLOWED}'))
+    tracker.schemas["create"] = TITLED | {"properties": {"title": {"maxLength": 5}}}
+    await gate.services.upstreams.look_up("tracker_new")
+    request = await gate.ask("tracker_create", {"title": "a bug"})
+    assert (await gate.decide(request, "edit", args={"title": "a long bug"})).refusal == (422, "bad_args")
+
+    tracker.faults["tools/call"] = "hang"
+    async with in_background(call(gate, "leak")):
+        await tracker.asked.wait()
+        tracker.faults.clear()
+        assert (await call(gate, "leak")).status == 200
+        await gate.services.sending.drain(0)
+    assert len(tracker.posts) == 2
