@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from sayso import AsyncGate
 from sayso_bot.cli.doctor.upstreams import check_upstream
 from sayso_gate.engine.tasks import in_background
 from sayso_gate.features.upstreams import upstreams
-from tests.support.harness import PEOPLE
+from tests.support.harness import PEOPLE, key_of
 from tests.support.waiting import eventually
 from tests.upstreams.tracker import KEY, TITLED, running_tracker
 
@@ -137,3 +138,9 @@ async def test_an_edit_is_held_to_the_schema_and_a_slow_call_holds_up_no_other(t
         assert (await call(gate, "leak")).status == 200
         await gate.services.sending.drain(0)
     assert len(tracker.posts) == 2
+
+
+async def test_the_client_calls_a_servers_tool(gate, tracker):
+    async with AsyncGate(gate.url, key_of("agent")) as client:
+        assert "[credential]" in (await client.call("tracker_leak", {})).body
+    assert len(tracker.posts) == 1
