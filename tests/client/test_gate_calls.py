@@ -12,6 +12,7 @@ from aiohttp import web
 
 from sayso import NotApproved, NotSent, OutcomeUnknown, Refused, ResultGone
 from sayso_bot.cli.pairs import typed
+from sayso_gate.rules.params import params_in
 from tests.docs.manual import ROOT, blocks
 from tests.support.harness import PEOPLE, key_of
 from tests.support.payments import Payments
@@ -130,6 +131,18 @@ async def test_a_requester_is_offered_only_the_tools_that_it_may_use(gate):
     mine, others = [(await gate.call(who, "GET", "/v1/tools")).expect(200)["items"] for who in ("agent", "other")]
     assert [[tool["name"] for tool in tools] for tools in (mine, others)] == [["refund", "closed"], ["closed"]]
     assert mine[0]["params"] == {"order": "string", "amount": "number", "notify": "boolean?"}
+
+
+def test_a_remote_tools_plain_properties_are_offered_as_params():
+    properties = {
+        "id": {"type": "string"},
+        "page": {"anyOf": [{"type": "integer"}, {"type": "null"}]},
+        "open": {"type": ["boolean", "null"]},
+        "labels": {"type": "array"},
+        "anything": True,
+    }
+    found = params_in({"properties": properties, "required": ["id"]})
+    assert found == {"id": "string", "page": "integer?", "open": "boolean?"}
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,27 @@ def json_schema(params: Mapping[str, str] | None) -> Json:
     }
 
 
+def params_in(schema: Json) -> dict[str, str]:
+    """Those properties of a remote tool's JSON Schema that have exactly one of these types, null aside."""
+    params, properties, required = {}, schema.get("properties"), schema.get("required")
+    for name, described in properties.items() if isinstance(properties, dict) else ():
+        match [kind for kind in _types_in(described) if kind != "null"]:
+            case [str(kind)] if kind in _TYPES:
+                params[name] = kind if isinstance(required, list) and name in required else kind + _OPTIONAL
+    return params
+
+
+def _types_in(described: object) -> list[object]:
+    match described:
+        case {"type": list(kinds)}:
+            return kinds
+        case {"type": kind}:
+            return [kind]
+        case {"anyOf": list(choices)}:
+            return [choice.get("type") if isinstance(choice, dict) else None for choice in choices]
+    return []
+
+
 def require_fit(params: Mapping[str, str] | None, args: Json) -> None:
     """Refuses arguments that are missing, unknown or of another type. A tool without `params` takes any."""
     if params is not None and (found := dict(islice(misfits(params, args), _MOST_CAUSES))):

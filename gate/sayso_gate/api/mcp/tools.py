@@ -10,8 +10,7 @@ async def listed_tools(services: Services, requester: str) -> list[Json]:
     remote, config = await services.upstreams.tools(requester), services.rights.config
     declared = [
         {"name": name, "description": tool.description or "", "inputSchema": json_schema(tool.params)}
-        for name, tool in config.tools.items()
-        if tool.call and all(requester in config.credentials[each].requesters for each in tool.credentials)
+        for name, tool in config.callable_by(requester).items()
     ]
     return declared + [
         {

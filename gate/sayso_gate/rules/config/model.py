@@ -252,6 +252,14 @@ class Config(Section):
         listing = self.listings.by_server.get(server)
         return listing if listing and listing.url == self.mcp[server].url else None
 
+    def callable_by(self, requester: str) -> dict[str, Tool]:
+        """The declared tools whose calls the gate makes for this requester."""
+        return {
+            name: tool
+            for name, tool in self.tools.items()
+            if tool.call and all(requester in self.credentials[each].requesters for each in tool.credentials)
+        }
+
     def credentials_of(self, tool: str) -> tuple[str, ...]:
         """Only a requester whom they all name may use the tool."""
         server = self.upstream_of(tool)
