@@ -93,10 +93,9 @@ class Saboteur(Payments):
         url, sent = self.gate.url + http.path_qs, await http.read()
         async with self.api.session.request(http.method, url, data=sent, headers=http.headers) as response:
             body = await response.read()
-        if response.status == 201:
-            created = json.loads(body)
+        if response.status == 201 and (created := json.loads(body))["status"] == "pending":
             self._asked[created["id"]] = created
-            if created["status"] == "pending" and await self.kills("after-create", created["action"]["args"]["order"]):
+            if await self.kills("after-create", created["action"]["args"]["order"]):
                 return None
         if http.path.endswith("/execute") and response.status == 200 and await self.kills("before-reply", order):
             return None
@@ -115,7 +114,7 @@ def node_script(folder):
     return "node", folder / "agent.mjs"
 
 
-@pytest.mark.timeout(300)
+@pytest.mark.timeout(180)
 @pytest.mark.parametrize("agent", [langgraph_agent, node_script])
 async def test_the_service_sees_each_refund_once(agent, start_gate, database_url, tmp_path):
     async with Saboteur().running() as world, RawTestServer(world.relay) as network, http_session() as session:
