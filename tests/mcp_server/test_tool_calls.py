@@ -13,7 +13,7 @@ from sayso_gate.engine import waiter_leases
 from sayso_gate.model.call import CallResult
 from tests.mcp_server.shop import open_shop
 from tests.support.harness import PEOPLE, key_of
-from tests.support.waiting import eventually
+from tests.support.waiting import PATIENCE, eventually
 from tests.upstreams.test_calls import ALLOWED, config_for
 from tests.upstreams.tracker import TITLED, running_tracker
 
@@ -147,17 +147,18 @@ async def test_a_caller_that_hangs_up_gets_its_result_by_repeating(gate, shop):
     assert shop.refunds == [("A1", 5)]
 
 
-async def test_a_result_that_the_host_has_given_up_on_is_not_taken_for_delivered(gate, shop):
-    """An older client says so in a notification, and may leave its connection open."""
+async def test_a_result_that_the_host_has_given_up_on_is_not_taken_for_delivered(open_gate, gate, shop):
+    """An older client says so in a notification, which any replica may get, and may leave its connection open."""
+    replica = await open_gate(PEOPLE + shop.config)
     shop.answering.clear()
     params = {"name": "refund", "arguments": {"order": "A1", "amount": 5}}
     call = {"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": params}
-    held = asyncio.create_task(gate.call("agent", "POST", "/mcp", call))
+    held = asyncio.create_task(gate.call("agent", "POST", "/mcp?wait=60", call))
     await eventually(lambda: shop.refunds)
     cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 7}}
-    await gate.session.post(f"{gate.url}/mcp", json=cancel, headers={"Authorization": f"Bearer {key_of('agent')}"})
+    await gate.session.post(f"{replica.url}/mcp", json=cancel, headers={"Authorization": f"Bearer {key_of('agent')}"})
+    assert (await asyncio.wait_for(held, PATIENCE)).expect(200)["result"]["isError"]
     shop.answering.set()
-    assert (await held).expect(200)["result"]["isError"]
     repeat = (await gate.call("agent", "POST", "/mcp", call)).expect(200)
     assert repeat["result"]["content"][0]["text"] == '{"refund": 1}'
     assert shop.refunds == [("A1", 5)]
@@ -194,12 +195,19 @@ async def test_an_unknown_outcome_a_limit_and_a_halt_are_told_plainly(open_gate,
 
 async def test_the_card_of_a_caller_that_never_returns_closes(gate, monkeypatch):
     monkeypatch.setattr(waiter_leases, "GRACE_SECONDS", 0)
-    async with connect(gate, wait=0) as client:
-        await refused(client, 100)
-    [card] = await cards(gate)
-    await gate.services.database.fetch("UPDATE waiter_leases SET held_until = held_until - interval '15 minutes'")
-    await gate.services.waiter_leases.sweep()
-    assert (await gate.answered(card))["reason"] == "abandoned"
+    database = gate.services.database
+    async with connect(gate, wait=0) as hasty, connect(gate) as patient:
+        await refused(hasty, 100)
+        hanging_up = asyncio.create_task(refund(patient, 200))
+        await eventually(lambda: database.value("SELECT count(*) = 2 FROM waiter_leases"))
+        hanging_up.cancel()
+        await asyncio.wait([hanging_up])
+    hung_up, told_to_repeat = await cards(gate)
+    for card, minutes, left in (hung_up, 2, [told_to_repeat["id"]]), (told_to_repeat, 9, []):
+        await database.fetch("UPDATE waiter_leases SET held_until = held_until - make_interval(mins => $1)", minutes)
+        await gate.services.waiter_leases.sweep()
+        assert (await gate.answered(card))["reason"] == "abandoned"
+        assert [card["id"] for card in await cards(gate)] == left
 
 
 async def test_headers_and_meta_name_the_workflow_and_the_person(gate):

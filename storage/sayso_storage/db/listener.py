@@ -1,9 +1,10 @@
-"""Tells other replicas which requests have been answered. It is only a hint: notifications get lost."""
+"""Tells other replicas of answered requests and cancelled calls. It is only a hint: notifications get lost."""
 
 import asyncio
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import product
 
 import asyncpg
 
@@ -21,13 +22,18 @@ RECONNECT_SECONDS = 1
 class Listener:
     def __init__(self, database: Database, on_answered: Callable[[str], None]) -> None:
         self._database = database
-        self._on_answered = on_answered
+        self._subscribers = [on_answered]
         self._origin = secrets.token_hex(4)
         self._unsent: asyncio.Queue[str] = asyncio.Queue()
 
-    def announce(self, request_id: str) -> None:
+    def subscribe(self, hear: Callable[[str], None]) -> None:
+        """Each subscriber hears every name, and ignores those that it does not know."""
+        self._subscribers.append(hear)
+
+    def announce(self, name: str) -> None:
+        """A request's id, or another name that is no longer than one."""
         if not self._database.behind_pooler:
-            self._unsent.put_nowait(request_id)
+            self._unsent.put_nowait(name)
 
     async def send(self) -> None:
         """Apart from the transition: a NOTIFY inside a commit takes a lock that the whole server shares."""
@@ -59,5 +65,5 @@ class Listener:
     def _receive(self, connection: object, pid: int, topic: str, payload: object) -> None:
         origin, *ids = str(payload).split(" ")
         if origin != self._origin:
-            for request_id in ids:
-                self._on_answered(request_id)
+            for name, hear in product(ids, self._subscribers):
+                hear(name)

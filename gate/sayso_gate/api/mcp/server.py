@@ -3,7 +3,7 @@
 from aiohttp import web
 from msgspec import UNSET
 
-from sayso.mcp.messages import CALL, CANCELLED, INVALID_PARAMS, PARSE_ERROR
+from sayso.mcp.messages import CALL, CANCELLED, INVALID_PARAMS, PARSE_ERROR, as_id
 from sayso_gate.api.body import KEYED_BUDGET, Reservation, read_json
 from sayso_gate.api.endpoint import ApiCall, authenticate, json_response
 from sayso_gate.api.mcp.protocol import (
@@ -37,7 +37,7 @@ class McpServer:
             try:
                 message = await _read(http, reservation)
                 if message.method == CANCELLED:
-                    self._tool_calls.cancel(call.caller.name, (message.params or {}).get("requestId"))
+                    self._tool_calls.cancel(call.caller.name, as_id((message.params or {}).get("requestId")))
                 if message.id is UNSET:
                     return web.Response(status=202)
                 message_id = message.id

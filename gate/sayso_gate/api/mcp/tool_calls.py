@@ -4,7 +4,7 @@ import asyncio
 
 from aiohttp import web
 
-from sayso.mcp.messages import INVALID_PARAMS, BadMessage, Id, ToolCall
+from sayso.mcp.messages import INVALID_PARAMS, BadMessage, ToolCall
 from sayso_gate.api.body import as_model
 from sayso_gate.api.endpoint import ApiCall, json_response
 from sayso_gate.api.mcp import results
@@ -13,6 +13,7 @@ from sayso_gate.api.mcp.protocol import Message, RpcError
 from sayso_gate.api.models import LONGEST_WAIT_SECONDS, NewRequest, WaitQuery
 from sayso_gate.engine.tasks import spawn
 from sayso_gate.model.errors import Busy, Conflict, Invalid, TooMany
+from sayso_gate.model.json import Json
 from sayso_gate.model.request import Contents
 from sayso_gate.rules.transitions.create import Asked
 from sayso_gate.services import Services
@@ -23,8 +24,9 @@ HOLD_SECONDS = 20  # hosts give up after 30 to 60
 class ToolCalls:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._held: dict[HeldCall, tuple[str, Id]] = {}  # each with its requester and its message's id
+        self._held: dict[str, set[HeldCall]] = {}  # by the name that a cancellation would give
         self._deliveries: set[asyncio.Task[object]] = set()
+        services.requests.listener.subscribe(self._cancel_here)
 
     async def serve(self, call: ApiCall, message: Message) -> web.Response:
         tool_call = self._read(message)
@@ -32,24 +34,38 @@ class ToolCalls:
             await asyncio.wait(self._deliveries)
         try:
             held = HeldCall(self._services, _asked(call, message, tool_call), _hold_of(call.http))
-            self._held[held] = call.caller.name, tool_call.id
-            try:
-                response = json_response(message.answer(await held.answer()))
-            finally:
-                del self._held[held]
+            result = await self._hold(held, self._name_of(call.caller.name, tool_call.id))
         except (Invalid, TooMany) as refusal:
             return json_response(message.answer(results.error(f"This call was not run. {refusal}")))
         except (Busy, Conflict) as refusal:
             return json_response(message.answer(results.error(str(refusal))))
+        response = json_response(message.answer(result))
         if held.result_of and not held.cancelled:
             await self._deliver(call.http, response, held.result_of)
         return response
 
     def cancel(self, requester: str, message_id: object) -> None:
         """Hosts that share a key may use the same id. One that is hit by mistake is only told to repeat its call."""
-        for held, name in self._held.items():
-            if name == (requester, message_id):
-                held.cancel()
+        name = self._name_of(requester, message_id)
+        self._cancel_here(name)
+        self._services.requests.listener.announce(name)
+
+    def _cancel_here(self, name: str) -> None:
+        for held in self._held.get(name, ()):
+            held.cancel()
+
+    def _name_of(self, requester: str, message_id: object) -> str:
+        return self._services.keys.lookup_hash("held call", requester, message_id)[:8].hex()
+
+    async def _hold(self, held: HeldCall, name: str) -> Json:
+        namesakes = self._held.setdefault(name, set())
+        namesakes.add(held)
+        try:
+            return await held.answer()
+        finally:
+            namesakes.remove(held)
+            if not namesakes:
+                del self._held[name]
 
     def _read(self, message: Message) -> ToolCall:
         try:
