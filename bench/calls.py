@@ -24,6 +24,7 @@ value = "bench-payments-key"
 requesters = ["bench"]
 [tools.refund]
 effect = "purchase"
+amount_arg = "amount"
 params = {{ order = "string", amount = "number" }}
 call = {{ method = "POST", url = "{url}/orders/{{order}}/refunds", credential = "payments" }}
 [[rules]]
@@ -65,7 +66,7 @@ class Ways:
 
     async def over_http(self) -> None:
         request = await self._post(f"{self._gate_url}/v1/requests", {"action": {"tool": "refund", "args": _args()}})
-        await self._post(f"{self._gate_url}/v1/requests/{request['id']}/execute?wait=60", None)
+        await self._post(f"{self._gate_url}/v1/requests/{request['id']}/execute", None)
 
     async def by_the_client(self) -> None:
         await self._client.call("refund", _args())
