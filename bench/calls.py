@@ -137,7 +137,7 @@ async def _print_memory(site: Site, upstream: Upstream, ways: Ways, calls: int) 
         upstream.answering.set()
 
 
-async def _measure(folder: Path, calls: int, in_flight: int) -> None:
+async def measure(folder: Path, calls: int, in_flight: int) -> None:
     headers = bearer("bench", "requester") | {"Accept": "application/json, text/event-stream"}
     async with (
         _open_upstream() as upstream,
@@ -157,7 +157,7 @@ def main(calls: int, in_flight: int) -> None:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # each call in flight takes two sockets here
     with tempfile.TemporaryDirectory() as folder:
-        uvloop.run(_measure(Path(folder), calls, in_flight))
+        uvloop.run(measure(Path(folder), calls, in_flight))
 
 
 if __name__ == "__main__":
