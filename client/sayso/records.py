@@ -123,9 +123,11 @@ class Result(NamedTuple):
         match result:
             case {"status": int(status), "body": str(body)} if request.id == executed.id:
                 # The gate erases the action once it is over. One that was never revised is the one that was asked for.
-                asked = json.loads(executed.asked) if executed.asked and request.revision == 1 else {}
-                args = (request.action or executed.action or asked).get("args")
-                return Result(status, body, result.get("cut") is True, answer.get("receipt"), args, request)
+                asked: Json = json.loads(executed.asked) if executed.asked and request.revision == 1 else {}
+                action: Json = request.action or executed.action or asked
+                return Result(
+                    status, body, result.get("cut") is True, answer.get("receipt"), action.get("args"), request
+                )
         raise NotApproved("The gate's answer holds no result of this call.")
 
     @property
