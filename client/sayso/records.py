@@ -119,7 +119,7 @@ class Result(NamedTuple):
 
     @staticmethod
     def of(answer: Json, executed: Request) -> "Result":
-        request, result = Request(answer.get("request")), answer.get("result")
+        request, result = Request(answer.get("request")), answer.get("result", {})
         match result:
             case {"status": int(status), "body": str(body)} if request.id == executed.id:
                 # The gate erases the action once it is over. One that was never revised is the one that was asked for.
