@@ -33,7 +33,7 @@ http {
 """
 
 
-def _write_certificate(folder):
+def write_certificate(folder):
     name, now = x509.Name.from_rfc4514_string(f"CN={HOST}"), datetime.now(UTC)
     certificate = (
         x509.CertificateBuilder(name, name, _KEY.public_key(), 1, now - timedelta(days=1), now + timedelta(days=1))
@@ -47,7 +47,7 @@ def _write_certificate(folder):
 @asynccontextmanager
 async def running_nginx(program, folder, port, gate_url, directives=""):
     """Serves the gate at `https://HOST:port`, and keeps its `access.log` in `folder`."""
-    _write_certificate(folder)
+    write_certificate(folder)
     server = _SERVER.read_text().replace("listen 443 ssl;", f"listen 127.0.0.1:{port} ssl; {directives}")
     server = server.replace("/etc/sayso", str(folder)).replace("http://127.0.0.1:8470", gate_url)
     (folder / "server.conf").write_text(server.replace("sayso.example.com", HOST))

@@ -1,6 +1,7 @@
 """`execute`: a call is sent once at most, and what the gate says of it is true."""
 
 import asyncio
+import ssl
 from decimal import Decimal
 
 import pytest
@@ -16,6 +17,7 @@ from sayso_gate.model.request import Contents
 from sayso_gate.rules.transitions.create import Asked
 from sayso_gate.rules.transitions.execute import begin
 from sayso_storage.db.errors import DatabaseUnavailable
+from tests.browser.tls import write_certificate
 from tests.gate.test_charges import used
 from tests.support.harness import AGENT, PEOPLE, running_gate
 from tests.support.waiting import eventually
@@ -164,6 +166,21 @@ async def test_only_a_call_known_to_have_had_no_effect_gives_its_charge_back(gat
     before, request = await total(gate), await refund(gate)
     assert (await execute(gate, request)).refusal == (409, "not_sent")
     assert ((await gate.get(request))["status"], await total(gate)) == ("failed", before)
+
+
+async def test_a_bad_certificate_gets_nothing_and_the_charge_comes_back(open_gate, payments, tmp_path):
+    write_certificate(tmp_path)
+    untrusted = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    untrusted.load_cert_chain(tmp_path / "certificate.pem", tmp_path / "key.pem")
+    server = RawTestServer(payments.handle)
+    await server.start_server(ssl=untrusted)
+    async with server:
+        plain, secure = f"http://127.0.0.1:{payments.server.port}", f"https://127.0.0.1:{server.port}"
+        gate = await open_gate(payments.config.replace(plain, secure))
+        request = await refund(gate)
+        assert (await execute(gate, request)).refusal == (409, "not_sent")
+    assert "certificate" in (await gate.services.requests.load(request["id"])).execution.cause
+    assert (payments.calls, await total(gate)) == ([], 0)
 
 
 async def test_charges_come_out_of_the_middle_of_a_total_and_the_limit_still_holds(gate, payments):

@@ -33,20 +33,20 @@ class Claims:
 
     async def claim(self, caller: Caller, request_id: str, attempt: Claim) -> Request:
         known = self._remembered(request_id, attempt.revision) or await self._requests.load(request_id)
-        return await self._spend(caller, known, partial(claim, attempt=attempt))
+        return await self._spend(caller, known, partial(claim, attempt=attempt), sends=False)
 
     async def spend(self, caller: Caller, request_id: str, step: Spending) -> Request:
-        """As `claim`, by a step that takes whichever revision is approved."""
+        """As `claim`, for a call that the gate sends, by a step that takes whichever revision is approved."""
         known = self._requests.store.recent(request_id)
         if known is None or known.status is not Status.APPROVED:
             known = await self._requests.load(request_id)
-        return await self._spend(caller, known, step)
+        return await self._spend(caller, known, step, sends=True)
 
-    async def _spend(self, caller: Caller, known: Request, spending: Spending) -> Request:
+    async def _spend(self, caller: Caller, known: Request, spending: Spending, *, sends: bool) -> Request:
         request_id = known.id
         # A rewound database could hold an approval that has been spent, and lack charges. Without limits, what passed
-        # unasked would pass again anyway.
-        if self._requests.rule_out_rewind and (self._rights.config.limits or not known.automatic):
+        # unasked would pass again anyway, but the gate must not send it twice.
+        if self._requests.rule_out_rewind and (sends or self._rights.config.limits or not known.automatic):
             await self._requests.rule_out_rewind()
         step = partial(spending, entries=await self._entries_behind(known))
         try:

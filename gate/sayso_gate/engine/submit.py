@@ -116,6 +116,8 @@ class Submissions:
                 if key_hash:
                     await self._requests.store.add_key(joined.id, key_hash)
                 return joined, False
+            if key_hash and not chain and request.contents and request.contents.destination:
+                request = replace(request, call_key=key_hash.hex())
             change = replace(
                 create(context, asked, request), idempotency_hash=key_hash, rejoin_hash=chain or rejoin_hash
             )

@@ -21,7 +21,7 @@ from sayso_gate.features.learning.hold import LearningHold
 from sayso_gate.features.limits import Limits
 from sayso_gate.model.change import Event
 from sayso_gate.model.keys import Keys
-from sayso_gate.model.request import Status
+from sayso_gate.model.request import HISTORY_LOST, Status
 from sayso_gate.rules.transitions.halt import cut_off
 from sayso_storage.audit import events as audit
 from sayso_storage.audit.chain import Seal
@@ -171,7 +171,7 @@ class Recovery:
 
     async def _end(self, request_id: str) -> bool:
         await backup_recovery.skip_lost_versions(self._database, request_id)
-        return (await self._requests.apply(request_id, partial(cut_off, cause=RESTORED))).status is Status.EXPIRED
+        return (await self._requests.apply(request_id, partial(cut_off, cause=HISTORY_LOST))).status is Status.EXPIRED
 
     async def _record(self, kind: str, facts: Mapping[str, object]) -> None:
         content = {name: fact for name, fact in facts.items() if fact is not None}

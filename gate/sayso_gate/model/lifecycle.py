@@ -79,6 +79,8 @@ _CANNOT_STOP = {
     (Status.CLAIMED, Move.REVOKE): "Too late to revoke: this request has already been claimed, and may be running.",
 }
 
+MAY_HAVE_BEEN_SENT = "The database went back in time, so this call may have been made already. It is not sent again."
+
 
 def require(request: Request, move: Move) -> Status:
     """The status that `move` leads to. Raises if the request cannot make it."""
@@ -114,6 +116,8 @@ def readable_contents(request: Request) -> Contents:
 def _why_not(request: Request, move: Move) -> str:
     if request.reason == REVOKED:
         return "The approval of this request has been revoked, so it will not run."
+    if request.may_have_been_sent:
+        return MAY_HAVE_BEEN_SENT
     return _CANNOT_STOP.get((request.status, move)) or _STANDING[request.status]
 
 

@@ -16,6 +16,7 @@ from sayso_gate.model.execution import Attempt, CallState, Execution
 from sayso_gate.model.json import Json
 
 REQUEST_ID = re.compile(r"[0-9a-f]{20}")
+HISTORY_LOST = "restored"  # the reason of a request that a restore or a rewind has ended
 ERASED = "(erased)"  # in place of a name
 
 
@@ -271,6 +272,7 @@ class Request(Record, frozen=True, kw_only=True):
     claim_hash: bytes | None = None
     execution: Execution | None = None  # from its claim on, if the gate makes the call
     attempt: Attempt | None = None  # that may send the call, until it has said what came of it
+    call_key: str | None = None  # stands for its Idempotency-Key, if the gate makes the call
     prompt_may_follow: bool = False  # its coding agent may yet raise a prompt of its own for this call
     prompt_hash: bytes | None = None  # of the attempt that answered that prompt
     cards: tuple[CardSlot, ...] = ()
@@ -297,6 +299,11 @@ class Request(Record, frozen=True, kw_only=True):
     @property
     def outcome_is_unknown(self) -> bool:
         return self.execution is not None and self.execution.is_unknown
+
+    @property
+    def may_have_been_sent(self) -> bool:
+        """By the gate, in the history that a restore or a rewind has lost."""
+        return self.reason == HISTORY_LOST and self.brief.destination is not None
 
     @property
     def risky(self) -> bool:

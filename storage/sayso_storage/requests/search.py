@@ -108,6 +108,11 @@ async def latest_call(database: Database, rejoin_hash: bytes) -> str | None:
     return found
 
 
+async def has_event_since(database: Database, request_id: str, kind: str, since: datetime) -> bool:
+    sql = "SELECT EXISTS (SELECT FROM audit_events WHERE request_id = $1 AND kind = $2 AND at > $3)"
+    return bool(await database.value(sql, request_id, kind, since))
+
+
 async def next_timers(database: Database, limit: int, but: Collection[str] = ()) -> list[tuple[str, datetime]]:
     rows = await database.fetch(
         "SELECT id, due_at FROM requests WHERE due_at IS NOT NULL AND id <> ALL ($2) ORDER BY due_at LIMIT $1",

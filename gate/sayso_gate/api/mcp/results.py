@@ -13,6 +13,7 @@ from sayso_gate.model.call import CallResult
 from sayso_gate.model.errors import Halted, Refusal
 from sayso_gate.model.execution import CallState
 from sayso_gate.model.json import Json
+from sayso_gate.model.lifecycle import MAY_HAVE_BEEN_SENT
 from sayso_gate.model.request import OPEN, Request, Status
 
 REJOINED = "This is the result of the equal call that you made earlier. It ran once, and was not run again."
@@ -45,6 +46,8 @@ def unanswered(request: Request, refusal: Refusal | None) -> Json:
     """For a request that has no result to give, whether for now or for good."""
     if request.execution:
         return error(_of_claimed(request, refusal))
+    if request.may_have_been_sent:
+        return error(f"{MAY_HAVE_BEEN_SENT} Tell the user to check request {request.id}.")
     if isinstance(refusal, Halted):
         return error(f"This call was not run. {STOP_NOW}")
     if request.status in OPEN and request.status is not Status.PENDING:

@@ -9,17 +9,17 @@ from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.read import Reader
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
-from sayso_gate.features.calls.sending import Sending
+from sayso_gate.features.calls.sending import Sending, unknown_outcome
 from sayso_gate.features.upstreams.upstreams import Upstreams
 from sayso_gate.model.call import CallResult, Unknown
 from sayso_gate.model.errors import Busy, Conflict
-from sayso_gate.model.execution import OUTCOME_UNKNOWN, CallState
+from sayso_gate.model.execution import CallState
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.lifecycle import Move, require
 from sayso_gate.model.request import Request, Status
 from sayso_gate.rules.config import Caller
 from sayso_gate.rules.transitions.execute import require_call, settle
-from sayso_gate.rules.transitions.failures import SENDER_LOST
+from sayso_gate.rules.transitions.failures import RECORD_LOST, SENDER_LOST
 from sayso_storage.db.database import Database
 from sayso_storage.requests import results
 
@@ -112,13 +112,12 @@ class Calls:
 
 
 def _require_answer(request: Request) -> None:
-    assert request.execution is not None
+    if request.execution is None:  # rewound while the call was in flight
+        raise unknown_outcome(RECORD_LOST)
     cause = request.execution.cause
     match request.execution.state:
         case CallState.UNKNOWN:
-            raise Conflict(
-                OUTCOME_UNKNOWN, f"The call may or may not have taken effect, and is not sent again. {cause}"
-            )
+            raise unknown_outcome(cause)
         case CallState.NOT_SENT:
             raise Conflict("not_sent", f"The call had no effect. {cause} To try again, make a new request.")
         case CallState.RECORDED:

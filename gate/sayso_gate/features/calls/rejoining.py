@@ -13,6 +13,7 @@ from sayso_gate.model.action import Action
 from sayso_gate.model.change import Change
 from sayso_gate.model.errors import contended
 from sayso_gate.model.keys import Keys
+from sayso_gate.model.lifecycle import Move
 from sayso_gate.model.request import Request, Status
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.transitions.create import REJECTION_MEMORY, Asked
@@ -35,7 +36,8 @@ class EqualCalls:
         """The request for this call, and whether it is new.
 
         It is the last equal call's while that is pending, approved, in flight or of unknown outcome, until its result
-        is `delivered`, for an hour after a reviewer recorded its success, and for ten minutes after people refused it.
+        is `delivered`, for an hour after a reviewer recorded its success or a restore ended it, and for ten minutes
+        after people refused it.
         """
         digest = await offload(size_of(asked.contents), Action.digest, asked.contents.action)
         chain = self._keys.lookup_hash("equal calls", asked.caller.name, asked.workflow, asked.on_behalf_of, digest)
@@ -61,6 +63,8 @@ class EqualCalls:
         now = self._clock.now()
         if last.status in (Status.PENDING, Status.APPROVED, Status.CLAIMED):
             return True
+        if last.may_have_been_sent:
+            return await search.has_event_since(self._database, last.id, Move.EXPIRE, now - RESULTS_KEPT)
         if last.status in (Status.REJECTED, Status.REPLAN):
             return await search.to_rejoin(self._database, chain, now - REJECTION_MEMORY) == last.id
         if last.status is Status.SUCCEEDED and last.execution and last.execution.recorded_at:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import OrderedDict
 from collections.abc import Mapping
 from functools import partial
 from itertools import count
@@ -16,19 +17,21 @@ from sayso_gate.engine.roll_call import RollCall
 from sayso_gate.engine.tasks import spawn
 from sayso_gate.model.action import Action
 from sayso_gate.model.call import CallResult, NotSent, Outcome, Unknown
-from sayso_gate.model.errors import Busy, NotFound
-from sayso_gate.model.execution import Attempt
+from sayso_gate.model.errors import Busy, Conflict, NotFound
+from sayso_gate.model.execution import OUTCOME_UNKNOWN, Attempt
 from sayso_gate.model.lifecycle import readable_contents
 from sayso_gate.model.request import Request
 from sayso_gate.rules.calls import keeps_destination
 from sayso_gate.rules.config import Caller, Config
-from sayso_gate.rules.transitions.execute import LONGEST_CALL, begin, settle
+from sayso_gate.rules.transitions.execute import LONGEST_CALL, begin, idempotency_key, settle
+from sayso_gate.rules.transitions.failures import RECORD_LOST
 from sayso_storage.db.errors import DatabaseUnavailable
 
 RETRY_SECONDS = 0.25
 LONGEST_OUTAGE_SECONDS = 600  # for which an outcome is kept in memory until the database takes it
 UNSENT_OUTAGE_SECONDS = 15  # the same for a call that was not sent: each repeat during an outage adds one
 LAST_WRITES_SECONDS = 2
+REMEMBERED_CALLS = 10_000
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +59,8 @@ class Sending:
         self._numbers = count()
         self._tasks: dict[Attempt, asyncio.Task[object]] = {}
         self._timeouts: set[asyncio.Timeout] = set()
+        # By idempotency key. The signed head trails the database, so it does not reveal a rewind of the last moments.
+        self._sent: OrderedDict[str, None] = OrderedDict()
         self.stopping = False
 
     async def attempt(self, caller: Caller, request_id: str) -> Sent:
@@ -66,6 +71,7 @@ class Sending:
         answer: asyncio.Future[Sent | Exception] = asyncio.get_running_loop().create_future()
         self._tasks[attempt] = task = spawn(self._run(caller, request_id, attempt, answer))
         task.add_done_callback(lambda _: self._tasks.pop(attempt))
+        task.add_done_callback(lambda _: _tell(answer, Busy("stopping", "The gate was interrupted. Repeat the call.")))
         if isinstance(sent := await answer, Exception):
             raise sent
         return sent
@@ -108,10 +114,22 @@ class Sending:
             _tell(answer, refusal)
         else:
             if request.attempt == attempt:
-                await self._record(request_id, attempt, await self._send(config, request), answer)
+                await self._record(request_id, attempt, await self._send_once(config, request), answer)
             _tell(answer, Sent(request))
 
-    async def _send(self, before_claim: Config, request: Request) -> Outcome:
+    async def _send_once(self, before_claim: Config, request: Request) -> Outcome:
+        key = idempotency_key(request)
+        if key in self._sent:
+            return Unknown(RECORD_LOST)
+        self._sent[key] = None
+        if len(self._sent) > REMEMBERED_CALLS:
+            self._sent.popitem(last=False)
+        outcome = await self._send(before_claim, request, key)
+        if isinstance(outcome, NotSent):
+            self._sent.pop(key, None)
+        return outcome
+
+    async def _send(self, before_claim: Config, request: Request, key: str) -> Outcome:
         config, contents = self._rights.config, readable_contents(request)
         assert contents.destination is not None
         if config is not before_claim and not keeps_destination(config, contents):
@@ -120,7 +138,7 @@ class Sending:
         try:
             async with timeout:
                 self._timeouts.add(timeout)
-                return await self._senders[contents.destination.kind].send(config, contents.action, request.id)
+                return await self._senders[contents.destination.kind].send(config, contents.action, key)
         except Exception as error:
             if timeout.expired():
                 return Unknown(f"The gate {'stopped' if self.stopping else 'gave up'} before the service answered.")
@@ -138,7 +156,7 @@ class Sending:
             try:
                 request = await self._requests.apply(request_id, step, in_any_epoch=True)
             except NotFound as gone:  # it never was, or went with a rewind
-                _tell(answer, gone)
+                _tell(answer, gone if isinstance(outcome, NotSent) else unknown_outcome(RECORD_LOST))
                 return
             except Exception as error:
                 _tell(answer, error)
@@ -151,6 +169,10 @@ class Sending:
         if isinstance(outcome, CallResult):
             with about(request_id):
                 log.error("a call was answered with %d, but that could not be recorded", outcome.status)
+
+
+def unknown_outcome(cause: str | None) -> Conflict:
+    return Conflict(OUTCOME_UNKNOWN, f"The call may or may not have taken effect, and is not sent again. {cause}")
 
 
 def _tell(answer: asyncio.Future[Sent | Exception], news: Sent | Exception) -> None:

@@ -5,6 +5,7 @@ to `approved`, so whatever crashes, the call is sent once or not at all.
 """
 
 from datetime import timedelta
+from hashlib import sha256
 
 from msgspec.structs import replace
 
@@ -34,6 +35,13 @@ _NO_EFFECT = frozenset({*range(400, 406), 407, *range(410, 418), 421, 422, 423, 
 def require_call(request: Request) -> None:
     if request.status in OPEN and readable_contents(request).destination is None:
         raise Conflict("no_call", "This request's tool has no `call`, so the gate cannot make it. Claim it instead.")
+
+
+def idempotency_key(request: Request) -> str:
+    """For the service. If a restore loses the request and its requester repeats it, the new one has the same key."""
+    if request.call_key is None:
+        return request.id
+    return sha256(f"{request.call_key}{request.action_digest}".encode()).hexdigest()[:32]
 
 
 def begin(context: Context, request: Request, attempt: Attempt, entries: Entries) -> Change | None:

@@ -10,6 +10,7 @@ from sayso_gate.rules.transitions.context import Context, record
 
 FAILURE_JOB = "failure"
 SENDER_LOST = "The gate that was making the call stopped, or lost its database, before it could record an answer."
+RECORD_LOST = "The database no longer holds the record of this call, as after a rewind."
 
 
 def failure_jobs(context: Context, request: Request) -> tuple[Job, ...]:
