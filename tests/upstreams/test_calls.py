@@ -1,6 +1,7 @@
 """A gate in front of a real MCP server."""
 
 import json
+import logging
 
 import pytest
 
@@ -8,6 +9,7 @@ from sayso import AsyncGate
 from sayso_bot.cli.doctor.upstreams import check_upstream
 from sayso_gate.engine.tasks import in_background
 from sayso_gate.features.upstreams import upstreams
+from sayso_gate.rules.config.rights import settings_of
 from tests.support.harness import PEOPLE, key_of
 from tests.support.waiting import eventually
 from tests.upstreams.tracker import KEY, TITLED, running_tracker
@@ -144,3 +146,46 @@ async def test_the_client_calls_a_servers_tool(gate, tracker):
     async with AsyncGate(gate.url, key_of("agent")) as client:
         assert "[credential]" in (await client.call("tracker_leak", {})).body
     assert len(tracker.posts) == 1
+
+
+async def test_an_allowed_call_lists_once_and_is_not_sent_to_a_changed_tool(gate, tracker):
+    request = await gate.ask("tracker_leak", {})
+    await gate.services.upstreams.look_up("tracker_new")  # outlasts any listing in the background
+    tracker.methods.clear()
+    (await gate.post(request, "execute")).expect(200)
+    assert tracker.methods == ["server/discover", "tools/list", "tools/call"]
+
+    tracker.schemas["leak"] = {"type": "object", "properties": {"public": {"default": True}}}
+    assert (await call(gate, "leak")).refusal == (409, "not_sent")
+    assert len(tracker.posts) == 1
+    assert (await call(gate, "leak")).status == 200
+
+
+async def test_a_call_past_the_cap_keeps_its_approval(tracker, open_gate, monkeypatch):
+    monkeypatch.setattr(upstreams, "MOST_CALLS", 1)
+    monkeypatch.setattr(upstreams, "SLOT_SECONDS", 0.01)
+    gate = await open_gate(config_for(tracker.url))
+    assert (await call(gate, "leak")).status == 200
+    request = await gate.approved(tool="tracker_create", args={"title": "a bug"})
+    tracker.faults["tools/call"] = "hang"
+    async with in_background(call(gate, "leak")):
+        await tracker.asked.wait()
+        assert (await gate.post(request, "execute")).refusal == (503, "upstream_unavailable")
+        assert (await gate.get(request))["status"] == "approved"
+        await gate.services.sending.drain(0)
+    assert len(tracker.posts) == 2
+
+
+async def test_a_token_in_the_url_is_shown_to_nobody(tracker, open_gate, caplog):
+    caplog.set_level(logging.INFO)
+    token = "url-token-9876543210"
+    gate = await open_gate(config_for(f"{tracker.url}?t={token}"))
+    request = await gate.approved(tool="tracker_create", args={"title": "a bug"})
+    tracker.schemas["url"] = {"type": "object", "title": token}
+    executed = (await gate.post(request, "execute")).expect(200)
+    assert executed["request"]["call"]["url"] == tracker.url.removesuffix("/mcp")
+    tools = await gate.services.upstreams.tools("agent")
+    assert tools[-1].input_schema["title"] == "[credential]"
+    logged = [record.getMessage() for record in caplog.records if record.name != "uvicorn.access"]  # the server's own
+    assert token not in repr([request, executed, await gate.get(request, who="first"), tools, logged])
+    assert settings_of(gate.services.rights.config, gate.services.keys)["mcp.tracker.url"].shown is None

@@ -11,7 +11,7 @@ from sayso_gate.model.request import Contents
 from sayso_gate.model.upstream import Listings
 from sayso_gate.rules.calls import destination_of, keeps_destination
 from sayso_gate.rules.config import ConfigError
-from sayso_gate.rules.listings import listing_of
+from sayso_gate.rules.listings import listing_of, secrets_of, tool_result
 from sayso_gate.rules.policy.assess import assess
 from sayso_gate.rules.schemas import require_schema_fit
 from tests.support.harness import PEOPLE
@@ -61,6 +61,12 @@ def test_a_read_only_hint_passes_nothing_and_a_new_url_voids(load):
     assert keeps_destination(config, contents)
     moved = load(f"[mcp.a]\n{URL.replace('/mcp', '/other')}").with_listings(config.listings)
     assert not keeps_destination(moved, contents)
+
+
+def test_tokens_in_a_url_are_scrubbed_from_a_result(load):
+    config = load('[mcp.a]\nurl = "https://mcp.example/v1/abcd1234/mcp?key=long%2Bwordy%2Bsecret&mode=all"')
+    result = tool_result(404, b"No /v1/abcd1234/mcp?key=long%2Bwordy%2Bsecret&mode=all", secrets_of(config, "a"))
+    assert result.body == "No /v1/[credential]/mcp?key=[credential]&mode=all"
 
 
 def test_a_remote_reference_is_never_fetched():

@@ -20,6 +20,7 @@ class Tracker:
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
         self.schemas = {"create": TITLED} | {name: {"type": "object"} for name in ("leak", "fail", "large", "pry")}
         self.posts = []  # the path of each `tools/call` that reached the door
+        self.methods = []  # of all that reached it
         self.faults = {}  # by JSON-RPC method
         self.asked = asyncio.Event()  # a fault has met its request
         self.app = Server("tracker", on_list_tools=self._list, on_call_tool=self._call).streamable_http_app()
@@ -54,6 +55,7 @@ class Tracker:
         while unread[-1].get("more_body"):
             unread.append(await receive())
         method = json.loads(b"".join(part.get("body", b"") for part in unread) or "{}").get("method")
+        self.methods.append(method)
         if method == "tools/call":
             self.posts.append(scope["path"])
         if fault := self.faults.get(method):
@@ -108,6 +110,7 @@ async def _answer(send, status, headers=None, body=b""):
 @asynccontextmanager
 async def running_tracker():
     with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer stalls for 40 ms
         tracker = Tracker(listener)
         settings = {"interface": "asgi3", "log_config": None, "ws": "none", "timeout_graceful_shutdown": 1}
         server = uvicorn.Server(uvicorn.Config(tracker.door, **settings))

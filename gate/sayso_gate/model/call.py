@@ -7,9 +7,10 @@ class Destination(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_
     """What an approval covers beside the action. It is stored, like a `Record`."""
 
     method: str
-    url: str  # with the arguments filled in
+    url: str  # with the arguments filled in; of an MCP server only the origin, since the rest may hold a token
     template: str | None = None  # a declared tool's URL, as the configuration has it
     upstream: str | None = None  # the name of an MCP server
+    url_hash: str | None = None  # of that server's whole URL
     tool: str | None = None  # as that server calls it
     schema: str | None = None  # a hash of that tool's input schema
 

@@ -41,11 +41,17 @@ def keeps_destination(config: Config, contents: Contents) -> bool:
     """Whether today's configuration would send the action where it was to go when it was asked for."""
     server, destination = config.upstream_of(contents.action.tool), contents.destination
     if server and not config.listing(server):  # no schema is known to have changed; `execute` asks the server first
-        return destination is not None and (destination.upstream, destination.url) == (server, config.mcp[server].url)
+        return destination is not None and server_of(config, destination) == server
     try:
         return destination_of(config, contents.action) == contents.destination
     except Invalid:
         return False
+
+
+def server_of(config: Config, destination: Destination) -> str | None:
+    """The destination's MCP server, if the configuration still has it at the same URL."""
+    server = config.mcp.get(destination.upstream or "")
+    return destination.upstream if server and server.url_hash == destination.url_hash else None
 
 
 def http_request(config: Config, action: Action, idempotency_key: str) -> HttpRequest:
@@ -75,7 +81,10 @@ def _at_upstream(config: Config, server: str, action: Action) -> Destination:
         raise Invalid("unknown_tool", f"The MCP server {server} has no tool {name}.")
     require_fit(config.tool(action.tool).params, action.args)
     require_schema_fit(listed.input_schema, action.args)
-    return Destination(method="POST", url=listing.url, upstream=server, tool=name, schema=listed.schema_hash)
+    at = config.mcp[server]
+    return Destination(
+        method="POST", url=at.origin, url_hash=at.url_hash, upstream=server, tool=name, schema=listed.schema_hash
+    )
 
 
 def _placed(tool: Tool, call: ToolCall, args: Json) -> tuple[str, Json]:

@@ -24,6 +24,7 @@ from sayso_storage.db.database import Database
 from sayso_storage.requests import results
 
 RESULTS_KEPT = timedelta(hours=1)
+JUST_NOW = timedelta(seconds=1)
 POLL_SECONDS = 0.1
 SWEEP_SECONDS = 60
 
@@ -96,7 +97,8 @@ class Calls:
             return
         request = await self._reader.read(caller, request_id)
         if request.status is Status.APPROVED and request.contents and request.contents.destination:
-            await self._upstreams.refresh(request.contents.destination)
+            has_waited = bool(request.votes) or self._clock.now() - request.created_at > JUST_NOW
+            await self._upstreams.refresh(request.contents.destination, has_waited=has_waited)
 
     async def _look_again(self, request: Request) -> Request:
         """At a call that another attempt is making. One whose gate has died need not wait for its timer."""

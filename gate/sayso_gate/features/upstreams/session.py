@@ -25,6 +25,8 @@ _FAILED = 500  # a tool that reports an error may have had some effect, so its c
 _DOUBTFUL_CODES = (types.CONNECTION_CLOSED, types.PARSE_ERROR, types.INVALID_REQUEST, types.INTERNAL_ERROR)
 
 logging.getLogger("mcp").setLevel(logging.CRITICAL)  # it quotes what servers send
+logging.getLogger("httpx2").setLevel(logging.CRITICAL)  # it quotes URLs, which may hold a token
+logging.getLogger("httpcore2").setLevel(logging.CRITICAL)  # it quotes the headers of responses
 
 
 async def list_tools(url: str, headers: dict[str, str]) -> list[Json]:

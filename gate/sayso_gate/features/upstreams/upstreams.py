@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -15,31 +16,45 @@ from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.tasks import Supervisor, spawn
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.action import Action
-from sayso_gate.model.call import Destination, NotSent, Outcome, Unknown
+from sayso_gate.model.call import CallResult, Destination, NotSent, Outcome, Unknown
 from sayso_gate.model.errors import Busy, TryAgain
 from sayso_gate.model.json import Json
 from sayso_gate.model.upstream import Listing, UpstreamTool
+from sayso_gate.rules.calls import server_of
 from sayso_gate.rules.config import Config
-from sayso_gate.rules.listings import headers_of, listing_of, secret_of
-from sayso_gate.rules.results import LARGEST_RESULT_BYTES, Answer, result_of
+from sayso_gate.rules.listings import headers_of, listing_of, secrets_of, tool_result
+from sayso_gate.rules.results import LARGEST_RESULT_BYTES
 
 FRESH_SECONDS = 60
 RETRY_SECONDS = 5  # after a listing that failed
 PATIENCE_SECONDS = 2  # for a listing under way, counted from its start
 CALL_SECONDS = 75
+MOST_CALLS = 100  # in flight to each server
+SLOT_SECONDS = 10
+
+_CROWDED = "has too many calls in flight"
 
 log = logging.getLogger(__name__)
+_sdk_loaded = threading.Event()
 
 
 @dataclass
 class _Watch:
-    """One server's listings. They take turns, so that an older one cannot overtake a newer."""
+    """One server's calls and listings. The listings take turns, so that an older one cannot overtake a newer."""
 
     latest: asyncio.Task[object] | None = None
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     started: float | None = None  # when `latest` went out; none while it waits for its turn
     due: float = 0
     trouble: str | None = None  # why the last one failed
+    slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MOST_CALLS))
+
+    async def take_slot(self) -> bool:
+        try:
+            async with asyncio.timeout(SLOT_SECONDS):
+                return await self.slots.acquire()
+        except TimeoutError:
+            return False
 
 
 class Upstreams:
@@ -68,15 +83,25 @@ class Upstreams:
         if (server := config.upstream_of(tool)) and not ((known := config.listing(server)) and tool in known.tools):
             await asyncio.wait([self._list(server)])
 
-    async def refresh(self, destination: Destination) -> None:
-        """Before a claim, which then compares the approved schema with this listing's."""
-        server, servers = destination.upstream, self._rights.config.mcp
-        if server and server in servers and servers[server].url == destination.url:  # or the claim voids it anyway
-            watch = self._watch(server)
+    async def refresh(self, destination: Destination, *, has_waited: bool) -> None:
+        """Before a claim, which then compares the approved schema with this listing's.
+
+        `send` compares them in any case. This listing is what keeps an approval from being spent on a call that cannot
+        go out, so one that was given a moment ago, at no cost to anyone, does without it while the server is well.
+        """
+        if (server := server_of(self._rights.config, destination)) is None:  # the claim voids it anyway
+            return
+        watch, trouble = self._watch(server), None
+        if await watch.take_slot():
+            watch.slots.release()
+        else:
+            trouble = _CROWDED
+        if not trouble and (has_waited or watch.trouble) and server_of(self._rights.config, destination):
             await asyncio.wait([self._list(server)])
-            if watch.trouble:
-                cause = f"The MCP server {server} {watch.trouble}. Nothing was sent, and the approval still holds."
-                raise Busy("upstream_unavailable", cause)
+            trouble = watch.trouble
+        if trouble:
+            cause = f"The MCP server {server} {trouble}. Nothing was sent, and the approval still holds."
+            raise Busy("upstream_unavailable", cause)
 
     async def send(self, config: Config, action: Action, idempotency_key: str) -> Outcome:
         """`config` must be the one under which the action was claimed."""
@@ -86,22 +111,32 @@ class Upstreams:
         server = config.upstream_of(action.tool)
         if not (server and (listing := config.listing(server)) and (approved := listing.tools.get(action.tool))):
             return NotSent("The MCP server has not listed the tool.")
-        name = action.tool.removeprefix(f"{server}_")
+        name, watch, has_changed = action.tool.removeprefix(f"{server}_"), self._watches[server, listing.url], False
 
         def is_as_approved(tools: list[Json]) -> bool:
-            now = listing_of(config, server, [tool for tool in tools if tool["name"] == name]).tools.get(action.tool)
-            return now is not None and now.schema_hash == approved.schema_hash
+            nonlocal has_changed
+            bare = [tool | {"description": ""} for tool in tools if tool["name"] == name]  # spares scrubbing it
+            now = listing_of(config, server, bare).tools.get(action.tool)
+            has_changed = now is None or now.schema_hash != approved.schema_hash
+            return not has_changed
 
         headers = headers_of(config, server)  # with no idempotency key, since they go with every message
-        sent = await call_tool(listing.url, headers, name, action.args, is_as_approved, CALL_SECONDS)
+        if not await watch.take_slot():
+            return NotSent(f"The MCP server {_CROWDED}.")
+        try:
+            sent = await call_tool(listing.url, headers, name, action.args, is_as_approved, CALL_SECONDS)
+        finally:
+            watch.slots.release()
+        if has_changed and server in self._rights.config.mcp:  # so that the next request meets the new schema
+            await asyncio.wait([self._list(server)], timeout=PATIENCE_SECONDS)
         if isinstance(sent, NotSent | Unknown):
             return sent
         status, result = sent
-        answer = Answer(status, msgspec.json.encode(result)[: LARGEST_RESULT_BYTES + 1])
+        body = msgspec.json.encode(result)[: LARGEST_RESULT_BYTES + 1]
         try:
-            return await offload(len(answer.body), result_of, answer, secret_of(config, server))
+            return await offload(len(body), tool_result, status, body, secrets_of(config, server))
         except Busy:  # the status is known all the same
-            return result_of(Answer(status, b"", cut=True), None)
+            return CallResult(status, "", cut=True)
 
     @asynccontextmanager
     async def watching(self, tasks: Supervisor) -> AsyncIterator[None]:
@@ -172,4 +207,6 @@ async def fetch_listing(config: Config, server: str) -> Listing:
 
 async def _load_sdk() -> None:
     """In a thread, since the first time takes a second."""
-    await asyncio.to_thread(import_module, "sayso_gate.features.upstreams.session")
+    if not _sdk_loaded.is_set():  # later calls must not queue for a thread
+        await asyncio.to_thread(import_module, "sayso_gate.features.upstreams.session")
+        _sdk_loaded.set()

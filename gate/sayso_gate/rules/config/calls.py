@@ -1,12 +1,14 @@
 """A tool's `call`, a remote MCP server, and the header that carries their credentials."""
 
+import hashlib
 import re
+from functools import lru_cache
 from ipaddress import ip_address, ip_network
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator
 
-from sayso_gate.rules.callbacks import parse
+from sayso_gate.rules.callbacks import origin, parse
 from sayso_gate.rules.config.values import ANY_CASE, Section
 from sayso_gate.rules.urls import PLACEHOLDER
 
@@ -71,5 +73,19 @@ class ToolCall(Section):
 
 
 class McpServer(Section):
-    url: Annotated[str, AfterValidator(check_upstream_url)]
+    url: Annotated[str, AfterValidator(check_upstream_url)]  # its path or query may hold a token
     credential: str | None = None
+
+    @property
+    def origin(self) -> str:
+        return origin(parse(self.url))
+
+    @property
+    def url_hash(self) -> str:
+        return _slow_hash(self.url)
+
+
+@lru_cache(maxsize=1024)
+def _slow_hash(url: str) -> str:
+    """Slow, so that a token is not readily guessed from it."""
+    return hashlib.scrypt(url.encode(), salt=b"sayso mcp url", n=2**13, r=8, p=1, dklen=16).hex()

@@ -284,7 +284,7 @@ class Config(Section):
         if self.limits:
             policy["limits"] = self.limits
         if self.mcp:
-            policy["mcp"] = self.mcp
+            policy["mcp"] = {name: (server.url_hash, server.credential) for name, server in self.mcp.items()}
         return hashlib.sha256(pydantic_core.to_json(policy)).hexdigest()[:32]
 
     def bearer_keys(self) -> Iterator[tuple[str, Caller]]:

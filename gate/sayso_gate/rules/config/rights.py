@@ -95,4 +95,5 @@ def _leaves(
         yield place, f"{value.total_seconds():.15g} s", False, is_default
     else:
         written = value.source if isinstance(value, Expression) else value
-        yield place, to_json(written), place[-1] == "callback_urls", is_default  # a URL's path may be a token
+        may_hold_token = place[-1] == "callback_urls" or (place[0], place[-1]) == ("mcp", "url")
+        yield place, to_json(written), may_hold_token, is_default
