@@ -64,7 +64,7 @@ class Calling(Routes):
         except NotApproved as refusal:
             latest = refusal.request or request
             if latest and latest.status in OPEN and not can_return:
-                yield from self._abandon(latest)
+                yield from self._give_up(latest, refusal)
             raise
         except BaseException:
             yield from self._abandon(request or submission, waiter=waiter)

@@ -94,7 +94,7 @@ class Claiming(Routes):
         except NotApproved as refusal:
             latest = refusal.request or request
             if latest and (has_receipt(latest) or (latest.status in OPEN and not can_return)):
-                yield from self._abandon(latest)
+                yield from self._give_up(latest, refusal)
             raise
         except BaseException:
             yield from self._abandon(request or submission, waiter=waiter)

@@ -118,5 +118,8 @@ class ResultGone(SaysoError):
     """The call is over, as `request.status` says, but the gate has no answer of the service's to give."""
 
     def __init__(self, request: Request, cause: str) -> None:
-        super().__init__(f"Request {request.id} {_MEANING[request.status]}. It was not sent again. ({cause})")
+        # A reviewer may have found that the call never ran.
+        recorded = (request.data.get("execution") or {}).get("state") == "recorded"
+        meaning = "is over" if recorded else _MEANING[request.status]
+        super().__init__(f"Request {request.id} {meaning}. It was not sent again. ({cause})")
         self.request = request

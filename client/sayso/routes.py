@@ -132,6 +132,13 @@ class Routes:
             answer = latest.data
         return Request(answer, revision.canonical_action)
 
+    def _give_up(self, request: Request, refusal: NotApproved) -> Steps[None]:
+        """Abandon a request that nobody can come back for. The error must then not say that it is still waiting."""
+        ended = yield from self._abandon(request)
+        if refusal.status == "pending" and ended and ended.status == "withdrawn":
+            refusal.args = (f"Nobody answered request {request.id} in time, so it was withdrawn.",)
+            refusal.request = ended
+
     def _abandon(
         self, request: Request | Submission, note: str = _NOT_RUN, waiter: str | None = None
     ) -> Steps[Request | None]:

@@ -39,6 +39,7 @@ def load(tmp_path):
             for host in ("{order}.example", "pay.example{order}", "pay.example:{order}", "pay.example/?q={order}")
         ),
         *(("{order}", name, f":6: tools.refund.call.url: {name} is no required") for name in ("{note}", "{nothing}")),
+        ("https://pay.example", "pay.example", "write a whole http:// or https:// URL"),
         ("{order}", "{order", "write a placeholder"),
         ("{order}", "{order}{amount}", "a path segment of its own"),
         ("{order}", "%2{order}", "a path segment of its own"),

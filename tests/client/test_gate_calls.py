@@ -100,6 +100,10 @@ async def test_each_way_of_not_succeeding_is_told_apart(gate, client, payments):
     assert not isinstance(unknown.value, NotApproved)
     assert str(pickle.loads(pickle.dumps(unknown.value))) == str(unknown.value)
 
+    (await gate.decide(await gate.get(unknown.value.request.data), "no_effect", comment="Not there.")).expect(200)
+    with pytest.raises(ResultGone, match=r"is over.*had no effect"):
+        await client.call("refund", SMALL | {"order": "lost"}, key="lost")
+
     calling = asyncio.create_task(client.call("refund", LARGE))
     await gate.decide(await pending(gate), "reject", comment="No.")
     with pytest.raises(NotApproved) as refusal:
@@ -109,7 +113,7 @@ async def test_each_way_of_not_succeeding_is_told_apart(gate, client, payments):
 
 
 async def test_a_call_that_times_out_or_drifts_is_withdrawn(gate, client, payments):
-    with pytest.raises(NotApproved, match="still waiting"):
+    with pytest.raises(NotApproved, match="in time, so it was withdrawn"):
         await client.call("refund", LARGE, timeout=0)
 
     balances = iter("12")

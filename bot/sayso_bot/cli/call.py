@@ -51,7 +51,9 @@ def _call(tool: str, texts: dict[str, str], key: str | None, no_wait: bool, deta
     with announcing() as announce:
         timeout, on_pending = (0, None) if no_wait else (None, announce)
         result = gate.call(tool, args, key=key, timeout=timeout, on_pending=on_pending, **details)
-    if result.args is not None and (edited := [name for name in result.args if result.args[name] != args.get(name)]):
+    if result.args is None:
+        say(f"Request {result.request.id} was revised before it ran, so it may have run with other arguments.")
+    elif edited := [name for name in result.args if result.args[name] != args.get(name)]:
         say(f"Edited in review. It ran with {shlex.join(f'{name}={result.args[name]}' for name in edited)}")
     _print(result)
     return 0 if result.ok else FAILED
@@ -63,7 +65,7 @@ def _print(result: Result) -> None:
     else:
         click.echo(result.body.encode(), nl=False)
     if result.cut:
-        say("The answer was too long, so this is only its start.")
+        say("This is not the whole answer: it was too long, broke off, or could not be unpacked.")
     if not result.ok:
         say(f"The service answered with status {result.status}.")
 

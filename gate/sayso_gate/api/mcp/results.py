@@ -9,6 +9,7 @@ from sayso.errors import NotApproved
 from sayso.mcp.messages import text_block
 from sayso.mcp.notes import with_note
 from sayso.ruling import STOP_NOW, Ruling
+from sayso_gate.features.calls.execution import recorded_finding
 from sayso_gate.model.call import CallResult
 from sayso_gate.model.errors import Halted, Refusal
 from sayso_gate.model.execution import CallState
@@ -82,7 +83,7 @@ def _of_claimed(request: Request, refusal: Refusal | None) -> str:
         case CallState.NOT_SENT:
             return f"This call was not run, and had no effect. {request.execution.cause}"
         case CallState.RECORDED:
-            return f"The service's answer was lost. A reviewer has recorded that the call {request.status}."
+            return recorded_finding(request)
     if refusal and refusal.status == 409:
         return str(refusal)
     return f"This call has started, and its result is not here yet. {_REPEAT} It will not run twice."

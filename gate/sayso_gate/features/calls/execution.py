@@ -123,6 +123,9 @@ def _require_answer(request: Request) -> None:
         case CallState.NOT_SENT:
             raise Conflict("not_sent", f"The call had no effect. {cause} To try again, make a new request.")
         case CallState.RECORDED:
-            raise Conflict(
-                request.status, f"The answer was lost. A reviewer has recorded that the call {request.status}."
-            )
+            raise Conflict(request.status, recorded_finding(request))
+
+
+def recorded_finding(request: Request) -> str:
+    finding = "took effect" if request.status == "succeeded" else "had no effect"
+    return f"The service's answer was lost. A reviewer has recorded that the call {finding}."

@@ -43,7 +43,7 @@ def _is_private(host: str) -> bool:
 def _check_template(template: str) -> str:
     address, _, query = template.partition("?")
     parts = address.split("/")
-    if "{" in "".join(parts[:3]) + query:
+    if "://" in address and "{" in "".join(parts[:3]) + query:
         raise ValueError("a placeholder may stand only in the path, not in the host or the query")
     if any(part.count("{") > 1 or re.search(r"%\w?\{", part) for part in parts):
         raise ValueError("give each placeholder a path segment of its own")
