@@ -15,6 +15,7 @@ from sayso_gate.rules.edits import apply_edit, read_typed
 from sayso_gate.rules.numbers import numbers_for
 from sayso_gate.rules.params import require_fit
 from sayso_gate.rules.policy.assess import assess
+from sayso_gate.rules.policy.limits import charges_of
 from tests.support.harness import PEOPLE
 
 NO_AMOUNTS = ["1,200", "12 EUR", "1e1", "NaN", "", "007", "١٢", "1_0", "1." + "0" * 41]
@@ -125,3 +126,21 @@ def test_an_argument_named_amount_is_one_unless_declared_otherwise(configured, t
     config = configured(f'{table}\n[[rules]]\nname = "small"\nwhen = "args.amount <= 50"\nthen = "allow"')
     verdicts = [assess(config, "agent", Action("pay", {"amount": text})).verdict for text in ("12.50", "51", "1e1")]
     assert verdicts == [verdict, "ask", "ask"]
+
+
+@pytest.mark.parametrize(
+    ("table", "amount"),
+    [
+        ('params = { amount = "number", fee = "number" }', 5),
+        ('params = { amount = " Integer", fee = "number" }', 5),
+        ('params = { amount = "number", fee = "number" }\namount_arg = "fee"', 70),
+        ('params = { amount = "number?", fee = "number" }', None),
+        ("", None),
+    ],
+)
+def test_the_bare_amount_is_one_that_the_operator_has_declared(configured, table, amount):
+    rule = '[[rules]]\nname = "small"\nwhen = "amount <= 50"\nthen = "allow"'
+    limit = '[[limits]]\nname = "all"\nwhen = "true"\nsum = "amount"\nmax = 99\nwindow = "1d"\nthen = "ask"'
+    config, action = configured(f"[tools.pay]\n{table}\n{rule}\n{limit}"), Action("pay", {"amount": 5, "fee": 70})
+    assert assess(config, "agent", action).verdict == ("allow" if amount == 5 else "ask")
+    assert [charge.amount for charge in charges_of(config, "agent", action, None, None)] == [amount]

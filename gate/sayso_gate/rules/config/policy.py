@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
 from sayso_gate.model.amounts import amount_of
 from sayso_gate.model.json import Json
@@ -32,7 +32,7 @@ class Tool(Section):
     reversible: bool | None = None
     sensitivity: Annotated[Sensitivity, ANY_CASE] = "normal"
     params: dict[str, Annotated[str, AfterValidator(check_type), ANY_CASE]] | None = None  # none: any arguments
-    amount_arg: str | None = None
+    amount_arg: str | None = Field(default=None, validate_default=True)
     path_arg: str | None = None
     command_arg: str | None = None
     secret_args: tuple[str, ...] = ()
@@ -43,6 +43,13 @@ class Tool(Section):
     learn_by: tuple[str, ...] = ()
     learn_after: int | None = Field(default=None, ge=1, le=50, strict=True)  # only 50 decisions of a pattern count
     learn_rate: float | None = Field(default=None, gt=0.5, le=1)
+
+    @field_validator("amount_arg")
+    @classmethod
+    def _or_declared_amount(cls, written: str | None, info: ValidationInfo) -> str | None:
+        """Never an undeclared one, or a requester could add `amount` to any call to meet a rule for small amounts."""
+        params = info.data.get("params") or {}
+        return written or ("amount" if params.get("amount") in ("number", "integer") else None)
 
     @property
     def is_reversible(self) -> bool:
@@ -134,7 +141,7 @@ def with_built_ins(declared: dict[str, Tool]) -> dict[str, Tool]:
     """A table for a built-in tool changes only the keys that it gives."""
     return BUILT_IN_TOOLS | {
         name: BUILT_IN_TOOLS.get(name, UNDECLARED).model_copy(
-            update={key: getattr(tool, key) for key in tool.model_fields_set}
+            update={key: getattr(tool, key) for key in (*tool.model_fields_set, "amount_arg")}  # which params may imply
         )
         for name, tool in declared.items()
     }
