@@ -125,6 +125,8 @@ async def test_a_slow_service_is_paid_once_whichever_replicas_are_asked(open_gat
             assert REPEAT in text
         await eventually(lambda: shop.refunds)
         assert "has started" in await refused(two, 5)
+        respelled = await one.call_tool("refund", {"amount": 5.0, "order": "A1"})
+        assert "has started" in respelled.content[0].text
         shop.answering.set()
         [request] = (await gate.call("agent", "GET", "/v1/requests")).expect(200)["items"]
         await gate.until(request, status="succeeded")
@@ -190,6 +192,8 @@ async def test_an_unknown_outcome_a_limit_and_a_halt_are_told_plainly(open_gate,
         (await gate.call("first", "POST", "/v1/halt", {"requester": "agent"})).expect(200)
         assert "halted this agent" in await refused(client, 7)
         assert "not run" not in await refused(client, 5, "lost")
+        (await gate.call("first", "POST", "/v1/resume", {"requester": "agent"})).expect(200)
+        assert "outcome is unknown" in await refused(client, 5, "lost")
     assert shop.refunds == [("lost", 5), ("A1", 5)]
 
 
