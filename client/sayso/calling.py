@@ -1,7 +1,8 @@
 """Having the gate make an approved call, so that the credential never reaches this process."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Unpack
 
 from sayso.checking import intended_action
@@ -13,6 +14,18 @@ from sayso.steps import Steps
 from sayso.submission import digest_to_claim, prepare, random_key, updated
 
 _LONGEST_CALL = 160.0  # Longer than the gate waits for any service.
+
+
+@contextmanager
+def doubting_earlier_tries(key: str | None) -> Iterator[None]:
+    """A gate that cannot be reached has not said what became of this key, so its call may have been made."""
+    try:
+        yield
+    except Unreachable as error:
+        if key is not None:
+            doubt = "If this key was used before, that call may have been made, so repeat it only with the same key."
+            error.args = (f"{str(error).rstrip('.')}. {doubt}",)
+        raise
 
 
 class Calling(Routes):
@@ -39,7 +52,8 @@ class Calling(Routes):
         deadline = deadline_in(timeout)
         request = None
         try:
-            request = yield from self._take_up(submission, live, call_deadline(deadline, self._link.reconnect_for))
+            with doubting_earlier_tries(key):
+                request = yield from self._take_up(submission, live, call_deadline(deadline, self._link.reconnect_for))
             while True:
                 if request.status == "pending":
                     if on_pending:

@@ -10,7 +10,7 @@ from datetime import timedelta
 import pytest
 from aiohttp import web
 
-from sayso import NotApproved, NotSent, OutcomeUnknown, Refused, ResultGone
+from sayso import NotApproved, NotSent, OutcomeUnknown, Refused, ResultGone, Unreachable
 from sayso_bot.cli.pairs import typed
 from sayso_gate.rules.params import params_in
 from tests.docs.manual import ROOT, blocks
@@ -84,6 +84,16 @@ async def test_an_edited_call_is_made_once_and_its_key_gives_the_result_again(ga
     with pytest.raises(ResultGone, match="already ran, and succeeded"):
         await client.call("refund", LARGE, key="once")
     assert len(payments.refunds) == 1
+
+
+@pytest.mark.parametrize("key", [None, "once"])
+async def test_an_absent_gate_does_not_pass_for_proof_that_a_key_never_ran(connect, key):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        client = connect(f"http://127.0.0.1:{closed.getsockname()[1]}", key_of("agent"), reconnect_for=0)
+        with pytest.raises(Unreachable) as absent:
+            await client.call("refund", SMALL, key=key, timeout=0)
+    assert ("may have been made" in str(absent.value)) == bool(key)
 
 
 async def test_each_way_of_not_succeeding_is_told_apart(gate, client, payments):

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from sayso import Gate, NotApproved, NotSent, OutcomeUnknown, Result, ResultGone, SaysoError
+from sayso.calling import doubting_earlier_tries
 from sayso.submission import random_key
 from sayso_bot.channels.cards.text import visible
 from sayso_bot.cli.asking import NOT_APPROVED, STILL_PENDING, announcing, request_options
@@ -47,7 +48,9 @@ def call(tool: str, pairs: tuple[str, ...], key: str | None, no_wait: bool, **de
 
 def _call(tool: str, texts: dict[str, str], key: str | None, no_wait: bool, details: dict[str, Any]) -> int:
     gate = Gate()
-    args = typed(texts, next((each["params"] for each in gate.tools() if each["name"] == tool), None))
+    with doubting_earlier_tries(key):
+        tools = gate.tools()
+    args = typed(texts, next((each["params"] for each in tools if each["name"] == tool), None))
     with announcing() as announce:
         timeout, on_pending = (0, None) if no_wait else (None, announce)
         result = gate.call(tool, args, key=key, timeout=timeout, on_pending=on_pending, **details)
