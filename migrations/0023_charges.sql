@@ -88,8 +88,6 @@ BEGIN
 END
 $$;
 
-DROP FUNCTION commit_changes;
-
 -- The only way in which a request is written: many transitions, one round trip, one commit. Events, jobs and charges
 -- land only with their write. `results` has a word for each write, in order. `ahead` moves the clock for tests and drills.
 CREATE FUNCTION commit_changes(
