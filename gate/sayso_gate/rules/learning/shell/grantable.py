@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from sayso_gate.rules.learning.patterns import Unlearnable
 from sayso_gate.rules.learning.shell import dangers
 from sayso_gate.rules.learning.shell.prefixes import possible_paths
-from sayso_gate.rules.learning.shell.programs import Word
+from sayso_gate.rules.learning.shell.programs import Word, take_value
 from sayso_gate.rules.learning.shell.programs_table import ALIASES, REASONS, SHAPES
 from sayso_gate.rules.learning.shell.scripts import PATH_FINDERS, SCRIPT_CHECKS
 from sayso_gate.rules.learning.shell.tools_table import (
@@ -212,7 +212,7 @@ class _Reading:
         if self.hands_on and tool.first:  # what the table says of this program's flags does not hold for the next one
             self._unlisted_flag(text)
         elif option in tool.takes:
-            self._value(tool.takes[option], Word(value) if equals else self._next_value())
+            self._value(tool.takes[option], Word(value) if equals else take_value(self.rest))
         elif option in tool.flags and (not equals or value in ("true", "false")):
             return
         elif text in tool.shown:
@@ -226,7 +226,7 @@ class _Reading:
             return False
         for end, letter in enumerate(text[1:], start=2):
             if kind := self.tool.takes.get(f"-{letter}"):
-                self._value(kind, Word(text[end:]) if text[end:] else self._next_value())
+                self._value(kind, Word(text[end:]) if text[end:] else take_value(self.rest))
                 return True
             if f"-{letter}" in self.tool.never:
                 raise Unlearnable(_FORBIDDEN_FLAG)
@@ -253,15 +253,8 @@ class _Reading:
             self.flags.add(text)
             self._unexplained_path(self.rest.popleft())
         else:
-            self._check_unexplained(self._next_value())
+            self._check_unexplained(take_value(self.rest))
             self.flags.add(f"{text} {following.text}")
-
-    def _next_value(self) -> Word:
-        if not self.rest:
-            raise Unlearnable("a flag without its value")
-        if self.rest[0].is_glob:
-            raise Unlearnable("a glob where no list of paths may stand")
-        return self.rest.popleft()
 
     def _value(self, kind: str, word: Word) -> None:
         if (kind, word.text) in _NO_FILE:

@@ -152,16 +152,9 @@ class _Reading:
             self._value(kind, Word(value))
         elif kind := entry.takes.get(option):
             for _ in range(2 if kind == "pair" else 1):
-                self._value("text" if kind == "pair" else kind, self._next_value())
+                self._value("text" if kind == "pair" else kind, take_value(self.rest))
         elif value is not None or not (option in entry.flags or option in entry.attached):
             raise self._unknown(option, "unknown flag")
-
-    def _next_value(self) -> Word:
-        if not self.rest:
-            raise Unlearnable("a flag without its value")
-        if self.rest[0].is_glob:
-            raise Unlearnable("a glob where no list of paths may stand")
-        return self.rest.popleft()
 
     def _form(self) -> str:
         forms = (form for option, form in self.entry.operands_with.items() if option in self.given)
@@ -211,3 +204,12 @@ class _Reading:
         if kind == "folder":
             self.folder, kind = word.text, "read"
         self.paths[kind].append(word)
+
+
+def take_value(rest: deque[Word]) -> Word:
+    """The word after a flag that needs one."""
+    if not rest:
+        raise Unlearnable("a flag without its value")
+    if rest[0].is_glob:
+        raise Unlearnable("a glob where no list of paths may stand")
+    return rest.popleft()
