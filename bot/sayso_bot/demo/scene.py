@@ -108,8 +108,10 @@ class Scene:
         return card
 
     async def tap(self, person: str, card: Card, word: str, *, times: int = 1) -> str:
-        """Press a button of the card as it was posted, and return the bot's last answer."""
-        return (await self.world.tap(card.platform, person, card.message, self._button(card, word), times))[-1]
+        """Press a button of the card as it was posted, perhaps several times at once, and return the last answer."""
+        user, value = self.world.user(card.platform, person), self._button(card, word)
+        answers = await asyncio.gather(*(self._chat.answer_to_tap(card.message, user, value) for _ in range(times)))
+        return answers[-1]
 
     async def reply(self, person: str, card: Card, text: str) -> str:
         """Reply to a card in Telegram, and return the bot's answer."""
@@ -123,15 +125,12 @@ class Scene:
 
     async def edit(self, person: str, card: Card, **values: str) -> None:
         """Tap Edit, and fill in the form."""
-        await self._chat.fill_in(
-            card.message, self.world.user(card.platform, person), self._button(card, "Edit"), values
-        )
+        await self._fill_in(person, card, self._button(card, "Edit"), values)
 
     async def record_finding(self, card: Card, word: str, note: str) -> None:
         """Wait until the card asks what came of its call, and answer."""
-        await self._chat.until(lambda: card.message.button(word))
-        user = self.world.user(card.platform, self.stage.reviewer)
-        await self._chat.fill_in(card.message, user, card.message.button(word) or "", note)
+        button = await self._chat.until(lambda: card.message.button(word))
+        await self._fill_in(self.stage.reviewer, card, button, note)
 
     async def redrawn(self, card: Card, words: str) -> None:
         """Wait until the card holds these words."""
@@ -153,6 +152,11 @@ class Scene:
         """The tap of the right reviewer on the right card."""
         await self.still_waits()
         return await self.tap(self.stage.reviewer, card, word, times=times)
+
+    async def _fill_in(self, person: str, card: Card, button: str, entry: str | dict[str, str]) -> None:
+        """In Slack, a form that is accepted closes without a word."""
+        if objection := await self._chat.fill_in(card.message, self.world.user(card.platform, person), button, entry):
+            raise WentWrong(f"the form was refused: {objection}")
 
     async def _automate(self) -> str:
         try:

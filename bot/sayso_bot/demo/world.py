@@ -1,10 +1,8 @@
 """What the scenarios share: a gate in a temporary home, the two stand-in chats, and the people in them."""
 
-import asyncio
 import json
 import secrets
 import shutil
-from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -14,7 +12,7 @@ from tempfile import TemporaryDirectory
 from sayso_bot.demo.bank import Bank
 from sayso_bot.demo.drill.process import GateProcess
 from sayso_bot.demo.shop import POLICY
-from sayso_bot.demo.standins.chat import ChatMessage, StandInChat
+from sayso_bot.demo.standins.chat import StandInChat
 from sayso_bot.demo.standins.slack import StandInSlack
 from sayso_bot.demo.standins.telegram import StandInTelegram
 from sayso_storage.embedded.server import read_postmaster
@@ -45,19 +43,9 @@ class World:
         self.gate = GateProcess("", home)
         self._routes = routes
         self._stack = stack
-        self._busy: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def user(self, platform: str, person: str) -> str:
         return self.chats[platform].users[_MEMBERS.index(person)]
-
-    async def tap(self, platform: str, person: str, card: ChatMessage, value: str, times: int) -> list[str]:
-        """Press a button, several times at once perhaps, and return the private answers."""
-        chat, user = self.chats[platform], self.user(platform, person)
-        async with self._busy[user]:  # an answer does not say which tap it is for
-            heard = len(chat.told(user))
-            await asyncio.gather(*(chat.tap(card, user, value) for _ in range(times)))
-            await chat.until(lambda: len(chat.told(user)) >= heard + times)
-            return chat.told(user)[heard:]
 
     async def crash_and_restart(self) -> None:
         # The next gate clears a killed one's socket folder, unless Ctrl-C comes first.

@@ -55,12 +55,13 @@ class StandInSlack(StandInChat):
         return await self.until(lambda: self.workspace.answers.get(payload["response_url"]))
 
     async def fill_in(self, message: ChatMessage, user: str, value: str, entry: str | Mapping[str, str]) -> str:
-        heard = len(self.told(user))
-        self.workspace.modals.pop(user, None)
-        await self.tap(message, user, value)
-        await self.until(lambda: user in self.workspace.modals or self.told(user)[heard:])
-        if (modal := self.workspace.modals.get(user)) is None:
-            return self.told(user)[heard]
+        # Only what follows from this very tap counts, since the user may be busy with other cards too.
+        tap = self.tap_payload(message, user, value)
+        await self._deliver(tap)
+        opened, answers = self.workspace.opened, self.workspace.answers
+        await self.until(lambda: tap["trigger_id"] in opened or tap["response_url"] in answers)
+        if (modal := opened.get(tap["trigger_id"])) is None:
+            return answers[tap["response_url"]]
         if isinstance(entry, str):
             return " ".join(await self.submit(modal, entry))
         shown = {field["block_id"]: field.get("initial_value", "") for field in modal.surface.inputs}

@@ -67,6 +67,7 @@ class Workspace:
         self.answers: dict[str, str] = {}  # the latest private answer through each response URL
         self.user_groups: dict[str, list[str]] = {}  # their members, by id
         self.modals: dict[str, Modal] = {}  # the one that each user has open
+        self.opened: dict[str, Modal] = {}  # by the trigger of the tap that asked for it
         self.surfaces: dict[str, Surface] = {}  # by message id
         self.scanning = False  # while set, uploaded files stay out of their chats
         self._unshared: list[ChatFile] = []
@@ -169,7 +170,7 @@ class Workspace:
         if time.monotonic() > deadline:
             raise Refused("expired_trigger_id")
         view = call["view"] | {"id": f"V{next(self._numbers):010}", "team_id": TEAM, "app_installed_team_id": TEAM}
-        self.modals[user] = Modal(user, view, read_modal(view))
+        self.modals[user] = self.opened[call["trigger_id"]] = Modal(user, view, read_modal(view))
         return {"view": view}
 
     def begin_upload(self, call: Json) -> Json:
