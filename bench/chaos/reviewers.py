@@ -85,7 +85,8 @@ class ChatReviewers(Reviewers):
 
     async def look(self, revision: int) -> Sight:
         card = await _once(lambda: self._live_card(revision))
-        args = {name: int(value) for name, value in re.findall(r"\b(order|amount)\W+(\d+)", card.text)}
+        action = card.text.partition("What changed")[0]  # what follows quotes the revision before
+        args = {name: int(value) for name, value in re.findall(r"\b(order|amount)\W+(\d+)", action)}
         return Sight(revision, args, card=card, buttons=replace(card))
 
     async def answer(self, reviewer: str, verb: str, sight: Sight) -> None:
