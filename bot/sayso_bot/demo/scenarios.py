@@ -1,7 +1,7 @@
 """The fourteen scenarios: what people and machines do while the refund waits, and how each must end."""
 
 from sayso_bot.demo.scene import Scenario, Scene
-from sayso_bot.demo.shop import PRICE, VOUCHER
+from sayso_bot.demo.shop import PRICE, VOUCHER, VOUCHERS
 from sayso_bot.demo.standins.slack import StandInSlack
 from sayso_bot.demo.standins.telegram import StandInTelegram
 from sayso_bot.demo.world import FINANCE, GUEST, SECURITY, SUPPORT, Stage
@@ -77,8 +77,9 @@ async def _failed_notification(scene: Scene) -> None:
 
 async def _limit(scene: Scene) -> None:
     card = await scene.card()
-    await scene.send_voucher()
-    scene.tell(f"While the refund waits, another worker sends a voucher of {VOUCHER} for the same order, unasked.")
+    for _ in range(VOUCHERS):
+        await scene.send_voucher()
+    scene.tell(f"Meanwhile, another worker sends {VOUCHERS} vouchers of {VOUCHER} for the same order, unasked.")
     scene.tell("Support taps Approve.", await scene.decide(card, "Approve"))
     scene.tell("Together they would pass the limit on payouts per order, so the claim is refused.")
 

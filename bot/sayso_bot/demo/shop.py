@@ -7,7 +7,9 @@ from sayso import AsyncGate
 
 PRICE = 120
 VOUCHER = 50
+VOUCHERS = 3  # enough to leave no room for the refund
 
+# The limit has room for two refunds, so that it cannot hide a gate that lets one approval be claimed twice.
 POLICY = """
 [tools.look_up_order]
 effect = "read"
@@ -43,7 +45,7 @@ name = "payouts per order"
 when = 'tool in ["refund", "bank_refund", "send_voucher"]'
 sum = "amount"
 per = "args.order"
-max = 150
+max = 250
 window = "24h"
 then = "deny"
 """
