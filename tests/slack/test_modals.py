@@ -1,5 +1,7 @@
 """The Edit and Replan forms."""
 
+import asyncio
+
 from tests.slack.people import DIRECT, FIRST, answer_to, asked
 
 TOOL = '[tools.deploy.editable]\ncount = "new <= old"\nrun = "true"\nnote = "true"\nscript = "true"\n'
@@ -43,3 +45,18 @@ async def test_words_typed_while_a_colleague_edits_are_in_the_new_cards_form(joi
     modal = await slack.open_form(await slack.card("revision 2"), FIRST, "Edit")
     assert await slack.submit(modal, *(field["initial_value"] for field in modal.surface.inputs)) == []
     assert (await gate.get(request))["action"]["args"] == {"count": 4, "script": "    rate = 0.08\n"}
+
+
+async def test_one_reviewer_answers_several_cards_at_once(joined):
+    gate, slack = await joined(config=DIRECT + TOOL)
+    (first, one), (second, two), (_, three) = [await asked(gate, slack, args={"count": count}) for count in (5, 6, 7)]
+
+    *objections, answer = await asyncio.gather(
+        slack.fill_in(one, FIRST, one.button("Edit"), {"count": "4"}),
+        slack.fill_in(two, FIRST, two.button("Replan"), "Not now"),
+        slack.answer_to_tap(three, FIRST, three.button("Approve")),
+    )
+
+    assert (objections, answer) == (["", ""], "✅ Approved by first")
+    assert (await gate.get(first))["action"]["args"] == {"count": 4}
+    assert (await gate.get(second))["comment"] == "Not now"
