@@ -1,14 +1,15 @@
 -- Calls that the gate makes: their results, and the return of charges.
 
--- Kept for an hour, so that a repeat needs no second call. No part of history.
+-- So that a repeat needs no second call. `sealed` is kept for an hour, and the rest until history is erased.
 CREATE TABLE call_results (
     request_id text COLLATE "C" PRIMARY KEY,
     at         timestamptz NOT NULL,
     delivered  boolean NOT NULL DEFAULT false,
-    sealed     bytea NOT NULL
+    sealed     bytea
 );
 ALTER TABLE call_results ALTER sealed SET STORAGE EXTERNAL;  -- ciphertext does not compress
 CREATE INDEX call_results_by_age ON call_results (at);
+CREATE INDEX call_result_bodies_by_age ON call_results (at) WHERE sealed IS NOT NULL;
 
 CREATE INDEX charges_by_request ON charges (request_id);
 

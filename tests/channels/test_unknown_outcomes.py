@@ -4,6 +4,8 @@ import pytest
 
 from sayso_bot.demo.bank import Bank
 from sayso_bot.demo.shop import Order
+from sayso_gate.model.call import CallResult
+from sayso_gate.rules.transitions.execute import settle
 from tests.support.chats import PLATFORMS, stage, user_of
 from tests.support.harness import key_of
 from tests.support.inbox import Visitor
@@ -65,6 +67,9 @@ async def test_cards_say_where_a_call_goes_what_the_gate_saw_and_what_it_did_not
     assert "already been recorded" in await seat.press(card, "first", late)
     [event] = [event for event in await gate.events(request) if event["kind"] == "outcome_recorded"]
     assert (event["reviewer"], event["channel"], event["comment"]) == ("first", chat.name, "Not on the statement")
+
+    await gate.services.requests.apply(request["id"], lambda now, it: settle(now, it, it.attempt, CallResult(200, "")))
+    await chat.until(lambda: sum("It did take effect" in message.text for message in chat.messages) == 3)
 
     unasked = await seat.card(await lost_call(gate), seat.direct("first"))
     assert "Outcome unknown" in unasked.text

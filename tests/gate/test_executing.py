@@ -270,7 +270,7 @@ async def test_a_result_goes_with_erasure_or_after_an_hour(gate, payments):
     (await execute(gate, aged)).expect(200)
     gate.clock.advance(11)
     assert (await execute(gate, aged)).refusal == (409, "result_gone")
-    await eventually(lambda: gate.services.database.value("SELECT NOT EXISTS (SELECT FROM call_results)"))
+    await eventually(lambda: gate.services.database.value("SELECT count(sealed) = 0 FROM call_results"))
     assert len(payments.calls) == 2
 
 

@@ -149,6 +149,41 @@ async def test_a_caller_that_hangs_up_gets_its_result_by_repeating(gate, shop):
     assert shop.refunds == [("A1", 5)]
 
 
+async def test_a_result_that_was_dropped_undelivered_is_told_once(gate, shop):
+    shop.answering.clear()
+    async with connect(gate, wait=0) as hasty, connect(gate) as patient:
+        await refused(hasty, 5)
+        shop.answering.set()
+        [request] = (await gate.call("agent", "GET", "/v1/requests")).expect(200)["items"]
+        await gate.until(request, status="succeeded")
+        gate.clock.advance(3601)
+        await eventually(lambda: gate.services.database.value("SELECT count(sealed) = 0 FROM call_results"))
+        is_error, text = await refund(patient, 5)
+        assert (is_error, shop.refunds) == (False, [("A1", 5)])
+        assert "The call was made, and succeeded" in text
+        assert await refund(patient, 5) == (False, '{"refund": 2}')
+
+
+async def test_a_late_success_corrects_a_record_of_no_effect(gate, shop):
+    shop.answering.clear()
+    async with connect(gate, wait=0) as hasty:
+        await refused(hasty, 100)
+        [card] = await cards(gate)
+        (await gate.decide(card)).expect(200)
+        await refused(hasty, 100)
+        await eventually(lambda: shop.refunds)
+        gate.clock.advance(151)
+        await gate.until(card, due_at=None)
+        (await gate.decide(card, "no_effect", comment="Not on the statement")).expect(200)
+        assert REPEAT in await refused(hasty, 100)  # a second request, which must not hide the first one's answer
+        shop.answering.set()
+        corrected = await gate.until(card, status="succeeded")
+        is_error, text = await refund(hasty, 100)
+    assert (is_error, shop.refunds) == (False, [("A1", 100)])
+    assert text.startswith('{"refund": 1}')
+    assert "did take effect" in corrected["execution"]["cause"]
+
+
 async def test_a_result_that_the_host_has_given_up_on_is_not_taken_for_delivered(open_gate, gate, shop):
     """An older client says so in a notification, which any replica may get, and may leave its connection open."""
     replica = await open_gate(PEOPLE + shop.config)

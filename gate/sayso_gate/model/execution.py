@@ -21,13 +21,18 @@ class Execution(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_un
     state: CallState
     started_at: datetime
     status: int | None = None  # that the service answered with
-    cause: str | None = None  # in the gate's words: why it was not sent, or why its outcome is unknown
+    cause: str | None = None  # in the gate's words: why it was not sent, is of unknown outcome, or was corrected
     recorded_by: str | None = None
     recorded_at: datetime | None = None
 
     @property
     def is_unknown(self) -> bool:
         return self.state is CallState.UNKNOWN
+
+    @property
+    def is_corrected(self) -> bool:
+        """The service's late answer has overturned a reviewer's record."""
+        return self.state is CallState.ANSWERED and self.cause is not None
 
 
 class Attempt(Struct, frozen=True, forbid_unknown_fields=True):

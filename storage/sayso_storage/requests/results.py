@@ -26,14 +26,26 @@ async def note_delivered(database: Database, request_id: str) -> None:
     await database.fetch("UPDATE call_results SET delivered = true WHERE request_id = $1 AND NOT delivered", request_id)
 
 
-async def awaits_delivery(database: Database, request_id: str, since: datetime) -> bool:
-    sql = "SELECT EXISTS (SELECT FROM call_results WHERE request_id = $1 AND at > $2 AND NOT delivered)"
-    return bool(await database.value(sql, request_id, since))
+async def awaits_delivery(database: Database, request_id: str) -> bool:
+    sql = "SELECT EXISTS (SELECT FROM call_results WHERE request_id = $1 AND NOT delivered)"
+    return bool(await database.value(sql, request_id))
+
+
+async def drop_bodies_before(database: Database, moment: datetime) -> None:
+    """The rows stay, since a caller that never had its result must still learn that the call was made."""
+    sql = """UPDATE call_results SET sealed = NULL WHERE request_id = ANY (ARRAY(
+                 SELECT request_id FROM call_results WHERE at <= $1 AND sealed IS NOT NULL ORDER BY at LIMIT $2))
+             RETURNING true"""
+    await _sweep(database, sql, moment)
 
 
 async def drop_before(database: Database, moment: datetime) -> None:
     sql = """DELETE FROM call_results WHERE request_id = ANY (ARRAY(
                  SELECT request_id FROM call_results WHERE at <= $1 ORDER BY at LIMIT $2)) RETURNING true"""
+    await _sweep(database, sql, moment)
+
+
+async def _sweep(database: Database, sql: str, moment: datetime) -> None:
     while len(await database.fetch(sql, moment, _SWEPT_AT_ONCE)) == _SWEPT_AT_ONCE:
         pass
 

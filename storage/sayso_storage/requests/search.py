@@ -103,7 +103,11 @@ async def to_rejoin(database: Database, rejoin_hash: bytes, answered_since: date
 
 
 async def latest_call(database: Database, rejoin_hash: bytes) -> str | None:
-    sql = "SELECT (SELECT id FROM requests WHERE rejoin_hash = $1 ORDER BY rejoin_hash DESC, id DESC LIMIT 1)"
+    """One whose result is undelivered comes first: a late answer can arrive after a few more equal calls were made."""
+    sql = """SELECT (
+        SELECT id FROM (SELECT id FROM requests WHERE rejoin_hash = $1 ORDER BY rejoin_hash DESC, id DESC LIMIT 10) few
+        ORDER BY (SELECT true FROM call_results WHERE request_id = few.id AND NOT delivered) NULLS LAST, id DESC LIMIT 1
+    )"""
     found: str | None = await database.value(sql, rejoin_hash)
     return found
 

@@ -21,7 +21,7 @@ def what_the_gate_saw(execution: Execution, status: Status) -> list[str]:
         case CallState.IN_FLIGHT:
             return ["The gate is calling it."]
         case CallState.ANSWERED:
-            return [f"The gate called it: {execution.status}"]
+            return [*filter(None, [execution.cause]), f"The gate called it: {execution.status}"]
         case CallState.NOT_SENT:
             return ["The gate did not call it, so it had no effect."]
         case CallState.UNKNOWN:

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from sayso_gate.api.mcp import results
+from sayso_gate.features.calls.execution import RESULT_GONE
 from sayso_gate.model.errors import Busy, Conflict, Refusal
 from sayso_gate.model.execution import CallState
 from sayso_gate.model.json import Json
@@ -25,7 +26,7 @@ class HeldCall:
         self._ends_at = asyncio.get_running_loop().time() + hold
         self._timeout: asyncio.Timeout | None = None
         self.cancelled = False
-        self.result_of: str | None = None  # the request whose stored result is the answer
+        self.result_of: str | None = None  # the request whose result is the answer, or would be if it were still kept
 
     def cancel(self) -> None:
         """The host will discard the answer. The call itself goes on, for a repeat to take up."""
@@ -59,6 +60,9 @@ class HeldCall:
             request = await self._services.reader.read(self._asked.caller, request.id)
         may_have_run = request.execution and request.execution.state is not CallState.NOT_SENT
         note = results.reviewers_note(request, self._asked.contents.action.args) if may_have_run else None
+        if refusal and refusal.code == RESULT_GONE:
+            self.result_of = request.id
+            return request, results.noted(results.gone(request, refusal), note, results.REJOINED)
         return request, results.noted(results.unanswered(request, refusal), note)
 
     async def _submit(self) -> Request:

@@ -43,6 +43,11 @@ def answered(result: CallResult, *, by_mcp_server: bool) -> Json:
     return {"isError": failed, "content": [text_block(text) for text in texts if text]}
 
 
+def gone(request: Request, refusal: Refusal) -> Json:
+    """For a result that is no longer kept. A success is no error, or the model would try again."""
+    return {"isError": request.status is not Status.SUCCEEDED, "content": [text_block(str(refusal))]}
+
+
 def unanswered(request: Request, refusal: Refusal | None) -> Json:
     """For a request that has no result to give, whether for now or for good."""
     if request.execution:

@@ -23,6 +23,7 @@ from sayso_gate.rules.transitions.failures import RECORD_LOST, SENDER_LOST
 from sayso_storage.db.database import Database
 from sayso_storage.requests import results
 
+RESULT_GONE = "result_gone"
 RESULTS_KEPT = timedelta(hours=1)
 JUST_NOW = timedelta(seconds=1)
 POLL_SECONDS = 0.1
@@ -73,12 +74,12 @@ class Calls:
         since = self._clock.now() - RESULTS_KEPT
         result = result or await results.read(self._database, self._keys.cipher, request_id, since)
         if result is None:
-            raise Conflict("result_gone", f"The call was made, and {request.status}. Its result is no longer kept.")
+            raise Conflict(RESULT_GONE, f"The call was made, and {request.status}. Its result is no longer kept.")
         return Executed(request, result)
 
     async def keep_sweeping(self) -> None:
         async with self._clock.then_sleep(SWEEP_SECONDS):
-            await results.drop_before(self._database, self._clock.now() - RESULTS_KEPT)
+            await results.drop_bodies_before(self._database, self._clock.now() - RESULTS_KEPT)
 
     async def _hold(self, caller: Caller, request_id: str, seconds: float) -> None:
         """Wait while the request is pending. If it still is at the end, raise: that is no attempt to be audited."""

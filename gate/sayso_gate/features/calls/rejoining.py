@@ -69,7 +69,7 @@ class EqualCalls:
             return await search.to_rejoin(self._database, chain, now - REJECTION_MEMORY) == last.id
         if last.status is Status.SUCCEEDED and last.execution and last.execution.recorded_at:
             return now - last.execution.recorded_at < RESULTS_KEPT  # its caller may still take it for undone
-        return await results.awaits_delivery(self._database, last.id, now - RESULTS_KEPT)
+        return await results.awaits_delivery(self._database, last.id)
 
 
 def _withdraw_if_stale(context: Context, request: Request) -> Change | None:

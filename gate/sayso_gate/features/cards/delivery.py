@@ -46,7 +46,7 @@ class CardDelivery:
         shown = await messages.of_card(request.id, slot)
         if not is_live(request, slot) or (card.trouble is Trouble.ABANDONED and not shown):
             await self._folding.closed(request, slot)
-            if job.payload["new"] and not shown and self._asks_for_a_finding(request, slot):
+            if job.payload["new"] and not shown and self._has_news_of_a_call(request, slot):
                 await self._post(channel, messages, request, job)
         elif shown:
             await self._folding.opened(request, slot)
@@ -59,10 +59,11 @@ class CardDelivery:
             if copy.shown_version < request.version or job.payload["notice"]:
                 await self._update(channel, messages, request, copy, job.payload["notice"])
 
-    def _asks_for_a_finding(self, request: Request, slot: int) -> bool:
+    def _has_news_of_a_call(self, request: Request, slot: int) -> bool:
         """Such a card is never folded away. Its chat may be an approver's own, which the route need not name."""
         card, context = request.cards[slot], self._rights.context()
-        if not request.outcome_is_unknown or card.revision != request.revision:
+        has_news = request.outcome_is_unknown or (request.execution and request.execution.is_corrected)
+        if not has_news or card.revision != request.revision:
             return False
         reviewer = context.config.reviewer_in_chat(card.channel, card.chat)
         return reviewer in request.decided_by or is_asked(context, request, slot)

@@ -15,15 +15,16 @@ from sayso_gate.model.errors import Conflict
 from sayso_gate.model.execution import Attempt, CallState, Execution
 from sayso_gate.model.learning import Entries
 from sayso_gate.model.lifecycle import Move, advance, amend, readable_contents, require
-from sayso_gate.model.request import OPEN, Request
+from sayso_gate.model.request import OPEN, Request, Status
 from sayso_gate.rules.transitions.claim import spend
 from sayso_gate.rules.transitions.context import Context, record
-from sayso_gate.rules.transitions.failures import failure_jobs, outcome_unknown
+from sayso_gate.rules.transitions.failures import failure_jobs, new_cards, outcome_unknown
 
 LONGEST_CALL = timedelta(seconds=130)  # a last resort: each sender gives up sooner
 _TIME_TO_RECORD = timedelta(seconds=20)
 
 _BY_GATE = {"called_by": "gate"}  # sets the gate's own word apart from a requester's report
+_CORRECTED = "It did take effect. The service's answer came after a reviewer had recorded that it had none."
 
 # A proxy's word that it lost the service's answer, or had to stop waiting for it.
 _IN_DOUBT = frozenset({408, 499, 502, 504, 520, 524})
@@ -65,9 +66,7 @@ def settle(context: Context, request: Request, attempt: Attempt, outcome: Outcom
     if isinstance(outcome, Unknown):
         change = outcome_unknown(context, request, outcome.cause) if request.in_flight else None
     elif execution.state is CallState.RECORDED:
-        status = outcome.status if isinstance(outcome, CallResult) else None
-        after = amend(request, attempt=None)
-        change = record(context, request, after, "late_outcome", sent=bool(status), answer=status, **_BY_GATE)
+        change = _late_outcome(context, request, execution, outcome if isinstance(outcome, CallResult) else None)
     elif isinstance(outcome, NotSent):
         unsent = replace(execution, state=CallState.NOT_SENT, cause=outcome.cause)
         change = replace(_end(context, request, unsent, f"Nothing was sent. {outcome.cause}"), gives_back=True)
@@ -77,6 +76,19 @@ def settle(context: Context, request: Request, attempt: Attempt, outcome: Outcom
         change = replace(change, result=outcome, gives_back=outcome.status in _NO_EFFECT)
     # What has happened stays true under any rights, so no epoch guards it.
     return change and replace(change, guards=Guards())
+
+
+def _late_outcome(context: Context, request: Request, recorded: Execution, result: CallResult | None) -> Change:
+    """A reviewer's record stands, unless it says "no effect" of a success: that invites a second call."""
+    status = result.status if result else None
+    corrects = request.status is Status.FAILED and status is not None and _failure_in(status) is None
+    after = amend(request, attempt=None)
+    if corrects:
+        answered = Execution(state=CallState.ANSWERED, started_at=recorded.started_at, status=status, cause=_CORRECTED)
+        cards = (*request.cards, *new_cards(context, request))
+        after = replace(after, status=Status.SUCCEEDED, execution=answered, cards=cards)
+    change = record(context, request, after, "late_outcome", sent=bool(status), answer=status, **_BY_GATE)
+    return replace(change, result=result) if corrects else change
 
 
 def _failure_in(status: int) -> str | None:

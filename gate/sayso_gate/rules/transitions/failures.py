@@ -26,7 +26,7 @@ def outcome_unknown(context: Context, request: Request, cause: str) -> Change:
     assert request.execution is not None
     execution = replace(request.execution, state=CallState.UNKNOWN, cause=cause)
     after = amend(request, execution=execution, contents=None, due_at=None)
-    after = replace(after, cards=(*request.cards, *_new_cards(context, request)))
+    after = replace(after, cards=(*request.cards, *new_cards(context, request)))
     return record(context, request, after, OUTCOME_UNKNOWN, cause=cause)
 
 
@@ -37,7 +37,7 @@ def _chats_of_approvers(context: Context, request: Request) -> dict[str, tuple[s
     return {reviewer: max(chats, key=carded.__contains__) for reviewer, chats in direct.items() if chats}
 
 
-def _new_cards(context: Context, request: Request) -> tuple[CardSlot, ...]:
+def new_cards(context: Context, request: Request) -> tuple[CardSlot, ...]:
     """A redrawn card makes no sound. The first stage gets these if no approver can, as when a rule allowed it."""
     config = context.config
     chats = _chats_of_approvers(context, request).values() or config.chats(config.stage_asked(request, 0))
