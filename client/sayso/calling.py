@@ -135,5 +135,5 @@ class Calling(Routes):
         if (latest.data.get("execution") or {}).get("state") == "not_sent":
             return NotSent(latest, str(refusal))
         if latest.status == "claimed" and latest.data.get("execution"):
-            return OutcomeUnknown(latest, str(refusal))
+            return OutcomeUnknown(latest, latest.data["execution"].get("cause") or str(refusal))
         return ResultGone(latest, str(refusal))

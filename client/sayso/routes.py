@@ -60,9 +60,16 @@ class Routes:
         """Return the request as it is now."""
         return self._get(request, None)
 
-    def list(self, status: str | None = None, *, limit: int | None = None, after: str | None = None) -> Steps[Page]:
-        """Return one page of the requests that this key may read."""
-        query = urlencode(without_none({"status": status, "limit": limit, "after": after}))
+    def list(
+        self,
+        status: str | None = None,
+        *,
+        outcome: str | None = None,
+        limit: int | None = None,
+        after: str | None = None,
+    ) -> Steps[Page]:
+        """Return one page of the requests that this key may read. `outcome="unknown"` keeps only such calls."""
+        query = urlencode(without_none({"status": status, "outcome": outcome, "limit": limit, "after": after}))
         answer = yield from self._link.exchange("GET", f"{_REQUESTS}?{query}")
         return Page([Request(item) for item in answer.get("items", ())], answer.get("next"))
 

@@ -71,13 +71,20 @@ async def test_a_rewind_that_the_head_misses_sends_nothing_again(start, service,
     assert len(service.received) == 1
 
 
-async def test_the_repeat_of_a_lost_request_carries_the_same_key(start, service, database_url, sayso_home):
+async def test_the_repeat_of_a_lost_request_asks_and_carries_the_same_key(start, service, database_url, sayso_home):
     gate = await start()
     rewind = await snapshot(database_url)
     (await gate.post(await ask(gate), "execute")).expect(200)
     await in_the_head(gate, sayso_home)
     await rewind()
     restarted = await start()
-    (await restarted.post(await ask(restarted), "execute")).expect(200)
+    repeat = await ask(restarted)
+    assert (await restarted.post(repeat, "execute")).refusal == (409, "pending")
+    assert "may have been made already" in repeat["reasons"][0]
+    (await restarted.decide(repeat)).expect(200)
+    (await restarted.post(repeat, "execute")).expect(200)
     first, second = (call.headers["Idempotency-Key"] for call in service.received)
     assert first == second
+
+    assert await restarted.services.limits.acknowledge()
+    assert (await restarted.ask(**REFUND))["status"] == "approved"

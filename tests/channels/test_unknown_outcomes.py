@@ -1,7 +1,10 @@
 """What reviewers see of a call that the gate makes, and how they record an outcome that it did not see."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from sayso_bot.channels.commands.reviewing import pending
 from sayso_bot.demo.bank import Bank
 from sayso_bot.demo.shop import Order
 from sayso_gate.model.call import CallResult
@@ -74,6 +77,10 @@ async def test_cards_say_where_a_call_goes_what_the_gate_saw_and_what_it_did_not
     unasked = await seat.card(await lost_call(gate), seat.direct("first"))
     assert "Outcome unknown" in unasked.text
     assert unasked.button("It took effect")
+    notice = await pending(SimpleNamespace(services=gate.services, reviewer="first", prefix="/"))
+    [line] = notice.lines
+    assert line.startswith("Outcome unknown")
+    assert line.split()[-1] in unasked.text
 
 
 @pytest.mark.parametrize("transport", ["inbox"])
@@ -112,3 +119,21 @@ async def test_a_secret_argument_is_masked_in_the_url_and_kept_from_the_trail(se
     (await gate.decide(request)).expect(200)
     (await execute(gate, request)).expect(200)
     assert "hush" not in str(await gate.events(request))
+
+
+@pytest.mark.parametrize("transport", ["inbox"])
+async def test_calls_of_unknown_outcome_are_listed_until_they_are_recorded(gate):
+    older, newer = await lost_call(gate, 4), await lost_call(gate)
+
+    async def listed(who, query=""):
+        page = (await gate.call(who, "GET", f"/v1/requests?outcome=unknown{query}")).expect(200)
+        return [item["id"] for item in page["items"]], page["next"]
+
+    assert await listed("agent", "&limit=1") == ([newer["id"]], newer["id"])
+    assert await listed("first", f"&after={newer['id']}") == ([older["id"]], None)
+    assert await listed("second") == ([], None)
+
+    (await gate.decide(await gate.get(older), "no_effect", comment="Not there.")).expect(200)
+    printed = (await run_sayso("pending", env={"SAYSO_URL": gate.url, "SAYSO_KEY": key_of("first")})).stdout
+    assert printed.startswith("Outcome unknown")
+    assert (newer["id"] in printed, older["id"] in printed) == (True, False)

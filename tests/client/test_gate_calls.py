@@ -108,6 +108,7 @@ async def test_each_way_of_not_succeeding_is_told_apart(gate, client, payments):
         with pytest.raises(OutcomeUnknown, match="Do not repeat it") as unknown:
             await client.call("refund", SMALL | {"order": "lost"}, key="lost")
     assert not isinstance(unknown.value, NotApproved)
+    assert str(unknown.value).count("taken effect") == 1
     assert str(pickle.loads(pickle.dumps(unknown.value))) == str(unknown.value)
 
     (await gate.decide(await gate.get(unknown.value.request.data), "no_effect", comment="Not there.")).expect(200)

@@ -89,7 +89,10 @@ def restore(file: Path, config_path: Path | None, replace: bool, latest: bool) -
         click.echo(HELD_BECAUSE)
         click.echo("If this backup is the latest, or once you have made those again, run `sayso learned confirm`.")
     if limits_held:
-        click.echo("Later charges may be missing, so limits count as reached until `sayso limits --acknowledge`.")
+        click.echo(
+            "Later charges and calls may be missing. Until `sayso limits --acknowledge`, "
+            "limits count as reached and the gate makes no call unasked."
+        )
 
 
 def _lineage(config: "Config", manifest: "Manifest") -> "Lineage":

@@ -34,7 +34,11 @@ def limits(config_path: Path | None, top: int | None, acknowledge: bool, as_json
     async def read(services: "Services") -> "LimitReport":
         if acknowledge:
             was_held = await services.limits.acknowledge()
-            say("Acknowledged. The totals count as they stand." if was_held else "Nothing waits to be acknowledged.")
+            say(
+                "Acknowledged. The totals count as they stand, and calls follow policy again."
+                if was_held
+                else "Nothing waits to be acknowledged."
+            )
         return await services.limit_reports.report(None, top or DEFAULT_TOP)
 
     report = with_services(config_path, read)

@@ -13,15 +13,17 @@ from sayso import Gate, Request
 from sayso.errors import Refused
 from sayso_bot.channels.cards.action import named
 from sayso_bot.channels.cards.wording import acknowledgement, grant_wording, headline
-from sayso_bot.cli.display import in_full, listing, view_of
+from sayso_bot.cli.display import in_full, listing, table, view_of
 from sayso_bot.cli.failures import NO_REVIEWER_KEY
 from sayso_bot.cli.terminal import Failure, json_option
 from sayso_gate.model.errors import Refusal
+from sayso_gate.model.gist import gist
 from sayso_gate.model.request import Status, Verb
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.edits import read_typed
 
 _GRANT_OPTIONS = {Verb.ALLOW_RUN: "--for-run", Verb.ALLOW_ALWAYS: "--always", Verb.TRUST_PROJECT: "--trust-project"}
+_UNKNOWN_OUTCOMES = "Outcome unknown. Check with the service, then record what happened with `sayso resolve`:"
 
 _request_id = click.argument("request_id", metavar="ID")
 _comment = click.option("--comment", "-m", help="A word for the automation and the audit trail.")
@@ -30,12 +32,17 @@ _comment = click.option("--comment", "-m", help="A word for the automation and t
 @click.command()
 @json_option
 def pending(as_json: bool) -> None:
-    """List the requests that wait for an answer."""
-    requests = list(_all_pending(_gate_to_read()))
+    """List the requests that wait for an answer, and the calls of unknown outcome."""
+    gate = _gate_to_read()
+    requests, calls = list(_listed(gate, "pending")), list(_listed(gate, "claimed", outcome="unknown"))
     if as_json:
-        click.echo(json.dumps([request.data for request in requests], indent=2))
-    else:
-        click.echo(listing([view_of(request) for request in requests]) if requests else "Nothing is pending.")
+        click.echo(json.dumps([request.data for request in requests + calls], indent=2))
+        return
+    parts = [listing([view_of(request) for request in requests])] if requests else []
+    if calls:
+        rows = ((view.id, view.requester, gist(view)) for view in map(view_of, calls))
+        parts.append(f"{_UNKNOWN_OUTCOMES}\n{table(('ID', 'REQUESTER', 'ACTION'), rows)}")
+    click.echo("\n\n".join(parts) or "Nothing is pending.")
 
 
 @click.command()
@@ -207,9 +214,9 @@ def _fetch_pending(gate: Gate, request_id: str) -> RequestView:
     return view
 
 
-def _all_pending(gate: Gate) -> Iterator[Request]:
-    page = gate.list("pending")
+def _listed(gate: Gate, status: str, outcome: str | None = None) -> Iterator[Request]:
+    page = gate.list(status, outcome=outcome)
     yield from page.items
     while page.next:
-        page = gate.list("pending", after=page.next)
+        page = gate.list(status, outcome=outcome, after=page.next)
         yield from page.items

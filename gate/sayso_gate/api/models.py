@@ -1,6 +1,6 @@
 """The bodies and queries of the API."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
@@ -98,6 +98,7 @@ class WaitQuery(Struct, frozen=True):
 
 class ListQuery(Struct, frozen=True):
     status: Status | None = None
+    outcome: Literal["unknown"] | None = None
     limit: Annotated[int, Meta(ge=1, le=200)] = 50
     after: Annotated[str, Meta(pattern="^[0-9a-f]{20}$")] | None = None
 

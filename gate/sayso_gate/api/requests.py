@@ -84,7 +84,8 @@ async def read_request(call: ApiCall, query: WaitQuery) -> RequestView:
 async def list_requests(call: ApiCall, query: ListQuery) -> Page:
     """List requests, newest first. Pass `next` as `after` for the following page."""
     statuses = [query.status] if query.status else list(Status)
-    requests, following = await call.services.reader.page(call.caller, statuses, query.limit, query.after)
+    page = call.services.reader.page_of_unknown_outcomes if query.outcome else call.services.reader.page
+    requests, following = await page(call.caller, statuses, query.limit, query.after)
     items: list[msgspec.Raw] = []  # each is encoded by itself, so that only one is ever held parsed
     size = paused_at = 0
     for outline in requests:

@@ -12,6 +12,7 @@ from sayso_gate.rules.config import Caller
 from sayso_gate.rules.views import requester_view
 from sayso_storage.db.database import Database
 from sayso_storage.requests import search as request_search
+from sayso_storage.requests import unknown_outcomes
 
 
 class Reader:
@@ -72,3 +73,13 @@ class Reader:
         )
         found = await self._requests.outlines(ids)
         return [request for request in found if request.status in statuses], ids[-1] if more else None
+
+    async def page_of_unknown_outcomes(
+        self, caller: Caller, statuses: Collection[Status], limit: int, after: str | None = None
+    ) -> tuple[list[Request], str | None]:
+        """As `page`, of the calls that wait for someone to record what happened."""
+        requester = caller.name if caller.role == "requester" else None
+        stages = {} if requester else self._rights.config.first_stages(caller.name)
+        ids = await unknown_outcomes.newest(self._database, stages, limit + 1, requester=requester, after=after)
+        found = await self._requests.outlines(ids[:limit])
+        return [request for request in found if request.status in statuses], ids[limit - 1] if ids[limit:] else None

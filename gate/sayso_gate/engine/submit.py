@@ -31,7 +31,7 @@ from sayso_gate.rules.transitions.create import (
     assess_asked,
     create,
     draft,
-    draft_over_limit,
+    draft_held_back,
     repeat_rejection,
 )
 from sayso_gate.rules.transitions.halt import denied_by_halt
@@ -40,6 +40,7 @@ from sayso_gate.rules.transitions.limits import exceeded, if_they_fit
 from sayso_gate.rules.transitions.replans import as_new_plan
 from sayso_gate.rules.transitions.revise import Revision, revised
 from sayso_gate.rules.transitions.waiters import join, withdraw
+from sayso_storage import limits
 from sayso_storage.db.database import Database
 from sayso_storage.learning import EntryStore
 from sayso_storage.requests import search
@@ -97,6 +98,9 @@ class Submissions:
         for _ in range(MOST_ATTEMPTS):
             context = self._rights.context(totals)
             drafted = await offload(size, _drafted, context, asked)
+            if not totals.held and _is_open_call(drafted.request) and await self._has_lost_history():
+                totals = replace(totals, held=True)
+                continue
             request, past, rejoin_hash = await self._consider(context, asked, drafted, key_hash)
             if halted:
                 request, past, rejoin_hash = denied_by_halt(request), past._replace(rejoinable=None), None
@@ -151,6 +155,12 @@ class Submissions:
 
     async def withdraw(self, caller: Caller, request_id: str, waiter: str | None = None) -> Request:
         return await self._requests.apply_own(caller, request_id, partial(withdraw, name=waiter))
+
+    async def _has_lost_history(self) -> bool:
+        """And the operator has yet to acknowledge it. Any call may then repeat one that the database has forgotten."""
+        if self._requests.rule_out_rewind:
+            await self._requests.rule_out_rewind()
+        return await limits.is_held(self._database)
 
     async def _repeat(self, asked: Asked, earlier: Request, repeat: Request) -> Request:
         """The request that an Idempotency-Key has made. A caller whose target has drifted is told its id, and waits."""
@@ -231,12 +241,17 @@ class Submissions:
         return await self._requests.get(rejected) if rejected else None
 
 
+def _is_open_call(request: Request) -> bool:
+    return request.status in OPEN and readable_contents(request).destination is not None
+
+
 def _drafted(context: Context, asked: Asked) -> _Draft:
     assessment = assess_asked(context, asked)
     charges = charges_of(context.config, asked.caller.name, asked.contents.action, asked.on_behalf_of, asked.risk)
-    if over := exceeded(context, charges):
-        return _Draft(draft_over_limit(context, asked, over), charges)
     request = draft(context, asked, assessment)
+    over, may_repeat = exceeded(context, charges), context.totals.held and _is_open_call(request)
+    if over or may_repeat:
+        return _Draft(draft_held_back(context, asked, over, may_repeat=may_repeat), charges)
     if request.status is not Status.PENDING:
         return _Draft(request, charges)
     unchecked = assess_asked(context, asked, for_people=True) if assessment.may_reach_ruled else assessment

@@ -16,6 +16,7 @@ from sayso_gate.rules.config.policy import Limit
 DEFAULT_TOP = 20
 HELD_NOTICE = (
     "Every limit counts as reached: the database went back in time, so its totals may be too low. "
+    "No call that the gate makes passes unasked. "
     "The operator ends this with `sayso limits --acknowledge`."
 )
 

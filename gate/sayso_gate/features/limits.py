@@ -32,11 +32,13 @@ class Limits:
         )
 
     async def hold(self) -> None:
-        """Does nothing in a gate that has no limits, and no totals left of any."""
-        await limits.hold(self._database, even_if_unused=bool(self._rights.config.limits))
+        """Does nothing in a gate that makes no calls, has no limits, and has no totals left of any."""
+        config = self._rights.config
+        makes_calls = bool(config.mcp) or any(tool.call for tool in config.tools.values())
+        await limits.hold(self._database, even_if_unused=makes_calls or bool(config.limits))
 
     async def is_held(self) -> bool:
-        """Whether every limit counts as reached, because the totals may lack charges."""
+        """Whether every limit counts as reached and every call asks, because charges and calls may have been lost."""
         return await limits.is_held(self._database)
 
     async def acknowledge(self) -> bool:

@@ -40,7 +40,7 @@ class Totals(Struct, frozen=True):
     """What had been used when the database was last asked. A total that is not here is taken to be empty."""
 
     used: dict[tuple[str, bool, str | None], Decimal] = {}  # by `Charge.counter`
-    held: bool = False  # the database went back in time, so every limit counts as reached
+    held: bool = False  # the database went back in time, so every limit counts as reached and every call asks
 
     def of(self, charge: Charge) -> Decimal:
         return self.used.get(charge.counter, Decimal(0))

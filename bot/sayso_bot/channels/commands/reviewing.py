@@ -23,6 +23,11 @@ _NO_PUBLIC_URL = (
 async def pending(call: Invocation) -> Notice:
     found = await call.services.reposting.waiting_for(call.reviewer, MOST_REPOSTED + 1)
     shown = found[:MOST_REPOSTED]
+    calls = await call.services.queue.of_unknown_outcome(call.reviewer, NOTICE_LINES - len(shown))
+    unknown = tuple(f"Outcome unknown: {_request_line(call.services.rights.short(request))}" for request in calls)
+    if unknown and not shown:
+        advice = f"Check with the service. Record what happened on the call's card, or see all with {call.prefix}inbox"
+        return Notice("Calls of unknown outcome wait for you", unknown, text=advice)
     if not shown:
         return Notice("Nothing is waiting for you")
     await asyncio.gather(
@@ -33,7 +38,7 @@ async def pending(call: Invocation) -> Notice:
         count = f"more than {count}"
         advice += f" These are the newest. Ask again for the next, or see them all with {call.prefix}inbox"
     lines = tuple(_request_line(call.services.rights.short(request)) for request in shown)
-    return Notice(f"✋ Waiting for you: {count}", lines, text=advice)
+    return Notice(f"✋ Waiting for you: {count}", lines + unknown, text=advice)
 
 
 async def history(call: Invocation) -> Notice:

@@ -1,7 +1,6 @@
 """Gathers a user's set-up into files that need nothing outside their folder. It runs under the user's account."""
 
 import os
-from collections.abc import Iterator
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -10,7 +9,6 @@ from urllib.parse import quote
 
 import msgspec
 import tomlkit
-from pydantic import BaseModel, SecretStr
 
 from sayso.home import REQUESTER_KEY_FILE
 from sayso_bot.cli.service import parcel
@@ -20,8 +18,7 @@ from sayso_bot.server.settings import read_config
 from sayso_bot.server.state import CONFIG_FILE, SECRET_KEY_FILE
 from sayso_gate.features.halts.file import HALTS_FILE
 from sayso_gate.rules.config import Config, ConfigError
-
-Place = tuple[str | int, ...]
+from sayso_gate.rules.config.values import Place, secrets_in
 
 RETIRED_KEYS = "retired-receipt-keys"  # a folder
 _STATE = (parcel.DATABASE, SECRET_KEY_FILE, REQUESTER_KEY_FILE, RETIRED_KEYS, HALTS_FILE, "audit-*")
@@ -44,15 +41,6 @@ def gather(home: Path, named: Path | None, stream: BinaryIO) -> None:
 
 def secret_file(place: Place) -> str:
     return ".".join(quote(str(step), safe="") for step in place) + ".secret"
-
-
-def secrets_in(value: object, place: Place = ()) -> Iterator[tuple[Place, str]]:
-    """Each secret of a configuration, with its place in the file."""
-    if isinstance(value, SecretStr):
-        yield place[1:] if place[0] == "channels" else place, value.get_secret_value()
-    elif isinstance(value, BaseModel | dict | tuple):
-        for step, inner in enumerate(value) if isinstance(value, tuple) else dict(value).items():
-            yield from secrets_in(inner, (*place, step))
 
 
 def is_hash(key: str) -> bool:

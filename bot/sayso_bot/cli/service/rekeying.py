@@ -9,7 +9,7 @@ from pydantic import SecretStr
 
 from sayso.home import REQUESTER_KEY_FILE
 from sayso_bot.cli.init.config_file import ConfigFile
-from sayso_bot.cli.service.gathering import RETIRED_KEYS, is_hash, secret_file, secrets_in
+from sayso_bot.cli.service.gathering import RETIRED_KEYS, is_hash, secret_file
 from sayso_bot.cli.service.layout import HANDOVER_FILE, Handover
 from sayso_bot.cli.service.parcel import DATABASE
 from sayso_bot.server import first_run
@@ -27,7 +27,7 @@ from sayso_gate.features.audit.sealer import Sealer
 from sayso_gate.model.keys import Keys, new_bearer_key
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.model import stored_hash
-from sayso_gate.rules.config.values import hash_key
+from sayso_gate.rules.config.values import hash_key, secrets_in
 from sayso_gate.rules.receipts import key_set
 from sayso_storage.people import sign_ins
 

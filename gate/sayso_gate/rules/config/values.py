@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,8 @@ from zoneinfo import available_timezones
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, SecretStr, ValidationInfo
 
 MASTER_KEY_PATTERN = "[0-9a-fA-F]{64}"
+
+Place = tuple[str | int, ...]
 
 _UNITS = {
     "seconds": ("s", "sec", "secs", "second", "seconds"),
@@ -97,6 +100,15 @@ def _read_secret(text: str, folder: Path) -> str:
     if not value.strip():
         raise ValueError(problem)
     return value.strip()
+
+
+def secrets_in(value: object, place: Place = ()) -> Iterator[tuple[Place, str]]:
+    """Each secret of a configuration, with its place in the file."""
+    if isinstance(value, SecretStr):
+        yield place[1:] if place[0] == "channels" else place, value.get_secret_value()
+    elif isinstance(value, BaseModel | dict | tuple):
+        for step, inner in enumerate(value) if isinstance(value, tuple) else dict(value).items():
+            yield from secrets_in(inner, (*place, step))
 
 
 def _check_service_url(text: str) -> str:

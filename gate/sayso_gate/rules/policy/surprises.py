@@ -9,11 +9,14 @@ from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.checks import Mistake
 from sayso_gate.rules.config.conditions import Condition, Expression
 from sayso_gate.rules.config.policy import Effect, Limit, Rule, Sensitivity
+from sayso_gate.rules.config.values import secrets_in
 from sayso_gate.rules.policy.source import STRING, arguments_in, variables_in
 from sayso_gate.rules.policy.unbounded import is_unbounded
 
 _PATTERN = re.compile(rf"\.matches\(\s*({STRING})\s*\)")
 _COMPARISON = re.compile(rf"(?<![\w.])(tool|requester|effect|sensitivity)\s*(?:[=!]=\s*({STRING})|in\s*(\[[^\]]*\]))")
+_VARIABLE = re.compile(r"\$(?:env:)?[A-Za-z_]\w*|.*\$\{[^{}]+\}.*|%[A-Za-z_]\w*%")
+_NOT_EXPANDED = 'this looks like a variable, but the text itself is the secret; write "env:NAME" to read a variable'
 _UNBOUNDED = (
     "the requester chooses this value, and each new one starts a fresh total; "
     'add a limit on the same actions with per = "requester", or with no `per`'
@@ -57,6 +60,9 @@ def find_surprises(config: Config) -> Iterator[Mistake]:
     for name, credential in config.credentials.items():
         if not credential.requesters:
             yield f"credentials.{name}.requesters", "there are none, so every tool that uses or releases it is denied"
+    for place, secret in secrets_in(config):
+        if _VARIABLE.fullmatch(secret):  # the warning does not quote it, since it may be a real secret
+            yield ".".join(map(str, place)), _NOT_EXPANDED
 
 
 def _in_condition(config: Config, rule: Rule | Limit) -> Iterator[str]:

@@ -25,6 +25,7 @@ from sayso_gate.rules.transitions.revise import describe, put_to_people, signed
 from sayso_gate.rules.transitions.waiters import first_waiter
 
 REJECTION_MEMORY = timedelta(minutes=10)
+_MAY_REPEAT = "The database went back in time, so this call may have been made already. Check with the service"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -115,13 +116,17 @@ def _require_runner(expected: str | None, contents: Contents) -> None:
     raise Invalid("wrong_runner", cause)
 
 
-def draft_over_limit(context: Context, asked: Asked, over: list[Charge]) -> Request:
-    """As `draft`, for an action that exceeds these limits. It is denied, or put to people."""
+def draft_held_back(context: Context, asked: Asked, over: list[Charge], *, may_repeat: bool) -> Request:
+    """As `draft`, for an action that exceeds these limits or may repeat a lost call. It is denied, or put to people."""
     assessment = limited(context.config, assess_asked(context, asked, for_people=True), over, held=context.totals.held)
+    if may_repeat and assessment.verdict == "allow":
+        assessment = dataclasses.replace(assessment, verdict="ask", rule=None, reasons=(_MAY_REPEAT,))
+    elif may_repeat and assessment.verdict == "ask":
+        assessment = dataclasses.replace(assessment, reasons=(*assessment.reasons, _MAY_REPEAT))
     request = draft(context, asked, assessment)
     if request.status is Status.PENDING and (obstacle := obstacle_on(context.config, request, request.route)):
-        why = f"{assessment.reasons[0]}. {obstacle}"
-        return draft(context, asked, dataclasses.replace(assessment, verdict="deny", reasons=(why,), cause=OVER_LIMIT))
+        why, cause = f"{assessment.reasons[0]}. {obstacle}", OVER_LIMIT if over else "unknown_on_behalf_of"
+        return draft(context, asked, dataclasses.replace(assessment, verdict="deny", reasons=(why,), cause=cause))
     return request
 
 
