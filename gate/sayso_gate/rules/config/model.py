@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from zoneinfo import ZoneInfo
 
 import pydantic_core
-from pydantic import AfterValidator, BaseModel, Field, InstanceOf, SecretStr
+from pydantic import AfterValidator, Field, InstanceOf, SecretStr
 
 from sayso_gate.model.errors import Unauthenticated
 from sayso_gate.model.keys import new_bearer_key
@@ -30,7 +30,16 @@ from sayso_gate.rules.config.policy import (
     Tool,
     with_built_ins,
 )
-from sayso_gate.rules.config.values import BearerKey, Duration, MasterKey, Secret, Section, ZoneName, hash_key
+from sayso_gate.rules.config.values import (
+    BearerKey,
+    Duration,
+    MasterKey,
+    Secret,
+    Section,
+    ZoneName,
+    hash_key,
+    secrets_in,
+)
 
 DEFAULT_ROUTE = "default"
 LOCAL_REQUESTER = "local"  # implied where the configuration names no requester
@@ -370,7 +379,7 @@ class Config(Section):
         return any(not self.direct_chats(name) for name in stage.reviewers)
 
     def secret_values(self) -> list[str]:
-        return list(_secrets_in(self))
+        return [secret for _, secret in secrets_in(self)]
 
     @cached_property
     def _callers(self) -> dict[str, Caller]:
@@ -397,13 +406,3 @@ class Config(Section):
 def stored_hash(key: SecretStr) -> str:
     text = key.get_secret_value()
     return text.lower() if text.lower().startswith("sha256:") else hash_key(text)
-
-
-def _secrets_in(value: object) -> Iterator[str]:
-    if isinstance(value, SecretStr):
-        yield value.get_secret_value()
-    elif isinstance(value, BaseModel):
-        yield from _secrets_in([getattr(value, name) for name in type(value).model_fields])
-    elif isinstance(value, dict | tuple | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _secrets_in(item)

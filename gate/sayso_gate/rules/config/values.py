@@ -106,8 +106,8 @@ def secrets_in(value: object, place: Place = ()) -> Iterator[tuple[Place, str]]:
     """Each secret of a configuration, with its place in the file."""
     if isinstance(value, SecretStr):
         yield place[1:] if place[0] == "channels" else place, value.get_secret_value()
-    elif isinstance(value, BaseModel | dict | tuple):
-        for step, inner in enumerate(value) if isinstance(value, tuple) else dict(value).items():
+    elif isinstance(value, BaseModel | dict | tuple | list):
+        for step, inner in enumerate(value) if isinstance(value, tuple | list) else dict(value).items():
             yield from secrets_in(inner, (*place, step))
 
 
