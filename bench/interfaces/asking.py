@@ -19,6 +19,7 @@ for line in sys.stdin:
     result = {"content": [{"type": "text", "text": "served"}]}
     print(json.dumps({"jsonrpc": "2.0", "id": json.loads(line).get("id"), "result": result}), flush=True)
 """
+_READABLE = 4000  # a longer line is not read, so the rule would not allow it
 _serial = count()
 
 
@@ -61,7 +62,7 @@ async def _async_client(setting: Setting, text: str) -> AsyncIterator[tuple[str,
 
 
 async def _commands(setting: Setting, text: str) -> AsyncIterator[tuple[str, Cost]]:
-    yield "`sayso run`, allowed", await setting.sayso("run", "--", "true", *text.split())
+    yield "`sayso run`, allowed", await setting.sayso("run", "--", "true", *text[:_READABLE].split())
     async with AsyncGate(setting.gate.url, REQUESTER_KEY) as requester:
         ids = [(await requester.submit("refund", {"note": text, "order": run})).id for run in range(setting.runs)]
     yield "`sayso show`", await setting.sayso("show", ids[0], key=REVIEWER_KEY)
