@@ -39,6 +39,7 @@ from sayso_gate.features.limit_report import LimitReports
 from sayso_gate.features.limits import Limits
 from sayso_gate.features.people.presence import Presence
 from sayso_gate.features.people.sign_in import SignIns
+from sayso_gate.features.questions import Questions
 from sayso_gate.features.queue import ReviewQueue
 from sayso_gate.features.reveals import Reveals
 from sayso_gate.features.search import History
@@ -69,6 +70,7 @@ class Services:
         self.submissions = Submissions(database, rights, epochs, requests, entries, keys, self.upstreams.look_up)
         self.decisions = Decisions(database, rights, requests, entries, self.refusals)
         self.claims = Claims(rights, requests, self.reader, entries, self.refusals)
+        self.questions = Questions(database, requests, self.submissions, self.reader, self.refusals, keys, clock)
 
         self.http_sender = HttpSender()
         self.sending = Sending(

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from sayso_gate.model.keys import DataKey
+from sayso_gate.model.question import NO_ACTION
 from sayso_storage.db.database import Database
 from sayso_storage.horizon import first_id_at
 from sayso_storage.learning_rows import decrypt_entry
@@ -100,7 +101,7 @@ SELECT (r.created_at AT TIME ZONE 'UTC')::date AS day, r.route, r.stage,
        count(*) FILTER (WHERE r.status = 'expired' AND r.reason <> 'unclaimed') AS expired,
        count(*) FILTER (WHERE r.status = 'expired' AND r.reason = 'unclaimed') AS unclaimed
 FROM requests r
-WHERE r.id >= $2 AND r.created_at >= $1 AND {_VISIBLE}
+WHERE r.id >= $2 AND r.created_at >= $1 AND {_VISIBLE} AND r.action_hash <> '{NO_ACTION.decode()}'
 GROUP BY 1, 2, 3, 4
 """
 _DECISIONS = f"""

@@ -64,7 +64,7 @@ async def create_request(call: ApiCall, body: NewRequest) -> Submitted:
         runner=call.http.headers.get(RUNNER_HEADER, "").strip().lower() or None,
         checks_disk=call.http.headers.get(DISK_CHECKS_HEADER) == "1",
     )
-    request, new = await call.services.submissions.submit(asked, _idempotency_key(call))
+    request, new = await call.services.submissions.submit(asked, idempotency_key(call))
     if body.lease and asked.waiter and request.status is Status.PENDING:
         await call.services.waiter_leases.renew(call.caller, request.id, asked.waiter, body.lease)
     call.services.agents.asked(request)
@@ -159,7 +159,7 @@ def _wait_of(call: ApiCall) -> float | None:
     return min(as_model({"wait": wait}, WaitQuery, strict=False).wait, LONGEST_WAIT_SECONDS) if wait else None
 
 
-def _idempotency_key(call: ApiCall) -> str | None:
+def idempotency_key(call: ApiCall) -> str | None:
     header = call.http.headers.get("Idempotency-Key")
     if header is None:
         return None

@@ -67,7 +67,7 @@ class Rights:
         return self.short(request)
 
     async def limit_uses(self, request: Request, shown: Shown) -> tuple[LimitUse, ...]:
-        if request.status is not Status.PENDING or not self.config.limits:
+        if request.status is not Status.PENDING or request.question or not self.config.limits:
             return ()
         owners = await offload(size_of(request.contents), shown_owners, self.config, request, shown.action)
         totals = await self.totals(list(owners)) if owners else NO_TOTALS

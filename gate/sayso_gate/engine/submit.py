@@ -13,7 +13,7 @@ from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.change import Result
 from sayso_gate.model.charge import NO_TOTALS, Charge
-from sayso_gate.model.errors import KeyReused, TooMany, contended
+from sayso_gate.model.errors import Halted, KeyReused, TooMany, contended
 from sayso_gate.model.halt import HALTED
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import Entries
@@ -32,6 +32,7 @@ from sayso_gate.rules.transitions.create import (
     create,
     draft,
     draft_held_back,
+    draft_question,
     repeat_rejection,
 )
 from sayso_gate.rules.transitions.halt import denied_by_halt
@@ -143,6 +144,8 @@ class Submissions:
                     raise TooMany("too_many_open", cause)
                 case Result.OVER_TOTAL:
                     totals = totals.updated(await self._rights.totals(change.guards.must_fit))
+                case Result.HALTED if asked.is_question:
+                    raise Halted
                 case Result.HALTED:
                     halted = True
                 case Result.OUTDATED:
@@ -202,6 +205,8 @@ class Submissions:
 
     async def _for_people(self, context: Context, request: Request, size: int) -> Request:
         """With what only a reviewer needs, so that an automatic approval does not pay for it."""
+        if request.question:
+            return request
         action = readable_contents(request).action
         request = replace(request, dangers=await offload(size, dangers_of, context.config.tool(action.tool), action))
         ids = await search.since_replan(self._database, request, _REPLAN_MEMORY) if request.workflow else []
@@ -246,6 +251,8 @@ def _is_open_call(request: Request) -> bool:
 
 
 def _drafted(context: Context, asked: Asked) -> _Draft:
+    if asked.is_question:
+        return _Draft(draft_question(context, asked), ())
     assessment = assess_asked(context, asked)
     charges = charges_of(context.config, asked.caller.name, asked.contents.action, asked.on_behalf_of, asked.risk)
     request = draft(context, asked, assessment)

@@ -8,6 +8,7 @@ from sayso_gate.model.call import CallResult
 from sayso_gate.model.charge import Charge
 from sayso_gate.model.json import Json
 from sayso_gate.model.learning import DecisionRecord, PatternEntry
+from sayso_gate.model.question import Answer
 from sayso_gate.model.request import Record, Request
 
 
@@ -64,7 +65,7 @@ class Change(Struct, frozen=True, kw_only=True):
     decision: DecisionRecord | None = None
     entries: tuple[PatternEntry, ...] = ()
     unlearns: tuple[bytes, ...] = ()  # the keys of patterns that lose the approvals and grants of this request
-    result: CallResult | None = None  # of the gate's call, to be kept for repeats
+    result: CallResult | Answer | None = None  # of the gate's call or of a question, kept for its requester
     gives_back: bool = False  # the request's charges, since its call had no effect
     on_timer: bool = False  # a timer's change lands only after `before.due_at`, any other only before it
     idempotency_hash: bytes | None = None

@@ -27,6 +27,8 @@ class Move(StrEnum):
     VOID = "voided"
     SUCCEED = "succeeded"
     FAIL = "failed"
+    ANSWER = "answered"
+    DECLINE = "declined"
 
 
 TRANSITIONS: dict[Status, dict[Move, Status]] = {
@@ -59,6 +61,17 @@ TRANSITIONS: dict[Status, dict[Move, Status]] = {
     },
 }
 
+# A question has a table of its own, so that no step can lead from it to an approval.
+QUESTION_TRANSITIONS: dict[Status, dict[Move, Status]] = {
+    Status.PENDING: {
+        Move.ESCALATE: Status.PENDING,
+        Move.ANSWER: Status.ANSWERED,
+        Move.DECLINE: Status.DECLINED,
+        Move.EXPIRE: Status.EXPIRED,
+        Move.WITHDRAW: Status.WITHDRAWN,
+    },
+}
+
 _STANDING = {
     Status.PENDING: "This request is still waiting for a decision.",
     Status.APPROVED: "This request has already been approved.",
@@ -71,6 +84,8 @@ _STANDING = {
     Status.REPLAN: "This request has already been sent back for a new plan.",
     Status.EXPIRED: "Expired: this request is past its deadline.",
     Status.WITHDRAWN: "This request was withdrawn.",
+    Status.ANSWERED: "This question has already been answered.",
+    Status.DECLINED: "This question has already been declined.",
 }
 # Whoever tries to stop a request must learn whether it is stopped, and what to do if it is not.
 _CANNOT_STOP = {
@@ -84,7 +99,11 @@ MAY_HAVE_BEEN_SENT = "The database went back in time, so this call may have been
 
 def require(request: Request, move: Move) -> Status:
     """The status that `move` leads to. Raises if the request cannot make it."""
-    status = TRANSITIONS.get(request.status, {}).get(move)
+    if request.question and move not in QUESTION_TRANSITIONS[Status.PENDING]:
+        raise Conflict("is_question", "This is a question. It can be answered or declined, but approves nothing.")
+    if not request.question and move in (Move.ANSWER, Move.DECLINE):
+        raise Conflict("not_question", "This request is not a question. Approve or reject it instead.")
+    status = (QUESTION_TRANSITIONS if request.question else TRANSITIONS).get(request.status, {}).get(move)
     if status is None and request.reason == HALTED:
         raise Conflict(HALTED, "A halt of its requester has ended this request.")
     if status is None:

@@ -14,6 +14,7 @@ from sayso_gate.model.danger import Danger
 from sayso_gate.model.disk_checks import DiskChecks
 from sayso_gate.model.execution import Attempt, CallState, Execution
 from sayso_gate.model.json import Json
+from sayso_gate.model.question import Answer, Question
 
 REQUEST_ID = re.compile(r"[0-9a-f]{20}")
 HISTORY_LOST = "restored"  # the reason of a request that a restore or a rewind has ended
@@ -32,6 +33,8 @@ class Status(StrEnum):
     REPLAN = "replan"
     EXPIRED = "expired"
     WITHDRAWN = "withdrawn"
+    ANSWERED = "answered"  # only a question ends in these two
+    DECLINED = "declined"
 
 
 OPEN = frozenset({Status.PENDING, Status.APPROVED, Status.STALE})
@@ -268,6 +271,8 @@ class Request(Record, frozen=True, kw_only=True):
     decided_by: tuple[str, ...] = ()
     comment: str | None = None
     failure: str | None = None  # the requester's note on a failed action, as history keeps it
+    question: Question | None = None  # if it asks for an answer, and not for an approval
+    choices: tuple[str, ...] = ()  # of the answer, whose text is the `comment`
     waiters: tuple[str, ...] = ()  # the calls that share it and have not left, by a hash of their names
     claim_hash: bytes | None = None
     execution: Execution | None = None  # from its claim on, if the gate makes the call
@@ -291,6 +296,11 @@ class Request(Record, frozen=True, kw_only=True):
     @property
     def automatic(self) -> Automatic | None:
         return automatic(self.decided_by)
+
+    @property
+    def answer(self) -> Answer | None:
+        """Masked."""
+        return Answer(choices=self.choices, text=self.comment) if self.status is Status.ANSWERED else None
 
     @property
     def in_flight(self) -> bool:

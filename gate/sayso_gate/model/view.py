@@ -13,6 +13,7 @@ from sayso_gate.model.danger import Danger
 from sayso_gate.model.disk_checks import DiskChecks
 from sayso_gate.model.execution import Execution
 from sayso_gate.model.json import Json
+from sayso_gate.model.question import Answer, Question
 from sayso_gate.model.request import Agent, Always, Justification, SentBack, Status, Texts, Verb
 
 
@@ -54,6 +55,8 @@ class RequestView(Struct, frozen=True, kw_only=True):
     expires_at: datetime
     call: Destination | None = None  # where it goes, if the gate makes the call
     execution: Execution | None = None  # how that call stands, once it is claimed
+    question: Question | None = None  # masked, if it asks for an answer and not for an approval
+    answer: Answer | None = None  # masked
     agent: Agent | None = None
     sole_requester: bool = False  # whether the gate has no other
     dangers: tuple[Danger, ...] = ()  # the gate's own findings, the gravest first

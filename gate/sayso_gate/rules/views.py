@@ -41,6 +41,8 @@ def requester_view(request: Request, config: Config) -> RequestView:
         args=brief.args,
         requester=request.requester,
         workflow=request.workflow,
+        question=request.question,
+        answer=request.answer,
         agent=request.agent,
         sole_requester=set(config.requesters) <= {request.requester},
         on_behalf_of=request.on_behalf_of,
@@ -58,7 +60,7 @@ def requester_view(request: Request, config: Config) -> RequestView:
         rule=request.rule,
         reasons=request.reasons,
         dangers=request.dangers,
-        title=filled_title(tool.title, brief.args),
+        title=None if request.question else filled_title(tool.title, brief.args),
         strict_args=tuple(filter(None, (tool.command_arg, tool.path_arg))),
         route=request.route,
         quorum=request.quorum,
@@ -90,6 +92,8 @@ def short_view(request: Request, config: Config) -> RequestView:
 
 def reviewer_view(request: Request, config: Config, shown: Shown) -> RequestView:
     """The whole action, secrets aside."""
+    if request.question:  # history keeps all of it
+        return replace(short_view(request, config), action={"tool": request.brief.tool, "args": request.brief.args})
     view = requester_view(request, config)
     return replace(
         view,
@@ -117,7 +121,7 @@ def reviewer_view(request: Request, config: Config, shown: Shown) -> RequestView
 
 
 def editable_args(request: Request, config: Config) -> dict[str, str]:
-    if request.contents is None:
+    if request.contents is None or request.question:
         return {}
     action = request.contents.action
     return {name: bound.source for name, bound in config.tool(action.tool).editable.items() if name in action.args}

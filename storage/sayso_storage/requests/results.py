@@ -1,25 +1,31 @@
-"""The results of the calls that the gate has made. Each is written by the commit that records its outcome."""
+"""The results of the gate's calls, and the answers to questions. Each is written by the commit that records it."""
 
 from datetime import datetime
+from typing import TypeVar
 
 import msgspec
 
 from sayso_gate.model.call import CallResult
 from sayso_gate.model.keys import Cipher
+from sayso_gate.model.question import Answer
 from sayso_storage.db.database import Database
 
 _SWEPT_AT_ONCE = 500
 
+_Result = TypeVar("_Result", CallResult, Answer)
 
-def encrypt(cipher: Cipher, request_id: str, result: CallResult) -> bytes:
+
+def encrypt(cipher: Cipher, request_id: str, result: CallResult | Answer) -> bytes:
     return cipher.encrypt(msgspec.msgpack.encode(result), _context(request_id))
 
 
-async def read(database: Database, cipher: Cipher, request_id: str, since: datetime) -> CallResult | None:
+async def read(
+    database: Database, cipher: Cipher, request_id: str, since: datetime, kind: type[_Result]
+) -> _Result | None:
     sql = "SELECT (SELECT sealed FROM call_results WHERE request_id = $1 AND at > $2)"
     sealed = await database.value(sql, request_id, since)
     plain = sealed and cipher.decrypt(sealed, _context(request_id))
-    return msgspec.msgpack.decode(plain, type=CallResult) if plain else None
+    return msgspec.msgpack.decode(plain, type=kind) if plain else None
 
 
 async def note_delivered(database: Database, request_id: str) -> None:

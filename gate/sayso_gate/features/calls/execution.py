@@ -72,7 +72,7 @@ class Calls:
         self._rights.config.require(caller)
         _require_answer(request)
         since = self._clock.now() - RESULTS_KEPT
-        result = result or await results.read(self._database, self._keys.cipher, request_id, since)
+        result = result or await results.read(self._database, self._keys.cipher, request_id, since, CallResult)
         if result is None:
             raise Conflict(RESULT_GONE, f"The call was made, and {request.status}. Its result is no longer kept.")
         return Executed(request, result)

@@ -10,6 +10,7 @@ from sayso_gate.model.change import Event
 from sayso_gate.model.execution import Execution
 from sayso_gate.model.json import Json
 from sayso_gate.model.lifecycle import amend
+from sayso_gate.model.question import Question
 from sayso_gate.model.request import ERASED, Brief, CardSlot, Request, Status, joint_comment
 from sayso_storage.erasure import HISTORY_ERASED, Selection
 
@@ -122,6 +123,7 @@ class Before:
             action_hash=b"",
             first_action_hash=request.first_action_hash,
             first_call_hash=request.first_call_hash,
+            question=request.question and Question(text=ERASED),
             risk=request.risk,
             execution=_without_recorder(request.execution, None),
             attempt=request.attempt,

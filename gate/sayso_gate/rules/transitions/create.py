@@ -4,6 +4,7 @@ import dataclasses
 import secrets
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -11,7 +12,9 @@ from sayso_gate.model.change import Change, Guards
 from sayso_gate.model.charge import Charge
 from sayso_gate.model.errors import Invalid
 from sayso_gate.model.lifecycle import born
-from sayso_gate.model.request import Agent, Automatic, Contents, Request, Risk, Status
+from sayso_gate.model.question import ASK_HUMAN, NO_ACTION
+from sayso_gate.model.request import Agent, Automatic, Brief, Contents, Request, Risk, Status
+from sayso_gate.rules import questions
 from sayso_gate.rules.config import Caller
 from sayso_gate.rules.learning.classify import reach_of_read
 from sayso_gate.rules.params import require_fit
@@ -34,6 +37,7 @@ class Asked:
 
     caller: Caller
     contents: Contents
+    is_question: bool = False
     workflow: str | None = None
     agent: Agent | None = None
     on_behalf_of: str | None = None
@@ -49,12 +53,55 @@ class Asked:
 
 
 def assess_asked(context: Context, asked: Asked, *, for_people: bool = False) -> Assessment:
-    context.config.require(asked.caller)
-    if asked.contents.callback_url is not None:
-        require_allowed(context.config, asked.caller.name, asked.contents.callback_url)
+    _require_rights(context, asked)
     action = asked.contents.action
     require_fit(context.config.tool(action.tool).params, action.args)
     return assess_new(context.config, asked.caller.name, action, asked.on_behalf_of, asked.risk, for_people=for_people)
+
+
+def _require_rights(context: Context, asked: Asked) -> None:
+    context.config.require(asked.caller)
+    if asked.contents.callback_url is not None:
+        require_allowed(context.config, asked.caller.name, asked.contents.callback_url)
+
+
+def _pending(context: Context, asked: Asked, route: str, **fields: Any) -> Request:
+    request = Request(
+        id=f"{int(context.now.timestamp() * 1e6):013x}{secrets.randbits(28):07x}",
+        requester=asked.caller.name,
+        status=Status.PENDING,
+        digest="",
+        workflow=asked.workflow and context.masker.text(asked.workflow, asked.contents),
+        agent=asked.agent and asked.agent.masked(lambda name: context.masker.text(name, asked.contents)),
+        on_behalf_of=asked.on_behalf_of and context.masker.text(asked.on_behalf_of),
+        address_of=context.config.reviewers_at(asked.on_behalf_of),
+        risk=asked.risk,
+        prompt_may_follow=asked.prompt_may_follow,
+        route=route,
+        created_at=context.now,
+        expires_in=asked.expires_in,
+        expires_at=context.now + context.config.route(route).time_allowed(0, asked.expires_in),
+        **fields,
+    )
+    return signed(context, request)
+
+
+def draft_question(context: Context, asked: Asked) -> Request:
+    """It goes to people on its requester's route. Policy, limits and learning judge actions, and it is none."""
+    _require_rights(context, asked)
+    question, digest = questions.masked(asked.contents, context.masker), asked.contents.action.digest()
+    args = {"question": question.text} | ({"options": list(question.options)} if question.options else {})
+    return _pending(
+        context,
+        asked,
+        context.config.requesters[asked.caller.name].route,
+        question=question,
+        contents=asked.contents,
+        brief=Brief(tool=ASK_HUMAN, args=args, conceals=True),
+        action_digest=digest,
+        action_hash=NO_ACTION,
+        first_action_hash=context.keys.lookup_hash("question", digest),
+    )
 
 
 def draft(context: Context, asked: Asked, assessment: Assessment) -> Request:
@@ -62,27 +109,15 @@ def draft(context: Context, asked: Asked, assessment: Assessment) -> Request:
     route = context.config.route(assessment.route)
     described = describe(context, asked.contents, assessment)
     _require_runner(asked.runner, described["contents"])
-    request = Request(
-        id=f"{int(context.now.timestamp() * 1e6):013x}{secrets.randbits(28):07x}",
-        requester=asked.caller.name,
-        status=Status.PENDING,
-        digest="",
+    request = _pending(
+        context,
+        asked,
+        assessment.route,
+        quorum=route.quorum,
         first_action_hash=described["action_hash"],
         first_call_hash=context.keys.lookup_hash("call", asked.contents.action.call_digest()),
-        workflow=asked.workflow and context.masker.text(asked.workflow, asked.contents),
-        agent=asked.agent and asked.agent.masked(lambda name: context.masker.text(name, asked.contents)),
-        on_behalf_of=asked.on_behalf_of and context.masker.text(asked.on_behalf_of),
-        address_of=context.config.reviewers_at(asked.on_behalf_of),
-        risk=asked.risk,
-        prompt_may_follow=asked.prompt_may_follow,
-        route=assessment.route,
-        quorum=route.quorum,
-        created_at=context.now,
-        expires_in=asked.expires_in,
-        expires_at=context.now + route.time_allowed(0, asked.expires_in),
         **described,
     )
-    request = signed(context, request)
     if assessment.verdict == "allow":
         if assessment.rule is None:  # a low-risk read, as far as the text of its paths shows
             reach = reach_of_read(assessment, asked.contents.action)
@@ -148,6 +183,7 @@ def create(context: Context, asked: Asked, request: Request) -> Change:
         address_of=request.address_of or None,
         decided_by=request.decided_by or None,
         grounds=request.grounds or None,
+        is_question=asked.is_question or None,
         route=request.route,
         brief=request.brief,
         risk=request.risk or Risk(),  # even if empty, which tells it from an event that recorded none

@@ -62,7 +62,7 @@ class Decision:
 
 def decide(context: Context, request: Request, decision: Decision, entries: Entries) -> Change | None:
     """`entries` are those on the request's patterns, which only a grant needs."""
-    _require_identity(context.config, decision)
+    require_identity(context.config, decision.reviewer, decision.channel, decision.platform_id, decision.key_hash)
     require_entitled(context, request, decision.reviewer)
     comment = context.masker.remark((decision.comment or "").replace("\0", "").strip(), request.contents) or None
     if decision.verb.resolves:
@@ -131,10 +131,12 @@ def require_unknown(request: Request) -> Execution:
     return execution
 
 
-def _require_identity(config: Config, decision: Decision) -> None:
-    if decision.key_hash:
-        config.require(Caller("reviewer", decision.reviewer, decision.key_hash))
-    if decision.platform_id and config.reviewer_in_chat(decision.channel, decision.platform_id) != decision.reviewer:
+def require_identity(
+    config: Config, reviewer: str, channel: str, platform_id: str | None, key_hash: str | None
+) -> None:
+    if key_hash:
+        config.require(Caller("reviewer", reviewer, key_hash))
+    if platform_id and config.reviewer_in_chat(channel, platform_id) != reviewer:
         raise Forbidden("not_reviewer", "This account is no longer a reviewer's.")
 
 

@@ -1,0 +1,93 @@
+"""What makes a question clear, and an answer fit it."""
+
+import unicodedata
+from collections.abc import Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from sayso_gate.model.action import Action
+from sayso_gate.model.errors import Invalid
+from sayso_gate.model.question import (
+    ASK_HUMAN,
+    LONGEST_ANSWER,
+    LONGEST_OPTION,
+    LONGEST_QUESTION,
+    MOST_OPTIONS,
+    Answer,
+    Question,
+)
+from sayso_gate.model.request import Contents, Texts
+from sayso_gate.rules.masking.contents import mask_contents
+from sayso_gate.rules.masking.history import brief_of
+from sayso_gate.rules.masking.masker import Masker
+
+
+def as_action(question: Question) -> Action:
+    """How a question is kept as it was sent. Raises if it is unclear or too long."""
+    if not _folded(question.text[: LONGEST_QUESTION + 1]):
+        raise Invalid("empty_question", "A question needs a text.")
+    if len(question.text) > LONGEST_QUESTION:
+        raise Invalid("question_too_long", f"A question's text is at most {LONGEST_QUESTION:,} characters.")
+    if len(question.options) > MOST_OPTIONS:
+        raise Invalid("too_many_options", f"A question has at most {MOST_OPTIONS} options.")
+    if question.multiple and not question.options:
+        raise Invalid("no_options", "`multiple` needs options to choose from.")
+    if not (question.options or question.free_text):
+        raise Invalid("no_options", "A question without options can only be answered with free text.")
+    _require_distinct(question.options, "")
+    return Action(ASK_HUMAN, msgspec.to_builtins(question) | {"options": list(question.options)})
+
+
+def as_sent(contents: Contents) -> Question:
+    return msgspec.convert(contents.action.args, Question)
+
+
+def masked(contents: Contents, masker: Masker) -> Question:
+    """As reviewers see it, and history keeps it. Raises if the masks make two options alike."""
+    question = as_sent(contents)
+    in_prose = Contents(action=contents.action, texts=Texts(summary=question.text))
+    shown = mask_contents(in_prose, masker)
+    options = tuple(" ".join(option.split()) for option in shown.action["args"]["options"])
+    _require_distinct(options, " once secrets are masked")
+    return replace(question, text=(brief_of(in_prose, shown).texts.summary or "").strip(), options=options)
+
+
+def fitted(answer: Answer, shown: Question, sent: Question) -> tuple[Answer, tuple[str, ...]]:
+    """The answer in the requester's own options, and those options as they were shown. Raises if it does not fit."""
+    if len(answer.text or "") > LONGEST_ANSWER:
+        raise Invalid("answer_too_long", f"An answer's text is at most {LONGEST_ANSWER:,} characters.")
+    text = answer.text if _folded(answer.text or "") else None
+    if text and not shown.free_text:
+        raise Invalid("text_not_allowed", "This question takes no free text. Choose from its options.")
+    if answer.choices and not shown.options:
+        raise Invalid("not_an_option", "This question has no options. Answer it with text.")
+    places = {_folded(option): place for each in (sent, shown) for place, option in enumerate(each.options)}
+    try:
+        chosen = sorted({places[_folded(choice)] for choice in answer.choices})
+    except KeyError:
+        raise Invalid("not_an_option", f"That is not an option. The options are: {'; '.join(shown.options)}") from None
+    if len(chosen) > 1 and not shown.multiple:
+        raise Invalid("too_many_choices", "This question takes only one choice.")
+    if not (chosen or text):
+        raise Invalid("empty_answer", "The answer is empty. Give one, or decline the question.")
+    exact = Answer(choices=tuple(sent.options[place] for place in chosen), text=text)
+    return exact, tuple(shown.options[place] for place in chosen)
+
+
+def _require_distinct(options: Sequence[str], when: str) -> None:
+    """Options are named by number, since they may hold a secret."""
+    seen: dict[str, int] = {}
+    for number, option in enumerate(options, 1):
+        if len(option) > LONGEST_OPTION:
+            raise Invalid("option_too_long", f"Option {number} is over {LONGEST_OPTION} characters{when}.")
+        if not (folded := _folded(option)):
+            raise Invalid("empty_option", f"Option {number} is empty.")
+        if (first := seen.setdefault(folded, number)) != number:
+            raise Invalid("duplicate_option", f"Options {first} and {number} look the same{when}.")
+
+
+def _folded(text: str) -> str:
+    """Without what a reader would not notice: letter case, stray spaces and invisible characters."""
+    visible = "".join(char for char in text if char.isspace() or unicodedata.category(char) not in ("Cc", "Cf"))
+    return " ".join(unicodedata.normalize("NFC", visible.casefold()).split())
