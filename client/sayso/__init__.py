@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from sayso.digest import action_digest as action_digest
     from sayso.errors import InvalidRequest as InvalidRequest
     from sayso.errors import NoClaim as NoClaim
+    from sayso.errors import NotAnswered as NotAnswered
     from sayso.errors import NotApproved as NotApproved
     from sayso.errors import NotSent as NotSent
     from sayso.errors import OutcomeUnknown as OutcomeUnknown
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from sayso.errors import Unreachable as Unreachable
     from sayso.receipts import InvalidReceipt as InvalidReceipt
     from sayso.receipts import verify_receipt as verify_receipt
+    from sayso.records import Answer as Answer
     from sayso.records import Claim as Claim
     from sayso.records import Page as Page
     from sayso.records import Request as Request
@@ -34,6 +36,7 @@ else:
         "action_digest": "digest",
         "InvalidRequest": "errors",
         "NoClaim": "errors",
+        "NotAnswered": "errors",
         "NotApproved": "errors",
         "NotSent": "errors",
         "OutcomeUnknown": "errors",
@@ -43,6 +46,7 @@ else:
         "Unreachable": "errors",
         "InvalidReceipt": "receipts",
         "verify_receipt": "receipts",
+        "Answer": "records",
         "Claim": "records",
         "Page": "records",
         "Request": "records",

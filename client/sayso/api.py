@@ -2,7 +2,8 @@
 
 from sayso.calling import Calling
 from sayso.claiming import Claiming
+from sayso.questioning import Questioning
 
 
-class Api(Claiming, Calling):
-    """Both ways to have an approved action run: claim it and run it here, or have the gate make the call."""
+class Api(Claiming, Calling, Questioning):
+    """Claim an approved action and run it here, have the gate make the call, or ask a person a question."""

@@ -73,6 +73,16 @@ class NotApproved(SaysoError):
         return error
 
 
+class NotAnswered(NotApproved):
+    """A question has no answer. `status` is `declined`, `expired`, `withdrawn` or `pending`."""
+
+    def __init__(self, request: Request) -> None:
+        meaning = (_MEANING | {"declined": "was declined"}).get(request.status, "has no answer")
+        by = f" by {', '.join(request.decided_by)}" if request.status == "declined" and request.decided_by else ""
+        super().__init__(f"Question {request.id} {meaning}{by}." + (f" {_STOP}" if request.reason == HALTED else ""))
+        self.status, self.reason, self.request = request.status, request.reason, request
+
+
 class Unreachable(NotApproved):
     """No gate is set up, or it gave no answer before the deadline."""
 

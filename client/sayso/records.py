@@ -144,6 +144,29 @@ class Result(NamedTuple):
         return f"<Result {self.status} of {self.request.id}>"
 
 
+class Answer(NamedTuple):
+    """What a person chose, and what they wrote. As a string, it has each on a line of its own."""
+
+    choices: list[str]
+    text: str | None
+    request: Request
+
+    @staticmethod
+    def of(question: Request) -> "Answer":
+        match question.data.get("answer"):
+            case {"choices": list(choices), "text": str() | None as text} if choices or text:
+                return Answer(choices, text or None, question)
+        raise NotApproved(f"Question {question.id} was answered, but the gate does not give the answer.")
+
+    @property
+    def parts(self) -> list[str]:
+        """The choices, and then the text if there is any."""
+        return [*self.choices, self.text] if self.text else self.choices
+
+    def __str__(self) -> str:
+        return "\n".join(self.parts)
+
+
 class Page(NamedTuple):
     items: list[Request]
     next: str | None

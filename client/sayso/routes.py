@@ -23,7 +23,7 @@ _REQUESTS = "/v1/requests"
 _TIME_TO_ANSWER_A_POLL = 1.0
 _TIME_TO_REPORT = 10.0
 OPEN = ("pending", "approved", "stale")
-_TIME_TO_WITHDRAW = 2.0
+TIME_TO_WITHDRAW = 2.0
 _NOT_RUN = "Not run: the caller stopped, or its own check of the claim failed."
 
 
@@ -150,7 +150,7 @@ class Routes:
         self, request: Request | Submission, note: str = _NOT_RUN, waiter: str | None = None
     ) -> Steps[Request | None]:
         """Withdraw, or report that a claim made at once was not used. A gate that is away gets little time."""
-        deadline = time.monotonic() + min(self._link.reconnect_for, _TIME_TO_WITHDRAW)
+        deadline = time.monotonic() + min(self._link.reconnect_for, TIME_TO_WITHDRAW)
         with suppress(NotApproved):
             if isinstance(request, Submission):
                 # One that was cut off may have arrived. Repeating it is the only way to learn its id.
@@ -183,14 +183,18 @@ class Routes:
         )
         return Request(answer, submission.canonical_action)
 
-    def _get(self, request: Request | str, deadline: float | None, poll_until: float | None = None) -> Steps[Request]:
-        answer = yield from self._link.exchange("GET", path_of(request), deadline=deadline, poll_until=poll_until)
+    def _get(
+        self, request: Request | str, deadline: float | None, poll_until: float | None = None, under: str = _REQUESTS
+    ) -> Steps[Request]:
+        answer = yield from self._link.exchange(
+            "GET", path_of(request, under), deadline=deadline, poll_until=poll_until
+        )
         return Request(answer, None if isinstance(request, str) else request.asked)
 
-    def _poll(self, request: Request, deadline: float) -> Steps[Request]:
+    def _poll(self, request: Request, deadline: float, under: str = _REQUESTS) -> Steps[Request]:
         while request.status == "pending" and (now := time.monotonic()) < deadline:
             poll_until = poll_deadline(request, deadline)
-            request = yield from self._get(request, poll_until + _TIME_TO_ANSWER_A_POLL, poll_until)
+            request = yield from self._get(request, poll_until + _TIME_TO_ANSWER_A_POLL, poll_until, under)
             too_soon_by = min(now + LEAST_TIME_BETWEEN_POLLS, deadline) - time.monotonic()
             if request.status == "pending" and too_soon_by > 0:
                 yield Pause(too_soon_by)
@@ -221,9 +225,9 @@ def has_receipt(submitted: Request) -> bool:
     return isinstance(submitted.data.get("receipt"), str)
 
 
-def path_of(request: Request | str) -> str:
+def path_of(request: Request | str, under: str = _REQUESTS) -> str:
     request_id = request if isinstance(request, str) else request.id
-    return f"{_REQUESTS}/{quote(request_id, safe='', errors='replace')}"
+    return f"{under}/{quote(request_id, safe='', errors='replace')}"
 
 
 def without_none(values: Json) -> Json:

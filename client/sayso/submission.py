@@ -34,9 +34,7 @@ def prepare(
     runner: Literal["requester", "gate"] | None = None,
 ) -> Submission:
     """With a `runner`, the gate refuses a tool that the other side runs, before anyone is asked."""
-    if key is not None and not key.strip():
-        # Most likely an unset variable. Taking it as "no key" would let a repeat run twice.
-        raise InvalidRequest("The key that names the request is empty.")
+    headers = key_header(key)
     action = updated({"tool": tool, "args": dict(args)}, details)
     given = {name: value for name, value in details.items() if value is not None and name not in _ACTION_DETAILS}
     waiter = given.pop("waiter", None)
@@ -44,16 +42,30 @@ def prepare(
         given["callback"] = {"url": given["callback"]}
     with _as_json():
         canonical_action = canonical(action)
-        body = json.dumps({"action": action, **given}, ensure_ascii=False, separators=(",", ":")).encode()
-        header = random_key() if key is None else quote(key, safe="/:@=+,")
-    if len(body) > MAX_BODY_BYTES:
-        raise InvalidRequest(f"The request takes {len(body):,} bytes, and the gate accepts 4 MiB at most.")
-    headers = {"Idempotency-Key": header, **waiter_header(waiter)}
+    body = encoded({"action": action, **given})
+    headers |= waiter_header(waiter)
     if runner:
         headers["Sayso-Runner"] = runner
     if runner != "gate":  # Only a claim checks the disk.
         headers["Sayso-Disk-Checks"] = "1"
     return Submission(body, headers, canonical_action)
+
+
+def encoded(fields: Json) -> bytes:
+    with _as_json():
+        body = json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode()
+    if len(body) > MAX_BODY_BYTES:
+        raise InvalidRequest(f"The request takes {len(body):,} bytes, and the gate accepts 4 MiB at most.")
+    return body
+
+
+def key_header(key: str | None) -> dict[str, str]:
+    """Without a key of the caller's, a random one makes the retries harmless."""
+    if key is not None and not key.strip():
+        # Most likely an unset variable. Taking it as "no key" would let a repeat run twice.
+        raise InvalidRequest("The key that names the request is empty.")
+    with _as_json():
+        return {"Idempotency-Key": random_key() if key is None else quote(key, safe="/:@=+,")}
 
 
 def waiter_header(waiter: str | None) -> dict[str, str]:

@@ -22,7 +22,7 @@ SECTIONS = {
         "service": "service.command",
         "doctor": "doctor.command",
     },
-    "Ask": {"run": "run", "call": "call", "hook": "hook", "mcp": "mcp", "receipt": "receipt"},
+    "Ask": {"run": "run", "call": "call", "ask": "ask", "hook": "hook", "mcp": "mcp", "receipt": "receipt"},
     "Review": dict.fromkeys(("pending", "show", "approve", "reject", "revoke", "edit", "replan", "resolve"), "review"),
     "Stop": {"halt": "halts", "resume": "halts"},
     "Ask less": {"policy": "policy", "learned": "learned", "limits": "limits", "stats": "stats"},

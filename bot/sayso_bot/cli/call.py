@@ -10,12 +10,11 @@ import click
 from sayso import Gate, NotApproved, NotSent, OutcomeUnknown, Result, ResultGone, SaysoError
 from sayso.calling import doubting_earlier_tries
 from sayso.submission import random_key
-from sayso_bot.channels.cards.text import visible
 from sayso_bot.cli.asking import NOT_APPROVED, STILL_PENDING, announcing, request_options
 from sayso_bot.cli.child import Child, Interrupted, status_of_signal
 from sayso_bot.cli.failures import explained
 from sayso_bot.cli.pairs import split_pairs, typed
-from sayso_bot.cli.terminal import say
+from sayso_bot.cli.terminal import say, show
 
 FAILED = 1
 NOT_SENT = os.EX_UNAVAILABLE
@@ -63,10 +62,7 @@ def _call(tool: str, texts: dict[str, str], key: str | None, no_wait: bool, deta
 
 
 def _print(result: Result) -> None:
-    if sys.stdout.isatty():
-        click.echo(visible(result.body))  # The service's text must not act on the terminal.
-    else:
-        click.echo(result.body.encode(), nl=False)
+    show(result.body)
     if result.cut:
         say("This is not the whole answer: it was too long, broke off, or could not be unpacked.")
     if not result.ok:

@@ -1,4 +1,4 @@
-"""Messages to the person at the terminal. They go to stderr, and text in them cannot act on the terminal."""
+"""Messages, which go to stderr, and results. Text in them cannot act on the terminal."""
 
 import sys
 from collections.abc import Iterator
@@ -20,6 +20,14 @@ class Failure(click.ClickException):
 
 def say(message: str) -> None:
     click.echo(f"sayso: {visible(message)}", err=True)
+
+
+def show(text: str, end: str = "") -> None:
+    """Print a result: exactly for a program, and so that it cannot act on a terminal."""
+    if sys.stdout.isatty():
+        click.echo(visible(text))
+    else:
+        click.echo((text + end).encode(), nl=False)
 
 
 @contextmanager

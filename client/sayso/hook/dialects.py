@@ -87,15 +87,33 @@ def _afterwards(*calls: str, turn: str) -> dict[str, Dialect]:
     return {event: _Afterwards("after", event) for event in calls} | {turn: _Afterwards("stop", turn)}
 
 
+class AboutQuestions(Dialect):
+    """A question does nothing that must be stopped. Whatever goes wrong, the host still asks its user."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        self.moment, self._dialect = dialect.moment, dialect
+
+    def allow(self, edited_input: Output | None, note: str | None) -> Output:
+        return self._dialect.allow(edited_input, note)
+
+    def deny(self, reason: str) -> Output:
+        return self.leave_to_host()
+
+
 class Host:
-    def __init__(self, default_wait: float, **dialects: Dialect) -> None:
+    def __init__(self, default_wait: float, question: Output | None = None, /, **dialects: Dialect) -> None:
+        self._question = question  # the fields that mark an event as a question which a hook can answer
         self.default_wait = default_wait  # Under the host's own default timeout, at which it would run the tool.
         self.dialects = dialects  # by `hook_event_name`
+
+    def is_question(self, event: Output) -> bool:
+        return self._question is not None and self._question.items() <= event.items()
 
 
 HOSTS = {
     "claude-code": Host(
         540,
+        {"tool_name": "AskUserQuestion"},
         PreToolUse=_PreToolUse(),
         PermissionRequest=_PermissionRequest(),
         **_afterwards("PostToolUse", "PostToolUseFailure", turn="Stop"),
@@ -108,7 +126,12 @@ HOSTS = {
     ),
     "gemini": Host(50, BeforeTool=_BeforeTool(), **_afterwards("AfterTool", turn="AfterAgent")),
     # Our own plugin sends these, and has Gemini CLI's forms.
-    "opencode": Host(540, BeforeTool=_OpencodeBeforeTool(), **_afterwards("AfterTool", turn="AfterAgent")),
+    "opencode": Host(
+        540,
+        {"tool_name": "question", "is_shown": True},
+        BeforeTool=_OpencodeBeforeTool(),
+        **_afterwards("AfterTool", turn="AfterAgent"),
+    ),
 }
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, NoReturn
 
-from sayso.hook.dialects import HOSTS, Dialect, Output
+from sayso.hook.dialects import HOSTS, AboutQuestions, Dialect, Output
 from sayso.hook.options import LONGEST_WAIT, Options, read_options
 from sayso.hook.watchdog import Watchdog
 
@@ -49,6 +49,8 @@ def main() -> NoReturn:
         if event.get("hook_event_name") not in host.dialects:
             raise ValueError(f"hook_event_name must be {' or '.join(host.dialects)}")
         dialect = host.dialects[event["hook_event_name"]]
+        if host.is_question(event):
+            dialect = AboutQuestions(dialect)
         if options is None:
             raise ValueError(f"its arguments are wrong. {USAGE}")
         if (name, dialect.moment) == ("claude-code", "prompt"):
@@ -66,6 +68,10 @@ def main() -> NoReturn:
 
 def _answer(host: str, dialect: Dialect, event: dict[str, Any], options: Options, wait_until: float) -> Output:
     """Imports only now, so that a broken installation is a denial too."""
+    if isinstance(dialect, AboutQuestions):
+        from sayso.hook import questions
+
+        return questions.handle(host, dialect, event, wait_until, every_call=options.every_call)
     if dialect.moment in ("before", "prompt"):
         from sayso.hook.asking import Asking
 

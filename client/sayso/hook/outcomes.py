@@ -30,12 +30,15 @@ def after_call(host: str, event: Json) -> str | None:
 
 
 def after_turn(host: str, event: Json) -> None:
-    notes = Notes(event)
-    for note in notes.read():
-        if note.waiter:  # A command may outlast the turn, so the others stay.
-            _close(notes, note, None)
+    close_waiting(Notes(event))  # A command may outlast the turn, so the other notes stay.
     folder, repository = workspace_of(host, event, {})
     report_stop(describe(host, folder or event["cwd"], repository), event)
+
+
+def close_waiting(notes: Notes) -> None:
+    for note in notes.read():
+        if note.waiter:
+            _close(notes, note, None)
 
 
 def _of_one_call(notes: list[Note], call_id: object) -> list[Note]:

@@ -35,10 +35,13 @@ def entries_in(settings: Json, file: Path) -> list[Entry]:
     ]
 
 
-def set_entries(settings: Json, wanted: Mapping[str, Json], *, keep_places: bool) -> None:
+def set_entries(
+    settings: Json, wanted: Mapping[str, Json], *, keep_places: bool, our_matcher: str | None = None
+) -> None:
     """Leave one Sayso hook for each event in `wanted`, and no other. An earlier one keeps its place and its matcher.
 
-    With `keep_places`, a group that others follow is emptied instead of removed.
+    With `keep_places`, a group that others follow is emptied instead of removed. `our_matcher` was not the
+    user's choice, so it gives way to the wanted one, unless other hooks share it.
     """
     hooks = settings.get("hooks", {})
     if not isinstance(hooks, dict):
@@ -54,7 +57,10 @@ def set_entries(settings: Json, wanted: Mapping[str, Json], *, keep_places: bool
                 if not _command_of(hook):
                     kept.append(hook)
                 elif event in unplaced:
-                    kept.append(hook | unplaced.pop(event)["hooks"][0])
+                    new = unplaced.pop(event)
+                    kept.append(hook | new["hooks"][0])
+                    if "matcher" in new and group.get("matcher") == our_matcher and len(group["hooks"]) == 1:
+                        group["matcher"] = new["matcher"]
             group["hooks"] = kept
             if not kept and (group is groups[-1] or not keep_places):
                 groups.remove(group)

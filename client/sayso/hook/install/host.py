@@ -38,6 +38,8 @@ class Host:
     user_file: ClassVar[str] = "settings.json"
     project_file: ClassVar[str] = "settings.json"
     matcher: ClassVar[str] = ".*"
+    later_matcher: ClassVar[str | None] = None
+    """For the events that follow the one before a call, if they need more tools."""
     timeout_units_per_second: ClassVar[int] = 1
     deciding_fields: ClassVar[Json] = {}
     forwards_prompts: ClassVar[bool] = False
@@ -88,7 +90,7 @@ class Host:
         def change(settings: Json) -> None:
             if settings.get("disableAllHooks") is True:
                 raise ValueError("disableAllHooks is set, so the hook would never run")
-            set_entries(settings, groups, keep_places=self.trusts_by_entry)
+            set_entries(settings, groups, keep_places=self.trusts_by_entry, our_matcher=self.matcher)
 
         try:
             return settings_file.update(file, change)
@@ -122,5 +124,6 @@ class Host:
         decides = event in self.deciding_events
         timeout = (LONGEST_WAIT * decides + _TIMEOUT_MARGIN) * self.timeout_units_per_second
         hook = {"type": "command", "command": command.text(or_deny=decides), "timeout": timeout}
-        matcher = {} if self.events[event] == "stop" else {"matcher": self.matcher}
+        tools = self.matcher if self.events[event] == "before" else self.later_matcher or self.matcher
+        matcher = {} if self.events[event] == "stop" else {"matcher": tools}
         return matcher | {"hooks": [hook | (self.deciding_fields if decides else {})]}

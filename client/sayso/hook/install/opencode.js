@@ -1,18 +1,18 @@
-// Puts each of opencode's tool calls to Sayso. `sayso hook install opencode` wrote this file, and will overwrite it.
+// Puts each of opencode's tool calls and questions to Sayso. `sayso hook install opencode` wrote this file, and will overwrite it.
 import { spawn } from "node:child_process";
 
 const COMMAND = null;
 
 const failure = (cause) => `This call was not run. sayso-hook failed: ${cause}. Tell the user.`;
 
-export const Sayso = async ({ directory }) => {
-  const waiting = new Map(); // each hook that has yet to decide, with its session
+export const Sayso = async ({ client, directory }) => {
+  const waiting = new Map(); // each hook that has yet to decide, with its session and its question's id
 
-  const runHook = (name, session, fields) =>
+  const runHook = (name, session, fields, question) =>
     new Promise((resolve, reject) => {
       const hook = spawn("/bin/sh", ["-c", COMMAND], { stdio: ["pipe", "pipe", "ignore"] });
       let output = "";
-      if (name === "BeforeTool") waiting.set(hook, session);
+      if (name === "BeforeTool") waiting.set(hook, [session, question]);
       hook.stdout.setEncoding("utf8").on("data", (text) => (output += text));
       hook.on("error", reject).stdin.on("error", reject);
       hook.on("close", (status, signal) => {
@@ -24,6 +24,18 @@ export const Sayso = async ({ directory }) => {
     }).then((output) => JSON.parse(output || "{}"));
 
   const describe = (call, args) => ({ tool_name: call.tool, tool_use_id: call.callID, tool_input: args });
+
+  const stopWaitingFor = (id) => {
+    for (const [hook, ids] of waiting) if (ids.includes(id)) hook.kill(); // It withdraws when its shell has gone.
+  };
+
+  // opencode shows the question meanwhile, and goes on doing so unless an answer comes.
+  const forward = async ({ id, sessionID, questions }) => {
+    const fields = { tool_name: "question", tool_input: { questions }, is_shown: true };
+    const answers = (await runHook("BeforeTool", sessionID, fields, id)).hookSpecificOutput?.tool_input?.answers;
+    // The client that a plugin gets has no method for this route.
+    if (answers) await client._client.post({ url: `/question/${id}/reply`, body: { answers } });
+  };
 
   return {
     // opencode runs the call unless this throws.
@@ -52,9 +64,10 @@ export const Sayso = async ({ directory }) => {
     },
 
     event: async ({ event: { type, properties } }) => {
+      if (type === "question.asked") forward(properties).catch(() => {});
+      if (type === "question.replied" || type === "question.rejected") stopWaitingFor(properties.requestID);
       if (type !== "session.idle") return;
-      // A hook that still waits was interrupted with Esc. It withdraws its request when its shell has gone.
-      for (const [hook, session] of waiting) if (session === properties.sessionID) hook.kill();
+      stopWaitingFor(properties.sessionID); // A hook that still waits was interrupted with Esc.
       await runHook("AfterAgent", properties.sessionID, {}).catch(() => {});
     },
   };
