@@ -174,6 +174,7 @@ class Contents(Record, frozen=True):
     relied_on_paths: tuple[str, ...] = ()  # what a learned approval judged by its text alone
     relied_on_globs: tuple[str, ...] = ()
     disk_checks: DiskChecks | None = None
+    batch_summary: str | None = None  # masked; here in place of `Request.batch_summary` if history must not keep it
 
 
 class Vote(Record, frozen=True):
@@ -253,6 +254,9 @@ class Request(Record, frozen=True, kw_only=True):
     address_of: tuple[str, ...] = ()  # the reviewers whose e-mail address `on_behalf_of` was when the request was made
     risk: Risk | None = None
     follows: str | None = None  # the id of the request that was sent back for this plan
+    batch: str | None = None  # the id of the batch that it is an item of
+    position: int = 0  # in that batch
+    batch_summary: str | None = None  # masked
     rule: str | None = None
     reasons: tuple[str, ...] = ()
     high_stakes: bool = False  # the operator or the requester calls it irreversible or highly sensitive

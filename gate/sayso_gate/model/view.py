@@ -57,6 +57,9 @@ class RequestView(Struct, frozen=True, kw_only=True):
     execution: Execution | None = None  # how that call stands, once it is claimed
     question: Question | None = None  # masked, if it asks for an answer and not for an approval
     answer: Answer | None = None  # masked
+    batch: str | None = None  # the id of the batch that it is an item of
+    position: int = 0  # in that batch
+    batch_summary: str | None = None  # masked; it is request text
     agent: Agent | None = None
     sole_requester: bool = False  # whether the gate has no other
     dangers: tuple[Danger, ...] = ()  # the gate's own findings, the gravest first

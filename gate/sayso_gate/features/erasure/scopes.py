@@ -124,6 +124,8 @@ class Before:
             first_action_hash=request.first_action_hash,
             first_call_hash=request.first_call_hash,
             question=request.question and Question(text=ERASED),
+            batch=request.batch,
+            position=request.position,
             risk=request.risk,
             execution=_without_recorder(request.execution, None),
             attempt=request.attempt,

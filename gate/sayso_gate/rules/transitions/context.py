@@ -51,6 +51,7 @@ def event(context: Context, request: Request, kind: str, **facts: object) -> Eve
     content = {
         "requester": request.requester,
         "workflow": request.workflow,
+        "batch": request.batch,
         "tool": request.brief.tool,
         "digest": request.digest,
         "revision": request.revision,
