@@ -64,4 +64,4 @@ def test_every_other_move_is_a_conflict_that_names_the_status(status):
         if (status, move) not in ALLOWED:
             with pytest.raises(Conflict) as refused:
                 advance(request_in(status), move)
-            assert refused.value.code == status
+            assert refused.value.code == ("not_question" if move in (Move.ANSWER, Move.DECLINE) else status)

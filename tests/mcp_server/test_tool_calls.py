@@ -69,7 +69,7 @@ async def cards(gate):
 async def test_a_requester_lists_and_calls_what_it_may_use(gate, shop, mode, version):
     async with connect(gate, mode=mode) as client, connect(gate, who="other", mode=mode) as other:
         assert client.protocol_version == version
-        [tool] = (await client.list_tools()).tools
+        tool, _ = (await client.list_tools()).tools
         assert (tool.name, tool.description) == ("refund", "Refund part of an order")
         assert tool.input_schema == {
             "type": "object",
@@ -77,7 +77,7 @@ async def test_a_requester_lists_and_calls_what_it_may_use(gate, shop, mode, ver
             "required": ["order", "amount"],
             "additionalProperties": False,
         }
-        assert (await other.list_tools()).tools == []
+        assert [tool.name for tool in (await other.list_tools()).tools] == ["ask_human"]
         assert "may not use the credential" in await refused(other, 1)
         for name in "deploy", "execute":
             with pytest.raises(MCPError, match="no such tool"):

@@ -101,6 +101,6 @@ def _read_call(line: Any, requester: str) -> "PastCall | None":
 
     who = as_model(line, _Who)
     if {"kind", "at", "request_id"} <= line.keys():
-        return PastCall.of(line) if line["kind"] == "created" else None
+        return PastCall.of(line) if line["kind"] == "created" and not line.get("is_question") else None
     action = as_model({name: line[name] for name in ("tool", "args", "target") if name in line}, Action)
     return PastCall((who.requester or "").strip() or requester, action, who.on_behalf_of)

@@ -107,7 +107,7 @@ def _refusals(endpoint: Endpoint) -> list[int]:
         403: endpoint.role,
         404: names_a_request or endpoint.looks_up,
         408: posts and endpoint.takes,
-        409: posts and names_a_request,
+        409: posts and (names_a_request or endpoint.path == "/v1/questions"),  # a halt refuses a question
         413: posts and endpoint.takes,
         422: endpoint.takes,
         429: endpoint.creates,

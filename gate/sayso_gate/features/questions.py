@@ -133,6 +133,4 @@ class Questions:
         if request.answer is None:
             return None
         since = self._clock.now() - RESULTS_KEPT
-        exact = await results.read(self._database, self._keys.cipher, request.id, since, Answer)
-        is_erased = exact and exact.text and request.comment is None
-        return None if is_erased else exact
+        return await results.read(self._database, self._keys.cipher, request.id, since, Answer)

@@ -303,8 +303,9 @@ class Request(Record, frozen=True, kw_only=True):
 
     @property
     def answer(self) -> Answer | None:
-        """Masked."""
-        return Answer(choices=self.choices, text=self.comment) if self.status is Status.ANSWERED else None
+        """Masked. None again once all of it has been erased."""
+        is_kept = self.status is Status.ANSWERED and (self.choices or self.comment)
+        return Answer(choices=self.choices, text=self.comment) if is_kept else None
 
     @property
     def in_flight(self) -> bool:

@@ -34,7 +34,7 @@ def _latest(kinds: str) -> str:
 
 
 _COURSES = f"""
-SELECT r.id, {_latest("'approved', 'rejected', 'replanned', 'revoked'")},
+SELECT r.id, {_latest("'approved', 'rejected', 'replanned', 'revoked', 'answered', 'declined'")},
        coalesce(CASE WHEN r.status IN ('withdrawn', 'expired', 'stale')
                      THEN {_latest("'withdrawn', 'expired', 'voided'")} END, r.changed_at),
        CASE WHEN r.status = 'failed' THEN {_FAILURE} END

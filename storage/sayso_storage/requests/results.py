@@ -37,6 +37,10 @@ async def awaits_delivery(database: Database, request_id: str) -> bool:
     return bool(await database.value(sql, request_id))
 
 
+async def drop_bodies(database: Database, request_ids: list[str]) -> None:
+    await database.fetch("UPDATE call_results SET sealed = NULL WHERE request_id = ANY ($1)", request_ids)
+
+
 async def drop_bodies_before(database: Database, moment: datetime) -> None:
     """The rows stay, since a caller that never had its result must still learn that the call was made."""
     sql = """UPDATE call_results SET sealed = NULL WHERE request_id = ANY (ARRAY(

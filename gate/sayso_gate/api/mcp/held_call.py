@@ -1,7 +1,8 @@
 """One `tools/call`: submitted, held for a while, and made by the gate if it is approved in that time."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 
 from sayso_gate.api.mcp import results
 from sayso_gate.features.calls.execution import RESULT_GONE
@@ -47,15 +48,12 @@ class HeldCall:
         request = await asyncio.shield(self._submit())
         refusal: Refusal | None = None
         try:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(self._time_left() + _SECONDS_TO_SEND) as self._timeout:
-                    request = await self._decided(request)
-                    if not self.cancelled and (request.status is Status.APPROVED or request.execution):
-                        return request, await self._execute(request)
+            async with self._holding():
+                request = await self._decided(request)
+                if not self.cancelled and (request.status is Status.APPROVED or request.execution):
+                    return request, await self._execute(request)
         except (Conflict, Busy) as error:
             refusal = error
-        finally:
-            self._timeout = None
         if request.status is Status.APPROVED or request.execution:
             request = await self._services.reader.read(self._asked.caller, request.id)
         may_have_run = request.execution and request.execution.state is not CallState.NOT_SENT
@@ -64,6 +62,16 @@ class HeldCall:
             self.result_of = request.id
             return request, results.noted(results.gone(request, refusal), note, results.REJOINED)
         return request, results.noted(results.unanswered(request, refusal), note)
+
+    @asynccontextmanager
+    async def _holding(self) -> AsyncIterator[None]:
+        """Leaves its block quietly when the time is up, or the host cancels."""
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._time_left() + _SECONDS_TO_SEND) as self._timeout:
+                    yield
+        finally:
+            self._timeout = None
 
     async def _submit(self) -> Request:
         request, _ = await self._services.equal_calls.submit(self._asked)

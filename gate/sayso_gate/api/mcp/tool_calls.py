@@ -3,17 +3,22 @@
 import asyncio
 
 from aiohttp import web
+from msgspec.structs import asdict
 
 from sayso.mcp.messages import INVALID_PARAMS, BadMessage, ToolCall
 from sayso_gate.api.body import as_model
 from sayso_gate.api.endpoint import ApiCall, json_response
 from sayso_gate.api.mcp import results
+from sayso_gate.api.mcp.ask_human import HeldQuestion
 from sayso_gate.api.mcp.held_call import WAITER, HeldCall
 from sayso_gate.api.mcp.protocol import Message, RpcError
+from sayso_gate.api.mcp.tools import is_operators
 from sayso_gate.api.models import LONGEST_WAIT_SECONDS, NewRequest, WaitQuery
+from sayso_gate.api.questions import NewQuestion, Wording
 from sayso_gate.engine.tasks import spawn
 from sayso_gate.model.errors import Busy, Conflict, Invalid, TooMany
 from sayso_gate.model.json import Json
+from sayso_gate.model.question import ASK_HUMAN
 from sayso_gate.model.request import Contents
 from sayso_gate.rules.transitions.create import Asked
 from sayso_gate.services import Services
@@ -33,7 +38,7 @@ class ToolCalls:
         if self._deliveries:  # or a call that follows an equal one's result at once would be given that result again
             await asyncio.wait(self._deliveries)
         try:
-            held = HeldCall(self._services, _asked(call, message, tool_call), _hold_of(call.http))
+            held = self._held_call(call, _asked(call, message, tool_call))
             result = await self._hold(held, self._name_of(call.caller.name, tool_call.id))
         except (Invalid, TooMany) as refusal:
             return json_response(message.answer(results.error(f"This call was not run. {refusal}")))
@@ -57,6 +62,13 @@ class ToolCalls:
     def _name_of(self, requester: str, message_id: object) -> str:
         return self._services.keys.lookup_hash("held call", requester, message_id)[:8].hex()
 
+    def _held_call(self, call: ApiCall, asked: Asked) -> HeldCall:
+        action, hold = asked.contents.action, _hold_of(call.http)
+        if action.tool != ASK_HUMAN or is_operators(self._services.rights.config, ASK_HUMAN):
+            return HeldCall(self._services, asked, hold)
+        question = NewQuestion(**asdict(as_model(action.args, Wording)), workflow=asked.workflow)
+        return HeldQuestion(self._services, question.asked_by(call.caller, WAITER), hold)
+
     async def _hold(self, held: HeldCall, name: str) -> Json:
         namesakes = self._held.setdefault(name, set())
         namesakes.add(held)
@@ -72,8 +84,7 @@ class ToolCalls:
             tool_call = ToolCall.read({"id": message.id, "params": message.params})
         except BadMessage as bad:
             raise RpcError(INVALID_PARAMS, bad.text, status=200) from None
-        config = self._services.rights.config
-        if not (config.tool(tool_call.tool).call or config.upstream_of(tool_call.tool)):
+        if tool_call.tool != ASK_HUMAN and not is_operators(self._services.rights.config, tool_call.tool):
             raise RpcError(INVALID_PARAMS, "The gate serves no such tool. List the tools again.", status=200)
         return tool_call
 

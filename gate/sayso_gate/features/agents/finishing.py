@@ -21,7 +21,7 @@ LONG_TURN = timedelta(minutes=10)
 
 _MOST_LOOKED_AT = 10  # requests of a turn, and events of each
 _LONGEST_WORDS = 200
-_ANSWERS = ("voted", "approved", "rejected", "replanned", "revoked", "edited")
+_ANSWERS = ("voted", "approved", "rejected", "replanned", "revoked", "edited", "answered", "declined")
 _AT_THE_DESK = "api"  # the channel of `sayso approve`
 
 

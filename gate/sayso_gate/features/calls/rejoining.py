@@ -40,7 +40,8 @@ class EqualCalls:
         after people refused it.
         """
         digest = await offload(size_of(asked.contents), Action.digest, asked.contents.action)
-        chain = self._keys.lookup_hash("equal calls", asked.caller.name, asked.workflow, asked.on_behalf_of, digest)
+        kind = "equal questions" if asked.is_question else "equal calls"
+        chain = self._keys.lookup_hash(kind, asked.caller.name, asked.workflow, asked.on_behalf_of, digest)
         last_id = await search.latest_call(self._database, chain)
         last = await self._requests.get(last_id) if last_id else None
         for _ in range(MOST_ATTEMPTS):

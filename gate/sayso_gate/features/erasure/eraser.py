@@ -176,6 +176,8 @@ class Eraser:
             over = [request for request in found if request and request.due_at is None]
             colleagues = await erasure.commented_by_colleagues(self._database, over, scope.selection)
             finished = [remains for request in over if (remains := scope.remains(request, request.id in colleagues))]
+            if questions := [request.id for request in finished if request.question]:  # their exact answers
+                await results.drop_bodies(self._database, questions)
             landed = (
                 await erasure.rewrite(self._database, finished, emptied=isinstance(scope, Before)) if finished else 0
             )

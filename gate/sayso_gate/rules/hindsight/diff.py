@@ -95,7 +95,7 @@ class PolicyDiff:
 
     def take(self, row: Json) -> Iterator[Changed | Unjudged]:
         request_id = row["request_id"]
-        if row["kind"] == "created" and row["at"] >= self._since:
+        if row["kind"] == "created" and row["at"] >= self._since and not row.get("is_question"):
             self.requests += 1
             if finding := self._compare(row):
                 yield finding
