@@ -7,11 +7,14 @@ from asyncio.subprocess import PIPE
 from collections.abc import AsyncIterator
 from itertools import count
 
+import aiohttp
 import click
 
 from bench.interfaces.setting import REQUESTER_KEY, REVIEWER_KEY, Setting, installed, median_of, prose
 from bench.interfaces.table import Cost, Table, timed
 from sayso import AsyncGate, Gate
+from sayso.records import Request
+from sayso_gate.model.question import LONGEST_QUESTION
 
 _MCP_SERVER = """
 import json, sys
@@ -25,7 +28,7 @@ _serial = count()
 
 async def measure(setting: Setting, table: Table) -> None:
     for characters in (setting.characters, setting.characters * 10):
-        for interface in (_sync_client, _async_client, _commands, _hook, _mcp_proxy):
+        for interface in (_sync_client, _async_client, _question, _commands, _hook, _mcp_proxy):
             async for job, cost in interface(setting, prose(characters)):
                 table.add(job, f"{characters:,} characters", cost)
 
@@ -59,6 +62,26 @@ async def _async_client(setting: Setting, text: str) -> AsyncIterator[tuple[str,
 
         yield "`AsyncGate`: a call that policy allows", await timed(allowed, setting.quick_runs)
         yield "`AsyncGate`: submit, decide, wait, claim", await timed(cycle, setting.quick_runs)
+
+
+async def _question(setting: Setting, text: str) -> AsyncIterator[tuple[str, Cost]]:
+    """The two sizes are a tenth of the longest question, and all of it."""
+    question = text[: min(len(text) // 10, LONGEST_QUESTION)] or "?"
+    headers = {"Authorization": f"Bearer {REVIEWER_KEY}"}
+    async with (
+        AsyncGate(setting.gate.url, REQUESTER_KEY) as requester,
+        aiohttp.ClientSession(setting.gate.url, headers=headers, raise_for_status=True) as reviewer,
+    ):
+
+        async def cycle() -> None:
+            asked: asyncio.Future[Request] = asyncio.get_running_loop().create_future()
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(requester.question(question, ["Refund", "Replace"], on_pending=asked.set_result))
+                async with reviewer.post(f"/v1/questions/{(await asked).id}/answers", json={"choices": ["Refund"]}):
+                    pass
+
+        cost = await timed(cycle, setting.quick_runs)
+    yield "`AsyncGate`: a question of a tenth of that size, answered", cost
 
 
 async def _commands(setting: Setting, text: str) -> AsyncIterator[tuple[str, Cost]]:

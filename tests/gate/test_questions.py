@@ -171,13 +171,15 @@ async def test_keys_withdrawal_max_open_and_halts_apply(open_gate):
 
 
 async def test_only_the_requester_gets_an_answers_secret_even_after_a_restart(database_url, sayso_home):
-    typed = f" Use {OTHER_TOKEN},\r\nand the password is hunter2-Xy9 "
+    typed = f" Use {OTHER_TOKEN},\r\nand the password is hunter2 "
     async with running_gate(database_url, sayso_home) as gate:
         question = await ask(gate, text=f"Is {TOKEN} current?", options=[f"Keep {TOKEN}", "No"], free_text=True)
         shown = [(await gate.call("first", "GET", f"/v1/requests/{question['id']}")).expect(200)]
         shown.append((await answer(gate, question, choices=question["options"][:1], text=typed)).expect(200))
+        bare = await ask(gate, text="What is the password?", options=None)
+        shown.append((await answer(gate, bare, text="hunter2")).expect(200))
 
-    async with running_gate(database_url, sayso_home, clock=StillClock()) as gate:
+    async with running_gate(database_url, sayso_home, clock=StillClock(lead=60)) as gate:
         got, database = (await read(gate, question)).expect(200), gate.services.database
         assert (got["answer"], got["masked"]) == ({"choices": [f"Keep {TOKEN}"], "text": typed}, False)
         shown += [await gate.events(question), await without_keys(database), await decrypted_history(database)]
@@ -194,7 +196,7 @@ async def test_erasure_and_retention_reach_questions_and_answers(open_gate):
     question, services = await ask(gate, free_text=True), gate.services
     (await answer(gate, question, choices=["Asia"], text="Near Okafor")).expect(200)
 
-    (await gate.call("first", "POST", "/v1/history/erase", {})).expect(200)
+    (await gate.call("first", "POST", "/v1/learning/erase", {"confirm": True})).expect(200)
     assert (await read(gate, question)).json["answer"] == {"choices": ["Asia"], "text": None}
     assert not found_in(await decrypted_history(services.database), ["Okafor"])
 

@@ -1,5 +1,6 @@
 """What makes a question clear, and an answer fit it."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -20,7 +21,12 @@ from sayso_gate.model.question import (
 from sayso_gate.model.request import Contents, Texts
 from sayso_gate.rules.masking.contents import mask_contents
 from sayso_gate.rules.masking.history import brief_of
-from sayso_gate.rules.masking.masker import Masker
+from sayso_gate.rules.masking.masker import MASK, Masker
+
+_ASKS_FOR_SECRET = re.compile(
+    r"(?i)\b(?:pass(?:word|phrase|code)|secret|token|api.?key|pin|otp|2fa|(?:verification|one.time) code)\b"
+)
+_MAY_BE_SECRET = re.compile(r"\S{4,}")
 
 
 def as_action(question: Question) -> Action:
@@ -47,10 +53,18 @@ def masked(contents: Contents, masker: Masker) -> Question:
     """As reviewers see it, and history keeps it. Raises if the masks make two options alike."""
     question = as_sent(contents)
     in_prose = Contents(action=contents.action, texts=Texts(summary=question.text))
-    shown = mask_contents(in_prose, masker)
-    options = tuple(" ".join(option.split()) for option in shown.action["args"]["options"])
+    options = tuple(" ".join(masker.remark(option, in_prose).split()) for option in question.options)
     _require_distinct(options, " once secrets are masked")
-    return replace(question, text=(brief_of(in_prose, shown).texts.summary or "").strip(), options=options)
+    text = brief_of(in_prose, mask_contents(in_prose, masker)).texts.summary or ""
+    return replace(question, text=text.strip(), options=options)
+
+
+def masked_text(text: str, contents: Contents, masker: Masker) -> str:
+    """Of an answer. A secret that stands alone has nothing beside it to give it away, except the question."""
+    text = text.replace("\0", "").strip()
+    if _ASKS_FOR_SECRET.search(as_sent(contents).text) and _MAY_BE_SECRET.fullmatch(text) and not text.isalpha():
+        return MASK
+    return masker.remark(text, contents)
 
 
 def fitted(answer: Answer, shown: Question, sent: Question) -> tuple[Answer, tuple[str, ...]]:

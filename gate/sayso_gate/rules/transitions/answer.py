@@ -10,7 +10,7 @@ from sayso_gate.model.json import Json
 from sayso_gate.model.lifecycle import Move, advance, readable_contents, require
 from sayso_gate.model.question import Answer
 from sayso_gate.model.request import Request
-from sayso_gate.rules.questions import as_sent, fitted
+from sayso_gate.rules.questions import as_sent, fitted, masked_text
 from sayso_gate.rules.transitions.context import Context, record
 from sayso_gate.rules.transitions.decide import require_entitled, require_identity
 
@@ -36,13 +36,14 @@ def answer(context: Context, request: Request, reply: Reply) -> Change:
     move = Move.DECLINE if reply.decline else Move.ANSWER
     require(request, move)
     assert request.question is not None
+    contents = readable_contents(request)
     if not reply.decline:
-        exact, choices = fitted(reply.answer, request.question, as_sent(readable_contents(request)))
+        exact, choices = fitted(reply.answer, request.question, as_sent(contents))
     elif reply.answer.choices or (reply.answer.text or "").strip():
         raise Invalid("answer_with_decline", "Either answer the question or decline it, not both.")
     else:
         exact, choices = Answer(), ()
-    comment = exact.text and context.masker.text(exact.text.replace("\0", "").strip(), request.contents)
+    comment = exact.text and masked_text(exact.text, contents, context.masker)
     after = advance(request, move, decided_by=(reply.reviewer,), choices=choices, comment=comment)
     change = record(context, request, after, move, choices=choices or None, comment=comment, **reply.facts())
     return replace(change, result=exact)
