@@ -13,6 +13,7 @@ from sayso_gate.rules.hindsight.diff import PolicyDiff
 from tests.support.clock import StillClock
 from tests.support.harness import PEOPLE, TWO_STAGES, running_gate
 from tests.support.stored import decrypted_history, found_in, without_keys
+from tests.support.waiting import eventually
 
 TOKEN, OTHER_TOKEN = "ghp_" + "aB3dE6gH9jK2" * 3, "ghp_" + "zY8xW5vU2tS9" * 3
 REGIONS = {"text": "Which region?", "options": ["Europe", " US East ", "Asia"]}
@@ -124,6 +125,7 @@ async def test_no_verb_turns_a_question_into_an_approval_or_a_request_into_a_que
         replies += [
             await gate.claim(request),
             await gate.post(request, "execute"),
+            await gate.post(request, "reveal", who="first"),
             await gate.post(request, "revise", {"revision": 1, "action": {"tool": "ask_human", "args": {}}}),
             await gate.post(request, "outcome", {"ok": True}),
         ]
@@ -201,7 +203,11 @@ async def test_erasure_and_retention_reach_questions_and_answers(open_gate):
     assert not found_in(await decrypted_history(services.database), ["Okafor"])
 
     services.clock.advance(2 * 86400)
-    await services.eraser.erase_old_history()
+
+    async def is_erased():
+        await services.eraser.erase_old_history()  # does nothing while the gate's own sweep is at it
+        return not found_in(await decrypted_history(services.database), ["Asia", "region"])
+
+    await eventually(is_erased)
     got = (await read(gate, question)).expect(200)
     assert (got["status"], got["text"], got["answer"]) == ("answered", "(erased)", None)
-    assert not found_in(await decrypted_history(services.database), ["Asia", "region"])

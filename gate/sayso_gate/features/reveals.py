@@ -62,6 +62,8 @@ def _contents_for(config: Config, reviewer: Caller, request: Request) -> Content
         raise no_such_request()
     if first_stage > request.stage:
         raise Forbidden("stage_not_open", "You can look behind this request's masks only once it has escalated to you.")
+    if request.question:
+        raise Conflict("is_question", "This is a question, and the masks of a question cannot be lifted.")
     if request.contents is None:
         raise Conflict("erased", "This request's action has been erased, so there is nothing behind its masks.")
     return request.contents
