@@ -14,6 +14,7 @@ from sayso_storage.backup import copy
 from sayso_storage.backup.file import checked_manifest
 from sayso_storage.db.migrate import migrate, read_migrations
 from sayso_storage.requests.detail import decrypt_detail
+from tests.gate import test_questions as questions
 from tests.support.chats import requester_tables, reviewer_tables, stage
 from tests.support.harness import PEOPLE, SECRET_KEY, Api, http_session, running_gate
 from tests.support.postgres import connected
@@ -129,3 +130,15 @@ async def test_a_move_from_the_embedded_database_to_an_external_one(new_database
         assert (await gate.claim(approved)).refusal == (409, "expired")
         (await gate.claim(await gate.approved())).expect(200)
     assert (await sayso(config, "audit", "verify")).exit_code == 0
+
+
+async def test_a_restore_keeps_an_answer_and_ends_a_pending_question(database_url, sayso_home, sayso, file):
+    async with running_gate(database_url, sayso_home) as gate:
+        pending, answered = await questions.ask(gate), await questions.ask(gate, free_text=True)
+        (await questions.answer(gate, answered, text=questions.TOKEN)).expect(200)
+        await sayso(gate.config_path, "backup", file)
+    await sayso(gate.config_path, "restore", file, "--replace")
+    async with running_gate(database_url, sayso_home) as gate:
+        assert (await questions.read(gate, pending)).json["status"] == "expired"
+        assert (await questions.read(gate, answered)).json["answer"]["text"] == questions.TOKEN
+    assert (await sayso(gate.config_path, "audit", "verify")).exit_code == 0

@@ -17,6 +17,7 @@ from standardwebhooks import Webhook
 from sayso_bot.server.settings import read_config
 from sayso_gate.rules import callbacks
 from sayso_gate.rules.config import ConfigError
+from tests.gate import test_questions as questions
 from tests.gate.test_privacy import dump
 from tests.support.clock import StillClock
 from tests.support.harness import REVIEWERS
@@ -326,3 +327,12 @@ async def test_a_failure_is_logged_at_the_default_level(open_gate, open_receiver
     await gate.ask("harmless", callback=receiver.callback)
     await postponed(gate)
     assert f"{receiver.server.port} again: the receiver answered 503" in caplog.text
+
+
+async def test_an_answer_to_a_question_calls_back_as_no_approval(open_gate, open_receiver):
+    receiver = await open_receiver()
+    gate = await open_gate(config_for(receiver))
+    question = await questions.ask(gate, callback=receiver.callback)
+    (await questions.answer(gate, question, choices=["Asia"])).expect(200)
+    data = (await receiver.next()).data
+    assert (data["id"], data["status"], data["approved"]) == (question["id"], "answered", False)
