@@ -160,7 +160,8 @@ async def test_keys_withdrawal_max_open_and_halts_apply(open_gate):
     key = {"Idempotency-Key": "one"}
     question = (await post(gate, REGIONS, headers=key)).expect(201)
     assert (await post(gate, REGIONS, headers=key)).expect(200) == question
-    assert (await post(gate, {"text": "Why?"}, headers=key)).refusal == (422, "key_reused")
+    another = await post(gate, {"text": "Why?"}, headers=key)
+    assert (another.refusal, another.json.get("earlier")) == ((422, "key_reused"), None)
     assert (await post(gate, REGIONS)).refusal == (429, "too_many_open")
     withdrawn = await gate.call("agent", "POST", f"/v1/questions/{question['id']}/withdraw")
     assert withdrawn.expect(200)["status"] == "withdrawn"

@@ -90,6 +90,7 @@ def draft_question(context: Context, asked: Asked) -> Request:
     """It goes to people on its requester's route. Policy, limits and learning judge actions, and it is none."""
     _require_rights(context, asked)
     question, digest = questions.masked(asked.contents, context.masker), asked.contents.action.digest()
+    identity = context.keys.lookup_hash("question", digest)
     args = {"question": question.text} | ({"options": list(question.options)} if question.options else {})
     return _pending(
         context,
@@ -100,7 +101,8 @@ def draft_question(context: Context, asked: Asked) -> Request:
         brief=Brief(tool=ASK_HUMAN, args=args, conceals=True),
         action_digest=digest,
         action_hash=NO_ACTION,
-        first_action_hash=context.keys.lookup_hash("question", digest),
+        first_action_hash=identity,
+        first_call_hash=identity,  # nothing of a question may drift
     )
 
 
