@@ -89,7 +89,7 @@ class Services:
         self.eraser = Eraser(database, rights, recall, leases, keys, clock)
         self.presence = Presence(database, rights, requests, clock)
         self.queue = ReviewQueue(database, rights, requests)
-        self.reposting = Reposting(rights, requests, self.reader)
+        self.reposting = Reposting(database, rights, requests, self.reader)
         self.reveals = Reveals(database, rights, epochs, requests, self.refusals)
         self.sign_ins = SignIns(database, rights, self.outbox, keys, clock)
         self.agents = AgentRuns(database, rights, clock)

@@ -79,10 +79,14 @@ class Folds:
     async def keep_open(self, pile: Pile, place: Place) -> None:
         await self._database.fetch(_PLACE.format(folded="false", condition="true"), *_columns(pile, place))
 
-    async def vacate(self, pile: Pile, request_id: str) -> None:
+    async def vacate(self, pile: Pile, request_ids: Sequence[str]) -> None:
         await self._database.fetch(
-            f"DELETE FROM card_places WHERE {_IN_PILE} AND request_id = $4", *astuple(pile), request_id
+            f"DELETE FROM card_places WHERE {_IN_PILE} AND request_id = ANY ($4)", *astuple(pile), request_ids
         )
+
+    async def any_folded(self, pile: Pile, request_ids: Sequence[str]) -> bool:
+        sql = f"SELECT true FROM card_places WHERE {_IN_PILE} AND folded AND request_id = ANY ($4)"
+        return bool(await self._database.value(sql, *astuple(pile), request_ids))
 
     async def unfold(self, pile: Pile, jobs: Sequence[Job]) -> None:
         """Queue each job whose very card is still folded, and count its card as open from now on."""

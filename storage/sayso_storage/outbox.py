@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 import msgspec
 
 from sayso_gate.model.change import Job
-from sayso_gate.model.json import to_json
+from sayso_gate.model.json import Json, to_json
 from sayso_gate.model.request import Request
 from sayso_storage.db.database import Database
 
@@ -104,6 +104,17 @@ async def begin(database: Database, job: Job, now: datetime, pause: timedelta) -
         job.id,
         now + pause,
         pause,
+    )
+
+
+async def take_over(database: Database, job: Job, payloads: Iterable[Json]) -> None:
+    """Drop the later jobs of its flow that have one of these payloads. It stays queued until it has done their work."""
+    await database.fetch(
+        "DELETE FROM outbox WHERE (lane, flow) = ($1, $2) AND id > $3 AND payload::jsonb = ANY ($4::text[]::jsonb[])",
+        job.lane,
+        job.flow,
+        job.id,
+        [to_json(payload) for payload in payloads],
     )
 
 

@@ -74,7 +74,7 @@ async def test_pending_posts_only_so_many_cards_and_none_that_i_have_answered(ch
 
     user = user_of(chat, "first")
     for _ in range(MOST_COPIES):
-        await gate.services.reposting.repost(requests[0]["id"], "first", chat.name, user)
+        await gate.services.reposting.repost([requests[0]["id"]], "first", chat.name, user)
     assert (
         sum(card.chat == user for card in (await gate.services.requests.load(requests[0]["id"])).cards) == MOST_COPIES
     )

@@ -46,7 +46,7 @@ async def test_a_fold_keeps_its_count_hands_out_cards_and_closes(chat, seat, gat
     assert await fold_of(chat, 12) is fold
     await gate.post(requests[1], "revise", {"revision": 1, "action": {"tool": "deploy", "args": {}}})
     await seat.revision(requests[1], 2)  # takes its own place
-    await gate.services.reposting.repost(requests[-1]["id"], "first", chat.name, user_of(chat, "first"))
+    await gate.services.reposting.repost([requests[-1]["id"]], "first", chat.name, user_of(chat, "first"))
     await seat.card(requests[-1])
     await fold_of(chat, 11)
 

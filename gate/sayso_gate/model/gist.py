@@ -19,6 +19,11 @@ def gist(view: RequestView) -> str:
     return line if len(line) <= _LONGEST else f"{line[:_LONGEST]}…"
 
 
+def gist_of_many(view: RequestView, count: int) -> str:
+    """For a card on which `count` requests wait, of which this is one."""
+    return gist(view) if count == 1 else f"{count} actions, such as {gist(view)}"
+
+
 def _untitled(view: RequestView) -> str:
     target = f" on {view.target}" if view.target else ""
     if view.tool == "execute" and isinstance(command := view.args.get("command"), str):

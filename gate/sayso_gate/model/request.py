@@ -233,6 +233,10 @@ class CardSlot(Record, frozen=True):
     trouble: Trouble | None = None
     cause: str | None = None
 
+    @property
+    def address(self) -> tuple[str, str]:
+        return self.channel, self.chat
+
 
 class Request(Record, frozen=True, kw_only=True):
     id: str

@@ -1,11 +1,9 @@
 """Commands about a reviewer's own work: what waits, what they answered, whether they are there, and the inbox."""
 
-import asyncio
-
 from sayso_bot.channels.commands.call import Invocation
 from sayso_gate.features.cards.channel import NOTICE_LINES, Notice
 from sayso_gate.features.people import sign_in
-from sayso_gate.model.gist import gist
+from sayso_gate.model.gist import gist_of_many
 from sayso_gate.model.learning import DecisionRecord
 from sayso_gate.model.view import RequestView
 from sayso_gate.model.wall_clock import WallClock
@@ -30,14 +28,13 @@ async def pending(call: Invocation) -> Notice:
         return Notice("Calls of unknown outcome wait for you", unknown, text=advice)
     if not shown:
         return Notice("Nothing is waiting for you")
-    await asyncio.gather(
-        *(call.services.reposting.repost(request.id, call.reviewer, call.channel, call.user_id) for request in shown)
-    )
-    count, advice = str(len(shown)), "Answer on the cards in your direct chat with Sayso."
+    waiting = [request.id for card in shown for request in card]
+    await call.services.reposting.repost(waiting, call.reviewer, call.channel, call.user_id)
+    count, advice = str(len(waiting)), "Answer on the cards in your direct chat with Sayso."
     if len(found) > len(shown):
         count = f"more than {count}"
         advice += f" These are the newest. Ask again for the next, or see them all with {call.prefix}inbox"
-    lines = tuple(_request_line(call.services.rights.short(request)) for request in shown)
+    lines = tuple(_request_line(call.services.rights.short(card[0]), len(card)) for card in shown)
     return Notice(f"✋ Waiting for you: {count}", lines + unknown, text=advice)
 
 
@@ -78,8 +75,8 @@ async def inbox(call: Invocation) -> Notice:
     return Notice("Your inbox", text=warning, link=link)
 
 
-def _request_line(view: RequestView) -> str:
-    return f"{gist(view)} · {view.requester} · {view.id}"
+def _request_line(view: RequestView, count: int = 1) -> str:
+    return f"{gist_of_many(view, count)} · {view.requester} · {view.id if count == 1 else view.batch}"
 
 
 def _decision_line(decision: DecisionRecord, wall_clock: WallClock) -> str:

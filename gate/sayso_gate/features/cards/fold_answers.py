@@ -9,6 +9,7 @@ from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.buttons import FoldButton, FoldCommand
 from sayso_gate.features.cards.folding import MOST_OPEN_CARDS, unfold
+from sayso_gate.features.cards.sharing import Sharing
 from sayso_gate.model.errors import Conflict, Forbidden
 from sayso_gate.model.request import Verb
 from sayso_gate.rules.transitions.decide import Decision, require_entitled
@@ -24,6 +25,7 @@ class FoldAnswers:
         self, database: Database, rights: Rights, requests: Requests, decisions: Decisions, outbox: Outbox
     ) -> None:
         self._folds = Folds(database)
+        self._sharing = Sharing(database, requests)
         self._rights = rights
         self._requests = requests
         self._decisions = decisions
@@ -41,7 +43,8 @@ class FoldAnswers:
             raise Conflict("nothing_folded", "None of the requests that this message counted is folded any more.")
         if button.command is FoldCommand.SHOW:
             return await self._show(fold.pile, counted, reviewer)
-        return await self._reject(counted, channel, user_id, reviewer)
+        waiting = await self._sharing.waiting_on((place.request_id, place.slot) for place in counted)
+        return await self._reject([Place(*item.key, item.card.digest) for item in waiting], channel, user_id, reviewer)
 
     async def _show(self, pile: Pile, counted: Sequence[Place], reviewer: str) -> str:
         wanted: list[Place] = []

@@ -12,14 +12,16 @@ from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.buttons import FoldButton, FoldCommand, sign_fold_button
 from sayso_gate.features.cards.channel import Channel, Notice, NoticeButton
-from sayso_gate.features.cards.drawing import is_live
+from sayso_gate.features.cards.items import Item, Items
+from sayso_gate.features.cards.sharing import Sharing
 from sayso_gate.features.cards.troubles import LASTING_AFTER, Troubles
 from sayso_gate.model.change import Job
 from sayso_gate.model.errors import TryAgain, Undeliverable
 from sayso_gate.model.gist import gist
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.request import Request, Trouble
-from sayso_gate.rules.transitions.context import card_flow, card_job_in
+from sayso_gate.rules.transitions.context import card_flow, card_job, card_job_in
+from sayso_storage import outbox
 from sayso_storage.chats import Message
 from sayso_storage.db.database import Database
 from sayso_storage.folds import Fold, Folds, Pile, Place
@@ -32,37 +34,46 @@ class Folding:
     def __init__(
         self, database: Database, rights: Rights, requests: Requests, keys: Keys, channels: Mapping[str, Channel]
     ) -> None:
+        self._database = database
         self._folds = Folds(database)
+        self._sharing = Sharing(database, requests)
         self._rights = rights
         self._requests = requests
         self._troubles = Troubles(requests)
         self._keys = keys
         self._channels = channels
 
-    async def folds_away(self, request: Request, slot: int) -> bool:
+    async def folds_away(self, items: Items) -> bool:
         """Fold a card that is about to be posted, if there is no room for it."""
-        pile, place = _locate(request, slot)
+        pile, place = _locate(items.waiting[0])
         folded = await self._folds.fold_if_crowded(pile, place, MOST_OPEN_CARDS)
         if folded:  # behind the requester's other new cards, so that one redraw counts them all
             await self._queue(pile, new=True)
         return folded
 
-    async def opened(self, request: Request, slot: int) -> None:
-        """The card is in the chat."""
-        pile, place = _locate(request, slot)
+    async def opened(self, items: Items) -> None:
+        """The card is in the chat. A shared card has one place, under the first item that waits."""
+        pile, place = _locate(items.waiting[0])
         await self._folds.keep_open(pile, place)
-        await self._queue(pile, new=False)
+        await self._vacate(pile, [item for item in items.all if not item.is_live])
 
-    async def closed(self, request: Request, slot: int) -> None:
-        """The card is over, or refused. The request keeps its place if it has another in that chat."""
-        pile, _ = _locate(request, slot)
-        if not any(
-            other != slot and is_live(request, other) and card.trouble is not Trouble.ABANDONED
-            for other, card in enumerate(request.cards)
-            if (card.channel, card.chat) == (pile.channel, pile.chat)
-        ):
-            await self._folds.vacate(pile, request.id)
-            await self._queue(pile, new=False)
+    async def changed(self, items: Items) -> None:
+        """For a shared card that is not in the chat yet. If it was folded under an item that is over, it asks anew."""
+        pile, _ = _locate(items.waiting[0])
+        over = [item for item in items.all if not item.is_live]
+        if await self._folds.any_folded(pile, [item.request.id for item in over]):
+            await outbox.enqueue(self._database, [card_job(*items.waiting[0], new=True)])
+        await self._vacate(pile, over)
+
+    async def closed(self, items: Items) -> None:
+        """The card is over, or refused. A request keeps its place if it has another in that chat."""
+        pile, _ = _locate(items.lead)
+        await self._vacate(pile, [item for item in items.all if not _has_another_card(item)])
+
+    async def _vacate(self, pile: Pile, items: Sequence[Item]) -> None:
+        if items:
+            await self._folds.vacate(pile, [item.request.id for item in items])
+        await self._queue(pile, new=False)
 
     async def deliver(self, job: Job) -> None:
         """Give out the room that there is, and bring the message into line with what is still folded."""
@@ -92,26 +103,27 @@ class Folding:
             if fold.message:
                 await channel.update_notice(fold.message, Notice("📚 Nothing is folded here now", _whose(fold)))
             await self._folds.close(fold)
-        elif (len(folded), folded[-1].position) != (fold.shown_count, fold.shown_up_to):
-            await self._count(job, channel, fold, folded)
+            return
+        waiting = await self._sharing.count_waiting(_cards(folded))
+        if (waiting, folded[-1].position) != (fold.shown_count, fold.shown_up_to):
+            await self._count(job, channel, fold, folded, waiting)
 
-    async def _count(self, job: Job, channel: Channel, fold: Fold, folded: Sequence[Place]) -> None:
+    async def _count(self, job: Job, channel: Channel, fold: Fold, folded: Sequence[Place], waiting: int) -> None:
         """A folded request counts as delivered, unless a lasting fault keeps the chat from hearing of it."""
-        unheard_of = [(place.request_id, place.slot) for place in folded if place.position > fold.shown_up_to]
+        new = _cards([place for place in folded if place.position > fold.shown_up_to])
+        unheard_of = [item.key for item in await self._sharing.waiting_on(new)] if job.attempts else []
         try:
-            message = await _show(channel, fold, await self._notice(fold, folded))
+            message = await _show(channel, fold, await self._notice(fold, folded, waiting))
         except TryAgain as error:
             if error.after is None and job.attempts + 1 >= LASTING_AFTER:
                 await self._troubles.failed(job, channel, unheard_of, str(error))
             raise
-        await self._folds.mark_shown(fold, message, len(folded), folded[-1].position)
-        if job.attempts:
-            for request_id, slot in unheard_of:
-                await self._troubles.note(request_id, slot, None)
+        await self._folds.mark_shown(fold, message, waiting, folded[-1].position)
+        await self._troubles.note(unheard_of, None)
 
-    async def _notice(self, fold: Fold, folded: Sequence[Place]) -> Notice:
-        count = len(folded)
-        labels = {FoldCommand.SHOW: f"Show {min(count, MOST_OPEN_CARDS)}", FoldCommand.REJECT: f"Reject all {count}"}
+    async def _notice(self, fold: Fold, folded: Sequence[Place], count: int) -> Notice:
+        cards = min(len(folded), MOST_OPEN_CARDS)
+        labels = {FoldCommand.SHOW: f"Show {cards}", FoldCommand.REJECT: f"Reject all {count}"}
         buttons = tuple(
             NoticeButton(label, sign_fold_button(FoldButton(command, fold.id, folded[-1].position), self._keys))
             for command, label in labels.items()
@@ -142,6 +154,17 @@ def _whose(fold: Fold) -> tuple[str]:
     return (f"From {fold.pile.requester}",)
 
 
-def _locate(request: Request, slot: int) -> tuple[Pile, Place]:
-    card = request.cards[slot]
-    return Pile(card.channel, card.chat, request.requester), Place(request.id, slot, card.digest)
+def _cards(places: Sequence[Place]) -> list[tuple[str, int]]:
+    return [(place.request_id, place.slot) for place in places]
+
+
+def _has_another_card(item: Item) -> bool:
+    others = (Item(item.request, slot) for slot in range(len(item.request.cards)) if slot != item.slot)
+    return any(
+        other.is_live and other.card.trouble is not Trouble.ABANDONED and other.card.address == item.card.address
+        for other in others
+    )
+
+
+def _locate(item: Item) -> tuple[Pile, Place]:
+    return Pile(*item.card.address, item.request.requester), Place(*item.key, item.card.digest)

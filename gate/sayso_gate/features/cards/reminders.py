@@ -9,9 +9,11 @@ from sayso_gate.engine.outbox import Outbox
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.channel import Channel, Notice
+from sayso_gate.features.cards.items import Items
+from sayso_gate.features.cards.sharing import Sharing
 from sayso_gate.model.change import Job
 from sayso_gate.model.errors import Undeliverable
-from sayso_gate.model.gist import gist
+from sayso_gate.model.gist import gist_of_many
 from sayso_gate.model.request import Request, Status
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.transitions.context import Context
@@ -38,6 +40,7 @@ class Reminders:
         self._database = database
         self._rights = rights
         self._requests = requests
+        self._sharing = Sharing(database, requests)
         self._outbox = outbox
         self._clock = clock
         self._channels = channels
@@ -70,16 +73,22 @@ class Reminders:
         card, left = request.cards[slot], request.due_at - self._clock.now()
         if card.channel not in self._channels:
             raise Undeliverable(f"[{card.channel}] is no longer configured")
-        if left > timedelta() and await CardMessages(self._database, card.channel).of_card(request.id, slot):
-            await self._channels[card.channel].notify(card.chat, self._notice(request, left))
+        items = await self._sharing.items_with(request, slot)
+        # Whoever is reminded of any item is reminded of the one with the fewest votes, so that one speaks for all.
+        due = [item.request for item in items.waiting if _is_current(*item)]
+        speaks = due and min(due, key=lambda each: len(each.votes)).id == request.id
+        if speaks and left > timedelta() and await CardMessages(self._database, card.channel).of_card(*items.lead.key):
+            await self._channels[card.channel].notify(card.chat, self._notice(request, left, items))
 
-    def _notice(self, request: Request, left: timedelta) -> Notice:
+    def _notice(self, request: Request, left: timedelta, items: Items) -> Notice:
         view = self._rights.short(request)
         ending = "escalates"
         if not view.escalates_to:
             ending, left = "expires", request.expires_at - self._clock.now()
         title = f"⏰ Still waiting: this {ending} in {math.ceil(left / timedelta(minutes=1))} min"
-        return Notice(title, (gist(view), f"From {view.requester}", f"Answer on the card of request {view.id}"))
+        card = f"batch {view.batch}" if items.are_many else f"request {view.id}"
+        lines = (gist_of_many(view, len(items.waiting)), f"From {view.requester}", f"Answer on the card of {card}")
+        return Notice(title, lines)
 
 
 def _leads(config: Config) -> dict[tuple[str, int], timedelta]:

@@ -5,7 +5,6 @@ does not cut off too.
 """
 
 from collections.abc import Iterable
-from functools import partial
 
 from sayso_gate.engine.requests import Requests
 from sayso_gate.features.cards.channel import Channel
@@ -22,19 +21,23 @@ class Troubles:
     def __init__(self, requests: Requests) -> None:
         self._requests = requests
 
-    async def note(self, request_id: str, slot: int, trouble: Trouble | None, cause: str | None = None) -> None:
-        await self._requests.apply(request_id, lambda context, now: note_delivery(context, now, slot, trouble, cause))
+    async def note(self, cards: Iterable[tuple[str, int]], trouble: Trouble | None, cause: str | None = None) -> None:
+        """Each card is a request's id and a slot."""
+        slots = dict(cards)
+        await self._requests.apply_each(
+            slots, lambda context, now: note_delivery(context, now, slots[now.id], trouble, cause)
+        )
 
     async def failed(self, job: Job, channel: Channel, cards: Iterable[tuple[str, int]], cause: str) -> None:
-        """An attempt to tell a chat of these cards, each a request's id and a slot, has failed and will be repeated."""
-        failures = job.attempts + 1
+        """An attempt to tell a chat of these cards has failed and will be repeated."""
+        failures, slots = job.attempts + 1, dict(cards)
         only_this_chat = failures >= LASTING_ON_ONE_PLATFORM_AFTER and await channel.is_up()
 
-        def grade(context: Context, request: Request, slot: int) -> Change | None:
+        def grade(context: Context, request: Request) -> Change | None:
+            slot = slots[request.id]
             stalled = only_this_chat or (
                 failures >= LASTING_AFTER and reachable_later_without(context, request, request.cards[slot].channel)
             )
             return note_delivery(context, request, slot, Trouble.STALLED if stalled else Trouble.RETRYING, cause)
 
-        for request_id, slot in cards:
-            await self._requests.apply(request_id, partial(grade, slot=slot))
+        await self._requests.apply_each(slots, grade)

@@ -88,6 +88,13 @@ def redirect_card(context: Context, request: Request, slot: int) -> Change | Non
     return record(context, request, amend(request, cards=tuple(cards)), "undelivered", **facts)
 
 
+def add_card(context: Context, request: Request, stage: int, channel: str, chat: str, **facts: object) -> Change:
+    """One more card of this revision, which is delivered, checked and redrawn like any other."""
+    card = CardSlot(revision=request.revision, digest=request.digest, stage=stage, channel=channel, chat=chat)
+    after = amend(request, cards=(*request.cards, card))
+    return record(context, request, after, "card_reposted", channel=channel, **facts)
+
+
 def reachable_later_without(context: Context, request: Request, channel: str) -> bool:
     """Whether a later stage can be reached while this channel is down."""
     config = context.config
