@@ -52,7 +52,9 @@ class CardMessages:
 
     async def awaiting_answer(self) -> list[CardMessage]:
         rows = await self._database.fetch(
-            """SELECT m.* FROM card_messages m JOIN requests r ON r.id = m.request_id
+            """SELECT DISTINCT m.* FROM card_messages m
+               LEFT JOIN shared_cards s ON (s.lead_id, s.lead_slot) = (m.request_id, m.slot)
+               JOIN requests r ON r.id = coalesce(s.request_id, m.request_id)
                WHERE r.status = 'pending' AND m.channel = $1 AND m.message_id IS NOT NULL""",
             self._channel,
         )

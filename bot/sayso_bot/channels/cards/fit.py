@@ -4,11 +4,12 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from sayso_bot.channels.cards.batch import batch_cards
 from sayso_bot.channels.cards.build import build_card
 from sayso_bot.channels.cards.model import Card, Field, Section
 from sayso_bot.channels.cards.plain import plain_text
 from sayso_gate.engine.workers import offload, size_of
-from sayso_gate.features.cards.channel import CardState
+from sayso_gate.features.cards.channel import CardState, SharedCard
 from sayso_gate.model.request import Verb
 
 _LONGEST_LABEL = 80
@@ -45,30 +46,58 @@ def fit(card: Card, fits: Callable[[Card], bool]) -> Fitted:
 
     if not card.sections or has_room(card.sections):
         return Fitted(card, None)
-    filename = f"sayso-{card.request_id}.txt"
-    # Once a card is answered it may be showing history, which no file holds.
+    return Fitted(replace(card, sections=_shrunk(card.sections, _where(card), has_room)), _as_file(card))
+
+
+def _fit_batch(state: CardState, shared: SharedCard, fits: Callable[[Card], bool], *, is_new: bool) -> Fitted:
+    """Every item is on the card, or else all are in the file."""
+    whole, overview = batch_cards(state, shared)
+    # A card that was posted with no file must go on fitting as its totals move and its items are answered one by one.
+    growth = Section(None, (Field("x", "x" * 30),) * (len(shared.items) + 3))
+    roomy = replace(whole, sections=(*whole.sections, growth), headline=_ROOMY_HEADLINE, footer=_ROOMY_FOOTER)
+    if state.replaced or fits(roomy if is_new else whole):
+        return Fitted(whole, None)
+    first, sample, *rest = overview.sections
+    pointer = Section(None, (Field("Every item in full", f"⟨{len(shared.items)} items: {_where(whole)}⟩"),))
+    return Fitted(fit(replace(overview, sections=(first, sample, pointer, *rest)), fits).card, _as_file(whole))
+
+
+def _as_file(card: Card) -> Attachment:
+    return Attachment(_filename(card), f"{plain_text(card)}\n".encode())
+
+
+def _filename(card: Card) -> str:
+    return f"sayso-{card.request_id}.txt"
+
+
+def _where(card: Card) -> str:
+    """Once a card is answered it may be showing history, which no file holds."""
     asks = any(button.verb is Verb.REJECT for button in card.buttons)
-    where = f"read the attached file {filename}" if asks else "too long to show here"
-    sections = _shrunk(card.sections, where, has_room)
-    return Fitted(replace(card, sections=sections), Attachment(filename, f"{plain_text(card)}\n".encode()))
+    return f"read the attached file {_filename(card)}" if asks else "too long to show here"
 
 
 async def drawn_to_post(state: CardState, fits: Callable[[Card], bool]) -> Fitted:
     """A large card is drawn in a worker, so `fits` must be a module's own function."""
-    return await offload(size_of(state.request), _drawn, state, fits)
+    return await offload(_size_of(state), _drawn, state, fits)
 
 
 async def drawn_to_update(state: CardState, fits: Callable[[Card], bool]) -> Card:
-    return await offload(size_of(state.request), redrawn, state, fits)
+    return await offload(_size_of(state), redrawn, state, fits)
 
 
-def _drawn(state: CardState, fits: Callable[[Card], bool]) -> Fitted:
+def _size_of(state: CardState) -> int:
+    return size_of(state.shared.items if state.shared else state.request)
+
+
+def _drawn(state: CardState, fits: Callable[[Card], bool], *, is_new: bool = True) -> Fitted:
+    if state.shared:
+        return _fit_batch(state, state.shared, fits, is_new=is_new)
     return fit(build_card(state), fits)
 
 
 def redrawn(state: CardState, fits: Callable[[Card], bool]) -> Card:
     """The card for an update. One that was posted without its file keeps saying so."""
-    card = _drawn(state, fits).card
+    card = _drawn(state, fits, is_new=False).card
     return without_approval(card) if Verb.REJECT in state.buttons and Verb.APPROVE not in state.buttons else card
 
 

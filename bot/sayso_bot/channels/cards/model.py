@@ -56,6 +56,7 @@ class Card:
     preview: str = ""  # one line for a notification or a list. It holds request text, and may be cut
     sections: tuple[Section, ...] = ()
     buttons: tuple[Button, ...] = ()
+    is_shared: bool = False  # by items of a batch, whose id is then in `request_id`
     # The rest are the gate's own words, and hold no request text.
     danger: str = ""  # "⛔ Deletes files"
     headline: str = ""  # the state, such as "✅ Approved by first"; empty while the request simply waits

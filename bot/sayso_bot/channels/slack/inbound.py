@@ -15,6 +15,7 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
+from sayso_bot.channels.cards.batch_wording import answer_to
 from sayso_bot.channels.cards.wording import FAILED, TRY_AGAIN, acknowledgement
 from sayso_bot.channels.commands.menu import Commands
 from sayso_bot.channels.slack.api import LIBRARY_LOG, SlackApi
@@ -101,9 +102,9 @@ class Inbound:
         try:
             async with self._acting_as(tap.user):
                 answered = await self._interactions.press(tap.user.id, tap.message, tap.value)
-                invites_reason = answered.verb is Verb.REJECT and not answered.request.comment
+                invites_reason = answered.verb is Verb.REJECT and not (answered.request.comment or answered.items)
                 answer = private_answer(
-                    acknowledgement(answered.request, answered.verb),
+                    answer_to(answered),
                     add_reason=CardButton(tap.message, tap.value).pack() if invites_reason else None,
                 )
         except _NotDone as cause:

@@ -94,4 +94,5 @@ class SlackChannel:
 
 
 def _link_key(card: CardState, conversation: str) -> str:
-    return f"file:{card.request.id}.{card.request.revision}:{conversation}"
+    shown = card.shared.key if card.shared else f"{card.request.id}.{card.request.revision}"
+    return f"file:{shown}:{conversation}"

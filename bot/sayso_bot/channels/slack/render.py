@@ -108,7 +108,7 @@ def _field(field: Field) -> list[Json]:
 
 
 def _buttons(card: Card) -> list[Json]:
-    approvals = (button for button in card.buttons if button.verb is Verb.APPROVE)
+    approvals = (button for button in card.buttons if button.verb is Verb.APPROVE and not card.is_shared)
     with_reason = (_plain_button(WITH_REASON, "Approve with a reason", button.token) for button in approvals)
     return [*map(_button, card.buttons), *with_reason]
 

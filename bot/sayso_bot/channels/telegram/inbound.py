@@ -8,13 +8,14 @@ from typing import NoReturn, TypeVar
 
 import telegram
 
+from sayso_bot.channels.cards.batch_wording import answer_to
 from sayso_bot.channels.cards.wording import FAILED, acknowledgement
 from sayso_bot.channels.telegram.addresses import Address, Migrations
 from sayso_bot.channels.telegram.answers import Answers
 from sayso_bot.channels.telegram.api import Api, RawUpdate
 from sayso_bot.channels.telegram.commands import BotCommands
 from sayso_bot.channels.telegram.forms import OFFER, Form, Forms
-from sayso_bot.channels.telegram.replies import Reply, parse_prompted, parse_reply
+from sayso_bot.channels.telegram.replies import Reply, parse_prompted, parse_reply, parse_reply_for_all
 from sayso_bot.channels.telegram.typed import doubt_about, is_struck_out, restored
 from sayso_gate.features.cards.buttons import is_notice_button, read_button
 from sayso_gate.features.cards.interactions import Interactions
@@ -137,6 +138,8 @@ class Inbound:
         reply = _read(message, parse_reply)
         # From an Approve token the gate learns that a message that it did not know shows the whole action.
         any_token = buttons.get(Verb.APPROVE) or next(iter(buttons.values()))
+        if (for_all := parse_reply_for_all(message.text or "")) and await self._interactions.is_shared(card):
+            reply = for_all
         if reply is None or (reply.verb is Verb.APPROVE and is_struck_out(message)):
             try:
                 await self._interactions.begin(user, card, any_token)
@@ -172,7 +175,7 @@ class Inbound:
         self, user: str, card: Message, token: str, *, comment: str | None = None, edits: dict[str, str] | None = None
     ) -> str:
         answered = await self._interactions.press(user, card, token, comment=comment, edits=edits)
-        return acknowledgement(answered.request, answered.verb)
+        return answer_to(answered)
 
     async def _require_owner(self, user: str, form: Form) -> None:
         if user != form.user:

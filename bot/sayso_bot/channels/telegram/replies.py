@@ -19,6 +19,7 @@ _DECORATION = re.compile("[\U0001f3fb-\U0001f3ff\ufe0f\u200e\u200f\ufeff]")
 _COMMAND = re.compile(r"[\s\u200e\u200f\ufeff]*+(reject|replan|edit)[\s:,]++(.*)", re.I | re.A | re.DOTALL)
 # Only with a colon: "approve after lunch" is no approval.
 _APPROVAL = re.compile(r"[\s\u200e\u200f\ufeff]*+approved?\s*+:\s*+(\S.*)", re.I | re.A | re.DOTALL)
+_FOR_ALL = re.compile(r"(approve|reject)\s++all[.!]?", re.I | re.A)
 _DOUBTS = [*_LISTS["hedges"], *(word for word, verb in _WORDS.items() if verb is Verb.REJECT)]
 _HEDGE = re.compile(
     "|".join([*map(re.escape, _LISTS["hedges_anywhere"]), r"n['’]t\b", rf"(?<!\w)(?:{'|'.join(_DOUBTS)})(?!\w)"]), re.I
@@ -55,6 +56,12 @@ def parse_reply(text: str) -> Reply | None:
     if command := _COMMAND.fullmatch(text):
         return _with_details(Verb(command[1].lower()), command[2])
     return None
+
+
+def parse_reply_for_all(text: str) -> Reply | None:
+    """The words on a batch's buttons."""
+    typed = _FOR_ALL.fullmatch(_DECORATION.sub("", text).strip())
+    return Reply(Verb(typed[1].lower())) if typed else None
 
 
 def parse_prompted(verb: Verb, text: str) -> Reply:

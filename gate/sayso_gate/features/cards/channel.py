@@ -21,6 +21,16 @@ NOTICE_LINES = 8  # and as many buttons: what fits one message on every platform
 
 
 @dataclass(frozen=True)
+class SharedCard:
+    """The items of a batch that are on one card."""
+
+    key: str  # tells it from every other card
+    batch: str
+    summary: str | None  # masked
+    items: tuple[RequestView, ...]  # masked; without any that has been revised since
+
+
+@dataclass(frozen=True)
 class CardState:
     """What a card should show now."""
 
@@ -29,6 +39,7 @@ class CardState:
     replaced: bool = False  # a later revision has its own card; `request` describes that one, so show none of it
     notice: str | None = None
     wall_clock: WallClock = field(default_factory=WallClock)  # of whoever reads it
+    shared: SharedCard | None = None  # if it is set, draw its items in place of `request`
 
 
 @dataclass(frozen=True)

@@ -1,46 +1,55 @@
 """What a card shows, and which buttons it has."""
 
+import asyncio
+
 from msgspec.structs import replace
 
 from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.buttons import sign_button
-from sayso_gate.features.cards.channel import CardState
+from sayso_gate.features.cards.channel import CardState, SharedCard
+from sayso_gate.features.cards.items import Items
 from sayso_gate.model.request import Request, Status, Verb
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.views import editable_args
 
 
-async def card_state(
-    rights: Rights, request: Request, slot: int, *, complete: bool, notice: str | None = None
-) -> CardState:
-    live = is_live(request, slot)
-    view = await rights.masked(request)
-    context, card = rights.context(), request.cards[slot]
+async def card_state(rights: Rights, items: Items, *, complete: bool, notice: str | None = None) -> CardState:
+    request, slot = items.lead
+    view = rights.short(request) if items.are_many else await rights.masked(request)
+    context, card = rights.context(), items.lead.card
+    asking = buttons_for(context, items, complete) if items.waiting else {}
     return CardState(
         request=view if _can_teach(request, slot) else replace(view, teaches=(), offers=()),
-        buttons=buttons_for(context, request, slot, complete) if live else _later_buttons(context, request, slot),
-        replaced=card.revision != request.revision,
-        notice=notice if live else None,
+        buttons=asking | _later_buttons(context, items),
+        replaced=items.are_outdated,
+        notice=notice if items.waiting else None,
         wall_clock=context.config.wall_clock(context.config.reviewer_in_chat(card.channel, card.chat), context.now),
+        shared=await _shared_card(rights, items) if items.are_many else None,
     )
 
 
-def is_live(request: Request, slot: int) -> bool:
-    return request.status is Status.PENDING and request.cards[slot].revision == request.revision
+async def _shared_card(rights: Rights, items: Items) -> SharedCard:
+    request, slot = items.lead
+    views = await asyncio.gather(*(rights.masked(item.request) for item in items.all if not item.is_replaced))
+    shown = tuple(replace(view, teaches=(), offers=()) for view in views)
+    return SharedCard(f"{request.id}#{slot}", request.batch or request.id, items.summary, shown)
 
 
-def buttons_for(context: Context, request: Request, slot: int, complete: bool) -> dict[Verb, str]:
-    editable = bool(editable_args(request, context.config))
-    offered = {Verb.APPROVE: complete, Verb.REJECT: True, Verb.EDIT: editable, Verb.REPLAN: True}
-    offered |= dict.fromkeys(request.offers, complete and _can_teach(request, slot))
+def buttons_for(context: Context, items: Items, complete: bool) -> dict[Verb, str]:
+    request, slot = items.lead
+    offered = {Verb.APPROVE: complete, Verb.REJECT: True}
+    if not items.are_many:
+        offered |= {Verb.EDIT: bool(editable_args(request, context.config)), Verb.REPLAN: True}
+        offered |= dict.fromkeys(request.offers, complete and _can_teach(request, slot))
     return {verb: sign_button(request, slot, verb, context.keys) for verb, wanted in offered.items() if wanted}
 
 
-def _later_buttons(context: Context, request: Request, slot: int) -> dict[Verb, str]:
-    if request.cards[slot].revision != request.revision:
-        return {}
-    verbs = [Verb.REVOKE] if request.status is Status.APPROVED else []
-    verbs += [Verb.TOOK_EFFECT, Verb.NO_EFFECT] if request.outcome_is_unknown else []
+def _later_buttons(context: Context, items: Items) -> dict[Verb, str]:
+    """An item of unknown outcome gets a card of its own, where that is recorded."""
+    request, slot = items.lead
+    verbs = [Verb.REVOKE] if items.revocable else []
+    if request.outcome_is_unknown and not (items.are_many or items.are_outdated):
+        verbs += [Verb.TOOK_EFFECT, Verb.NO_EFFECT]
     return {verb: sign_button(request, slot, verb, context.keys) for verb in verbs}
 
 

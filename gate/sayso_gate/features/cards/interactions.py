@@ -27,6 +27,9 @@ from sayso_gate.features.cards.buttons import (
     open_notice_button,
     read_button,
 )
+from sayso_gate.features.cards.batch_answers import decide_each, entitled_items, reached_by, require_current
+from sayso_gate.features.cards.items import Items
+from sayso_gate.features.cards.sharing import Sharing
 from sayso_gate.features.cards.drawing import buttons_for
 from sayso_gate.features.cards.fold_answers import FoldAnswers
 from sayso_gate.features.learning.controls import PatternControls
@@ -50,6 +53,8 @@ _CARD_MARKS = re.compile("[⟨⟦]|\n│")  # a card's escapes, masks and contin
 class Answered:
     verb: Verb
     request: RequestView
+    items: tuple[RequestView, ...] = ()  # of a shared card: all on which it counted
+    left: int = 0  # and on how many it did not
 
 
 class Interactions:
@@ -82,6 +87,7 @@ class Interactions:
         self._keys = keys
         self._channel = channel
         self._messages = CardMessages(database, channel)
+        self._sharing = Sharing(database, requests)
         self._memory = ChannelMemory(database, channel)
 
     async def press(
@@ -104,8 +110,17 @@ class Interactions:
             channel=self._channel,
             platform_id=user_id,
         )
+        if (items := await self._sharing.items_with(request, button.slot)).are_many:
+            return await self._press_shared(user_id, items, decision)
         decided = await self._decisions.decide(request.id, decision)
         return Answered(button.verb, self._rights.short(decided))
+
+    async def _press_shared(self, user_id: str, items: Items, decision: Decision) -> Answered:
+        async with self._auditing(user_id, items.lead.request):
+            reached = reached_by(self._rights.context(), items, decision)
+        views = tuple(map(self._rights.short, await decide_each(self._decisions, reached, decision)))
+        offered = items.revocable if decision.verb is Verb.REVOKE else items.waiting
+        return Answered(decision.verb, views[0], views, max(len(offered) - len(views), 0))
 
     async def press_notice(self, user_id: str, message: Message, token: str) -> str:
         """Do what a notice's button says, and return the private answer."""
@@ -132,14 +147,20 @@ class Interactions:
 
     async def inspect(self, user_id: str, message: Message, token: str) -> Answered:
         """Check a button and its presser without deciding."""
-        button, request, _ = await self._verify(user_id, message, token)
-        return Answered(button.verb, await self._rights.masked(request))
+        button, request, reviewer = await self._verify(user_id, message, token)
+        items = await self._sharing.items_with(request, button.slot)
+        readable = entitled_items(self._rights.context(), items, reviewer)[0].request
+        return Answered(button.verb, await self._rights.masked(readable))
 
     async def begin(self, user_id: str, message: Message, token: str) -> Answered:
         """Like `inspect`, but the card must still be answerable: nobody should fill in a form in vain."""
-        button, request, _ = await self._verify(user_id, message, token)
+        button, request, reviewer = await self._verify(user_id, message, token)
         digest = request.cards[button.slot].digest
         async with self._auditing(user_id, request):
+            if (items := await self._sharing.items_with(request, button.slot)).are_many:
+                require_current(items)
+                item = max(entitled_items(self._rights.context(), items, reviewer), key=lambda item: item.is_live)
+                request, digest = item.request, item.card.digest
             if button.verb.resolves:
                 require_unknown(request)
             else:
@@ -162,9 +183,15 @@ class Interactions:
         shown = await self._messages.find(message)
         if shown is None:
             return None
-        return buttons_for(
-            self._rights.context(), await self._requests.load(shown.request_id), shown.slot, shown.complete
-        )
+        return buttons_for(self._rights.context(), await self._items_on(shown), shown.complete)
+
+    async def is_shared(self, message: Message) -> bool:
+        """Whether a message is the card of several items of a batch."""
+        shown = await self._messages.find(message)
+        return shown is not None and (await self._items_on(shown)).are_many
+
+    async def _items_on(self, shown: CardMessage) -> Items:
+        return await self._sharing.items_with(await self._requests.load(shown.request_id), shown.slot)
 
     async def refuse(self, user_id: str, refusal: Refusal, request_id: str | None = None) -> None:
         """Audit a refusal."""
@@ -201,7 +228,8 @@ class Interactions:
             if not (button and request and is_genuine(token, button, request, self._keys)):
                 raise Forbidden("bad_button", "This button is not valid.")
             reviewer = self._reviewer(user_id)
-            require_entitled(self._rights.context(), request, reviewer)
+            items = await self._sharing.items_with(request, button.slot)
+            entitled_items(self._rights.context(), items, reviewer)
             shown = await self._messages.find(message) or await self._adopt(user_id, message, button, request)
             if shown is None or (shown.request_id, shown.slot) != (request.id, button.slot):
                 raise Forbidden("wrong_card", "This button belongs to another card.")
