@@ -52,13 +52,14 @@ def batch_cards(state: CardState, shared: SharedCard) -> tuple[Card, Card]:
     overview = Section(None, (lead, *stands_out(subject)))
     each = [_sections(item, state) for item in items]
     common = [section for section in each[0] if section.part in _ALIKE and all(section in other for other in each)]
+    summary = next((item.batch_summary for item in items if item.batch_summary), "")
     words = Section(
         "About the batch, in the requester's words (unchecked)",
-        (Field("Summary", readable(shared.summary or "")),),
+        (Field("Summary", readable(summary)),),
         Part.WORDS,
     )
     for_all = [replace(section, heading=section.heading and f"On every item: {section.heading}") for section in common]
-    closing = (*([words] if shared.summary else []), *for_all)
+    closing = (*([words] if summary else []), *for_all)
     listed = (section for item, own in zip(items, each, strict=True) for section in _item(item, own, common))
     whole = replace(frame, sections=(overview, *listed, *closing))
     return whole, replace(frame, sections=(overview, _sample(subject), *closing))

@@ -42,7 +42,7 @@ def counted(items: _Items) -> str:
 
 
 def number_of(item: RequestView) -> int:
-    return (item.position or 0) + 1
+    return item.position + 1
 
 
 def _totals(items: _Items) -> Iterator[Field]:

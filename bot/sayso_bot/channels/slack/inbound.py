@@ -16,7 +16,7 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
 from sayso_bot.channels.cards.batch_wording import answer_to
-from sayso_bot.channels.cards.wording import FAILED, TRY_AGAIN, acknowledgement
+from sayso_bot.channels.cards.wording import FAILED, TRY_AGAIN
 from sayso_bot.channels.commands.menu import Commands
 from sayso_bot.channels.slack.api import LIBRARY_LOG, SlackApi
 from sayso_bot.channels.slack.drafts import Drafts

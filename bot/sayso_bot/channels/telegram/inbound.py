@@ -9,7 +9,7 @@ from typing import NoReturn, TypeVar
 import telegram
 
 from sayso_bot.channels.cards.batch_wording import answer_to
-from sayso_bot.channels.cards.wording import FAILED, acknowledgement
+from sayso_bot.channels.cards.wording import FAILED
 from sayso_bot.channels.telegram.addresses import Address, Migrations
 from sayso_bot.channels.telegram.answers import Answers
 from sayso_bot.channels.telegram.api import Api, RawUpdate

@@ -45,9 +45,10 @@ def reached_by(context: Context, items: Items, decision: Decision) -> list[Item]
     if decision.verb is not Verb.REVOKE:
         require_current(items)
     candidates = items.revocable if decision.verb is Verb.REVOKE else items.waiting
-    return entitled_items(context, Items(tuple(candidates)) if candidates else items, decision.reviewer)[
-        : len(candidates) or 1
-    ]
+    if not candidates:
+        unchanged = tuple(item for item in items.all if not item.is_replaced) or items.all
+        return entitled_items(context, Items(unchanged), decision.reviewer)[:1]
+    return entitled_items(context, Items(tuple(candidates)), decision.reviewer)
 
 
 async def decide_each(decisions: Decisions, items: list[Item], decision: Decision) -> list[Request]:

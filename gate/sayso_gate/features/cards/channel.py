@@ -26,7 +26,6 @@ class SharedCard:
 
     key: str  # tells it from every other card
     batch: str
-    summary: str | None  # masked
     items: tuple[RequestView, ...]  # masked; without any that has been revised since
 
 

@@ -8,7 +8,7 @@ from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.buttons import sign_button
 from sayso_gate.features.cards.channel import CardState, SharedCard
 from sayso_gate.features.cards.items import Items
-from sayso_gate.model.request import Request, Status, Verb
+from sayso_gate.model.request import Request, Verb
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.views import editable_args
 
@@ -32,7 +32,7 @@ async def _shared_card(rights: Rights, items: Items) -> SharedCard:
     request, slot = items.lead
     views = await asyncio.gather(*(rights.masked(item.request) for item in items.all if not item.is_replaced))
     shown = tuple(replace(view, teaches=(), offers=()) for view in views)
-    return SharedCard(f"{request.id}#{slot}", request.batch or request.id, items.summary, shown)
+    return SharedCard(f"{request.id}#{slot}", request.batch or request.id, shown)
 
 
 def buttons_for(context: Context, items: Items, complete: bool) -> dict[Verb, str]:

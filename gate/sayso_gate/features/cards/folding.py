@@ -19,7 +19,7 @@ from sayso_gate.model.change import Job
 from sayso_gate.model.errors import TryAgain, Undeliverable
 from sayso_gate.model.gist import gist
 from sayso_gate.model.keys import Keys
-from sayso_gate.model.request import Request, Trouble
+from sayso_gate.model.request import Trouble
 from sayso_gate.rules.transitions.context import card_flow, card_job, card_job_in
 from sayso_storage import outbox
 from sayso_storage.chats import Message

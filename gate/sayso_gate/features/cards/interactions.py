@@ -19,6 +19,7 @@ from sayso_gate.engine.outbox import Outbox
 from sayso_gate.engine.refusals import Refusals
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
+from sayso_gate.features.cards.batch_answers import decide_each, entitled_items, reached_by, require_current
 from sayso_gate.features.cards.buttons import (
     Button,
     Command,
@@ -27,11 +28,10 @@ from sayso_gate.features.cards.buttons import (
     open_notice_button,
     read_button,
 )
-from sayso_gate.features.cards.batch_answers import decide_each, entitled_items, reached_by, require_current
-from sayso_gate.features.cards.items import Items
-from sayso_gate.features.cards.sharing import Sharing
 from sayso_gate.features.cards.drawing import buttons_for
 from sayso_gate.features.cards.fold_answers import FoldAnswers
+from sayso_gate.features.cards.items import Items
+from sayso_gate.features.cards.sharing import Sharing
 from sayso_gate.features.learning.controls import PatternControls
 from sayso_gate.features.people.sign_in import SignIns
 from sayso_gate.model.errors import Forbidden, Invalid, Refusal
@@ -42,7 +42,7 @@ from sayso_gate.model.request import Request, Verb
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.edits import as_typed, read_typed
 from sayso_gate.rules.transitions.context import card_job
-from sayso_gate.rules.transitions.decide import Decision, require_answerable, require_entitled, require_unknown
+from sayso_gate.rules.transitions.decide import Decision, require_answerable, require_unknown
 from sayso_storage.chats import CardMessage, CardMessages, ChannelMemory, Message
 from sayso_storage.db.database import Database
 

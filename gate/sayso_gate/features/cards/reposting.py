@@ -9,12 +9,11 @@ from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.sharing import Sharing
 from sayso_gate.model.change import Change
-from sayso_gate.model.lifecycle import amend
-from sayso_gate.model.request import CardSlot, Request, Status
+from sayso_gate.model.request import Request, Status
 from sayso_gate.rules.config import Caller
-from sayso_gate.rules.transitions.context import Context, record
-from sayso_gate.rules.views import requester_view
+from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.transitions.stages import add_card
+from sayso_gate.rules.views import requester_view
 from sayso_storage.db.database import Database
 
 MOST_COPIES = 10  # of one revision in one chat; each has to be redrawn, within the chat's rate limit
