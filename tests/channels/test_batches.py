@@ -1,7 +1,6 @@
 """The one card that the items of a batch share."""
 
 import asyncio
-from datetime import timedelta
 
 import pytest
 
@@ -73,10 +72,10 @@ async def test_thirty_refunds_are_one_card_that_outlives_a_restart_and_follows_t
 
 
 async def test_a_card_holds_one_route_and_a_change_to_an_item_replaces_it(chat, seat, gate_with):
-    rule = '[[rules]]\nname = "large"\nwhen = "args.amount > 100"\nverdict = "ask"\nroute = "other"\n'
+    rule = '[[rules]]\nname = "large"\nwhen = "amount > 100"\nthen = "ask"\nroute = "other"\n'
     gate = await gate_with(agent=[stage("first")], other=[stage("first")], tables=rule)
     batch = await submit(gate, [refund(1), refund(2), refund(3), refund(700)])
-    one, two, three, large = batch["items"]
+    one, two, _, large = batch["items"]
     card = await seat.card(batch)
     assert (await seat.card(large)).button("Replan")  # alone on its route, so an ordinary card
     assert ("c3" in card.text, "700" in card.text.replace(batch["id"][:-2], ""), chat.files) == (True, False, [])
@@ -98,10 +97,10 @@ async def test_a_batch_is_reminded_escalated_listed_and_expired_as_one(chat, sea
     batch = await refunds(gate, 12)
     await seat.card(batch)
     await delivered(gate)
-    gate.services.clock.advance(timedelta(minutes=55))
+    gate.services.clock.advance(55 * 60)
     await chat.until(lambda: any("12 actions, such as" in message.text for message in chat.messages))
     await delivered(gate)
-    gate.services.clock.advance(timedelta(minutes=6))
+    gate.services.clock.advance(6 * 60)
     assert "12 × refund" in (await seat.card(batch, seat.direct("second"))).text
     await delivered(gate)
     assert len(chat.messages) == 3
@@ -110,7 +109,7 @@ async def test_a_batch_is_reminded_escalated_listed_and_expired_as_one(chat, sea
     await delivered(gate)
     cards = asking(chat)
     assert len(cards) == 3
-    gate.services.clock.advance(timedelta(hours=1))
+    gate.services.clock.advance(3600)
     await chat.until(lambda: all("12 expired" in card.text and not card.buttons for card in cards))
 
 

@@ -34,7 +34,7 @@ def stands_out(items: _Items) -> tuple[Field, ...]:
 
 
 def counted(items: _Items) -> str:
-    """Such as "30 actions: 28 × refund, 2 × notify". It holds request text."""
+    """How many there are, in all and of each tool. It holds request text."""
     tools = Counter(item.tool for item in items).most_common()
     named = [f"{count} × {_short(shown_name(tool))}" for tool, count in tools[:_MOST_OF_A_KIND]]
     others = [f"{sum(count for _, count in tools[_MOST_OF_A_KIND:])} more"] if tools[_MOST_OF_A_KIND:] else []
