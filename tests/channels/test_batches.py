@@ -97,10 +97,10 @@ async def test_a_batch_is_reminded_escalated_listed_and_expired_as_one(chat, sea
     batch = await refunds(gate, 12)
     await seat.card(batch)
     await delivered(gate)
-    gate.services.clock.advance(55 * 60)
+    gate.clock.advance(55 * 60)
     await chat.until(lambda: any("12 actions, such as" in message.text for message in chat.messages))
     await delivered(gate)
-    gate.services.clock.advance(6 * 60)
+    gate.clock.advance(6 * 60)
     assert "12 × refund" in (await seat.card(batch, seat.direct("second"))).text
     await delivered(gate)
     assert len(chat.messages) == 3
@@ -109,7 +109,7 @@ async def test_a_batch_is_reminded_escalated_listed_and_expired_as_one(chat, sea
     await delivered(gate)
     cards = asking(chat)
     assert len(cards) == 3
-    gate.services.clock.advance(3600)
+    gate.clock.advance(3600)
     await chat.until(lambda: all("12 expired" in card.text and not card.buttons for card in cards))
 
 
