@@ -21,6 +21,8 @@ from sayso_gate.engine.waiters import Waiters
 from sayso_gate.features.agents.digest import Digests
 from sayso_gate.features.agents.finishing import Finishing
 from sayso_gate.features.agents.runs import AgentRuns
+from sayso_gate.features.batches.batches import Batches
+from sayso_gate.features.batches.submitting import BatchSubmissions
 from sayso_gate.features.calls.execution import Calls
 from sayso_gate.features.calls.http import HttpSender
 from sayso_gate.features.calls.rejoining import EqualCalls
@@ -78,6 +80,11 @@ class Services:
         )
         self.calls = Calls(database, rights, requests, self.reader, self.sending, self.upstreams, keys, clock)
         self.equal_calls = EqualCalls(database, requests, self.submissions, keys, clock)
+
+        batch_submissions = BatchSubmissions(
+            database, rights, epochs, requests, self.submissions, entries, keys, self.upstreams.look_up
+        )
+        self.batches = Batches(rights, epochs, requests, self.reader, self.waiters, self.refusals, batch_submissions)
 
         self.recall = recall = Recall(database, rights, entries, keys, clock)
         self.controls = PatternControls(database, rights, recall, keys, clock)

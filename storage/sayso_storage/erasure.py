@@ -48,7 +48,8 @@ _SELECTED = f"{_WITHIN} AND at < {_BEFORE} AND ($4::text IS NULL OR reviewer = $
 # A refusal stays as a bare lock. Without it, the refused action and whatever it had cancelled would pass again.
 _ERASE_ENTRIES = f"""
 WITH dropped AS (DELETE FROM marks WHERE {_SELECTED} AND {UNLOCKS})
-UPDATE marks SET reviewer = '{NOBODY}', content = '', family = NULL, tool = NULL, requester = NULL, request_id = NULL
+UPDATE marks SET reviewer = '{NOBODY}', content = '', family = NULL, tool = NULL, requester = NULL, request_id = NULL,
+    batch = NULL
 WHERE {_SELECTED} AND {REFUSES} AND content <> ''
 """
 _OUTLASTING_RECORDS = f"""

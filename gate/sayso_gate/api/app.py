@@ -8,7 +8,20 @@ from http import HTTPStatus
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from sayso_gate.api import agents, body, halts, hooks, learning, limits, openapi, questions, requests, stats, tools
+from sayso_gate.api import (
+    agents,
+    batches,
+    body,
+    halts,
+    hooks,
+    learning,
+    limits,
+    openapi,
+    questions,
+    requests,
+    stats,
+    tools,
+)
 from sayso_gate.api.body import preload
 from sayso_gate.api.endpoint import Endpoint, json_response
 from sayso_gate.api.mcp.server import MCP_PATH, McpServer
@@ -24,6 +37,7 @@ from sayso_storage.db.errors import CannotWrite, DatabaseUnavailable
 ENDPOINTS = (
     requests.ENDPOINTS
     + questions.ENDPOINTS
+    + batches.ENDPOINTS
     + hooks.ENDPOINTS
     + learning.ENDPOINTS
     + limits.ENDPOINTS

@@ -116,5 +116,7 @@ def json_response(value: object, status: int = 200, content_type: str = "applica
 
 async def _require_visible(call: ApiCall) -> None:
     """404 comes first, so that no other refusal gives away that a request exists."""
-    if "id" in call.http.match_info:
+    if "id" in call.http.match_info and call.http.path.startswith("/v1/batches/"):
+        await call.services.batches.read(call.caller, call.id)
+    elif "id" in call.http.match_info:
         await call.services.reader.read(call.caller, call.id)

@@ -41,29 +41,7 @@ DISK_CHECKS_HEADER = "Sayso-Disk-Checks"
 
 async def create_request(call: ApiCall, body: NewRequest) -> Submitted:
     """Ask. A repeated Idempotency-Key gives 200 and that request as it is now."""
-    contents = Contents(
-        action=body.action,
-        texts=body.texts,
-        attachments=body.attachments or {},
-        metadata=body.metadata,
-        callback_url=body.callback.url if body.callback else None,
-    )
-    asked = Asked(
-        caller=call.caller,
-        contents=contents,
-        workflow=body.workflow,
-        agent=body.agent.record if body.agent else None,
-        on_behalf_of=body.on_behalf_of,
-        risk=body.risk,
-        rejoin=body.rejoin,
-        subagent=body.subagent,
-        prompt_may_follow=body.prompt_may_follow,
-        expires_in=body.expires_in,
-        claim_key=body.claim_key,
-        waiter=call.http.headers.get(WAITER_HEADER),
-        runner=call.http.headers.get(RUNNER_HEADER, "").strip().lower() or None,
-        checks_disk=call.http.headers.get(DISK_CHECKS_HEADER) == "1",
-    )
+    asked = as_asked(call, body)
     request, new = await call.services.submissions.submit(asked, idempotency_key(call))
     if body.lease and asked.waiter and request.status is Status.PENDING:
         await call.services.waiter_leases.renew(call.caller, request.id, asked.waiter, body.lease)
@@ -152,6 +130,32 @@ async def reveal_request(call: ApiCall) -> RequestView:
     """Read a request without the masks that are guesses. Each call is audited."""
     _, view = await call.services.reveals.reveal(call.caller, call.id, "api")
     return view
+
+
+def as_asked(call: ApiCall, body: NewRequest) -> Asked:
+    contents = Contents(
+        action=body.action,
+        texts=body.texts,
+        attachments=body.attachments or {},
+        metadata=body.metadata,
+        callback_url=body.callback.url if body.callback else None,
+    )
+    return Asked(
+        caller=call.caller,
+        contents=contents,
+        workflow=body.workflow,
+        agent=body.agent.record if body.agent else None,
+        on_behalf_of=body.on_behalf_of,
+        risk=body.risk,
+        rejoin=body.rejoin,
+        subagent=body.subagent,
+        prompt_may_follow=body.prompt_may_follow,
+        expires_in=body.expires_in,
+        claim_key=body.claim_key,
+        waiter=call.http.headers.get(WAITER_HEADER),
+        runner=call.http.headers.get(RUNNER_HEADER, "").strip().lower() or None,
+        checks_disk=call.http.headers.get(DISK_CHECKS_HEADER) == "1",
+    )
 
 
 def _wait_of(call: ApiCall) -> float | None:

@@ -1,6 +1,6 @@
 """Reading, listing and waiting, each within what the caller may see. Nothing here changes a request."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
@@ -29,13 +29,15 @@ class Reader:
 
     async def read(self, caller: Caller, request_id: str) -> Request:
         request = await self._requests.load(request_id)
-        if caller.role == "requester":
-            visible = request.requester == caller.name
-        else:
-            visible = request.route in self._rights.config.first_stages(caller.name)
-        if not visible:
+        if not self.visible(caller, [request]):
             raise no_such_request()
         return request
+
+    def visible(self, caller: Caller, requests: Iterable[Request]) -> list[Request]:
+        if caller.role == "requester":
+            return [request for request in requests if request.requester == caller.name]
+        routes = self._rights.config.first_stages(caller.name)
+        return [request for request in requests if request.route in routes]
 
     async def wait(self, caller: Caller, request_id: str, seconds: float) -> Request:
         """The request, as soon as it is not pending or the time is up."""

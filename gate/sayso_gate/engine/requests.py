@@ -18,6 +18,7 @@ from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.tasks import Work
 from sayso_gate.engine.waiters import Waiters
 from sayso_gate.engine.workers import offload, size_of
+from sayso_gate.model.batch import MOST_ITEMS, item_id
 from sayso_gate.model.change import Change, Result
 from sayso_gate.model.charge import NO_TOTALS
 from sayso_gate.model.errors import Busy, Conflict, Halted, NewerRecord, Outdated, Refusal, contended, no_such_request
@@ -28,6 +29,7 @@ from sayso_gate.rules.config import Caller
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.transitions.halt import cut_off
 from sayso_gate.rules.transitions.stages import on_timer
+from sayso_gate.rules.transitions.turns import await_turn
 from sayso_storage import halts
 from sayso_storage.db.database import Database
 from sayso_storage.db.errors import DatabaseUnavailable
@@ -81,6 +83,13 @@ class Requests:
         reads = (_unless_newer(self.get, each) for each in ids)
         return [request for request in await asyncio.gather(*reads) if request]
 
+    async def items_of(self, batch: str) -> list[Request]:
+        """In their order. Empty if there is no such batch."""
+        if not REQUEST_ID.fullmatch(batch):
+            return []
+        found = await self.store.get_all([item_id(batch, position) for position in range(MOST_ITEMS)])
+        return [request for request in found if request.batch == batch]
+
     async def outlines(self, ids: Iterable[str]) -> list[Request]:
         """As `get_each`, for lists and notices: a large request comes without its contents and action digest."""
         reads = (_unless_newer(self.store.outline, each) for each in ids if REQUEST_ID.fullmatch(each))
@@ -114,7 +123,7 @@ class Requests:
                 fresh, remembered = remembered is None, None
                 context = self._rights.context(totals)
                 if request.due_at and request.due_at <= context.now:
-                    if await self._commit(context, on_timer(context, request)) is Result.DEADLINE:
+                    if await self._commit(context, await self._on_timer(context, request)) is Result.DEADLINE:
                         await asyncio.sleep(LONGEST_STANDSTILL_SECONDS * 2 / MOST_ATTEMPTS)  # the database is behind us
                     continue
                 size = size_of(request.contents) + adds if reads_contents else 0
@@ -138,6 +147,12 @@ class Requests:
                 elif result is Result.OVER_TOTAL:
                     totals = totals.updated(await self._rights.totals(change.guards.must_fit))
             raise contended()
+
+    async def _on_timer(self, context: Context, request: Request) -> Change:
+        if request.batch and request.status is Status.APPROVED:
+            earlier = await self.outlines(item_id(request.batch, position) for position in range(request.position))
+            return await_turn(context, request, earlier) or on_timer(context, request)
+        return on_timer(context, request)
 
     async def _commit(self, context: Context, change: Change) -> Result:
         """A request that a halt has struck is ended instead, so the next attempt finds it so."""

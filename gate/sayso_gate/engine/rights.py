@@ -11,7 +11,7 @@ from sayso_gate.engine.masked_contents import MaskedContents
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.charge import NO_TOTALS, Charge, LimitUse, Totals
 from sayso_gate.model.keys import Keys
-from sayso_gate.model.request import Request, Status
+from sayso_gate.model.request import OPEN, Request, Status
 from sayso_gate.model.upstream import Listing, Listings
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.config import Config, Roster
@@ -65,6 +65,34 @@ class Rights:
             if masked is self._masked:  # or a reload has come between, perhaps with a new secret
                 return replace(reviewer_view(request, self.config, shown), limits=uses)
         return self.short(request)
+
+    async def masked_together(self, items: Sequence[Request]) -> list[RequestView]:
+        """As `masked`, for items of a batch in their order. Each one's limits count the open ones before it."""
+        while True:
+            masked, config = self._masked, self.config
+            shown = {item.id: await masked.of(item.digest, item.contents) for item in items if item.contents}
+            counted = [item for item in items if item.status in OPEN and item.contents]
+            has_limits = config.limits and any(item.status is Status.PENDING for item in counted)
+            uses = await self._running_uses(counted, shown) if has_limits else {}
+            if masked is self._masked:
+                return [
+                    replace(reviewer_view(item, config, shown[item.id]), limits=uses.get(item.id, ()))
+                    if item.contents
+                    else self.short(item)
+                    for item in items
+                ]
+
+    async def _running_uses(self, items: Sequence[Request], shown: dict[str, Shown]) -> dict[str, tuple[LimitUse, ...]]:
+        owners = [
+            await offload(size_of(item.contents), shown_owners, self.config, item, shown[item.id].action)
+            for item in items
+        ]
+        totals, uses = await self.totals([charge for owned in owners for charge in owned]), {}
+        for item, owned in zip(items, owners, strict=True):
+            if item.status is Status.PENDING:
+                uses[item.id] = tuple(LimitUse.of(charge, per, totals) for charge, per in owned.items())
+            totals = totals.plus(owned)
+        return uses
 
     async def limit_uses(self, request: Request, shown: Shown) -> tuple[LimitUse, ...]:
         if request.status is not Status.PENDING or request.question or not self.config.limits:

@@ -12,7 +12,7 @@ from sayso_gate.engine.requests import MOST_ATTEMPTS, Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.change import Result
-from sayso_gate.model.charge import NO_TOTALS, Charge
+from sayso_gate.model.charge import NO_TOTALS
 from sayso_gate.model.errors import Halted, KeyReused, TooMany, contended
 from sayso_gate.model.halt import HALTED
 from sayso_gate.model.keys import Keys
@@ -22,22 +22,18 @@ from sayso_gate.model.request import OPEN, Request, Status
 from sayso_gate.rules.config import Caller
 from sayso_gate.rules.dangers import dangers_of
 from sayso_gate.rules.learning.matching import PatternMatch
-from sayso_gate.rules.policy.limits import charges_of
 from sayso_gate.rules.transitions.claim import claim_at_birth
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.transitions.create import (
     REJECTION_MEMORY,
     Asked,
-    assess_asked,
     create,
-    draft,
-    draft_held_back,
-    draft_question,
     repeat_rejection,
 )
+from sayso_gate.rules.transitions.drafts import Draft, after_learning, drafted, is_open_call
 from sayso_gate.rules.transitions.halt import denied_by_halt
-from sayso_gate.rules.transitions.learning import judge_of, patterns_in, relying_on, with_learning
-from sayso_gate.rules.transitions.limits import exceeded, if_they_fit
+from sayso_gate.rules.transitions.learning import judge_of
+from sayso_gate.rules.transitions.limits import if_they_fit
 from sayso_gate.rules.transitions.replans import as_new_plan
 from sayso_gate.rules.transitions.revise import Revision, revised
 from sayso_gate.rules.transitions.waiters import join, withdraw
@@ -47,13 +43,6 @@ from sayso_storage.learning import EntryStore
 from sayso_storage.requests import search
 
 _REPLAN_MEMORY = 100  # requests of a workflow
-
-
-class _Draft(NamedTuple):
-    request: Request  # as policy and limits would have it
-    charges: tuple[Charge, ...]
-    matched: PatternMatch | None = None  # its patterns, if learning may spare people the question
-    rerouted: Request | None = None  # what people get instead, if it may reach a path whose rule has another route
 
 
 class _Past(NamedTuple):
@@ -98,11 +87,11 @@ class Submissions:
         await self._look_up(asked.contents.action.tool)
         for _ in range(MOST_ATTEMPTS):
             context = self._rights.context(totals)
-            drafted = await offload(size, _drafted, context, asked)
-            if not totals.held and _is_open_call(drafted.request) and await self._has_lost_history():
+            judged = await offload(size, drafted, context, asked)
+            if not totals.held and is_open_call(judged.request) and await self.has_lost_history():
                 totals = replace(totals, held=True)
                 continue
-            request, past, rejoin_hash = await self._consider(context, asked, drafted, key_hash)
+            request, past, rejoin_hash = await self._consider(context, asked, judged, key_hash)
             if halted:
                 request, past, rejoin_hash = denied_by_halt(request), past._replace(rejoinable=None), None
             if request.status is Status.PENDING and not (past.replayed or past.rejoinable):
@@ -128,12 +117,12 @@ class Submissions:
             )
             if asked.claim_key and request.status is Status.APPROVED and not readable_contents(request).destination:
                 change = await offload(
-                    size, claim_at_birth, context, change, asked.claim_key, past.entries, drafted.charges
+                    size, claim_at_birth, context, change, asked.claim_key, past.entries, judged.charges
                 )
                 if change.guards.spends and self._requests.rule_out_rewind:  # or the totals could lack charges
                     await self._requests.rule_out_rewind()
             elif request.status in OPEN:
-                change = if_they_fit(context, change, drafted.charges)
+                change = if_they_fit(context, change, judged.charges)
             match await self._requests.store.commit(change):
                 case Result.LANDED:
                     return change.after, True
@@ -159,7 +148,7 @@ class Submissions:
     async def withdraw(self, caller: Caller, request_id: str, waiter: str | None = None) -> Request:
         return await self._requests.apply_own(caller, request_id, partial(withdraw, name=waiter))
 
-    async def _has_lost_history(self) -> bool:
+    async def has_lost_history(self) -> bool:
         """And the operator has yet to acknowledge it. Any call may then repeat one that the database has forgotten."""
         if self._requests.rule_out_rewind:
             await self._requests.rule_out_rewind()
@@ -179,10 +168,10 @@ class Submissions:
         return await self._requests.apply_own(asked.caller, request_id, step, permits=permits)
 
     async def _consider(
-        self, context: Context, asked: Asked, drafted: _Draft, key_hash: bytes | None
+        self, context: Context, asked: Asked, judged: Draft, key_hash: bytes | None
     ) -> tuple[Request, _Past, bytes | None]:
         """Policy first; then spare people a question that they have answered already. Last is the hash to rejoin by."""
-        request, _, matched, rerouted = drafted
+        request, matched = judged.request, judged.matched
         if request.status is not Status.PENDING:
             return request, _Past({}), None
         # A learned approval can go stale and be put to people after all, so it too must be found again.
@@ -190,17 +179,10 @@ class Submissions:
         past = await self._look_back(context, request, matched, rejoin_hash, key_hash)
         if past.rejection:
             return repeat_rejection(request, past.rejection), past, None
-        if matched:
-            request = with_learning(context, request, matched, past.entries, checks_disk=asked.checks_disk)
-            if request.grounds:
-                for grant, renewed in judge_of(context, request, matched, past.entries).renewals():
-                    await self._entries.renew(grant, renewed)
-        if rerouted and request.status is Status.PENDING:
-            # One that can be learned stays with those who can teach it, if the requester will check before it claims.
-            if matched and not matched.gap and asked.checks_disk:
-                request = replace(request, contents=relying_on(request, matched.coverage, checks_disk=True))
-            else:
-                request = rerouted
+        request = after_learning(context, asked, judged, past.entries)
+        if matched and request.grounds:
+            for grant, renewed in judge_of(context, request, matched, past.entries).renewals():
+                await self._entries.renew(grant, renewed)
         return request, past, rejoin_hash
 
     async def _for_people(self, context: Context, request: Request, size: int) -> Request:
@@ -209,9 +191,14 @@ class Submissions:
             return request
         action = readable_contents(request).action
         request = replace(request, dangers=await offload(size, dangers_of, context.config.tool(action.tool), action))
-        ids = await search.since_replan(self._database, request, _REPLAN_MEMORY) if request.workflow else []
+        earlier = await self.since_replan(request)
+        return as_new_plan(request, earlier[0], earlier[1:]) if earlier else request
+
+    async def since_replan(self, like: Request) -> list[Request]:
+        """The last request of its workflow that was sent back for a new plan, and then those after it."""
+        ids = await search.since_replan(self._database, like, _REPLAN_MEMORY) if like.workflow else []
         earlier = await self._requests.outlines(ids)
-        return as_new_plan(request, earlier[0], earlier[1:]) if earlier and earlier[0].id == ids[0] else request
+        return earlier if earlier and earlier[0].id == ids[0] else []
 
     def _rejoin_hash(self, asked: Asked, request: Request) -> bytes:
         """With the route, so that a repeat that needs other reviewers cannot take up the approval of the first ones."""
@@ -242,25 +229,5 @@ class Submissions:
     async def _rejection(self, context: Context, request: Request) -> Request | None:
         if not request.workflow:
             return None
-        rejected = await search.rejected_since(self._database, request, context.now - REJECTION_MEMORY)
-        return await self._requests.get(rejected) if rejected else None
-
-
-def _is_open_call(request: Request) -> bool:
-    return request.status in OPEN and readable_contents(request).destination is not None
-
-
-def _drafted(context: Context, asked: Asked) -> _Draft:
-    if asked.is_question:
-        return _Draft(draft_question(context, asked), ())
-    assessment = assess_asked(context, asked)
-    charges = charges_of(context.config, asked.caller.name, asked.contents.action, asked.on_behalf_of, asked.risk)
-    request = draft(context, asked, assessment)
-    over, may_repeat = exceeded(context, charges), context.totals.held and _is_open_call(request)
-    if over or may_repeat:
-        return _Draft(draft_held_back(context, asked, over, may_repeat=may_repeat), charges)
-    if request.status is not Status.PENDING:
-        return _Draft(request, charges)
-    unchecked = assess_asked(context, asked, for_people=True) if assessment.may_reach_ruled else assessment
-    rerouted = draft(context, asked, unchecked) if unchecked.route != assessment.route else None
-    return _Draft(request, charges, patterns_in(context, request, assessment), rerouted)
+        rejected = await search.rejected_since(self._database, [request], context.now - REJECTION_MEMORY)
+        return await self._requests.get(rejected[0]) if rejected else None

@@ -1,5 +1,6 @@
 """What one action adds to one running total."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 from decimal import Decimal
 from typing import Literal
@@ -47,6 +48,11 @@ class Totals(Struct, frozen=True):
 
     def admit(self, charge: Charge) -> bool:
         return not self.held and charge.fits(self.of(charge))
+
+    def plus(self, charges: Iterable[Charge]) -> "Totals":
+        """As they would be after a claim with these charges."""
+        added = {each.counter: exact_sum(self.of(each), each.amount) for each in charges if each.amount}
+        return Totals(self.used | added, self.held)
 
     def updated(self, newer: "Totals") -> "Totals":
         return Totals(self.used | newer.used, newer.held)

@@ -174,7 +174,7 @@ class Contents(Record, frozen=True):
     relied_on_paths: tuple[str, ...] = ()  # what a learned approval judged by its text alone
     relied_on_globs: tuple[str, ...] = ()
     disk_checks: DiskChecks | None = None
-    batch_summary: str | None = None  # masked; here in place of `Request.batch_summary` if history must not keep it
+    batch_summary: str | None = None  # masked
 
 
 class Vote(Record, frozen=True):
@@ -260,7 +260,7 @@ class Request(Record, frozen=True, kw_only=True):
     follows: str | None = None  # the id of the request that was sent back for this plan
     batch: str | None = None  # the id of the batch that it is an item of
     position: int = 0  # in that batch
-    batch_summary: str | None = None  # masked
+    batch_summary: str | None = None  # as history keeps it
     rule: str | None = None
     reasons: tuple[str, ...] = ()
     high_stakes: bool = False  # the operator or the requester calls it irreversible or highly sensitive
@@ -291,6 +291,7 @@ class Request(Record, frozen=True, kw_only=True):
     cards: tuple[CardSlot, ...] = ()
     created_at: datetime
     revised_at: datetime | None = None
+    moved_at: datetime | None = None  # of a batch's item: when its status last changed
     escalated_at: datetime | None = None
     expires_in: float | None = None  # the requester's limit, in seconds
     expires_at: datetime

@@ -1,6 +1,6 @@
 """Finds the ids of requests: for listings, for timers, and for waiters whose notification was lost."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
 from sayso_gate.model.request import Request, Status
@@ -66,20 +66,28 @@ async def newest(
     return page, len(page) < len(rows)
 
 
-async def rejected_since(database: Database, like: Request, since: datetime) -> str | None:
-    """The latest request for the same action and workflow that a person rejected. Repeats are born so, at version 1."""
-    found: str | None = await database.value(
-        """SELECT id FROM requests
-           WHERE status = 'rejected' AND version > 1 AND action_hash = $1 AND workflow_hash = $2
-             AND changed_at > $3
-             AND requester || '' = $4  -- spelled so that the index of rejections is the only one that fits
-           ORDER BY changed_at DESC LIMIT 1""",
-        like.action_hash,
-        workflow_hash(database.data_key, like.requester, like.workflow),
+async def rejected_since(database: Database, like: Sequence[Request], since: datetime) -> list[str]:
+    """For each of one requester's requests, the latest with its action and workflow that a person rejected.
+
+    Repeats are born rejected, at version 1.
+    """
+    if not like:
+        return []
+    requester = like[0].requester
+    hashes = {name: workflow_hash(database.data_key, requester, name) for name in {each.workflow for each in like}}
+    rows = await database.fetch(
+        """SELECT found.id FROM unnest((SELECT $1::bytea[]), (SELECT $2::bytea[])) asked (action, workflow),
+           LATERAL (SELECT id FROM requests
+                    WHERE status = 'rejected' AND version > 1 AND action_hash = asked.action
+                      AND workflow_hash = asked.workflow AND changed_at > $3
+                      AND requester || '' = $4  -- spelled so that the index of rejections is the only one that fits
+                    ORDER BY changed_at DESC LIMIT 1) found""",
+        [each.action_hash for each in like],
+        [hashes[each.workflow] for each in like],
         since,
-        like.requester,
+        requester,
     )
-    return found
+    return [row["id"] for row in rows]
 
 
 async def since_replan(database: Database, like: Request, among: int) -> list[str]:

@@ -4,8 +4,9 @@ Postgres holds the truth. The requests that were seen lately are also kept here,
 That is safe because a write names the version that it replaces, and a read always asks whether its copy is current.
 """
 
+import asyncio
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -24,7 +25,7 @@ from sayso_gate.model.request import OPEN, Contents, Request, Status, Trouble
 from sayso_storage.audit.content import encode_content
 from sayso_storage.db.batcher import LARGEST_BATCH_BYTES, Batcher
 from sayso_storage.db.database import Database
-from sayso_storage.learning import UNLOCKS
+from sayso_storage.learning import REFUSES, UNLOCKS
 from sayso_storage.learning_rows import DECISION_COLUMNS, ENTRY_COLUMNS, decision_write, mark_write
 from sayso_storage.limits import charge_writes
 from sayso_storage.pacing import paced
@@ -41,8 +42,17 @@ decided AS (INSERT INTO decisions ({DECISION_COLUMNS})
 unlearned AS (DELETE FROM marks m USING result
               WHERE cardinality($8::bytea[]) > 0 AND m.key = ANY ($8) AND {UNLOCKS}
                 AND m.request_id = ANY ($9::text[]) AND m.request_id = ANY (result.landed)),
-learned AS (INSERT INTO marks ({ENTRY_COLUMNS})
-           SELECT m.* FROM result, unnest($7::mark_write[]) m WHERE m.request_id = ANY (result.landed)),
+taught AS (SELECT m.*, ($14::text[])[array_position($13::text[], m.request_id)] AS batch
+           FROM result, unnest($7::mark_write[]) m WHERE m.request_id = ANY (result.landed)),
+-- A batch teaches a pattern once: by its first approval, unless it has a refusal, and by a person's latest refusal.
+superseded AS (DELETE FROM marks WHERE cardinality($13) > 0 AND id = ANY (ARRAY(
+               SELECT (SELECT id FROM marks m WHERE {REFUSES} AND (m.batch, m.key) = (t.batch, t.key)
+                                                AND (m.kind, m.reviewer) = (t.kind, t.reviewer) LIMIT 1)
+               FROM taught t WHERE t.batch IS NOT NULL))),
+learned AS (INSERT INTO marks ({ENTRY_COLUMNS}, batch)
+            SELECT * FROM taught t WHERE t.batch IS NULL OR t.kind <> 'approved'
+               OR NOT EXISTS (SELECT FROM marks m WHERE {REFUSES} AND (m.batch, m.key) = (t.batch, t.key))
+            ON CONFLICT (batch, key) WHERE batch IS NOT NULL AND kind = 'approved' DO NOTHING),
 kept AS (INSERT INTO call_results (request_id, at, sealed)
          SELECT k.id, database_time + $5, k.sealed FROM result, unnest($10::text[], $11::bytea[]) k (id, sealed)
          WHERE k.id = ANY (result.landed))
@@ -74,6 +84,7 @@ class DatabaseClock(Protocol):
 @dataclass(slots=True)
 class _Write:
     change: Change
+    encrypted: bytes | None
     large: bool
     request: tuple[object, ...]
     events: list[tuple[str, str, bytes, bool]]
@@ -81,6 +92,11 @@ class _Write:
     charges: list[tuple[object, ...]]
     call_result: bytes | None
     result: Result = Result.RIVAL  # stays so if it is not tried
+
+    @property
+    def size(self) -> int:
+        rows = sum(len(row[2]) for row in self.events) + sum(len(row[-1]) for row in self.jobs)
+        return len(self.encrypted or b"") + rows + len(self.call_result or b"")
 
 
 @dataclass(slots=True)
@@ -122,6 +138,12 @@ class RequestStore:
         assert not isinstance(found, _Outline)
         return found
 
+    async def get_all(self, ids: list[str]) -> list[Request]:
+        """As `get`, of those that exist, with one read for all the small ones."""
+        found = zip(ids, await self._read_all(ids), strict=True)
+        whole = [each if isinstance(each, Request) else await self.get(name) for name, each in found if each]
+        return [request for request in whole if request]
+
     async def outline(self, request_id: str) -> Request | None:
         """As `get`, but a large request comes without its contents and action digest. Never the base of a write."""
         found = await self._reads.submit(request_id)
@@ -145,11 +167,23 @@ class RequestStore:
         )
 
     async def commit(self, change: Change) -> Result:
-        # Encoded before it joins a batch, so that a faulty value fails only its own caller.
+        write = self._encode(change)  # before it joins others, so that a faulty value fails only its own caller
+        size = write.size
+        batcher = self._refunds if change.gives_back else self._large_writes if size > LARGE_BYTES else self._writes
+        return await batcher.submit(write, size)
+
+    async def commit_together(self, changes: Sequence[Change]) -> list[Result]:
+        """Nothing is written unless every result is `LANDED`. Each change is to another request."""
+        writes = [self._encode(change) for change in changes]
+        # Shielded, so that waiters and the outbox hear of the commit even if its caller hangs up.
+        return await asyncio.shield(self._write_together(writes)) if writes else []
+
+    def _encode(self, change: Change) -> _Write:
         request_id, key = change.after.id, self._database.data_key
         encrypted = _encrypted(change, self._cipher)
-        write = _Write(
+        return _Write(
             change,
+            encrypted,
             large=len(encrypted) > LARGE_BYTES if encrypted else request_id not in self._recent,
             request=_to_write(change, encrypted, key),
             events=[_event_write(key, request_id, event) for event in change.events],
@@ -157,17 +191,38 @@ class RequestStore:
             charges=charge_writes(key, change),
             call_result=results.encrypt(self._cipher, request_id, change.result) if change.result else None,
         )
-        size = (
-            len(encrypted or b"") + sum(len(row[2]) for row in write.events) + sum(len(row[-1]) for row in write.jobs)
-        )
-        size += len(write.call_result or b"")
-        batcher = self._refunds if change.gives_back else self._large_writes if size > LARGE_BYTES else self._writes
-        return await batcher.submit(write, size)
 
     async def _write_all(self, writes: list[_Write]) -> list[Result]:
-        tried, asked_at, key = _without_rivals(writes), time(), self._database.data_key
-        [(words, database_time, _)] = await self._database.fetch(
-            _COMMIT,
+        tried, asked_at = _without_rivals(writes), time()
+        [(words, database_time, _)] = await self._database.fetch(_COMMIT, *self._arguments(tried))
+        self._clock.set(database_time, asked_at)
+        for write, word in zip(tried, words, strict=True):
+            write.result = Result(word)
+            if write.result is Result.LANDED:
+                self._landed(write)
+        return [write.result for write in writes]
+
+    async def _write_together(self, writes: list[_Write]) -> list[Result]:
+        arguments, asked_at = self._arguments(writes), time()
+        async with self._database.connection() as connection:
+            await connection.execute("BEGIN")
+            [(words, database_time, _)] = await connection.fetch(_COMMIT, *arguments)
+            all_landed = all(word == Result.LANDED for word in words)
+            await connection.execute("COMMIT" if all_landed else "ROLLBACK")
+        self._clock.set(database_time, asked_at)
+        for write in writes if all_landed else ():
+            self._landed(write)
+        return [Result(word) for word in words]
+
+    def _landed(self, write: _Write) -> None:
+        self._remember(write.change.after, write.large)
+        self._on_commit(write.change)
+
+    def _arguments(self, tried: list[_Write]) -> tuple[object, ...]:
+        """Those of `_COMMIT`."""
+        key = self._database.data_key
+        teaching = [write.change.after for write in tried if write.change.entries and write.change.after.batch]
+        return (
             [write.request for write in tried],
             [event for write in tried for event in write.events],
             [job for write in tried for job in write.jobs],
@@ -180,14 +235,9 @@ class RequestStore:
             [write.change.after.id for write in tried if write.call_result],
             [write.call_result for write in tried if write.call_result],
             [write.change.after.id for write in tried if write.change.gives_back],
+            [item.id for item in teaching],
+            [item.batch for item in teaching],
         )
-        self._clock.set(database_time, asked_at)
-        for write, word in zip(tried, words, strict=True):
-            write.result = Result(word)
-            if write.result is Result.LANDED:
-                self._remember(write.change.after, write.large)
-                self._on_commit(write.change)
-        return [write.result for write in writes]
 
     async def _read_all(self, ids: list[str], *, whole: bool = False) -> list[Request | _Outline | NewerRecord | None]:
         known = {request_id: self._recent.get(request_id) for request_id in ids}

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from sayso_gate.model.change import Change, Event, Guards, Job
 from sayso_gate.model.charge import NO_TOTALS, Totals
 from sayso_gate.model.keys import Keys
@@ -28,6 +30,8 @@ class Context:
 
 def record(context: Context, before: Request | None, after: Request, kind: str, **facts: object) -> Change:
     """A change with its audit event, a job for each card that it affects, and the callback if it ends the wait."""
+    if after.batch and before and before.status is not after.status:
+        after = replace(after, moved_at=context.now)
     jobs = _card_jobs(before, after)
     if before and before.status is Status.PENDING:
         jobs += callback_jobs(context.keys, context.now, after, before.contents)

@@ -3,11 +3,12 @@
 import dataclasses
 import secrets
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from msgspec.structs import replace
 
+from sayso_gate.model.batch import item_id
 from sayso_gate.model.change import Change, Guards
 from sayso_gate.model.charge import Charge
 from sayso_gate.model.errors import Invalid
@@ -50,6 +51,12 @@ class Asked:
     waiter: str | None = None
     runner: str | None = None  # who the requester expects to run it: "requester" or "gate"
     checks_disk: bool = False  # the requester will make a learned approval's `disk_checks`
+    batch: str | None = None
+    position: int = 0  # in that batch
+
+
+def new_id(now: datetime) -> str:
+    return f"{int(now.timestamp() * 1e6):013x}{secrets.randbits(28):07x}"
 
 
 def assess_asked(context: Context, asked: Asked, *, for_people: bool = False) -> Assessment:
@@ -67,7 +74,9 @@ def _require_rights(context: Context, asked: Asked) -> None:
 
 def _pending(context: Context, asked: Asked, route: str, **fields: Any) -> Request:
     request = Request(
-        id=f"{int(context.now.timestamp() * 1e6):013x}{secrets.randbits(28):07x}",
+        id=item_id(asked.batch, asked.position) if asked.batch else new_id(context.now),
+        batch=asked.batch,
+        position=asked.position,
         requester=asked.caller.name,
         status=Status.PENDING,
         digest="",

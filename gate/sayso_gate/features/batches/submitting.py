@@ -1,0 +1,118 @@
+"""Stores all items of a batch in one commit, or none. It reads once for the batch what a request reads for itself."""
+
+import asyncio
+import dataclasses
+from collections.abc import Awaitable, Callable, Sequence
+
+from msgspec.structs import replace
+
+from sayso_gate.engine.epochs import Epochs
+from sayso_gate.engine.requests import MOST_ATTEMPTS, Requests
+from sayso_gate.engine.rights import Rights
+from sayso_gate.engine.submit import Submissions
+from sayso_gate.engine.workers import offload, size_of
+from sayso_gate.model.batch import MOST_ITEMS, batch_id
+from sayso_gate.model.change import Result
+from sayso_gate.model.charge import NO_TOTALS, Totals
+from sayso_gate.model.errors import Invalid, KeyReused, TooMany, contended
+from sayso_gate.model.keys import Keys
+from sayso_gate.model.request import Request, Status
+from sayso_gate.rules.transitions.batches import Past, charges_of_all, create_all, draft_all, naming
+from sayso_gate.rules.transitions.context import Context
+from sayso_gate.rules.transitions.create import REJECTION_MEMORY, Asked, new_id
+from sayso_gate.rules.transitions.drafts import Draft, is_open_call
+from sayso_storage.db.database import Database
+from sayso_storage.learning import EntryStore
+from sayso_storage.requests import search
+
+
+class BatchSubmissions:
+    def __init__(
+        self,
+        database: Database,
+        rights: Rights,
+        epochs: Epochs,
+        requests: Requests,
+        submissions: Submissions,
+        entries: EntryStore,
+        keys: Keys,
+        look_up: Callable[[str], Awaitable[None]],
+    ) -> None:
+        self._database = database
+        self._rights = rights
+        self._epochs = epochs
+        self._requests = requests
+        self._submissions = submissions
+        self._entries = entries
+        self._keys = keys
+        self._look_up = look_up  # asks an MCP server for a tool that is not known yet
+
+    async def submit(
+        self, items: Sequence[Asked], summary: str | None = None, idempotency_key: str | None = None
+    ) -> tuple[list[Request], bool]:
+        """The items, and whether they are new."""
+        if not 1 <= len(items) <= MOST_ITEMS:
+            raise Invalid("batch_size", f"A batch has 1 to {MOST_ITEMS} items, and this one has {len(items)}.")
+        requester = items[0].caller.name
+        key_hash = self._keys.lookup_hash("batch idempotency", requester, idempotency_key) if idempotency_key else None
+        size = size_of([asked.contents for asked in items])
+        for tool, position in {asked.contents.action.tool: number for number, asked in enumerate(items)}.items():
+            with naming(position):
+                await self._look_up(tool)
+        batch = batch_id(new_id(self._rights.context().now))
+        items = [dataclasses.replace(asked, batch=batch, position=number) for number, asked in enumerate(items)]
+        held = halted = False
+        for _ in range(MOST_ATTEMPTS):
+            totals = await self._totals(items, size)
+            context = self._rights.context(replace(totals, held=held or totals.held))
+            drafts = await offload(size, draft_all, context, items)
+            makes_calls = any(is_open_call(draft.request) for draft in drafts)
+            if makes_calls and not context.totals.held and (held := await self._submissions.has_lost_history()):
+                continue
+            past = await self._look_back(context, drafts)
+            changes, renewals = await offload(size, create_all, context, items, drafts, past, summary, halted)
+            for grant, renewed in renewals:
+                await self._entries.renew(grant, renewed)
+            if context.config is not self._rights.config:  # the people have changed meanwhile
+                continue
+            changes[0] = replace(changes[0], idempotency_hash=key_hash)
+            results = await self._requests.store.commit_together(changes)
+            if set(results) == {Result.LANDED}:
+                return [change.after for change in changes], True
+            if Result.OUTDATED in results:
+                await self._epochs.confirm()
+            elif key_hash and (first := await self._requests.store.by_idempotency(key_hash)):
+                return await self._repeat(first, drafts), False
+            elif Result.HALTED in results:
+                halted = True
+            elif Result.OVER_LIMIT in results:
+                with naming(results.index(Result.OVER_LIMIT)):
+                    cause = f"{requester} would have more than {changes[0].guards.max_open} open requests"
+                    raise TooMany("too_many_open", f"{cause}, which is its max_open. No item was stored.")
+        raise contended()
+
+    async def _totals(self, items: Sequence[Asked], size: int) -> Totals:
+        """They may rise before the commit, which is safe: each claim is checked against them again."""
+        if not self._rights.config.limits:
+            return NO_TOTALS
+        charges = await offload(size, charges_of_all, self._rights.context(), items)
+        return await self._rights.totals(charges) if charges else NO_TOTALS
+
+    async def _look_back(self, context: Context, drafts: Sequence[Draft]) -> Past:
+        asking = [draft for draft in drafts if draft.request.status is Status.PENDING]
+        in_workflows = [draft.request for draft in asking if draft.request.workflow]
+        one_of_each = {request.workflow: request for request in in_workflows}
+        entries, rejected, replans = await asyncio.gather(
+            self._entries.look_up({key for draft in asking if draft.matched for key in draft.matched.keys}),
+            search.rejected_since(self._database, in_workflows, context.now - REJECTION_MEMORY),
+            asyncio.gather(*map(self._submissions.since_replan, one_of_each.values())),
+        )
+        rejections = {(each.workflow, each.action_hash): each for each in await self._requests.outlines(rejected)}
+        return Past(entries, rejections, dict(zip(one_of_each, replans, strict=True)))
+
+    async def _repeat(self, first: Request, drafts: Sequence[Draft]) -> list[Request]:
+        """The batch that an Idempotency-Key has made."""
+        earlier = await self._requests.items_of(first.batch or "")
+        if [item.first_action_hash for item in earlier] != [draft.request.first_action_hash for draft in drafts]:
+            raise KeyReused(None)
+        return earlier

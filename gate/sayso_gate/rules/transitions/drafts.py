@@ -1,0 +1,66 @@
+"""What policy, limits and learning make of a new request, before it is stored."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from sayso_gate.model.charge import Charge
+from sayso_gate.model.learning import Entries
+from sayso_gate.model.lifecycle import readable_contents
+from sayso_gate.model.request import OPEN, Request, Status
+from sayso_gate.rules.learning.matching import PatternMatch
+from sayso_gate.rules.policy.limits import charges_of
+from sayso_gate.rules.transitions.context import Context
+from sayso_gate.rules.transitions.create import (
+    Asked,
+    assess_asked,
+    draft,
+    draft_held_back,
+    draft_question,
+)
+from sayso_gate.rules.transitions.learning import patterns_in, relying_on, with_learning
+from sayso_gate.rules.transitions.limits import exceeded
+
+
+class Draft(NamedTuple):
+    request: Request  # as policy and limits would have it
+    charges: tuple[Charge, ...]
+    matched: PatternMatch | None = None  # its patterns, if learning may spare people the question
+    rerouted: Request | None = None  # what people get instead, if it may reach a path whose rule has another route
+
+
+def is_open_call(request: Request) -> bool:
+    return request.status in OPEN and readable_contents(request).destination is not None
+
+
+def drafted(context: Context, asked: Asked) -> Draft:
+    if asked.is_question:
+        return Draft(draft_question(context, asked), ())
+    assessment = assess_asked(context, asked)
+    charges = charges_asked(context, asked)
+    request = draft(context, asked, assessment)
+    over, may_repeat = exceeded(context, charges), context.totals.held and is_open_call(request)
+    if over or may_repeat:
+        return Draft(draft_held_back(context, asked, over, may_repeat=may_repeat), charges)
+    if request.status is not Status.PENDING:
+        return Draft(request, charges)
+    unchecked = assess_asked(context, asked, for_people=True) if assessment.may_reach_ruled else assessment
+    rerouted = draft(context, asked, unchecked) if unchecked.route != assessment.route else None
+    return Draft(request, charges, patterns_in(context, request, assessment), rerouted)
+
+
+def charges_asked(context: Context, asked: Asked) -> tuple[Charge, ...]:
+    return charges_of(context.config, asked.caller.name, asked.contents.action, asked.on_behalf_of, asked.risk)
+
+
+def after_learning(context: Context, asked: Asked, pending: Draft, entries: Entries) -> Request:
+    """Approved if it has been learned, and otherwise on the route of those who must answer it."""
+    request, _, matched, rerouted = pending
+    if matched:
+        request = with_learning(context, request, matched, entries, checks_disk=asked.checks_disk)
+    if not rerouted or request.status is not Status.PENDING:
+        return request
+    # One that can be learned stays with those who can teach it, if the requester will check before it claims.
+    if matched and not matched.gap and asked.checks_disk:
+        return replace(request, contents=relying_on(request, matched.coverage, checks_disk=True))
+    return rerouted
