@@ -53,6 +53,16 @@ class Details(Changeable, total=False):
     metadata: Live[Json]
 
 
+class QuestionDetails(TypedDict, total=False):
+    """Those of the `Details` that a question takes."""
+
+    workflow: str | None
+    agent: Json
+    expires_in: float | None
+    lease: float | None
+    waiter: str
+
+
 class Request:
     """A request as the gate described it at one moment. `data` is the whole of that description.
 
@@ -153,6 +163,8 @@ class Answer(NamedTuple):
 
     @staticmethod
     def of(question: Request) -> "Answer":
+        if question.data.get("masked"):
+            raise NotApproved(f"Question {question.id} was answered, but only a masked copy of the answer is left.")
         match question.data.get("answer"):
             case {"choices": list(choices), "text": str() | None as text} if choices or text:
                 return Answer(choices, text or None, question)

@@ -103,7 +103,7 @@ async def host(open_host):
 
 async def test_only_what_leaves_the_sandbox_is_asked_and_its_outcome_is_reported(host):
     assert await host.run("PreToolUse", "git push") is None
-    assert await host.run("PermissionRequest", host="claude-code", tool_name="AskUserQuestion") is None
+    assert await host.run("PermissionRequest", host="claude-code", tool_name="ExitPlanMode") is None
     assert await host.requests() == []
     assert "no reboots" in denial(await host.run("PreToolUse", "reboot"))
 

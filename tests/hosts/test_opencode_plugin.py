@@ -2,11 +2,13 @@
 
 import subprocess
 import sys
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from aiohttp.test_utils import unused_port
 
 from tests.hosts.hosts import Opencode
+from tests.support.questions import answer_next
 
 opencode = Opencode()
 PLUGIN = ".config/opencode/plugins/sayso.js"
@@ -52,23 +54,54 @@ async def test_a_hook_that_says_nothing_lets_nothing_through(open_desk):
     assert not (desk.project / "unasked.txt").exists()
 
 
-async def test_esc_closes_the_card_while_opencode_stays_open(open_desk):
-    """Its screen is a client of its server, and Esc is a request to abort."""
-    desk, port = await open_desk(opencode), unused_port()
+@asynccontextmanager
+async def serving(desk):
+    """opencode's screen is a client of its server. Gives a session that awaits a call, and a way to call the server."""
+    port = unused_port()
+
+    async def call(method, path, body=None):
+        async with desk.gate.session.request(method, f"http://127.0.0.1:{port}{path}", json=body) as response:
+            response.raise_for_status()
+            return await response.json(content_type=None)
+
     async with desk.running(desk.program, "serve", "--port", str(port), stdout=subprocess.PIPE) as server:
         while b"listening" not in await server.stdout.readuntil():
             pass
-
-        async def post(path, **body):
-            async with desk.gate.session.post(f"http://127.0.0.1:{port}/session{path}", json=body) as response:
-                response.raise_for_status()
-                return await response.json(content_type=None)
-
-        session = (await post(""))["id"]
-        await post(f"/{session}/prompt_async", parts=[{"type": "text", "text": "go"}])
+        session = (await call("POST", "/session", {}))["id"]
+        await call("POST", f"/session/{session}/prompt_async", {"parts": [{"type": "text", "text": "go"}]})
         await desk.model.hear()
-        card = await desk.ask(opencode.shell("touch interrupted.txt"))
-        await post(f"/{session}/abort")
-        await desk.gate.until(card, status="withdrawn")
+        yield session, call
         assert server.returncode is None
+
+
+async def test_esc_closes_the_card_while_opencode_stays_open(open_desk):
+    desk = await open_desk(opencode)
+    async with serving(desk) as (session, call):
+        card = await desk.ask(opencode.shell("touch interrupted.txt"))
+        await call("POST", f"/session/{session}/abort", {})
+        await desk.gate.until(card, status="withdrawn")
     assert not (desk.project / "interrupted.txt").exists()
+
+
+async def test_a_question_is_answered_on_its_card_or_at_the_desk(open_desk):
+    desk = await open_desk(opencode)
+    options = [{"label": "north", "description": "Cold"}, {"label": "south", "description": "Warm"}]
+    asked = {"question": "Where?", "header": "Region", "options": options, "multiple": True}
+    async with serving(desk) as (_, call):
+
+        async def answer_at_the_desk():
+            [shown] = await call("GET", "/question")
+            await call("POST", f"/question/{shown['id']}/reply", {"answers": [["at home"]]})
+            assert "at home" in await desk.model.hear()
+
+        desk.model.call(opencode.tool("question", questions=[asked]))
+        await answer_next(desk.gate, choices=["north", "south"], text="by rail")
+        assert "north, south, by rail" in await desk.model.hear()
+
+        card = await desk.ask(opencode.tool("question", questions=[asked]))
+        await answer_at_the_desk()
+        await desk.gate.until(card, status="withdrawn")
+
+        desk.model.call(opencode.tool("question", questions=[asked]))
+        await answer_next(desk.gate, decline=True)
+        await answer_at_the_desk()

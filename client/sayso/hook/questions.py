@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from sayso.api import Api
 from sayso.blocking import BlockingTransport
+from sayso.hook.agent import describe
 from sayso.hook.dialects import Dialect, Output
 from sayso.hook.events import text_in
 from sayso.hook.lease import Lease
 from sayso.hook.notes import Note, Notes
 from sayso.hook.outcomes import close_waiting
+from sayso.hook.workspace import workspace_of
 from sayso.link import Link
 from sayso.records import Json, Request
 from sayso.submission import random_key
@@ -54,6 +56,7 @@ def _forward(host: str, dialect: Dialect, event: Json, wait_until: float) -> Out
         return dialect.leave_to_host()  # Its answers go by the question's text.
     api, transport, waiter = Api(Link(None, None, _PATIENCE)), BlockingTransport(), random_key()
     lease, notes = Lease(waiter, wait_until), _notes_about(event)
+    folder, repository = workspace_of(host, event, {})
 
     def on_pending(asked: Request) -> None:
         lease.hold(asked.id)
@@ -67,6 +70,8 @@ def _forward(host: str, dialect: Dialect, event: Json, wait_until: float) -> Out
             multiple=question.multiple,
             free_text=question.free_text,
             workflow=text_in(event, "session_id"),
+            agent=describe(host, folder or event["cwd"], repository),
+            lease=lease.first_seconds,
             waiter=waiter,
             timeout=max(wait_until - monotonic(), 0),
             on_pending=on_pending,
