@@ -34,6 +34,7 @@ class Surface:
     live: list[str] = field(default_factory=list)
     buttons: list[Json] = field(default_factory=list)  # each as a `block_actions` payload names it
     inputs: list[Json] = field(default_factory=list)
+    checkboxes: list[Json] = field(default_factory=list)
     files: list[str] = field(default_factory=list)  # the names of those that it links to
     rich: bool = False
 
@@ -64,7 +65,7 @@ def read_modal(view: Json) -> Surface:
         if part in view:
             _read_text(view[part], surface, 24, plain=True)
     _check_size("private_metadata", view.get("private_metadata", ""), 3000, least=0, code="invalid_arguments")
-    if "title" not in view or (surface.inputs and "submit" not in view):
+    if "title" not in view or ((surface.inputs or surface.checkboxes) and "submit" not in view):
         raise Breach("invalid_arguments", "a modal needs a title, and a submit button if it has inputs")
     return surface
 
@@ -113,8 +114,24 @@ def _read_block(block: Json, surface: Surface) -> None:
             if "hint" in block:
                 surface.lines.append(_read_text(block["hint"], surface, 2000, plain=True))
             surface.inputs.append(element | {"block_id": block["block_id"]})
+        case {"type": "input", "label": label, "element": {"type": "checkboxes"} as element}:
+            surface.lines.append(_read_text(label, surface, 2000, plain=True))
+            _read_checkboxes(element, surface)
+            surface.checkboxes.append(element | {"block_id": block["block_id"]})
         case _:
             raise Breach("invalid_blocks", f"unknown or incomplete {block.get('type')} block")
+
+
+def _read_checkboxes(element: Json, surface: Surface) -> None:
+    options = element["options"]
+    _check_size("checkboxes", options, 10)
+    _check_ids("value", options)
+    for option in options:
+        surface.lines.append(_read_text(option["text"], surface, 75))
+        _check_size("option value", option["value"], 150)
+    ticked = element.get("initial_options", options)
+    if not ticked or any(option not in options for option in ticked):
+        raise Breach("invalid_blocks", "initial_options must be one or more of the options")
 
 
 def _read_text(text: Json, surface: Surface, most: int, *, plain: bool = False) -> str:

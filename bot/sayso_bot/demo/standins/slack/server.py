@@ -1,7 +1,7 @@
 """The stand-in as a scenario sees it: start it, then act as the people in the workspace."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Literal, Self
 
 from aiohttp import web
@@ -112,12 +112,15 @@ class StandInSlack(StandInChat):
     async def modal(self, user: str) -> Modal:
         return await self.until(lambda: self.workspace.modals.get(user))
 
-    async def submit(self, modal: Modal, *texts: str) -> list[str]:
-        """Fill in the inputs in order and submit. Returns the errors shown; with none, the modal closes."""
-        values = {
+    async def submit(self, modal: Modal, *texts: str, tick: Collection[str] = ()) -> list[str]:
+        """Fill in the inputs in order, tick boxes by label, and submit. Returns the errors; with none, it closes."""
+        values: Json = {
             field["block_id"]: {field["action_id"]: {"type": "plain_text_input", "value": text or None}}
             for field, text in zip(modal.surface.inputs, texts, strict=True)
         }
+        for boxes in modal.surface.checkboxes:
+            ticked = [o for o in boxes["options"] if o["text"]["text"] in tick or o in boxes.get("initial_options", ())]
+            values[boxes["block_id"]] = {boxes["action_id"]: {"type": "checkboxes", "selected_options": ticked}}
         view = modal.view | {"state": {"values": values}}
         answer = await self._deliver(self._interaction("view_submission", modal.user) | {"view": view})
         if not answer.get("errors", {}).keys() <= values.keys():

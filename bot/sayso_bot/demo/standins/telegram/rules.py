@@ -1,5 +1,6 @@
 """What the Bot API refuses, and what it does to a message's text."""
 
+import json
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable
@@ -15,6 +16,7 @@ _BLANKED = re.compile("[\x00-\x09\x0b-\x1f]")
 _DETECTED = re.compile(r"\w+://\S+|\b[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}\b|(?<![\w/])[@/#$][A-Za-z]\w*")
 _ACTIVE_ENTITIES = ("text_link", "text_mention", "url", "mention", "bot_command", "spoiler")
 _QUOTATIONS = ("blockquote", "expandable_blockquote")
+_MARKUP_BUDGET = 10_000  # undocumented, like the counts of buttons; bytes, as users report it
 _CHAT_BURST = 4  # Telegram tolerates "short bursts" and gives no number
 
 
@@ -73,7 +75,11 @@ def live_parts(text: str, entities: list[Json]) -> list[str]:
 
 
 def callback_buttons(markup: Json) -> dict[str, str]:
-    buttons = {key["text"]: key.get("callback_data", "") for row in markup.get("inline_keyboard", []) for key in row}
+    rows = markup.get("inline_keyboard", [])
+    buttons = {key["text"]: key.get("callback_data", "") for row in rows for key in row}
+    size = len(json.dumps(rows, ensure_ascii=False).encode())
+    if sum(map(len, rows)) > 100 or any(len(row) > 8 for row in rows) or size > _MARKUP_BUDGET:
+        raise Breach(400, "reply markup is too long")
     if any(not 1 <= len(data.encode()) <= 64 for data in buttons.values()):
         raise Breach(400, "BUTTON_DATA_INVALID")
     return buttons
