@@ -12,6 +12,8 @@ _LONGEST = 140
 def gist(view: RequestView) -> str:
     """The gravest danger and the action. It holds request text, and is as masked as the view is."""
     line = view.title if view.title and view.title[0].isalpha() else _untitled(view)
+    if view.question:
+        line = f"❓ Question: {' '.join(view.question.text.split())}"
     if view.dangers:
         # The line is escaped whole, which would spell out the invisible selector that colours an emoji.
         mark = view.dangers[0].mark.removesuffix("\N{VARIATION SELECTOR-16}")

@@ -84,8 +84,6 @@ _STANDING = {
     Status.REPLAN: "This request has already been sent back for a new plan.",
     Status.EXPIRED: "Expired: this request is past its deadline.",
     Status.WITHDRAWN: "This request was withdrawn.",
-    Status.ANSWERED: "This question has already been answered.",
-    Status.DECLINED: "This question has already been declined.",
 }
 # Whoever tries to stop a request must learn whether it is stopped, and what to do if it is not.
 _CANNOT_STOP = {
@@ -135,6 +133,9 @@ def readable_contents(request: Request) -> Contents:
 def _why_not(request: Request, move: Move) -> str:
     if request.reason == REVOKED:
         return "The approval of this request has been revoked, so it will not run."
+    if request.status in (Status.ANSWERED, Status.DECLINED):
+        by = "".join(f" by {reviewer}" for reviewer in request.decided_by)
+        return f"This question has already been {request.status}{by}."
     if request.may_have_been_sent:
         return MAY_HAVE_BEEN_SENT
     return _CANNOT_STOP.get((request.status, move)) or _STANDING[request.status]

@@ -9,6 +9,7 @@ from sayso_bot.channels.cards.calls import FINDINGS, destination_fields
 from sayso_bot.channels.cards.changes import what_changed
 from sayso_bot.channels.cards.limits import running_total
 from sayso_bot.channels.cards.model import Button, Card, Field, Kind, Part, Section
+from sayso_bot.channels.cards.question import question_card
 from sayso_bot.channels.cards.text import readable, visible, visible_line
 from sayso_bot.channels.cards.values import shown_name, shown_value
 from sayso_bot.channels.cards.wording import (
@@ -28,6 +29,8 @@ from sayso_gate.model.view import RequestView
 
 def build_card(state: CardState) -> Card:
     view = state.request
+    if view.question:
+        return question_card(state, view.question)
     notice = (state.notice,) if state.notice else ()
     if state.replaced:
         return Card(

@@ -10,6 +10,7 @@ from sayso_bot.channels.cards.model import Card, Field, Section
 from sayso_bot.channels.cards.plain import plain_text
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.features.cards.channel import CardState, SharedCard
+from sayso_gate.features.cards.question_buttons import Key, Use
 from sayso_gate.model.request import Verb
 
 _LONGEST_LABEL = 80
@@ -72,7 +73,7 @@ def _filename(card: Card) -> str:
 
 def _where(card: Card) -> str:
     """Once a card is answered it may be showing history, which no file holds."""
-    asks = any(button.verb is Verb.REJECT for button in card.buttons)
+    asks = card.answers or any(button.verb is Verb.REJECT for button in card.buttons)
     return f"read the attached file {_filename(card)}" if asks else "too long to show here"
 
 
@@ -98,11 +99,17 @@ def _drawn(state: CardState, fits: Callable[[Card], bool], *, is_new: bool = Tru
 def redrawn(state: CardState, fits: Callable[[Card], bool]) -> Card:
     """The card for an update. One that was posted without its file keeps saying so."""
     card = _drawn(state, fits, is_new=False).card
+    if list(state.answers) == [Key(Use.DECLINE)]:
+        return without_approval(card)
     return without_approval(card) if Verb.REJECT in state.buttons and Verb.APPROVE not in state.buttons else card
 
 
 def without_approval(card: Card) -> Card:
     """The card to post when its file could not be sent: nobody may approve what they could not read."""
+    if card.answers:
+        warning = f"The file with the whole question could not be attached. Read it with: sayso show {card.request_id}"
+        declining = tuple(button for button in card.answers if button.use is Use.DECLINE)
+        return replace(card, footer=(warning, *card.footer), answers=declining)
     warning = (
         "The file with the whole action could not be attached, so this card cannot approve. "
         f"Read it with: sayso show {card.request_id} and approve with: sayso approve {card.request_id}"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Literal
 
+from sayso_gate.features.cards.question_buttons import Use
 from sayso_gate.model.request import Verb
 
 
@@ -48,20 +49,33 @@ class Button:
     style: Literal["primary", "danger", "plain"]
 
 
+@dataclass(frozen=True)
+class AnswerButton:
+    use: Use
+    label: str  # an option's is request text
+    token: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Card:
-    """Drawn in this order: danger, body, headline, footer, and then, small or folded, details and small print."""
+    """Drawn in this order: first line, body, headline, footer, and, small or folded, details and small print."""
 
     request_id: str
     preview: str = ""  # one line for a notification or a list. It holds request text, and may be cut
     sections: tuple[Section, ...] = ()
     buttons: tuple[Button, ...] = ()
     is_shared: bool = False  # by items of a batch, whose id is then in `request_id`
+    answers: tuple[AnswerButton, ...] = ()  # a question's, in place of `buttons`
     # The rest are the gate's own words, and hold no request text.
+    opening: str = ""  # marks a question, which has no danger
     danger: str = ""  # "⛔ Deletes files"
     headline: str = ""  # the state, such as "✅ Approved by first"; empty while the request simply waits
     footer: tuple[str, ...] = ()  # the deadline, or what follows from the state
     small_print: tuple[str, ...] = ()  # what the grants mean, who may answer, the id
+
+    @property
+    def first_line(self) -> str:
+        return self.opening or self.danger
 
     @property
     def body(self) -> tuple[Section, ...]:

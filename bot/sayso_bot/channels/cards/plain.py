@@ -4,7 +4,8 @@ from sayso_bot.channels.cards.model import Card, Field, Kind, Section
 
 
 def plain_text(card: Card) -> str:
-    lines = [card.danger, *(line for section in card.body for line in _section(section)), card.headline, *card.footer]
+    body = (line for section in card.body for line in _section(section))
+    lines = [card.first_line, *body, card.headline, *card.footer]
     return "\n\n".join(filter(None, ["\n".join(filter(None, lines)), plain_details(card)]))
 
 

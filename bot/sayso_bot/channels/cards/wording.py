@@ -65,6 +65,8 @@ _HEADLINES = {
     Status.REJECTED: "❌ Rejected{by}",
     Status.REPLAN: "🔄 Sent back for a new plan{by}",
     Status.WITHDRAWN: "🚫 Withdrawn by the requester",
+    Status.ANSWERED: "💬 Answered{by}",
+    Status.DECLINED: "💬 Declined{by}",
 }
 _EXPIRY_CAUSES = {
     "timeout": "no decision in time",
@@ -120,6 +122,12 @@ def danger_line(dangers: Sequence[Danger]) -> str:
 
 
 def headline(view: RequestView) -> str:
+    if view.question and view.status is Status.PENDING:
+        return "❓ Waiting for an answer"
+    if view.question and view.reason == "timeout" and view.status is Status.EXPIRED:
+        return "⌛ Expired: no answer in time"
+    if view.question and view.reason == HALTED:
+        return "🛑 Ended: the requester was halted"
     if view.status is Status.PENDING:
         progress = f" · {len(view.approvals)} of {view.quorum}" if view.quorum > 1 else ""
         return f"✋ Waiting for approval{progress}"
@@ -161,8 +169,8 @@ def who_may_answer(view: RequestView, clock: WallClock) -> list[str]:
         return []
     lines = [f"Can answer: {_names(view.waiting_for, 'or')}"] if view.waiting_for else []
     if view.escalates_to and view.due_at:
-        due = clock.time(view.due_at)
-        lines.append(f"With no decision by {due}, it also goes to {_names(view.escalates_to, 'and')}.")
+        due, awaited = clock.time(view.due_at), "answer" if view.question else "decision"
+        lines.append(f"With no {awaited} by {due}, it also goes to {_names(view.escalates_to, 'and')}.")
     return lines
 
 

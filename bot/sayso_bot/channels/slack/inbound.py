@@ -9,6 +9,7 @@ import logging
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager
+from functools import partial
 
 import msgspec
 from slack_bolt.async_app import AsyncAck, AsyncApp
@@ -16,17 +17,19 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
 from sayso_bot.channels.cards.batch_wording import answer_to
-from sayso_bot.channels.cards.wording import FAILED, TRY_AGAIN
+from sayso_bot.channels.cards.wording import FAILED, TRY_AGAIN, headline
 from sayso_bot.channels.commands.menu import Commands
 from sayso_bot.channels.slack.api import LIBRARY_LOG, SlackApi
 from sayso_bot.channels.slack.drafts import Drafts
 from sayso_bot.channels.slack.membership import Membership
 from sayso_bot.channels.slack.modals import COMMENT, modal_for
 from sayso_bot.channels.slack.payloads import CardButton, SlashCommand, Submission, Tap, User, View, Written
+from sayso_bot.channels.slack.question_form import QUESTION_FORM, WORDS, question_form
 from sayso_bot.channels.slack.render import ADD_REASON, WITH_REASON, Json, notice_message, private_answer
 from sayso_gate.engine.tasks import spawn
 from sayso_gate.features.cards.buttons import is_notice_button, read_button
 from sayso_gate.features.cards.interactions import Answered, Interactions
+from sayso_gate.features.cards.question_buttons import Key, Use, read_question_button
 from sayso_gate.model.errors import Conflict, Forbidden, Invalid, Refusal, TryAgain, Undeliverable
 from sayso_gate.model.request import Verb
 from sayso_storage.chats import Message
@@ -70,6 +73,7 @@ class Inbound:
         self.app.block_action(ADD_REASON)(self._on_add_reason)
         self.app.block_action(WITH_REASON)(self._on_form_button)
         self.app.block_action(re.compile(""))(self._on_button)  # the token says which verb, not the action's id
+        self.app.view_submission(QUESTION_FORM)(self._on_answer_form)
         self.app.view_submission(re.compile(""))(self._on_submission)
         self.app.event("message")(self._on_message)
         self.app.command(re.compile(""))(self._on_command)  # whatever name the workspace gave it
@@ -87,7 +91,9 @@ class Inbound:
         if button and (button.verb in (Verb.EDIT, Verb.REPLAN) or button.verb.resolves):
             await self._on_form_button(body, ack)
             return
-        if is_notice_button(tap.value):
+        if answer := read_question_button(tap.value):
+            await self._press_answer(tap, answer.key)
+        elif is_notice_button(tap.value):
             await self._press_notice(tap)
         else:
             await self._press(tap)
@@ -110,6 +116,33 @@ class Inbound:
         except _NotDone as cause:
             answer = private_answer(str(cause))
         self._afterwards(self._tell(tap, answer))
+
+    async def _press_answer(self, tap: Tap, key: Key) -> None:
+        if key.use not in (Use.CHOOSE, Use.DECLINE):
+            self._afterwards(self._open(tap, partial(self._question_form, tap, key)))
+            return
+        try:
+            async with self._acting_as(tap.user):
+                answer = headline(await self._interactions.answer(tap.user.id, tap.message, tap.value))
+        except _NotDone as cause:
+            answer = str(cause)
+        self._afterwards(self._tell(tap, private_answer(answer)))
+
+    async def _question_form(self, tap: Tap, key: Key) -> Json:
+        _, question = await self._interactions.begin_answer(tap.user.id, tap.message, tap.value)
+        return question_form(question, key, CardButton(tap.message, tap.value).pack())
+
+    async def _on_answer_form(self, body: Json, ack: AsyncAck) -> None:
+        form = msgspec.convert(body, Submission)
+        try:
+            async with self._acting_as(form.user):
+                pressed, ticked = CardButton.unpack(form.view.private_metadata), list(map(int, form.view.ticked))
+                words = form.view.typed.get(WORDS)
+                await self._interactions.answer(form.user.id, pressed.message, pressed.token, ticked, words)
+        except _NotDone as cause:
+            await ack(response_action="errors", errors={next(iter(form.view.typed), WORDS): str(cause)})
+        else:
+            await ack()
 
     async def _press_notice(self, tap: Tap) -> None:
         try:
@@ -154,12 +187,18 @@ class Inbound:
         await ack()
 
     async def _open_modal(self, tap: Tap, packed: str, check: _Check) -> None:
+        async def draw() -> Json:
+            button = CardButton.unpack(packed)
+            checked = await check(tap.user.id, button.message, button.token)
+            draft = await self._drafts.recall(tap.user.id, checked.request.id, checked.verb)
+            return modal_for(checked.verb, checked.request, packed, draft)
+
+        await self._open(tap, draw)
+
+    async def _open(self, tap: Tap, draw: Callable[[], Awaitable[Json]]) -> None:
         try:
             async with self._acting_as(tap.user):
-                button = CardButton.unpack(packed)
-                checked = await check(tap.user.id, button.message, button.token)
-                draft = await self._drafts.recall(tap.user.id, checked.request.id, checked.verb)
-                modal = modal_for(checked.verb, checked.request, packed, draft)
+                modal = await draw()
             await self._api.call(
                 "views.open", lambda: self._api.client.views_open(trigger_id=tap.trigger_id, view=modal)
             )

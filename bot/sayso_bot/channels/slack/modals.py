@@ -33,19 +33,23 @@ def modal_for(verb: Verb, request: RequestView, metadata: str, draft: dict[str, 
     for block in blocks:
         if text := draft.get(block["block_id"]):
             block["element"]["initial_value"] = text
+    return modal(verb.value, title, "Approve" if verb is Verb.APPROVE else "Send", metadata, blocks)
+
+
+def modal(callback_id: str, title: str, submit: str, metadata: str, blocks: list[Json]) -> Json:
     return {
         "type": "modal",
-        "callback_id": verb.value,
+        "callback_id": callback_id,
         "private_metadata": metadata,
         "title": plain(title),
-        "submit": plain("Approve" if verb is Verb.APPROVE else "Send"),
+        "submit": plain(submit),
         "close": plain("Cancel"),
         "blocks": blocks,
     }
 
 
 def _comment(label: str) -> Json:
-    return _input(COMMENT, label, multiline=True, max_length=_LONGEST_COMMENT)
+    return text_input(COMMENT, label, multiline=True, max_length=_LONGEST_COMMENT)
 
 
 def _argument(name: str, value: Any, bound: str) -> Json:
@@ -53,9 +57,9 @@ def _argument(name: str, value: Any, bound: str) -> Json:
     allowed = visible_line(bound)[:_LONGEST_BOUND] or "Any value."
     if _survives_a_form(text):
         multiline = "\n" in text or len(text) > _LONGEST_LINE
-        return _input(name, name, initial_value=text, multiline=multiline) | {"hint": plain(allowed)}
+        return text_input(name, name, initial_value=text, multiline=multiline) | {"hint": plain(allowed)}
     hint = plain(f"Leave this empty to keep the value, or type the whole new one. {allowed}")
-    return _input(name, name, multiline=True) | {"hint": hint, "optional": True}
+    return text_input(name, name, multiline=True) | {"hint": hint, "optional": True}
 
 
 def _survives_a_form(text: str) -> bool:
@@ -67,6 +71,6 @@ def _survives_a_form(text: str) -> bool:
     )
 
 
-def _input(name: str, label: str, **options: object) -> Json:
+def text_input(name: str, label: str, **options: object) -> Json:
     element = {"type": "plain_text_input", "action_id": name, **options}
     return {"type": "input", "block_id": name, "label": plain(label), "element": element}

@@ -29,7 +29,8 @@ class SlackChannel:
         return Posted(await self._send(chat, message), complete)
 
     async def update(self, message: Message, card: CardState) -> None:
-        link = await self._memory.get(_link_key(card, message.chat)) if Verb.APPROVE in card.buttons else None
+        asks = Verb.APPROVE in card.buttons or card.answers
+        link = await self._memory.get(_link_key(card, message.chat)) if asks else None
         drawn = card_message(await drawn_to_update(card, fits), link)
         await self._edit(message, drawn)
 

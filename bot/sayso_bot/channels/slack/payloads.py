@@ -62,8 +62,13 @@ class Written(Struct):
     bot_id: str | None = None
 
 
+class Option(Struct):
+    value: str
+
+
 class Input(Struct):
     value: str | None = None
+    selected_options: list[Option] = []
 
 
 class State(Struct):
@@ -89,6 +94,11 @@ class View(Struct):
         """The inputs that no longer hold what they started with."""
         initial = {block.block_id: block.element.initial_value for block in self.blocks if block.element}
         return {name: text for name, text in self.typed.items() if text.strip() != initial.get(name, "").strip()}
+
+    @property
+    def ticked(self) -> list[str]:
+        inputs = (field for fields in self.state.values.values() for field in fields.values())
+        return [option.value for field in inputs for option in field.selected_options]
 
     @property
     def typed(self) -> dict[str, str]:

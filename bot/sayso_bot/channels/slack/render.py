@@ -14,6 +14,7 @@ from sayso_bot.channels.cards.notice import shown_lines
 from sayso_bot.channels.cards.plain import plain_details
 from sayso_bot.channels.cards.text import utf16_length
 from sayso_gate.features.cards.channel import Notice
+from sayso_gate.features.cards.question_buttons import Use
 from sayso_gate.model.request import Verb
 
 Json = dict[str, Any]
@@ -22,6 +23,7 @@ ADD_REASON = "add_reason"  # the id of the private button
 WITH_REASON = "with_reason"  # the id of the button that asks for a reason before it approves
 
 _FILE_LINK = "Open the file with the whole action before you answer"
+_QUESTION_LINK = "Open the file with the whole question before you answer"
 _LONGEST_TEXT = 3000
 _MOST_BYTES = 10_000  # Slack documents no total, but has refused messages from about 11,000 characters
 _LONGEST_INLINE_VALUE = 60
@@ -32,7 +34,9 @@ def card_message(card: Card, file_url: str | None = None) -> Json:
     """The link fits in the margin that `fits` leaves."""
     blocks = _card_blocks(card)
     if file_url:
-        blocks[0]["elements"].append(_line({"type": "link", "url": file_url, "text": _FILE_LINK}))
+        blocks[0]["elements"].append(
+            _line({"type": "link", "url": file_url, "text": _QUESTION_LINK if card.answers else _FILE_LINK})
+        )
     return _message(" · ".join(filter(None, (card.preview, card.headline))), blocks)
 
 
@@ -79,13 +83,15 @@ def _message(notification: str, blocks: list[Json]) -> Json:
 
 def _card_blocks(card: Card) -> list[Json]:
     """One block holds all but the details, since Slack leaves a gap between blocks."""
-    parts = [_line(_text(card.danger, bold=True))] if card.danger else []
+    parts = [_line(_text(card.first_line, bold=True))] if card.first_line else []
     parts += [part for section in card.body for part in _section(section)]
     if card.headline:
         parts.append(_line(_text(card.headline, bold=True)))
     blocks = [_rich_text(parts + [_line(_text(line)) for line in card.footer])]
     if card.buttons:
         blocks.append({"type": "actions", "elements": _buttons(card)})
+    if card.answers:
+        blocks.append({"type": "actions", "elements": _answer_buttons(card)})
     if details := plain_details(card):
         blocks.append({"type": "context", "elements": [plain(details)]})
     return blocks
@@ -111,6 +117,12 @@ def _buttons(card: Card) -> list[Json]:
     approvals = (button for button in card.buttons if button.verb is Verb.APPROVE and not card.is_shared)
     with_reason = (_plain_button(WITH_REASON, "Approve with a reason", button.token) for button in approvals)
     return [*map(_button, card.buttons), *with_reason]
+
+
+def _answer_buttons(card: Card) -> list[Json]:
+    """Several choices are made in a form, which has its own Send."""
+    shown = (button for button in card.answers if button.use is not Use.SEND)
+    return [_plain_button(f"answer_{at}", button.label, button.token) for at, button in enumerate(shown)]
 
 
 def _button(button: Button) -> Json:

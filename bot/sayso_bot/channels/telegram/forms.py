@@ -8,6 +8,7 @@ import telegram
 from telegram import Bot, ForceReply, InlineKeyboardButton, InlineKeyboardMarkup, MessageEntity, ReplyParameters
 
 from sayso_bot.channels.cards.calls import FINDINGS
+from sayso_bot.channels.cards.question import NO_SECRETS
 from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.channels.cards.values import shown_name
 from sayso_bot.channels.telegram.addresses import Address
@@ -21,11 +22,13 @@ from sayso_storage.chats import Message
 
 OFFER = "feedback:"  # starts the data of an offer's button; no token holds a colon
 
+PROMPTED = "Reply to the message that follows."
+
 _UNCLEAR = (
     "That decided nothing. Tap a button on the card, or reply to it with just “yes” or “no”, or “approve: REASON”. "
     "Or send your words to the requester as feedback, and this request will not run."
 )
-_PLACEHOLDERS = {Verb.EDIT: "name=value", Verb.REPLAN: "What should change?"}
+_PLACEHOLDERS = {Verb.EDIT: "name=value", Verb.REPLAN: "What should change?", None: "Your answer"}
 _LONGEST_BOUNDS = 1000
 
 
@@ -34,7 +37,7 @@ class Form(msgspec.Struct, frozen=True):
 
     user: str
     card: Message
-    verb: Verb
+    verb: Verb | None  # None for the answer to a question
     token: str
     feedback: str | None = None
 
@@ -95,6 +98,9 @@ def _prompt_text(form: Form, request: RequestView) -> Text:
     # In a group, a selective ForceReply opens only for the people that its message mentions.
     reviewer = telegram.User(int(form.user), "Reviewer", is_bot=False)
     text.entities.append(MessageEntity(MessageEntity.TEXT_MENTION, 0, text.length, user=reviewer))
+    if form.verb is None:
+        text.add(f", reply to this message with your answer to the question. {NO_SECRETS}")
+        return text
     if form.verb.resolves:
         text.add(f", to record “{FINDINGS[form.verb]}”, reply to this message with how you know. It cannot be changed.")
         return text

@@ -14,11 +14,13 @@ from sayso_bot.channels.telegram.addresses import Address, Migrations
 from sayso_bot.channels.telegram.answers import Answers
 from sayso_bot.channels.telegram.api import Api, RawUpdate
 from sayso_bot.channels.telegram.commands import BotCommands
-from sayso_bot.channels.telegram.forms import OFFER, Form, Forms
+from sayso_bot.channels.telegram.forms import OFFER, PROMPTED, Form, Forms
+from sayso_bot.channels.telegram.questions import QuestionAnswers
 from sayso_bot.channels.telegram.replies import Reply, parse_prompted, parse_reply, parse_reply_for_all
 from sayso_bot.channels.telegram.typed import doubt_about, is_struck_out, restored
 from sayso_gate.features.cards.buttons import is_notice_button, read_button
 from sayso_gate.features.cards.interactions import Interactions
+from sayso_gate.features.cards.question_buttons import read_question_button
 from sayso_gate.model.errors import Forbidden, Invalid, Refusal, TryAgain
 from sayso_gate.model.request import Verb
 from sayso_storage.chats import Message
@@ -33,7 +35,6 @@ NOT_HANDLED = (DatabaseUnavailable, TryAgain)
 _KEPT = (
     "Sayso cannot reach its database. It keeps your tap and will try again by itself. The card will show the result."
 )
-_PROMPTED = "Reply to the message that follows."
 _NOT_YOURS = "This is meant for another reviewer. Use the card's own buttons."
 _ANONYMOUS = "An anonymous reply cannot decide. Reply from your own account."
 
@@ -48,6 +49,7 @@ class Inbound:
         self._migrations = migrations
         self._commands = commands
         self._forms = Forms(interactions, answers)
+        self._questions = QuestionAnswers(interactions, self._forms)
 
     async def receive(self, raw: RawUpdate) -> None:
         """Returns once all is committed. After one of `NOT_HANDLED`, have it sent again: a repeat does no harm."""
@@ -77,7 +79,7 @@ class Inbound:
             self._answers.to_tap(tap, "This button is not on a card.", alert=True)
             return
         try:
-            answer = await self._tapped(str(tap.from_user.id), tap.message, tap.data or "")
+            answer = await self._tapped(str(tap.from_user.id), tap.message, tap.data or "", tap.id)
         except Refusal as refusal:
             self._answers.to_tap(tap, str(refusal), alert=True)
         except DatabaseUnavailable:
@@ -86,16 +88,19 @@ class Inbound:
         else:
             self._answers.to_tap(tap, answer)
 
-    async def _tapped(self, user: str, message: telegram.MaybeInaccessibleMessage, data: str) -> str:
+    async def _tapped(self, user: str, message: telegram.MaybeInaccessibleMessage, data: str, tap_id: str) -> str:
         if offer := data.startswith(OFFER) and await self._forms.offered(message.chat.id, data):
             await self._require_owner(user, offer)
             return await self._press(user, offer.card, offer.token, comment=offer.feedback)
         if is_notice_button(data):
             return await self._interactions.press_notice(user, _identify(message), data)
+        if answer := read_question_button(data):
+            form = Form(user, _identify(message), None, data)
+            return await self._questions.tap(form, answer.key, tap_id, Address.of(message))
         button = read_button(data)
         if button and Reply(button.verb).needs_more:
             await self._prompt(Address.of(message), Form(user, _identify(message), button.verb, data))
-            return _PROMPTED
+            return PROMPTED
         return await self._press(user, _identify(message), data)
 
     async def _message(self, message: telegram.Message) -> None:
@@ -120,17 +125,33 @@ class Inbound:
     async def _buttons(self, card: telegram.Message) -> Mapping[Verb, str]:
         if (known := await self._interactions.buttons_of(_identify(card))) is not None:
             return known
+        return {button.verb: token for token in await self._tokens_on(card) if (button := read_button(token))}
+
+    async def _answer_button(self, card: telegram.Message) -> str | None:
+        if known := await self._interactions.answer_button_of(_identify(card)):
+            return known
+        tokens = await self._tokens_on(card)
+        return next(
+            (token for token in tokens if (button := read_question_button(token)) and not button.declines), None
+        )
+
+    async def _tokens_on(self, card: telegram.Message) -> list[str]:
         # The answer to its posting may have been lost. But another bot could put copies of the buttons under any text.
         if not card.reply_markup or not card.from_user or card.from_user.id != (await self._api.me()).id:
-            return {}
-        tokens = [str(key.callback_data) for row in card.reply_markup.inline_keyboard for key in row]
-        return {button.verb: token for token in tokens if (button := read_button(token))}
+            return []
+        return [str(key.callback_data) for row in card.reply_markup.inline_keyboard for key in row]
 
     async def _reply(self, message: telegram.Message, user: str, original: telegram.Message) -> str | None:
         """Press the button that a reply names, and give the answer to it, if one is due."""
         if form := await self._forms.prompted_by(original):
             await self._require_owner(user, form)
+            if form.verb is None:
+                return await self._questions.reply(form, message)
             return await self._complete(message, form, _read(message, partial(parse_prompted, form.verb)))
+        if token := await self._answer_button(original):
+            if message.sender_chat:
+                await self._refuse(user, Forbidden("anonymous", _ANONYMOUS), token)
+            return await self._questions.reply(Form(user, _identify(original), None, token), message)
         card, buttons = _identify(original), await self._buttons(original)
         if not buttons:
             await self._commands.explain(message, int(user))
@@ -182,7 +203,7 @@ class Inbound:
             await self._refuse(user, Forbidden("not_yours", _NOT_YOURS), form.token)
 
     async def _refuse(self, user: str, refusal: Refusal, token: str) -> NoReturn:
-        button = read_button(token)
+        button = read_button(token) or read_question_button(token)
         await self._interactions.refuse(user, refusal, button.request_id if button else None)
         raise refusal
 

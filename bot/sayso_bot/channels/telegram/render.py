@@ -10,9 +10,14 @@ from sayso_bot.channels.cards.model import Card, Field, Kind
 from sayso_bot.channels.cards.notice import shown_lines
 from sayso_bot.channels.cards.text import utf16_length
 from sayso_gate.features.cards.channel import Notice
+from sayso_gate.features.cards.question_buttons import Use
 
 _STYLES = {"primary": "success", "danger": "danger", "plain": None}
 _BUTTONS_IN_A_ROW = 2
+_HINTS = {
+    Use.SEND: "Tap options to switch them on or off, and then Send.",
+    Use.WRITE: "A reply to this message is sent as your answer.",
+}
 _INERT_LABEL = re.compile(r"[A-Za-z_ ]+")  # Telegram finds no link, mention, command or phone number in these
 
 
@@ -47,13 +52,14 @@ class Text:
 def card_text(card: Card) -> Text:
     """A notification shows the start of this text, which is the danger and the action."""
     text = Text()
-    text.add_line(card.danger, MessageEntity.BOLD)
+    text.add_line(card.first_line, MessageEntity.BOLD)
     for section in card.body:
         text.add_line(section.heading or "", MessageEntity.ITALIC)
         for line in section.fields:
             _add_field(text, line)
     text.add_line(card.headline, MessageEntity.BOLD)
-    text.add_line("\n".join(card.footer))
+    uses = {button.use for button in card.answers}
+    text.add_line("\n".join([*(hint for use, hint in _HINTS.items() if use in uses), *card.footer]))
     _add_folded(text, card)
     return text
 
@@ -86,11 +92,20 @@ def fits(card: Card) -> bool:
 
 
 def keyboard(card: Card) -> InlineKeyboardMarkup:
+    if card.answers:
+        return _answer_keyboard(card)
     keys = [InlineKeyboardButton(key.label, callback_data=key.token, style=_STYLES[key.style]) for key in card.buttons]
     # A grant's label says what it covers, and would be cut in a shared row.
     grants = [key for key, button in zip(keys, card.buttons, strict=True) if button.verb.grants]
     answers = _in_rows([key for key in keys if key not in grants]).inline_keyboard
     return InlineKeyboardMarkup([*answers, *([key] for key in grants)])
+
+
+def _answer_keyboard(card: Card) -> InlineKeyboardMarkup:
+    """Each option has a row of its own, above the gate's buttons."""
+    keys = [InlineKeyboardButton(button.label, callback_data=button.token) for button in card.answers]
+    options = sum(button.use in (Use.CHOOSE, Use.PICK) for button in card.answers)
+    return InlineKeyboardMarkup([*([key] for key in keys[:options]), *_in_rows(keys[options:]).inline_keyboard])
 
 
 def notice_text(notice: Notice) -> Text:

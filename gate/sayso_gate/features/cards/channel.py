@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
+from sayso_gate.features.cards.question_buttons import Key
 from sayso_gate.model.change import Job
 from sayso_gate.model.errors import Undeliverable
 from sayso_gate.model.request import Verb
@@ -35,6 +36,7 @@ class CardState:
 
     request: RequestView  # masked
     buttons: Mapping[Verb, str]  # a signed token of at most 40 ASCII characters for each button; none once it is over
+    answers: Mapping[Key, str] = field(default_factory=dict)  # the same for a question, which has no `buttons`
     replaced: bool = False  # a later revision has its own card; `request` describes that one, so show none of it
     notice: str | None = None
     wall_clock: WallClock = field(default_factory=WallClock)  # of whoever reads it

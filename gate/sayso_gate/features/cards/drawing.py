@@ -8,6 +8,7 @@ from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.buttons import sign_button
 from sayso_gate.features.cards.channel import CardState, SharedCard
 from sayso_gate.features.cards.items import Items
+from sayso_gate.features.cards.question_buttons import question_buttons
 from sayso_gate.model.request import Request, Verb
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.views import editable_args
@@ -21,6 +22,7 @@ async def card_state(rights: Rights, items: Items, *, complete: bool, notice: st
     return CardState(
         request=view if _can_teach(request, slot) else replace(view, teaches=(), offers=()),
         buttons=asking | _later_buttons(context, items),
+        answers=question_buttons(request, slot, context.keys, complete=complete) if items.waiting else {},
         replaced=items.are_outdated,
         notice=notice if items.waiting else None,
         wall_clock=context.config.wall_clock(context.config.reviewer_in_chat(card.channel, card.chat), context.now),
@@ -37,6 +39,8 @@ async def _shared_card(rights: Rights, items: Items) -> SharedCard:
 
 def buttons_for(context: Context, items: Items, complete: bool) -> dict[Verb, str]:
     request, slot = items.lead
+    if request.question:
+        return {}
     offered = {Verb.APPROVE: complete, Verb.REJECT: True}
     if not items.are_many:
         offered |= {Verb.EDIT: bool(editable_args(request, context.config)), Verb.REPLAN: True}

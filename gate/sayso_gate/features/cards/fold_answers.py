@@ -9,7 +9,9 @@ from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.buttons import FoldButton, FoldCommand
 from sayso_gate.features.cards.folding import MOST_OPEN_CARDS, unfold
+from sayso_gate.features.cards.items import Item
 from sayso_gate.features.cards.sharing import Sharing
+from sayso_gate.features.questions import Questions
 from sayso_gate.model.errors import Conflict, Forbidden
 from sayso_gate.model.request import Verb
 from sayso_gate.rules.transitions.decide import Decision, require_entitled
@@ -22,13 +24,20 @@ REQUESTS_AT_ONCE = 100
 
 class FoldAnswers:
     def __init__(
-        self, database: Database, rights: Rights, requests: Requests, decisions: Decisions, outbox: Outbox
+        self,
+        database: Database,
+        rights: Rights,
+        requests: Requests,
+        decisions: Decisions,
+        questions: Questions,
+        outbox: Outbox,
     ) -> None:
         self._folds = Folds(database)
         self._sharing = Sharing(database, requests)
         self._rights = rights
         self._requests = requests
         self._decisions = decisions
+        self._questions = questions
         self._outbox = outbox
 
     async def press(self, button: FoldButton, message: Message, channel: str, user_id: str, reviewer: str) -> str:
@@ -44,7 +53,7 @@ class FoldAnswers:
         if button.command is FoldCommand.SHOW:
             return await self._show(fold.pile, counted, reviewer)
         waiting = await self._sharing.waiting_on((place.request_id, place.slot) for place in counted)
-        return await self._reject([Place(*item.key, item.card.digest) for item in waiting], channel, user_id, reviewer)
+        return await self._reject(waiting, channel, user_id, reviewer)
 
     async def _show(self, pile: Pile, counted: Sequence[Place], reviewer: str) -> str:
         wanted: list[Place] = []
@@ -56,13 +65,22 @@ class FoldAnswers:
         self._outbox.wake()
         return f"Showing {len(wanted)} more."
 
-    async def _reject(self, counted: Sequence[Place], channel: str, user_id: str, reviewer: str) -> str:
+    async def _reject(self, waiting: Sequence[Item], channel: str, user_id: str, reviewer: str) -> str:
+        """A question cannot be rejected, so it is declined."""
+        counted = [Place(*item.key, item.card.digest) for item in waiting]
+        questions = {item.request.id for item in waiting if item.request.question}
+
         async def reject(place: Place) -> bool:
             decision = Decision(
                 reviewer=reviewer, verb=Verb.REJECT, digest=place.digest, channel=channel, platform_id=user_id
             )
             try:
-                await self._decisions.decide(place.request_id, decision)
+                if place.request_id in questions:
+                    await self._questions.answer(
+                        reviewer, place.request_id, decline=True, via=channel, platform_id=user_id
+                    )
+                else:
+                    await self._decisions.decide(place.request_id, decision)
             except (Conflict, Forbidden):  # it was answered, revised or rerouted meanwhile
                 return False
             return True
@@ -71,7 +89,8 @@ class FoldAnswers:
         async for places in self._answerable(counted, reviewer):
             rejected += sum(await asyncio.gather(*map(reject, places)))
         left = len(counted) - rejected
-        return f"Rejected {rejected}." + (f" Left {left} that changed, or that you may not answer." if left else "")
+        done = f"Rejected or declined {rejected}." if questions else f"Rejected {rejected}."
+        return done + (f" Left {left} that changed, or that you may not answer." if left else "")
 
     async def _answerable(self, places: Sequence[Place], reviewer: str) -> AsyncIterator[list[Place]]:
         """In batches. If there is none at all, it raises the refusal, once rather than for each request."""

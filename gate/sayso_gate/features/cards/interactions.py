@@ -9,7 +9,7 @@ A channel proves who spoke; all the rest is checked here and in `decide`:
 """
 
 import re
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -31,13 +31,24 @@ from sayso_gate.features.cards.buttons import (
 from sayso_gate.features.cards.drawing import buttons_for
 from sayso_gate.features.cards.fold_answers import FoldAnswers
 from sayso_gate.features.cards.items import Items
+from sayso_gate.features.cards.question_buttons import (
+    Key,
+    QuestionButton,
+    Use,
+    is_of_question,
+    read_question_button,
+    sign_question_button,
+)
 from sayso_gate.features.cards.sharing import Sharing
 from sayso_gate.features.learning.controls import PatternControls
 from sayso_gate.features.people.sign_in import SignIns
+from sayso_gate.features.questions import Questions
 from sayso_gate.model.errors import Forbidden, Invalid, Refusal
 from sayso_gate.model.json import Json
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import id_of
+from sayso_gate.model.lifecycle import Move
+from sayso_gate.model.question import Question
 from sayso_gate.model.request import Request, Verb
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.edits import as_typed, read_typed
@@ -67,6 +78,7 @@ class Interactions:
         epochs: Epochs,
         requests: Requests,
         decisions: Decisions,
+        questions: Questions,
         refusals: Refusals,
         controls: PatternControls,
         sign_ins: SignIns,
@@ -79,6 +91,7 @@ class Interactions:
         self._epochs = epochs
         self._requests = requests
         self._decisions = decisions
+        self._questions = questions
         self._refusals = refusals
         self._controls = controls
         self._sign_ins = sign_ins
@@ -170,6 +183,33 @@ class Interactions:
                 raise Invalid("not_editable", "Policy no longer allows edits to this request.")
         return Answered(button.verb, view)
 
+    async def answer(
+        self, user_id: str, message: Message, token: str, options: Sequence[int] = (), text: str | None = None
+    ) -> RequestView:
+        """Answer a question with the button's own option, or else with the options at these positions."""
+        button, request, question, reviewer = await self._verify_answer(user_id, message, token)
+        positions = [button.key.option] if button.key.use is Use.CHOOSE and not (options or text) else options
+        choices = [option for at, option in enumerate(question.options) if at in positions]
+        answered = await self._questions.answer(
+            reviewer, request.id, choices, text, button.declines, via=self._channel, platform_id=user_id
+        )
+        return self._rights.short(answered)
+
+    async def begin_answer(self, user_id: str, message: Message, token: str) -> tuple[RequestView, Question]:
+        """Like `begin`, for a button of a question."""
+        _, request, question, _ = await self._verify_answer(user_id, message, token)
+        async with self._auditing(user_id, request):
+            await self._requests.apply(request.id, lambda _, now: require_answerable(now, now.digest, Move.ANSWER))
+        return self._rights.short(request), question
+
+    async def answer_button_of(self, message: Message) -> str | None:
+        """The token with which a reply answers the question that a message shows. None if it shows none."""
+        shown = await self._messages.find(message)
+        request = await self._requests.store.outline(shown.request_id) if shown else None
+        if not (shown and request and request.question):
+            return None
+        return sign_question_button(request, shown.slot, Key(Use.WRITE), self._keys)
+
     async def keep(self, user_id: str, key: str, note: bytes) -> None:
         """Store someone's note for `recall`. It may hold what they typed, so it is encrypted, and can be erased."""
         await self._memory.set(key, self._keys.cipher.encrypt(note, key).hex(), author=user_id)
@@ -227,15 +267,34 @@ class Interactions:
         async with self._auditing(user_id, request):
             if not (button and request and is_genuine(token, button, request, self._keys)):
                 raise Forbidden("bad_button", "This button is not valid.")
-            reviewer = self._reviewer(user_id)
-            items = await self._sharing.items_with(request, button.slot)
-            entitled_items(self._rights.context(), items, reviewer)
-            shown = await self._messages.find(message) or await self._adopt(user_id, message, button, request)
-            if shown is None or (shown.request_id, shown.slot) != (request.id, button.slot):
-                raise Forbidden("wrong_card", "This button belongs to another card.")
+            reviewer, shown = await self._seat(user_id, message, request, button.slot, whole=button.verb.approves)
             if button.verb.approves and not shown.complete:
                 raise Forbidden("incomplete_card", "This card could not show the whole action, so it cannot approve.")
         return button, request, reviewer
+
+    async def _verify_answer(
+        self, user_id: str, message: Message, token: str
+    ) -> tuple[QuestionButton, Request, Question, str]:
+        button = read_question_button(token)
+        request = await self._requests.get(button.request_id) if button else None
+        async with self._auditing(user_id, request):
+            if not (button and request and request.question and is_of_question(token, button, request, self._keys)):
+                raise Forbidden("bad_button", "This button is not valid.")
+            reviewer, shown = await self._seat(user_id, message, request, button.slot, whole=not button.declines)
+            if not (button.declines or shown.complete):
+                raise Forbidden("incomplete_card", "This card could not show the whole question, so it cannot answer.")
+        return button, request, request.question, reviewer
+
+    async def _seat(
+        self, user_id: str, message: Message, request: Request, slot: int, *, whole: bool
+    ) -> tuple[str, CardMessage]:
+        """The entitled reviewer, and the card that they pressed. `whole`: only a complete card has that button."""
+        reviewer = self._reviewer(user_id)
+        entitled_items(self._rights.context(), await self._sharing.items_with(request, slot), reviewer)
+        shown = await self._messages.find(message) or await self._adopt(user_id, message, request, slot, whole)
+        if shown is None or (shown.request_id, shown.slot) != (request.id, slot):
+            raise Forbidden("wrong_card", "This button belongs to another card.")
+        return reviewer, shown
 
     def _reviewer(self, user_id: str) -> str:
         reviewer = self._rights.config.reviewer_in_chat(self._channel, user_id)
@@ -262,18 +321,19 @@ class Interactions:
             await self.refuse(user_id, refusal, request.id if request else None)
             raise
 
-    async def _adopt(self, user_id: str, message: Message, button: Button, request: Request) -> CardMessage | None:
+    async def _adopt(
+        self, user_id: str, message: Message, request: Request, slot: int, whole: bool
+    ) -> CardMessage | None:
         """Learn of a message whose post was never confirmed, so that it works and is updated like any other."""
-        card = request.cards[button.slot]
-        siblings = await self._messages.of_card(request.id, button.slot)
+        card = request.cards[slot]
+        siblings = await self._messages.of_card(request.id, slot)
         addressed = card.chat.partition("/")[0]
         chats = {addressed, await self.successor_of(addressed), *(sibling.message.chat for sibling in siblings)}
         if card.channel != self._channel or not (message.chat in chats or user_id == card.chat):
             return None
-        # A token that approves is only ever put on a message that shows the whole action.
-        complete = button.verb.approves or any(sibling.complete for sibling in siblings)
-        await self._messages.confirm(CardMessage(request.id, button.slot, message, complete, shown_version=0))
+        complete = whole or any(sibling.complete for sibling in siblings)
+        await self._messages.confirm(CardMessage(request.id, slot, message, complete, shown_version=0))
         adopted = await self._messages.find(message)
         if adopted:
-            await self._outbox.enqueue([card_job(request, button.slot)])
+            await self._outbox.enqueue([card_job(request, slot)])
         return adopted
