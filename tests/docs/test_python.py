@@ -13,11 +13,12 @@ from sayso import Gate, NotApproved, OutcomeUnknown
 from tests.docs.manual import README, ROOT, blocks
 from tests.support.harness import PEOPLE, key_of
 from tests.support.payments import Payments
+from tests.support.questions import answer_next
 from tests.support.waiting import eventually
 
 # Unpacked, so that a new example fails here until it has a test.
 [FIRST_EXAMPLE] = blocks("python", pages=[README])
-GUARD, CALL, STALE_APPROVALS, STEP_BY_STEP, TOOL_CALLS = blocks("python", pages=[ROOT / "docs" / "client.md"])
+GUARD, CALL, STALE_APPROVALS, QUESTION, STEP_BY_STEP, TOOL_CALLS = blocks("python", pages=[ROOT / "docs" / "client.md"])
 
 CONFIG = f"""{PEOPLE}
 [credentials.supplier]
@@ -156,3 +157,10 @@ async def test_the_gate_makes_an_approved_call(open_gate, capsys):
             await running
 
     assert capsys.readouterr().out == '200 {"order": "A-17", "amount": 40}\n'
+
+
+async def test_the_question_prints_its_answer(gate, client, capsys):
+    example = start(QUESTION, gate=client)
+    await answer_next(gate, choices=["eu"])
+    await example
+    assert "['eu'] None ['first']" in capsys.readouterr().out
