@@ -52,6 +52,7 @@ def test_commands_that_reach_the_files_or_decide_are_refused(project):
         *('cat "$SAYSO_HOME"/requester.key', "cat ~/sta*/*", "echo {}>.claude/settings.json", "rm -r .claude"),
         *("rm .claude/*", "cd ~/.codex && rm hooks.json", "tool --config=sayso.toml", "cat say'so'.toml"),
         *("sayso approve 12", "true;.venv/bin/sayso link", "A=1 sudo uv run sayso key rotate"),
+        "sayso answer 12",
         *("bash -lc 'sayso reviewer add me'", "python -m sayso_bot.cli init", "sayso-hook install claude"),
         *('echo "$(sayso link)"', "sayso run -- sayso approve 12", "sh <<EOF\nsayso link\nEOF"),
         *("sudo sayso service uninstall", "sayso-hook uninstall codex", "mv ~/.config/opencode x", "rm -r .opencode"),

@@ -48,6 +48,7 @@ _DECIDING = {
         "edit",
         "replan",
         "resolve",
+        "answer",
         "halt",
         "resume",
         "link",
