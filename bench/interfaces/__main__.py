@@ -9,13 +9,13 @@ from pathlib import Path
 import click
 import uvloop
 
-from bench.interfaces import asking, records, taps
+from bench.interfaces import asking, batches, records, taps
 from bench.interfaces.setting import CONFIG, Setting
 from bench.interfaces.table import Table
 from sayso_bot.demo.drill.process import GateProcess
 
 # In this order, since the others add to the history that the first one counts.
-_PARTS = {"records": records.measure, "asking": asking.measure, "taps": taps.measure}
+_PARTS = {"records": records.measure, "asking": asking.measure, "taps": taps.measure, "batches": batches.measure}
 
 
 @click.command(help=__doc__)
