@@ -2,6 +2,7 @@
 
 import asyncio
 
+from sayso_gate.model.learning import EVERYONE
 from tests.support.clock import StillClock
 from tests.support.harness import PEOPLE
 
@@ -163,3 +164,26 @@ async def test_the_steps_of_a_plan_wait_their_turn_until_it_is_abandoned(open_ga
     (await gate.claim(plan["items"][2])).expect(200)
     gate.clock.advance(11 * 60)
     assert (await gate.claim(plan["items"][3])).expect(409)["code"] == "expired"
+
+
+async def test_a_halt_ends_a_batch_and_denies_the_next(open_gate):
+    gate = await open_gate(CONFIG)
+    batch = await make(gate, [item(), item("credit", amount=1)])
+    (await gate.call("first", "POST", "/v1/halt", {"requester": "agent"})).expect(200)
+    (await decide(gate, batch)).expect(409)
+    assert statuses(await make(gate, [item(), item("credit", amount=1)])) == ["denied", "denied"]
+
+
+async def test_a_large_batch_keeps_its_secrets_and_is_erased(open_gate):
+    gate = await open_gate(CONFIG)
+    secret = "hunter2-9f8e7d6c5b4a"
+    items = [item(note="word " * 8000), item(password=secret), item("credit", amount=500)]
+    batch = await make(gate, items, summary=f"Outage, as {secret}", workflow="w")
+    decided = (await decide(gate, batch, "reject")).expect(200)
+    assert statuses(decided) == ["rejected"] * 3
+    assert decided["summary"].startswith("Outage")
+    assert secret not in str(decided)
+
+    await gate.services.eraser.erase_history(EVERYONE, by_operator=True)
+    erased = (await read(gate, batch)).expect(200)
+    assert (statuses(erased), erased["summary"], erased["workflow"]) == (["rejected"] * 3, None, None)

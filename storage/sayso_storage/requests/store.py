@@ -25,8 +25,8 @@ from sayso_gate.model.request import OPEN, Contents, Request, Status, Trouble
 from sayso_storage.audit.content import encode_content
 from sayso_storage.db.batcher import LARGEST_BATCH_BYTES, Batcher
 from sayso_storage.db.database import Database
-from sayso_storage.learning import REFUSES, UNLOCKS
-from sayso_storage.learning_rows import DECISION_COLUMNS, ENTRY_COLUMNS, decision_write, mark_write
+from sayso_storage.learning import UNLOCKS
+from sayso_storage.learning_rows import DECISION_COLUMNS, decision_write, mark_write
 from sayso_storage.limits import charge_writes
 from sayso_storage.pacing import paced
 from sayso_storage.requests import results
@@ -42,22 +42,12 @@ decided AS (INSERT INTO decisions ({DECISION_COLUMNS})
 unlearned AS (DELETE FROM marks m USING result
               WHERE cardinality($8::bytea[]) > 0 AND m.key = ANY ($8) AND {UNLOCKS}
                 AND m.request_id = ANY ($9::text[]) AND m.request_id = ANY (result.landed)),
-taught AS (SELECT m.*, ($14::text[])[array_position($13::text[], m.request_id)] AS batch
-           FROM result, unnest($7::mark_write[]) m WHERE m.request_id = ANY (result.landed)),
--- A batch teaches a pattern once: by its first approval, unless it has a refusal, and by a person's latest refusal.
-superseded AS (DELETE FROM marks WHERE cardinality($13) > 0 AND id = ANY (ARRAY(
-               SELECT (SELECT id FROM marks m WHERE {REFUSES} AND (m.batch, m.key) = (t.batch, t.key)
-                                                AND (m.kind, m.reviewer) = (t.kind, t.reviewer) LIMIT 1)
-               FROM taught t WHERE t.batch IS NOT NULL))),
-learned AS (INSERT INTO marks ({ENTRY_COLUMNS}, batch)
-            SELECT * FROM taught t WHERE t.batch IS NULL OR t.kind <> 'approved'
-               OR NOT EXISTS (SELECT FROM marks m WHERE {REFUSES} AND (m.batch, m.key) = (t.batch, t.key))
-            ON CONFLICT (batch, key) WHERE batch IS NOT NULL AND kind = 'approved' DO NOTHING),
 kept AS (INSERT INTO call_results (request_id, at, sealed)
          SELECT k.id, database_time + $5, k.sealed FROM result, unnest($10::text[], $11::bytea[]) k (id, sealed)
          WHERE k.id = ANY (result.landed))
 SELECT results, database_time,
-       give_back_charges((SELECT array_agg(id) FROM unnest($12::text[]) id WHERE id = ANY (result.landed)))
+       give_back_charges((SELECT array_agg(id) FROM unnest($12::text[]) id WHERE id = ANY (result.landed))),
+       CASE WHEN cardinality($7::mark_write[]) > 0 THEN add_marks($7, result.landed, $13, $14) END
 FROM result
 """
 
@@ -194,7 +184,7 @@ class RequestStore:
 
     async def _write_all(self, writes: list[_Write]) -> list[Result]:
         tried, asked_at = _without_rivals(writes), time()
-        [(words, database_time, _)] = await self._database.fetch(_COMMIT, *self._arguments(tried))
+        [(words, database_time, *_)] = await self._database.fetch(_COMMIT, *self._arguments(tried))
         self._clock.set(database_time, asked_at)
         for write, word in zip(tried, words, strict=True):
             write.result = Result(word)
@@ -206,7 +196,7 @@ class RequestStore:
         arguments, asked_at = self._arguments(writes), time()
         async with self._database.connection() as connection:
             await connection.execute("BEGIN")
-            [(words, database_time, _)] = await connection.fetch(_COMMIT, *arguments)
+            [(words, database_time, *_)] = await connection.fetch(_COMMIT, *arguments)
             all_landed = all(word == Result.LANDED for word in words)
             await connection.execute("COMMIT" if all_landed else "ROLLBACK")
         self._clock.set(database_time, asked_at)
