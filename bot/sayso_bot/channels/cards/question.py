@@ -17,7 +17,9 @@ OPENING = "❓ Question · an answer approves nothing"
 NO_SECRETS = "Never type a password, key or other secret: the requester gets what you write."
 
 _OWN_LABELS = {Use.SEND: "Send", Use.WRITE: "Write an answer", Use.DECLINE: "Decline"}
-_GATES_WORDS = re.compile(r"approv|reject|replan|revoke|allow|trust|decline|^\W*(send|edit|write an answer)\W*$", re.I)
+_GATES_WORDS = re.compile(
+    r"approv|reject|replan|revoke|\b(allow|trust|decline)|^\W*(send|edit|write an answer)\W*$", re.I
+)
 _SEEN_ON_A_PHONE = 30  # characters of a button; the apps cut the rest
 _ROOM_FOR_LABELS = 1000  # buttons count towards the size of a message
 
@@ -28,7 +30,7 @@ def question_card(state: CardState, question: Question) -> Card:
     sections = (
         Section(None, (Field("Question", readable(question.text)),)),
         Section("Choose one or more" if question.multiple else "Choose one", options),
-        Section(None, _fields(Agent=view.agent and view.agent.label, From=view.requester), Part.CONTEXT),
+        Section(None, _fields(Agent=view.agent.label if view.agent else None, From=view.requester), Part.CONTEXT),
         Section(None, _answer(view), Part.CONTEXT),
         Section(None, _fields(Workflow=view.workflow), Part.DETAILS),
     )

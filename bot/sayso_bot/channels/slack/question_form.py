@@ -19,7 +19,10 @@ def question_form(question: Question, tapped: Key, metadata: str) -> Json:
     """The option whose button opened it is ticked."""
     text = readable(question.text)
     reminder = text if len(text) <= _LONGEST_REMINDER else f"{text[:_LONGEST_REMINDER]}… (the card has all of it)"
-    blocks = [{"type": "context", "elements": [plain(OPENING)]}, {"type": "section", "text": plain(reminder)}]
+    blocks: list[Json] = [
+        {"type": "context", "elements": [plain(OPENING)]},
+        {"type": "section", "text": plain(reminder)},
+    ]
     if question.multiple:
         boxes = [{"text": plain(label), "value": str(at)} for at, label in enumerate(option_labels(question.options))]
         ticked = boxes[tapped.option] if tapped.use is Use.PICK else None
