@@ -7,6 +7,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from sayso.batch_items import Item as Item
+    from sayso.batch_items import Outcome as Outcome
     from sayso.clients import AsyncGate as AsyncGate
     from sayso.clients import Gate as Gate
     from sayso.current import current_claim as current_claim
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
     from sayso.records import Result as Result
 else:
     _MODULE_OF = {
+        "Item": "batch_items",
+        "Outcome": "batch_items",
         "AsyncGate": "clients",
         "Gate": "clients",
         "current_claim": "current",

@@ -59,20 +59,10 @@ class Calling(Routes):
                     if on_pending:
                         on_pending(request)
                     request = yield from self._poll(request, deadline)
-                give_up_at = call_deadline(deadline, max(self._link.reconnect_for, seconds_left(request)))
-                if request.status == "stale":
-                    request = yield from self._renew(request, live, give_up_at)
-                    continue
-                if request.status == "approved":
-                    yield from self._require_unchanged(request, live)
-                elif request.status not in TAKEN:
-                    raise NotApproved.of(request)
-                try:
-                    return (yield from self._execute(request, give_up_at))
-                except NotApproved as refusal:
-                    if not refusal.request or refusal.request.status not in ("stale", "pending"):
-                        raise
-                    request = refusal.request
+                attempt = yield from self._try_call(request, live, deadline)
+                if isinstance(attempt, Result):
+                    return attempt
+                request = attempt
         except (GeneratorExit, OutcomeUnknown, ResultGone):
             raise
         except NotApproved as refusal:
@@ -93,6 +83,22 @@ class Calling(Routes):
         """The tools that the gate calls for this requester, each with its `name`, `description` and `params`."""
         answer = yield from self._link.exchange("GET", "/v1/tools")
         return list(answer.get("items", ()))
+
+    def _try_call(self, request: Request, live: LiveDetails, deadline: float) -> Steps[Result | Request]:
+        """The service's answer, or the request as it needs another turn."""
+        give_up_at = call_deadline(deadline, max(self._link.reconnect_for, seconds_left(request)))
+        if request.status == "stale":
+            return (yield from self._renew(request, live, give_up_at))
+        if request.status == "approved":
+            yield from self._require_unchanged(request, live)
+        elif request.status not in TAKEN:
+            raise NotApproved.of(request)
+        try:
+            return (yield from self._execute(request, give_up_at))
+        except NotApproved as refusal:
+            if not refusal.request or refusal.request.status not in ("stale", "pending"):
+                raise
+            return refusal.request
 
     def _require_unchanged(self, request: Request, live: LiveDetails) -> Steps[None]:
         """`execute` names no action, so it falls to the client to compare the approved one with what holds now."""

@@ -80,15 +80,10 @@ class Claiming(Routes):
                     if on_pending:
                         on_pending(request)
                     request = yield from self._poll(request, deadline)
-                give_up_at = call_deadline(deadline, max(self._link.reconnect_for, seconds_left(request)))
-                try:
-                    return (yield from self._claim(request, live, give_up_at))
-                except NotApproved as refusal:
-                    if not refusal.request or not _is_asked_again(refusal.request, request):
-                        raise
-                    request = refusal.request
-                if request.status == "stale":
-                    request = yield from self._renew(request, live, give_up_at)
+                attempt = yield from self._try_claim(request, live, deadline)
+                if isinstance(attempt, Claim):
+                    return attempt
+                request = attempt
         except GeneratorExit:
             raise
         except NotApproved as refusal:
@@ -125,6 +120,17 @@ class Claiming(Routes):
             request = yield from self.get(request)
         request = yield from self._poll(request, deadline)
         return (yield from self._claim(request, live, None))
+
+    def _try_claim(self, request: Request, live: LiveDetails, deadline: float) -> Steps[Claim | Request]:
+        """The claim, or the request as it has been asked again."""
+        give_up_at = call_deadline(deadline, max(self._link.reconnect_for, seconds_left(request)))
+        try:
+            return (yield from self._claim(request, live, give_up_at))
+        except NotApproved as refusal:
+            if not refusal.request or not _is_asked_again(refusal.request, request):
+                raise
+            request = refusal.request
+        return (yield from self._renew(request, live, give_up_at)) if request.status == "stale" else request
 
     def _claim_once_approved(self, request: Request, action: Json, deadline: float) -> Steps[Claim | None]:
         """Leave the claim of this revision with the gate. None if it did not win, as after an edit."""

@@ -67,6 +67,7 @@ class Gate(_Client):
     """A client whose calls block. Threads may share one."""
 
     ask = _blocks(Api.ask)
+    batch = _blocks(Api.batch)
     call = _blocks(Api.call)
     execute = _blocks(Api.execute)
     tools = _blocks(Api.tools)
@@ -98,6 +99,7 @@ class AsyncGate(_Client):
     """A client whose calls are awaited, on asyncio."""
 
     ask = _awaits(Api.ask)
+    batch = _awaits(Api.batch)
     call = _awaits(Api.call)
     execute = _awaits(Api.execute)
     tools = _awaits(Api.tools)

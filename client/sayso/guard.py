@@ -8,6 +8,7 @@ from functools import partial, wraps
 from typing import Any, ParamSpec, cast
 
 from sayso.api import Api
+from sayso.batch_items import GUARDED, Work
 from sayso.current import holding
 from sayso.details import LiveDetails
 from sayso.errors import NotApproved
@@ -65,6 +66,7 @@ def guarded(
     if guard.wants_credentials:  # Frameworks build a tool's schema from these, and no model should be asked for it.
         wrapper.__signature__ = guard.signature
         wrapper.__annotations__ = {name: hint for name, hint in wrapper.__annotations__.items() if name != _CREDENTIALS}
+    GUARDED[wrapper] = guard.as_work
     return cast(Callable[P, T], wrapper)
 
 
@@ -89,18 +91,31 @@ class _Guard:
 
     def admit(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Steps[tuple[Claim, Callable[[], Any]]]:
         """Return the claim and the approved call, or raise `NotApproved`."""
-        if self.wants_credentials and _CREDENTIALS in kwargs:
-            raise TypeError(f"{self._tool} gets its credentials from the gate, not from its caller")
-        arguments = _Arguments(self._function, self.signature.bind(*args, **kwargs), self._omit)
+        arguments = self._arguments(args, kwargs)
         claim = yield from self._api.obtain(
             self._tool, arguments.shown, LiveDetails(self._details, arguments.call_with)
         )
+        return claim, self._approved(arguments, claim)
+
+    def as_work(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Work:
+        """The same call, as an item of a batch."""
+        arguments = self._arguments(args, kwargs)
+        live = LiveDetails(self._details, arguments.call_with)
+        awaits = inspect.iscoroutinefunction(self._function)
+        return Work(self._tool, arguments.shown, live, lambda claim: self._approved(arguments, claim)(), awaits)
+
+    def _arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "_Arguments":
+        if self.wants_credentials and _CREDENTIALS in kwargs:
+            raise TypeError(f"{self._tool} gets its credentials from the gate, not from its caller")
+        return _Arguments(self._function, self.signature.bind(*args, **kwargs), self._omit)
+
+    def _approved(self, arguments: "_Arguments", claim: Claim) -> Callable[[], Any]:
         positional, keywords = arguments.call_with(claim.args)
         if self.wants_credentials:
             keywords[_CREDENTIALS] = claim.credentials
-        return claim, partial(self._function, *positional, **keywords)
+        return partial(self._function, *positional, **keywords)
 
-    def report(self, claim: Claim, error: BaseException | None) -> Steps[None]:
+    def report(self, claim: Claim, error: BaseException | None) -> Steps[object]:
         note = None if error is None else type(error).__name__  # An error's text may hold secrets.
         return self._api.conclude(claim.request, note)
 

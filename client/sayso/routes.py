@@ -83,14 +83,15 @@ class Routes:
         outcome = {"ok": ok, "note": note}
         return Request((yield from self._post(request, "outcome", outcome, retry_for=_TIME_TO_REPORT)))
 
-    def conclude(self, request: Request, failure: str | None) -> Steps[None]:
+    def conclude(self, request: Request, failure: str | None) -> Steps[Request]:
         """`report`, once the work is done: a failure to report must not replace the work's result or its own error."""
         try:
-            yield from self.report(request, failure is None, failure)
+            return (yield from self.report(request, failure is None, failure))
         except NotApproved as error:
             import logging  # Slow to import, and the hook never needs it.
 
             logging.getLogger("sayso").warning("The outcome of request %s was not recorded: %s", request.id, error)
+            return request
 
     def decide(
         self, request: Request | str, verb: str, *, digest: str, comment: str | None = None, args: Json | None = None

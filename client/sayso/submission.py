@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple
 from urllib.parse import quote
@@ -12,6 +12,7 @@ from sayso.errors import InvalidRequest
 from sayso.records import Json
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
+MAX_BATCH_ITEMS = 100
 _ACTION_DETAILS = ("target", "preconditions", "workspace", "repository")
 
 
@@ -49,6 +50,20 @@ def prepare(
     if runner != "gate":  # Only a claim checks the disk.
         headers["Sayso-Disk-Checks"] = "1"
     return Submission(body, headers, canonical_action)
+
+
+def bundle(
+    items: Sequence[tuple[Submission, bool]], key: str | None, waiter: str, texts: Json
+) -> tuple[bytes, dict[str, str]]:
+    """The body and headers of a batch. Each item comes with whether its own key is to name it."""
+    if not 1 <= len(items) <= MAX_BATCH_ITEMS:
+        raise InvalidRequest(f"A batch holds 1 to {MAX_BATCH_ITEMS} items, and this one has {len(items)}.")
+    described = [
+        json.loads(item.body) | ({"key": item.headers["Idempotency-Key"]} if is_named else {})
+        for item, is_named in items
+    ]
+    common = set.intersection(*(set(item.headers.items()) for item, _ in items))
+    return encoded({"items": described, **texts}), dict(common) | key_header(key) | waiter_header(waiter)
 
 
 def encoded(fields: Json) -> bytes:

@@ -38,7 +38,7 @@ def call(tool: str, pairs: tuple[str, ...], key: str | None, no_wait: bool, **de
         Child()  # So that any stop signal withdraws the request.
         status = _call(tool.strip(), texts, key, no_wait, details)
     except SaysoError as error:
-        status = _explain(error, key)
+        status = explain(error, key)
     except Interrupted as interruption:
         say("Interrupted. If the call had been approved, it may have been made: check before you repeat it.")
         status = status_of_signal(interruption.number)
@@ -57,11 +57,11 @@ def _call(tool: str, texts: dict[str, str], key: str | None, no_wait: bool, deta
         say(f"Request {result.request.id} was revised before it ran, so it may have run with other arguments.")
     elif edited := [name for name in result.args if result.args[name] != args.get(name)]:
         say(f"Edited in review. It ran with {shlex.join(f'{name}={result.args[name]}' for name in edited)}")
-    _print(result)
+    print_result(result)
     return 0 if result.ok else FAILED
 
 
-def _print(result: Result) -> None:
+def print_result(result: Result) -> None:
     show(result.body)
     if result.cut:
         say("This is not the whole answer: it was too long, broke off, or could not be unpacked.")
@@ -69,7 +69,7 @@ def _print(result: Result) -> None:
         say(f"The service answered with status {result.status}.")
 
 
-def _explain(error: SaysoError, key: str | None) -> int:
+def explain(error: SaysoError, key: str | None) -> int:
     """Say why there is no answer to print, and return the exit status."""
     match error:
         case OutcomeUnknown():

@@ -29,6 +29,7 @@ class Child:
         self._is_starting = False
         self._process: subprocess.Popen[bytes] | None = None
         self._missed: list[int] = []
+        self._stopped_by: int | None = None
         for number in (signal.SIGTERM, *_FROM_KEYBOARD):
             signal.signal(number, self._on_signal)
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
@@ -44,9 +45,16 @@ class Child:
         status = self._process.wait()
         return status if status >= 0 else status_of_signal(-status)
 
+    def reset(self) -> None:
+        """Get ready for another command. Raises `Interrupted` if a signal came during the last one."""
+        self._is_starting, self._process = False, None
+        if self._stopped_by:
+            raise Interrupted(self._stopped_by)
+
     def _on_signal(self, number: int, _: FrameType | None) -> None:
         if not self._is_starting:
             raise Interrupted(number)
+        self._stopped_by = number
         if self._process is None:
             self._missed.append(number)
         elif not (number in _FROM_KEYBOARD and _is_in_foreground()):

@@ -21,6 +21,13 @@ from sayso_bot.cli.terminal import say
 CANNOT_START = 126
 NOT_FOUND = 127
 
+workspace_option = click.option(
+    "--workspace",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True),
+    metavar="FOLDER",
+    help="The project that it works in. By default the enclosing git work tree, or else the current folder.",
+)
+
 
 @click.command(context_settings={"allow_interspersed_args": False})
 @request_options
@@ -30,12 +37,7 @@ NOT_FOUND = 127
     metavar="FILE",
     help="Show this file to reviewers. If it changes before the command starts, they are asked again.",
 )
-@click.option(
-    "--workspace",
-    type=click.Path(exists=True, file_okay=False, resolve_path=True),
-    metavar="FOLDER",
-    help="The project that it works in. By default the enclosing git work tree, or else the current folder.",
-)
+@workspace_option
 @click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
 def run(command: tuple[str, ...], key: str | None, no_wait: bool, plan: Path | None, **details: Any) -> None:
     """Run a command once it has been approved.
@@ -61,15 +63,13 @@ def _run_once_approved(
 ) -> int:
     gate = Gate()
     try:
-        args = _arguments_for(command)
-        around = None if details["workspace"] else checkout_around(args["cwd"])
-        workspace, repository = around or (details["workspace"] or args["cwd"], None)
-        claim = _ask(gate, args, key, no_wait, details | {"workspace": workspace, "repository": repository})
+        args = arguments_for(command)
+        claim = _ask(gate, args, key, no_wait, details | project_of(args["cwd"], details["workspace"]))
     except SaysoError as error:
         return _explain(error, key)
     if claim.args != args:
         say(f"Edited in review. Running {claim.args['command']} in {claim.args['cwd']}")
-    status = _execute(child, claim)
+    status = execute(child, claim)
     try:
         gate.report(claim.request, status == 0, f"exit status {status}")
     except NotApproved as error:
@@ -77,7 +77,13 @@ def _run_once_approved(
     return status
 
 
-def _arguments_for(command: tuple[str, ...]) -> dict[str, str]:
+def project_of(cwd: str, given: str | None) -> dict[str, Any]:
+    around = None if given else checkout_around(cwd)
+    workspace, repository = around or (given or cwd, None)
+    return {"workspace": workspace, "repository": repository}
+
+
+def arguments_for(command: tuple[str, ...]) -> dict[str, str]:
     try:
         return {"command": shlex.join(command), "cwd": str(Path.cwd())}
     except OSError as error:
@@ -101,7 +107,7 @@ def _explain(error: SaysoError, key: str | None) -> int:
     return 0 if key is not None and status == "succeeded" else NOT_APPROVED
 
 
-def _execute(child: Child, claim: Claim) -> int:
+def execute(child: Child, claim: Claim) -> int:
     try:
         argv = shlex.split(claim.args["command"])
         if not argv:

@@ -1,20 +1,22 @@
 """LangChain: a middleware that puts each tool call to the gate, waits in place, and reports how the call ended."""
 
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
-from typing import Any, Unpack
+from contextlib import suppress
+from typing import Any, ClassVar, Unpack
 
 from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
 from langchain_core.messages import ToolMessage
 from langgraph.types import Command
 
-from sayso.adapters.langchain_call import UnfitArguments, ValidatedCall
+from sayso.adapters.langchain_call import UnfitArguments, ValidatedCall, parallel_calls, sibling
 from sayso.adapters.tool_calls import key_of_call
+from sayso.adapters.turns import Call, Turn, Turns
 from sayso.clients import AsyncGate, Gate
 from sayso.current import holding
 from sayso.digest import canonical
 from sayso.errors import InvalidRequest
 from sayso.records import Claim, Details, Json
-from sayso.ruling import Ruling, rule_on
+from sayso.ruling import Ruling
 from sayso.steps import Await, Steps
 
 Result = ToolMessage | Command[Any]
@@ -24,6 +26,8 @@ _SHORT_WAIT = 300
 
 class ApprovalMiddleware(AgentMiddleware[Any, Any, Any]):
     """Runs a tool only on a claimed approval. List it last, so that it is the one nearest to the tool."""
+
+    _defaults: ClassVar[Details] = {"expires_in": _SHORT_WAIT}
 
     def __init__(
         self,
@@ -42,6 +46,7 @@ class ApprovalMiddleware(AgentMiddleware[Any, Any, Any]):
         self._skip = frozenset(skip)
         self._per_tool = per_tool or {}
         self._details = details
+        self._turns = Turns(gate._api)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]) -> Result:
         if request.tool_call["name"] in self._skip:
@@ -65,14 +70,25 @@ class ApprovalMiddleware(AgentMiddleware[Any, Any, Any]):
 
         return await self._gate._run_awaiting(self._gated(request, run))
 
-    def _rule_on(self, tool: str, args: Json, key: str, details: Details) -> Steps[Ruling]:
-        details.setdefault("expires_in", _SHORT_WAIT)
-        return rule_on(self._gate._api, tool, args, key=key, **details)
+    def _rule_on(self, turn: Turn, call_id: str | None, call: Call) -> Steps[Ruling]:
+        return turn.rule_on(call_id, call)
+
+    def _call_of(self, request: ToolCallRequest, shown: Json) -> Call:
+        tool = request.tool_call["name"]
+        details = self._defaults | _thread_details(request) | self._details | self._per_tool.get(tool, {})
+        return Call(tool, shown, _key(request, shown), details)
+
+    def _calls_of(self, requests: list[ToolCallRequest]) -> dict[str | None, Call]:
+        calls = {}
+        for request in requests:
+            if request.tool_call["name"] not in self._skip:
+                with suppress(Exception):  # It meets the same error in its own task.
+                    calls[request.tool_call["id"]] = self._call_of(request, ValidatedCall(request).shown)
+        return calls
 
     def _gated(
         self, request: ToolCallRequest, run: Callable[[ToolCallRequest, Claim], Result | Awaitable[Result]]
     ) -> Steps[Result]:
-        tool = request.tool_call["name"]
         try:
             call = ValidatedCall(request)
         except UnfitArguments as error:
@@ -80,8 +96,11 @@ class ApprovalMiddleware(AgentMiddleware[Any, Any, Any]):
         except InvalidRequest as error:
             return _refusal(request, Ruling.refusing(error).message)
 
-        details = _thread_details(request) | self._details | self._per_tool.get(tool, {})
-        ruling = yield from self._rule_on(tool, call.shown, _key(request, call.shown), details)
+        parallel = parallel_calls(request)
+        turn = self._turns.named(_scope_of(request), parallel)
+        if len(parallel) > 1:
+            yield from turn.open(lambda: self._calls_of([sibling(request, each) for each in parallel]))
+        ruling = yield from self._rule_on(turn, request.tool_call["id"], self._call_of(request, call.shown))
         if ruling.claim is None:
             return _refusal(request, ruling.message)
 
@@ -105,7 +124,7 @@ class ApprovalMiddleware(AgentMiddleware[Any, Any, Any]):
                 _append(answer, ruling.message)
         return result
 
-    def _report(self, claim: Claim, failure: str | None) -> Steps[None]:
+    def _report(self, claim: Claim, failure: str | None) -> Steps[object]:
         return self._gate._api.conclude(claim.request, failure)
 
 
@@ -119,12 +138,16 @@ def _thread_details(request: ToolCallRequest) -> Details:
     return {} if thread is None else {"workflow": thread, "metadata": {"thread_id": thread}}
 
 
+def _scope_of(request: ToolCallRequest) -> str:
+    """With no thread, only a retry within this step of the graph can replay a call."""
+    configurable = request.runtime.config["configurable"]
+    return _thread_of(request) or str(configurable.get("checkpoint_map") or configurable["checkpoint_ns"])
+
+
 def _key(request: ToolCallRequest, shown: Json) -> str:
-    """The same for every replay of one call. With no thread, only a retry of the node's task can replay it."""
-    scope = _thread_of(request) or request.runtime.config["configurable"]["checkpoint_ns"]
-    return key_of_call(
-        "langchain", scope, request.tool_call["id"], request.tool_call["name"], canonical(shown).decode()
-    )
+    """The same for every replay of one call."""
+    call = request.tool_call
+    return key_of_call("langchain", _scope_of(request), call["id"], call["name"], canonical(shown).decode())
 
 
 def _refusal(request: ToolCallRequest, text: str | None) -> ToolMessage:

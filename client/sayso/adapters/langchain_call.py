@@ -5,11 +5,13 @@ private names is in this file.
 """
 
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import pydantic
 import pydantic.v1
 from langchain.agents.middleware import ToolCallRequest
+from langchain_core.messages import AIMessage, ToolCall, ToolMessage
 from langgraph.prebuilt.tool_node import ToolNode, _get_all_injected_args
 
 from sayso.digest import canonical
@@ -61,3 +63,25 @@ class ValidatedCall:
 
     def _show(self, values: Json) -> Json:
         return {name: show(value, name) for name, value in values.items() if name not in self._injected}
+
+
+def parallel_calls(request: ToolCallRequest) -> list[ToolCall]:
+    """The unanswered calls of the model's last message, if this call is among them."""
+    state = request.state
+    messages = state.get("messages") if isinstance(state, dict) else getattr(state, "messages", state)
+    answered = set()
+    for message in reversed(messages if isinstance(messages, list) else []):
+        if isinstance(message, ToolMessage):
+            answered.add(message.tool_call_id)
+        elif isinstance(message, AIMessage):
+            calls = [call for call in message.tool_calls if call["id"] not in answered]
+            return calls if any(call["id"] == request.tool_call["id"] for call in calls) else []
+    return []
+
+
+def sibling(request: ToolCallRequest, call: ToolCall) -> ToolCallRequest:
+    """Another call of the same turn, as its own task is expected to see it."""
+    if call["id"] == request.tool_call["id"]:
+        return request
+    tool = next((each for each in request.runtime.tools if each.name == call["name"]), None)
+    return replace(request, tool_call=call, tool=tool, runtime=replace(request.runtime, tool_call_id=call["id"]))

@@ -1,14 +1,15 @@
 """LangGraph: park the graph on its checkpointer while people think, and resume it later from any process."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.pregel import Pregel
 from langgraph.types import Command, StateSnapshot, interrupt
 
 from sayso.adapters.langchain import ApprovalMiddleware
-from sayso.records import TAKEN, Details, Json
-from sayso.ruling import Ruling, rule_on
+from sayso.adapters.turns import Call, Turn
+from sayso.records import TAKEN, Details
+from sayso.ruling import Ruling
 from sayso.steps import Steps
 
 Graph = Pregel[Any, Any, Any, Any]
@@ -20,6 +21,8 @@ _TAKE_OVER = "sayso:take-over"
 
 class ParkingMiddleware(ApprovalMiddleware):
     """Interrupts the graph instead of waiting. A resume makes it ask the gate again: no resume value runs a tool."""
+
+    _defaults: ClassVar[Details] = {}
 
     def resume(self, graph: Graph, config: RunnableConfig, *, take_over: bool = False, **options: Any) -> Any:
         """Continue the thread if an answer has come, and return what `invoke` does, to which `options` go.
@@ -51,11 +54,11 @@ class ParkingMiddleware(ApprovalMiddleware):
                 answers[pause.id] = _ASK_AGAIN
         return Command(resume=answers) if answers else None
 
-    def _rule_on(self, tool: str, args: Json, key: str, details: Details) -> Steps[Ruling]:
-        ruling = yield from rule_on(self._gate._api, tool, args, key=key, timeout=0, **details)
+    def _rule_on(self, turn: Turn, call_id: str | None, call: Call) -> Steps[Ruling]:
+        ruling = yield from turn.rule_on(call_id, call, timeout=0)
         # The loser of a race parks too, so that the history gets the winner's result and not a refusal.
         if ruling.claim is None and ruling.request and ruling.status in ("pending", *TAKEN):
-            question = {_REQUEST: ruling.request.id, "tool": tool}
+            question = {_REQUEST: ruling.request.id, "tool": call.tool}
             # `interrupt` returns the value of each resume so far, and then raises, which parks the graph.
             while interrupt(question) != _TAKE_OVER or ruling.status == "pending":
                 pass

@@ -5,7 +5,7 @@ import copy
 import inspect
 import json
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -24,6 +24,7 @@ from openai.types.responses import ResponseFunctionToolCall
 from pydantic import ValidationError
 
 from sayso.adapters.tool_calls import key_of_call, running
+from sayso.adapters.turns import Call, ask_together
 from sayso.clients import AsyncGate
 from sayso.digest import canonical
 from sayso.errors import InvalidRequest, NotApproved
@@ -91,6 +92,8 @@ class _Driver:
 
     async def answer_some(self, state: RunState[Any], items: list[ToolApprovalItem], permits: _Permits) -> None:
         """Return once any call has its answer. The others interrupt again, so that no claim waits for them."""
+        together = ask_together(self._gate._api, self._new_calls(items), self._details["waiter"])
+        self._waiting |= await self._gate._run_awaiting(together)
         while not any(await asyncio.gather(*(self._answer(state, item, permits) for item in items))):
             await self._wait_for_any(self._waiting.values())
 
@@ -98,15 +101,25 @@ class _Driver:
         leaving = (self._gate.withdraw(each, waiter=self._details["waiter"]) for each in self._waiting.values())
         await asyncio.gather(*leaving, return_exceptions=True)
 
+    def _new_calls(self, items: list[ToolApprovalItem]) -> Iterator[Call]:
+        for item in items:
+            with suppress(InvalidRequest):  # Its own answer puts the cause into words.
+                if (call := self._call_of(item)).key not in self._waiting:
+                    yield call
+
+    def _call_of(self, item: ToolApprovalItem) -> Call:
+        call, args = _function_call(item)
+        tool = item.qualified_name or call.name
+        key = key_of_call(self._run_id, item.agent.name, call.call_id, tool, call.arguments)
+        return Call(tool, _shown(item, args), key, self._details)
+
     async def _answer(self, state: RunState[Any], item: ToolApprovalItem, permits: _Permits) -> bool:
         try:
             call, args = _function_call(item)
-            shown = _shown(item, args)
+            tool, shown, key, _ = self._call_of(item)
         except InvalidRequest as error:
             state.reject(item, rejection_message=Ruling.refusing(error).message)
             return True
-        tool = item.qualified_name or call.name
-        key = key_of_call(self._run_id, item.agent.name, call.call_id, tool, call.arguments)
         ruling = await self._gate.rule_on(tool, shown, key=key, timeout=0, **self._details)
         if ruling.status == "pending" and ruling.request:
             self._waiting[key] = ruling.request
