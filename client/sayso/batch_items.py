@@ -70,9 +70,10 @@ def work_of(item: "Item | partial[Any]") -> Work:
     if isinstance(item, Item):
         return Work(item.tool, deepcopy(item.args), LiveDetails(item.details), item.run, iscoroutinefunction(item.run))
     if isinstance(item, partial):
-        function, args = item.func, item.args
+        function: Any = item.func
+        args = item.args
         if isinstance(function, MethodType):
-            function, args = function.__func__, (function.__self__, *args)
+            args, function = (function.__self__, *args), function.__func__
         if function in GUARDED:
             return GUARDED[function](args, item.keywords)
     raise InvalidRequest(

@@ -48,32 +48,28 @@ class Batching(Claiming, Calling):
         works = [work_of(item) for item in items]
         if any(work.awaits for work in works):
             yield Await(_nothing())  # A blocking client refuses this now, before anyone is asked.
-        waiter = random_key()
         submissions = []
         for work in works:
             details = yield from work.live.evaluate_all(work.args)
             own_key = details.pop("key", None)
-            runner = "requester" if work.run else "gate"
-            submissions.append((prepare(work.tool, work.args, own_key, details, runner=runner), own_key is not None))
-        deadline = deadline_in(timeout)
+            submission = prepare(work.tool, work.args, own_key, details, runner="requester" if work.run else "gate")
+            submissions.append((submission, own_key is not None))
+        waiter, deadline = random_key(), deadline_in(timeout)
         batch = yield from self.submit_batch(submissions, key, waiter, deadline, summary=summary, workflow=workflow)
 
         left = dict(enumerate(batch.requests))
         outcomes: list[Outcome] = []
-        stopper = unreachable = None
+        cause = None
         try:
-            while left and not (stopper or unreachable):
-                next_up = [min(left)] if plan else [*left]
-                position = next((each for each in next_up if left[each].status != "pending"), None)
+            while left:
+                next_up = {position: left[position] for position in ([min(left)] if plan else left)}
+                position = next((at for at, request in next_up.items() if request.status != "pending"), None)
                 if position is None:
                     if time.monotonic() >= deadline:
                         break
                     if on_pending:
-                        on_pending(left[next_up[0]])
-                    try:
-                        left |= yield from self._await_any(batch.id, {each: left[each] for each in next_up}, deadline)
-                    except Unreachable as error:
-                        unreachable = error
+                        on_pending(next_up[min(next_up)])
+                    left |= yield from self._await_any(batch.id, next_up, deadline)
                     continue
                 turn = yield from self._take_turn(position, left[position], works[position], deadline)
                 if isinstance(turn, Request):
@@ -83,20 +79,22 @@ class Batching(Claiming, Calling):
                 outcomes.append(turn)
                 if on_outcome:
                     on_outcome(turn)
-                stopper = turn if plan and not turn.ok else None
-                if isinstance(turn.error, Unreachable) and turn.request.status in OPEN:
-                    unreachable = turn.error
+                if plan and not turn.ok:
+                    break
         except GeneratorExit:
             raise
+        except NotApproved as error:  # The gate is away. The caller must still learn what has run.
+            cause = error
         except BaseException:
             yield from self.leave(left.values(), waiter)
             raise
 
         # A plan that has broken off is over for everyone. One whose step is running elsewhere is not.
-        is_over = stopper and stopper.request.status not in (*OPEN, "claimed")
+        is_over = plan and any(not each.ok and each.request.status not in (*OPEN, "claimed") for each in outcomes)
         if key is None or is_over:
-            left = dict(zip(left, (yield from self.leave(left.values(), None if is_over else waiter)), strict=True))
-        outcomes += (Outcome.refused(position, request, unreachable) for position, request in left.items())
+            unfinished = [*left.values(), *(outcome.request for outcome in outcomes)]
+            left = dict(zip(left, (yield from self.leave(unfinished, None if is_over else waiter)), strict=False))
+        outcomes += (Outcome.refused(position, request, cause) for position, request in left.items())
         return sorted(outcomes, key=lambda outcome: outcome.position)
 
     def submit_batch(
@@ -166,6 +164,8 @@ class Batching(Claiming, Calling):
                 called = yield from self._try_call(request, work.live, deadline)
                 return Outcome(position, called.request, called) if isinstance(called, Result) else called
             claim = yield from self._try_claim(request, work.live, deadline)
+        except Unreachable:
+            raise  # The others would only wait for the same gate.
         except Exception as error:
             return Outcome.refused(position, request, error)
         if isinstance(claim, Request):

@@ -119,9 +119,11 @@ def _explain(outcome: Outcome, line: str) -> int:
         case NotApproved() as error, _ if error.status != "not_sent":
             say(f"{line} was not run. {explained(error)}")
             return 0 if outcome.ok else NOT_APPROVED
-        case error, _:
-            return call.explain(error if isinstance(error, SaysoError) else SaysoError(f"{line}: {error}"), None)
-    raise AssertionError(outcome)
+        case SaysoError() as error, _:
+            say(f"{line} has no answer to show.")
+            return call.explain(error, None)
+    say(f"{line} failed: {outcome.error}")
+    return call.FAILED
 
 
 def _sum_up(outcomes: Sequence[Outcome], statuses: dict[int, int], key: str | None) -> int:

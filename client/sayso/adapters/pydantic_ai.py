@@ -39,7 +39,7 @@ class Approvals(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, requests: DeferredToolRequests
     ) -> DeferredToolResults | None:
         if len(requests.approvals) > 1 and ctx.tool_manager:
-            calls = {}
+            calls: dict[str | None, Call] = {}
             for call in requests.approvals:
                 checked = await ctx.tool_manager.validate_tool_call(call, approved=True)
                 if checked.args_valid and checked.validated_args is not None:
