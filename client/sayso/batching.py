@@ -19,7 +19,7 @@ from sayso.steps import Await, Pause, Steps
 from sayso.submission import Submission, bundle, prepare, random_key
 
 _BATCHES = "/v1/batches"
-_LONGEST_HOLD = 5.0  # An answer that comes between two polls is not a change to the second, and must not wait long.
+_LONGEST_HOLD = 2.0  # The gate holds a poll until every item has its answer, and the first must not wait for that.
 
 
 class Batch(NamedTuple):

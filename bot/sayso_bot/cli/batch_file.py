@@ -52,6 +52,8 @@ def _command(line: str) -> tuple[str, ...]:
     if bare == "[" or bare.startswith("[{"):
         raise ValueError("write one JSON object on each line, not an array")
     words = tuple(shlex.split(line[:end]))
+    if words[:1] == ("//",):
+        raise ValueError("a comment starts with #")
     if words[:1] == ("cd",):
         raise ValueError("every command starts in the current folder, so write sh -c 'cd … && …'")
     return words
@@ -69,7 +71,7 @@ def _call(line: str) -> GateCall:
     except json.JSONDecodeError as error:
         raise ValueError(f"it is not one whole JSON object ({error.msg}, at column {error.colno})") from None
     tool, args = fields.pop("tool", None), fields.pop("args", {})
-    if not isinstance(tool, str) or not isinstance(args, dict):
+    if not (isinstance(tool, str) and tool.strip()) or not isinstance(args, dict):
         raise ValueError('a call needs "tool" as text, and "args" as an object')
     if unknown := fields.keys() - set(_TEXTS):
         raise ValueError(f"a call has no field {min(unknown)!r}, only tool, args, {', '.join(_TEXTS)}")

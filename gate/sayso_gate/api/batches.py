@@ -16,8 +16,12 @@ from sayso_gate.rules.transitions.decide import Decision
 _ONLY_ALONE = ("claim_key", "rejoin", "lease")
 
 
+class NewItem(NewRequest, frozen=True):
+    key: Annotated[str, Meta(min_length=1, max_length=8000)] | None = None  # as a lone request's Idempotency-Key
+
+
 class NewBatch(Body, frozen=True):
-    items: Annotated[list[NewRequest], Meta(description=f"1 to {MOST_ITEMS}, without {', '.join(_ONLY_ALONE)}.")]
+    items: Annotated[list[NewItem], Meta(description=f"1 to {MOST_ITEMS}, without {', '.join(_ONLY_ALONE)}.")]
     summary: Remark | None = None
     workflow: Label | None = None  # of the items that name none
 
@@ -35,7 +39,8 @@ async def create_batch(call: ApiCall, body: NewBatch) -> BatchView:
         if name := next((name for name in _ONLY_ALONE if getattr(item, name)), None):
             raise Invalid("invalid", f"items[{position}]: `{name}` is only for a request that is sent alone.")
     asked = [as_asked(call, replace(item, workflow=item.workflow or body.workflow)) for item in body.items]
-    items, new = await call.services.batches.submit(asked, body.summary, idempotency_key(call))
+    keys = [item.key for item in body.items]
+    items, new = await call.services.batches.submit(asked, body.summary, idempotency_key(call), keys)
     for request in items:
         call.services.agents.asked(request)
     call.status = 201 if new else 200

@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -16,11 +17,12 @@ from sayso_gate.model.change import Result
 from sayso_gate.model.charge import NO_TOTALS, Totals
 from sayso_gate.model.errors import Invalid, KeyReused, TooMany, contended
 from sayso_gate.model.keys import Keys
-from sayso_gate.model.request import Request, Status
+from sayso_gate.model.request import OPEN, Request, Status
 from sayso_gate.rules.transitions.batches import Past, charges_of_all, create_all, draft_all, naming
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.transitions.create import REJECTION_MEMORY, Asked, new_id
 from sayso_gate.rules.transitions.drafts import Draft, is_open_call
+from sayso_gate.rules.transitions.waiters import join
 from sayso_storage.db.database import Database
 from sayso_storage.learning import EntryStore
 from sayso_storage.requests import search
@@ -48,13 +50,17 @@ class BatchSubmissions:
         self._look_up = look_up  # asks an MCP server for a tool that is not known yet
 
     async def submit(
-        self, items: Sequence[Asked], summary: str | None = None, idempotency_key: str | None = None
+        self,
+        items: Sequence[Asked],
+        summary: str | None = None,
+        idempotency_key: str | None = None,
+        item_keys: Sequence[str | None] = (),
     ) -> tuple[list[Request], bool]:
         """The items, and whether they are new."""
         if not 1 <= len(items) <= MOST_ITEMS:
             raise Invalid("batch_size", f"A batch has 1 to {MOST_ITEMS} items, and this one has {len(items)}.")
         requester = items[0].caller.name
-        key_hash = self._keys.lookup_hash("batch idempotency", requester, idempotency_key) if idempotency_key else None
+        key_hashes = self._key_hashes(requester, idempotency_key, item_keys or [None] * len(items))
         size = size_of([asked.contents for asked in items])
         for tool, position in {asked.contents.action.tool: number for number, asked in enumerate(items)}.items():
             with naming(position):
@@ -75,14 +81,14 @@ class BatchSubmissions:
                 await self._entries.renew(grant, renewed)
             if context.config is not self._rights.config:  # the people have changed meanwhile
                 continue
-            changes[0] = replace(changes[0], idempotency_hash=key_hash)
+            changes = [replace(change, idempotency_hash=key) for change, key in zip(changes, key_hashes, strict=True)]
             results = await self._requests.store.commit_together(changes)
             if set(results) == {Result.LANDED}:
                 return [change.after for change in changes], True
             if Result.OUTDATED in results:
                 await self._epochs.confirm()
-            elif key_hash and (first := await self._requests.store.by_idempotency(key_hash)):
-                return await self._repeat(first, drafts), False
+            elif earlier := await self._made_by_any(key_hashes, results):
+                return await self._repeat(earlier, drafts, items[0].waiter), False
             elif Result.HALTED in results:
                 halted = True
             elif Result.OVER_LIMIT in results:
@@ -90,6 +96,22 @@ class BatchSubmissions:
                     cause = f"{requester} would have more than {changes[0].guards.max_open} open requests"
                     raise TooMany("too_many_open", f"{cause}, which is its max_open. No item was stored.")
         raise contended()
+
+    def _key_hashes(self, requester: str, batch_key: str | None, item_keys: Sequence[str | None]) -> list[bytes | None]:
+        """An item's key names it as it would a lone request. The batch's is kept by the first item that has none."""
+        hashes = [self._keys.lookup_hash("idempotency", requester, key) if key else None for key in item_keys]
+        for position, key in enumerate(item_keys):
+            if key and key in item_keys[:position]:
+                raise Invalid("bad_idempotency_key", f"items[{position}]: an earlier item has the same `key`.")
+        if batch_key and None in hashes:
+            hashes[hashes.index(None)] = self._keys.lookup_hash("batch idempotency", requester, batch_key)
+        return hashes
+
+    async def _made_by_any(self, key_hashes: Sequence[bytes | None], results: Sequence[Result]) -> Request | None:
+        """A repeat may have met another obstacle first, such as a halt, so the first key is tried in any case."""
+        duplicates = (key for key, result in zip(key_hashes, results, strict=True) if result is Result.DUPLICATE)
+        key_hash = next(filter(None, [*duplicates, *key_hashes]), None)
+        return await self._requests.store.by_idempotency(key_hash) if key_hash else None
 
     async def _totals(self, items: Sequence[Asked], size: int) -> Totals:
         """They may rise before the commit, which is safe: each claim is checked against them again."""
@@ -110,9 +132,12 @@ class BatchSubmissions:
         rejections = {(each.workflow, each.action_hash): each for each in await self._requests.outlines(rejected)}
         return Past(entries, rejections, dict(zip(one_of_each, replans, strict=True)))
 
-    async def _repeat(self, first: Request, drafts: Sequence[Draft]) -> list[Request]:
-        """The batch that an Idempotency-Key has made."""
-        earlier = await self._requests.items_of(first.batch or "")
+    async def _repeat(self, item: Request, drafts: Sequence[Draft], waiter: str | None) -> list[Request]:
+        """The batch that a key has made. The caller waits for its items too, so no other can withdraw them alone."""
+        earlier = await self._requests.items_of(item.batch) if item.batch else []
         if [item.first_action_hash for item in earlier] != [draft.request.first_action_hash for draft in drafts]:
             raise KeyReused(None)
+        await self._requests.apply_each(
+            (each.id for each in earlier if each.status in OPEN), partial(join, name=waiter)
+        )
         return earlier
