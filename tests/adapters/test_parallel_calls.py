@@ -14,7 +14,7 @@ from sayso.adapters.langchain import ApprovalMiddleware
 from sayso.adapters.langgraph import ParkingMiddleware
 from tests.adapters import test_openai_agents, test_pydantic_ai
 from tests.adapters.test_langchain import PROMPT, THREAD, agent_with
-from tests.replicas.support import eventually
+from tests.support.waiting import eventually
 
 
 def refunds(number):
@@ -65,11 +65,12 @@ async def test_parallel_calls_are_one_batch_and_each_obeys_its_own_answer(start,
 
 
 async def test_a_single_call_is_an_ordinary_request(start, reviewer):
-    run, _ = start(*refunds(1))
-    [request] = await reviewer.pending()
-    await reviewer.approve(request)
-    await run
-    assert not request.get("batch")
+    for _ in range(2):  # A new run asks again, though its model repeats the call's id.
+        run, ran = start(*refunds(1))
+        [request] = await reviewer.pending()
+        await reviewer.approve(request)
+        await run
+        assert (request.get("batch"), ran) == (None, refunds(1))
 
 
 @pytest.mark.parametrize("start", ["langchain", "openai", "pydantic"], indirect=True)

@@ -4,15 +4,21 @@ import asyncio
 from functools import partial
 
 import pytest
+from aiohttp.test_utils import unused_port
 
-from sayso import AsyncGate, Gate, InvalidRequest, Item, current_claim
+from sayso import AsyncGate, Gate, InvalidRequest, Item, Refused, current_claim
 from tests.adapters.conftest import CONFIG, Reviewer
-from tests.support.harness import key_of
+from tests.support.harness import key_of, running_gate
 
 
 @pytest.fixture
 async def gate(open_gate):
-    return await open_gate(f'{CONFIG}\n[tools.look]\neffect = "read"\n')
+    return await open_gate(f'{CONFIG}\n[[rules]]\nname = "looks"\nwhen = "tool == \'look\'"\nthen = "allow"\n')
+
+
+@pytest.fixture(autouse=True)
+def short_polls(monkeypatch):
+    monkeypatch.setattr("sayso.batching._LONGEST_HOLD", 0.1)
 
 
 @pytest.fixture
@@ -117,3 +123,35 @@ async def test_guarded_functions_are_items_and_bad_batches_ask_nobody(gate, refu
         await Reviewer(gate).approve(asked["A"], amount=25)
         await gate.decide(asked["B"])
         assert [outcome.value for outcome in await running] == [("A", 25, "claimed"), ("B", 9, "claimed")]
+
+
+async def test_the_wait_lasts_through_a_restart_of_the_gate(database_url, sayso_home, connect, refunds):
+    port, loop, waiting = unused_port(), asyncio.get_running_loop(), asyncio.Event()
+    async with running_gate(database_url, sayso_home, port=port) as gate:
+        client = connect(gate.url, key_of("agent"))
+        running = asyncio.ensure_future(
+            client.batch(refunds("A", "B"), on_pending=lambda _: loop.call_soon_threadsafe(waiting.set))
+        )
+        await waiting.wait()
+    async with running_gate(database_url, sayso_home, port=port) as gate:
+        for request in (await pending(gate, 2)).values():
+            await gate.decide(request)
+        assert statuses(await running) == ["succeeded"] * 2
+
+
+async def test_a_guards_key_names_one_request_alone_or_in_a_batch(gate):
+    async with AsyncGate(gate.url, key_of("agent")) as client:
+
+        @client.guard(key=lambda order: order)
+        async def look(order: str):
+            return order
+
+        assert await look("A") == "A"
+        for orders, cause in (("BA", "key_reused"), ("BB", "bad_idempotency_key")):
+            with pytest.raises(Refused) as refusal:
+                await client.batch([partial(look, order) for order in orders])
+            assert refusal.value.reason == cause
+        for values in (["B", "C"], [None, None]):
+            outcomes = await client.batch([partial(look, order) for order in "BC"])
+            assert [(outcome.ok, outcome.value) for outcome in outcomes] == [(True, value) for value in values]
+    assert len(await Reviewer(gate).requests()) == 3

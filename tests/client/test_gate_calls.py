@@ -206,3 +206,12 @@ async def test_the_typescript_page_refunds_once_however_often_it_runs(env, payme
         )
         assert (await node.communicate())[0].decode() == f"200 {json.dumps(SMALL)}\n"
     assert payments.refunds == [SMALL]
+
+
+async def test_a_batch_file_has_the_gate_make_each_call_once(gate):
+    orders = ("A-17", "declined", "A-18")
+    lines = "".join(json.dumps({"tool": "refund", "args": SMALL | {"order": order}}) + "\r\n" for order in orders)
+    env = {"SAYSO_URL": gate.url, "SAYSO_KEY": key_of("agent")}
+    finished = await run_sayso("batch", "--keep-going", "-", env=env, stdin=lines)
+    assert [json.loads(line)["order"] for line in finished.stdout.splitlines()] == list(orders)
+    assert (finished.returncode, "2 of 3 succeeded" in finished.stderr) == (1, True)
