@@ -39,14 +39,14 @@ class Outcome(NamedTuple):
     @property
     def ok(self) -> bool:
         """Whether it succeeded, now or in an earlier run with the same key."""
-        if self.error:
+        if self.error is not None:
             return self.request.status == "succeeded"
         return self.value.ok if isinstance(self.value, Result) else True
 
     @staticmethod
     def refused(position: int, request: Request, error: Exception | None = None) -> "Outcome":
         error = error or NotApproved.of(request)
-        latest = error.request if isinstance(error, SaysoError) and hasattr(error, "request") else None
+        latest = getattr(error, "request", None) if isinstance(error, SaysoError) else None
         return Outcome(position, latest or request, error=error)
 
 

@@ -17,6 +17,7 @@ _STOP = (
 )
 _MEANING = {
     "pending": "is still waiting for a reviewer",
+    "approved": "is approved, but its turn has not come",
     "rejected": "was rejected",
     "replan": "was sent back for a new plan",
     "denied": "was denied by policy",
