@@ -190,9 +190,10 @@ BEGIN
         SET version = w.version, status = w.status, route = w.route, stage = w.stage, action_hash = w.action_hash,
             due_at = w.due_at, changed_at = moment, detail = w.detail, sealed = coalesce(w.sealed, r.sealed),
             reason = w.reason, automatic = w.automatic, tool = w.tool, risky = w.risky
-        FROM counted w
+        -- By the row's address: joined by id, a plan made while the table was small tries each write on each row.
+        FROM counted w, LATERAL (SELECT ctid FROM requests WHERE id = w.id LIMIT 1) found
         -- The version once more, since erasure and recovery write rows without the requester's lock.
-        WHERE w.version > 1 AND w.result = 'landed' AND r.id = w.id AND r.version = w.version - 1
+        WHERE w.version > 1 AND w.result = 'landed' AND r.ctid = found.ctid AND r.version = w.version - 1
         RETURNING r.id
     ), written AS (
         SELECT ARRAY(SELECT id FROM created UNION ALL SELECT id FROM changed) AS ids
