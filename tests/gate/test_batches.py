@@ -4,7 +4,7 @@ import asyncio
 
 from sayso_gate.model.learning import EVERYONE
 from tests.support.clock import StillClock
-from tests.support.harness import PEOPLE
+from tests.support.harness import PEOPLE, running_gate
 
 CONFIG = f"""{PEOPLE}
 [routes.default]
@@ -187,3 +187,13 @@ async def test_a_large_batch_keeps_its_secrets_and_is_erased(open_gate):
     await gate.services.eraser.erase_history(EVERYONE, by_operator=True)
     erased = (await read(gate, batch)).expect(200)
     assert (statuses(erased), erased["summary"], erased["workflow"]) == (["rejected"] * 3, None, None)
+
+
+async def test_another_gate_takes_over_a_waiting_batch_and_keeps_to_the_quorum(database_url, sayso_home, open_gate):
+    config = f'{PEOPLE}[routes.default]\nquorum = 2\nstages = [{{ reviewers = ["first", "second"], timeout = "1h" }}]'
+    async with running_gate(database_url, sayso_home, config) as gate:
+        batch = await make(gate, [item()] * 2)
+        for _ in range(2):
+            assert statuses((await decide(gate, batch)).expect(200)) == ["pending"] * 2
+    gate = await open_gate(config)
+    assert statuses((await decide(gate, batch, who="second")).expect(200)) == ["approved"] * 2

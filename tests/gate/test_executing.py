@@ -321,3 +321,14 @@ async def test_an_equal_call_rejoins_until_its_result_is_delivered(gate):
     assert await submit(amount=60) == asked
     gate.clock.advance(601)
     assert await submit(amount=60) != asked
+
+
+async def test_the_items_of_a_batch_are_each_sent_once_within_their_limit(gate, payments):
+    item = {"action": {"tool": "refund", "args": {"order": "200", "amount": 80}}}
+    batch = (await gate.call("agent", "POST", "/v1/batches", {"items": [item] * 3})).expect(201)
+    assert [each["status"] for each in batch["items"]] == ["pending", "pending", "denied"]
+    decision = {"verb": "approve", "digest": batch["digest"]}
+    (await gate.call("first", "POST", f"/v1/batches/{batch['id']}/decisions", decision)).expect(200)
+    replies = [await execute(gate, each) for each in batch["items"] * 2]
+    assert [reply.status for reply in replies] == [200, 200, 409] * 2
+    assert (len(payments.calls), await total(gate)) == (2, 160)
