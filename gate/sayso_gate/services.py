@@ -27,6 +27,7 @@ from sayso_gate.features.calls.execution import Calls
 from sayso_gate.features.calls.http import HttpSender
 from sayso_gate.features.calls.rejoining import EqualCalls
 from sayso_gate.features.calls.sending import Sending
+from sayso_gate.features.cards.batch_answers import BatchAnswers
 from sayso_gate.features.cards.fold_answers import FoldAnswers
 from sayso_gate.features.cards.interactions import Interactions
 from sayso_gate.features.cards.reposting import Reposting
@@ -118,6 +119,7 @@ class Services:
             self.controls,
             self.sign_ins,
             FoldAnswers(self.database, self.rights, self.requests, self.decisions, self.questions, self.outbox),
+            BatchAnswers(self.batches, self.decisions),
             self.outbox,
             self.keys,
             channel,

@@ -72,13 +72,13 @@ async def test_thirty_refunds_are_one_card_that_outlives_a_restart_and_follows_t
 
 
 async def test_a_card_holds_one_route_and_a_change_to_an_item_replaces_it(chat, seat, gate_with):
-    rule = '[[rules]]\nname = "large"\nwhen = "amount > 100"\nthen = "ask"\nroute = "other"\n'
+    rule = '[[rules]]\nname = "large"\nwhen = "args.amount > 100"\nthen = "ask"\nroute = "other"\n'
     gate = await gate_with(agent=[stage("first")], other=[stage("first")], tables=rule)
     batch = await submit(gate, [refund(1), refund(2), refund(3), refund(700)])
     one, two, _, large = batch["items"]
     card = await seat.card(batch)
     assert (await seat.card(large)).button("Replan")  # alone on its route, so an ordinary card
-    assert ("c3" in card.text, "700" in card.text.replace(batch["id"][:-2], ""), chat.files) == (True, False, [])
+    assert ("customer: c3" in card.text, "customer: c700" in card.text, chat.files) == (True, False, [])
 
     for item, amount, total in [(two, 20, "24 EUR"), (one, 500, "23 EUR")]:
         approve = card.button("Approve")
@@ -86,7 +86,7 @@ async def test_a_card_holds_one_route_and_a_change_to_an_item_replaces_it(chat, 
         assert "An item has changed" in await seat.press(card, "first", approve)
         assert await seat.is_replaced(card)
         card = await chat.card(total)
-    assert "c500" not in card.text
+    assert "customer: c500" not in card.text
     assert "2 rejected" in await seat.press(card, "first", card.button("Reject"))
     assert await statuses(gate, batch) == ["pending", "rejected", "rejected", "pending"]
 
@@ -115,7 +115,8 @@ async def test_a_batch_is_reminded_escalated_listed_and_expired_as_one(chat, sea
 
 async def test_a_tap_is_one_vote_on_each_item_that_the_reviewer_may_answer(chat, seat, gate_with):
     route = f"[routes.pair]\nquorum = 2\nstages = [{stage('first', 'second', 'third', notify=[seat.shared()])}]\n"
-    gate = await gate_with(agent=[stage("first")], tables=route + '[tools.refund]\nroute = "pair"\n')
+    rule = '[[rules]]\nname = "all"\nwhen = "true"\nthen = "ask"\nroute = "pair"\n'
+    gate = await gate_with(agent=[stage("first")], tables=route + rule)
     batch = await submit(gate, [refund(1, on_behalf_of="first"), refund(2), refund(3)])
     card = await seat.card(batch, seat.shared())
     assert "for 2; 2 still need more. Left 1" in await seat.press(card, "first", card.button("Approve"))
@@ -152,6 +153,16 @@ async def test_a_batch_takes_one_place_and_folds_whole(chat, seat, gate_with, mo
     await chat.card("3 more requests")
     assert await seat.press(fold, "first", fold.button("Reject")) == "Rejected 3."
     assert await statuses(gate, next_up) == ["approved", "rejected", "rejected", "rejected"]
+
+
+@ONLY_TELEGRAM
+async def test_a_card_adds_up_the_declared_amount_and_says_what_passes_a_limit_together(seat, gate_with):
+    limit = '[[limits]]\nname = "daily"\nwhen = "true"\nsum = "amount"\nmax = 100\nwindow = "24h"\nthen = "ask"\n'
+    gate = await gate_with(agent=[stage("first")], tables='[tools.pay]\namount_arg = "eur"\n' + limit)
+    batch = await submit(gate, [{"action": {"tool": "pay", "args": {"eur": eur}}} for eur in (60, 60, -500)])
+    text = (await seat.card(batch)).text
+    for fact in ("Total: 120 (", "in no total: item 3", "Equal actions: items 1, 2", "0 of 100 used; these make 120"):
+        assert fact in text
 
 
 @ONLY_TELEGRAM

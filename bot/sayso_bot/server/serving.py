@@ -65,7 +65,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
             DIGEST_JOB: partial(services.digests.deliver, channels),
             SIGN_IN_JOB: partial(services.sign_ins.announce, channels),
             FINISHED_JOB: partial(services.finishing.deliver, channels),
-            FAILURE_JOB: partial(announce_failure, rights, requests, channels),
+            FAILURE_JOB: partial(announce_failure, database, rights, requests, channels),
             REMINDER_JOB: reminders.deliver,
             UNLOCK_JOB: UnlockDelivery(rights, services.recall, keys, services.clock, channels),
         }

@@ -18,7 +18,7 @@ from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.tasks import Work
 from sayso_gate.engine.waiters import Waiters
 from sayso_gate.engine.workers import offload, size_of
-from sayso_gate.model.batch import MOST_ITEMS, item_id
+from sayso_gate.model.batch import item_id, item_ids
 from sayso_gate.model.change import Change, Result
 from sayso_gate.model.charge import NO_TOTALS
 from sayso_gate.model.errors import Busy, Conflict, Halted, NewerRecord, Outdated, Refusal, contended, no_such_request
@@ -87,7 +87,7 @@ class Requests:
         """In their order. Empty if there is no such batch."""
         if not REQUEST_ID.fullmatch(batch):
             return []
-        found = await self.store.get_all([item_id(batch, position) for position in range(MOST_ITEMS)])
+        found = await self.store.get_all(item_ids(batch))
         return [request for request in found if request.batch == batch]
 
     async def outlines(self, ids: Iterable[str]) -> list[Request]:

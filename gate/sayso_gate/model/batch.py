@@ -30,6 +30,11 @@ def item_id(batch: str, position: int) -> str:
     return f"{batch[:-2]}{position:02x}"
 
 
+def item_ids(batch: str) -> list[str]:
+    """All that its items can have."""
+    return [item_id(batch, position) for position in range(MOST_ITEMS)]
+
+
 def digest_of(items: Iterable[Request | RequestView]) -> str:
     """Covers the current revision of each, in any order. A decision or a claim leaves it as it is."""
     return digest_of_digests(item.digest for item in items)

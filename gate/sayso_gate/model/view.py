@@ -66,6 +66,7 @@ class RequestView(Struct, frozen=True, kw_only=True):
     limits: tuple[LimitUse, ...] = ()  # for reviewers, while it is pending
     title: str | None = None  # the tool's, filled from masked arguments; it is request text
     strict_args: tuple[str, ...] = ()  # those that the tool declares to be a command or a path
+    amount_arg: str | None = None  # the one that the tool declares to be its amount
     bounds: dict[str, str] = {}  # for reviewers: each bound of `editable` in words; empty if any value will do
     failure: str | None = None  # the requester's note on a failed action, such as its exit status
     previous_texts: Texts | None = None  # for reviewers, if the revision before had others

@@ -65,6 +65,7 @@ def requester_view(request: Request, config: Config) -> RequestView:
         dangers=request.dangers,
         title=None if request.question else filled_title(tool.title, brief.args),
         strict_args=tuple(filter(None, (tool.command_arg, tool.path_arg))),
+        amount_arg=tool.amount_arg,
         route=request.route,
         quorum=request.quorum,
         approvals=approvals,

@@ -50,7 +50,7 @@ def batch_cards(state: CardState, shared: SharedCard) -> tuple[Card, Card]:
     )
     lead = Field("Batch" if len(subject) == len(items) else "Still waiting", counted(subject))
     overview = Section(None, (lead, *stands_out(subject)))
-    each = [_sections(item, state) for item in items]
+    each = [_sections(item, asks=bool(waiting)) for item in items]
     common = [section for section in each[0] if section.part in _ALIKE and all(section in other for other in each)]
     summary = next((item.batch_summary for item in items if item.batch_summary), "")
     words = Section(
@@ -58,17 +58,17 @@ def batch_cards(state: CardState, shared: SharedCard) -> tuple[Card, Card]:
         (Field("Summary", readable(summary)),),
         Part.WORDS,
     )
-    for_all = [replace(section, heading=section.heading and f"On every item: {section.heading}") for section in common]
+    for_all = [replace(part, heading=" · ".join(filter(None, ["On every item", part.heading]))) for part in common]
     closing = (*([words] if summary else []), *for_all)
     listed = (section for item, own in zip(items, each, strict=True) for section in _item(item, own, common))
     whole = replace(frame, sections=(overview, *listed, *closing))
     return whole, replace(frame, sections=(overview, _sample(subject), *closing))
 
 
-def _sections(item: RequestView, state: CardState) -> tuple[Section, ...]:
-    """A total that this item alone would make is untrue of the batch, unless it is already too much."""
-    view = structs.replace(item, limits=tuple(use for use in item.limits if use.over))
-    return build_card(CardState(view, {}, wall_clock=state.wall_clock)).sections
+def _sections(item: RequestView, *, asks: bool) -> tuple[Section, ...]:
+    """While the card asks, it leaves out what can grow, which could push items into a file that was never sent."""
+    fixed = structs.replace(item, limits=(), comment=None, failure=None) if asks else item
+    return build_card(CardState(fixed, {})).sections
 
 
 def _item(item: RequestView, sections: Sequence[Section], common: Sequence[Section]) -> list[Section]:

@@ -29,7 +29,7 @@ def tally(items: Sequence[RequestView]) -> str:
 
 def joint_headline(items: Sequence[RequestView]) -> str:
     if len(headlines := set(map(headline, items))) == 1:
-        return f"{headlines.pop()} · {tally(items)}"
+        return headlines.pop().removesuffix(f" · {state_of(items[0])}") + f" · {tally(items)}"
     return f"{'❗' if any(item.status is Status.FAILED for item in items) else '📋'} {tally(items)}"
 
 

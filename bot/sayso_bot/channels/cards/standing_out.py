@@ -38,7 +38,7 @@ def counted(items: _Items) -> str:
     tools = Counter(item.tool for item in items).most_common()
     named = [f"{count} × {_short(shown_name(tool))}" for tool, count in tools[:_MOST_OF_A_KIND]]
     others = [f"{sum(count for _, count in tools[_MOST_OF_A_KIND:])} more"] if tools[_MOST_OF_A_KIND:] else []
-    return f"{len(items)} action{'s' * (len(items) != 1)}: {', '.join(named + others)}"
+    return named[0] if len(tools) == 1 else f"{len(items)} actions: {', '.join(named + others)}"
 
 
 def number_of(item: RequestView) -> int:
@@ -51,8 +51,8 @@ def _totals(items: _Items) -> Iterator[Field]:
     unread: dict[str, RequestView] = {}
     for item in items:
         args = _args(item)
-        for name in filter(_AMOUNT.search, args):
-            if (amount := amount_of(args[name])) is None or amount < 0:
+        for name in [item.amount_arg] if item.amount_arg else filter(_AMOUNT.search, args):
+            if (amount := amount_of(args.get(name))) is None or amount < 0:
                 unread[item.id] = item
             else:
                 groups[item.tool, name, str(args.get("currency") or "").strip().upper()].append((amount, item))
@@ -80,7 +80,7 @@ def _dangers(items: _Items) -> Iterator[Field]:
 def _limits(items: _Items) -> Iterator[Field]:
     """Each item may fit a limit that they pass together."""
     uses: dict[tuple[str, str], list[LimitUse]] = defaultdict(list)
-    for use in (use for item in items for use in item.limits if use.per is not None):
+    for use in (use for item in items for use in item.limits if use.amount is not None):
         uses[use.name, use.per or ""].append(use)
     fields = []
     for (name, per), alike in uses.items():
@@ -90,6 +90,8 @@ def _limits(items: _Items) -> Iterator[Field]:
         text = f"{_short(name)}: {plain_digits(used)} of {plain_digits(most)} used; these make {plain_digits(total)}"
         if over or not per:
             fields.append(Field("Over a limit" if over else "Limit", text + (f" · for {_short(per)}" if per else "")))
+    if uncounted := [item for item in items if any(use.amount is None for use in item.limits)]:
+        yield Field("Over a limit", f"{_numbers(uncounted)} cannot be counted")
     yield from sorted(fields, key=lambda field: field.label == "Limit")
 
 

@@ -2,12 +2,15 @@
 
 import asyncio
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from sayso_gate.engine.decide import Decisions
+from sayso_gate.features.batches.batches import Batches
 from sayso_gate.features.cards.items import Item, Items
+from sayso_gate.model.batch import digest_of_digests
 from sayso_gate.model.errors import Conflict, Forbidden, Invalid
-from sayso_gate.model.request import Request, Verb
+from sayso_gate.model.request import REVOKED, Request, Verb
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.transitions.decide import Decision, require_entitled
 
@@ -38,30 +41,46 @@ def require_current(items: Items) -> None:
 
 
 def reached_by(context: Context, items: Items, decision: Decision) -> list[Item]:
-    """The items that a press is for. If all are over, it is for one of them, whose refusal then says why."""
+    """The items that a press is for. If all are over, it is a repeat, or else their refusal will say why not."""
     # "approve: 1 and 2" must not approve thirty.
     if decision.comment and (decision.verb.approves or _PICKS_ITEMS.search(decision.comment)):
         raise Invalid("all_or_none", _ALL_OR_NONE)
-    if decision.verb is not Verb.REVOKE:
+    if decision.verb is Verb.REVOKE:
+        reached = items.revocable or [item for item in items.all if item.request.reason == REVOKED] or [items.lead]
+    else:
         require_current(items)
-    candidates = items.revocable if decision.verb is Verb.REVOKE else items.waiting
-    if not candidates:
-        unchanged = tuple(item for item in items.all if not item.is_replaced) or items.all
-        return entitled_items(context, Items(unchanged), decision.reviewer)[:1]
-    return entitled_items(context, Items(tuple(candidates)), decision.reviewer)
+        reached = items.waiting or list(items.all)
+    return entitled_items(context, Items(tuple(reached)), decision.reviewer)
 
 
-async def decide_each(decisions: Decisions, items: list[Item], decision: Decision) -> list[Request]:
-    """Those on which it counted. Raises a refusal if there is none."""
+class BatchAnswers:
+    def __init__(self, batches: Batches, decisions: Decisions) -> None:
+        self._batches = batches
+        self._decisions = decisions
 
-    async def decide(item: Item) -> Request | Conflict | Forbidden:
-        try:
-            return await decisions.decide(item.request.id, replace(decision, digest=item.card.digest))
-        except (Conflict, Forbidden) as refusal:  # it was answered, claimed or revised meanwhile
-            return refusal
+    async def give(self, items: Sequence[Item], decision: Decision) -> list[Request]:
+        """The items on which it counts. Raises a refusal if there is none."""
+        if decision.verb is Verb.REVOKE:
+            return await self._revoke(items, decision)
+        ids, digest = {item.request.id for item in items}, digest_of_digests(item.card.digest for item in items)
+        after = await self._batches.decide(items[0].request.batch or "", replace(decision, digest=digest), only=ids)
+        cast = (decision.reviewer, decision.verb)
+        counted = [each for each in after if each.id in ids and cast in ((v.reviewer, v.verb) for v in each.votes)]
+        if not counted:
+            raise Conflict("not_pending", "None of these items is waiting for you any more.")
+        return counted
 
-    results = await asyncio.gather(*map(decide, items))
-    decided = [result for result in results if isinstance(result, Request)]
-    if not decided and isinstance(results[0], Exception):
-        raise results[0]
-    return decided
+    async def _revoke(self, items: Sequence[Item], decision: Decision) -> list[Request]:
+        """Each by itself, so that a claim of one does not save the others."""
+
+        async def revoke(item: Item) -> Request | Conflict | Forbidden:
+            try:
+                return await self._decisions.decide(item.request.id, replace(decision, digest=item.card.digest))
+            except (Conflict, Forbidden) as refusal:
+                return refusal
+
+        results = await asyncio.gather(*map(revoke, items))
+        revoked = [result for result in results if isinstance(result, Request)]
+        if not revoked and isinstance(results[0], Exception):
+            raise results[0]
+        return revoked

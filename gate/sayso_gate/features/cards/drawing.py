@@ -1,7 +1,5 @@
 """What a card shows, and which buttons it has."""
 
-import asyncio
-
 from msgspec.structs import replace
 
 from sayso_gate.engine.rights import Rights
@@ -32,7 +30,7 @@ async def card_state(rights: Rights, items: Items, *, complete: bool, notice: st
 
 async def _shared_card(rights: Rights, items: Items) -> SharedCard:
     request, slot = items.lead
-    views = await asyncio.gather(*(rights.masked(item.request) for item in items.all if not item.is_replaced))
+    views = await rights.masked_together([item.request for item in items.all if not item.is_replaced])
     shown = tuple(replace(view, teaches=(), offers=()) for view in views)
     return SharedCard(f"{request.id}#{slot}", request.batch or request.id, shown)
 

@@ -5,14 +5,27 @@ from collections.abc import Mapping
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.channel import Channel, Notice, destination_of, is_for_its_reviewer
+from sayso_gate.model.batch import item_ids
 from sayso_gate.model.change import Job
+from sayso_gate.model.request import Status
+from sayso_storage import outbox
+from sayso_storage.db.database import Database
 
 
-async def announce_failure(rights: Rights, requests: Requests, channels: Mapping[str, Channel], job: Job) -> None:
+async def announce_failure(
+    database: Database, rights: Rights, requests: Requests, channels: Mapping[str, Channel], job: Job
+) -> None:
     channel, chat = destination_of(job, channels)
     found = await requests.outlines([job.payload["request_id"]])
-    if found and is_for_its_reviewer(job, rights.config):
-        [request] = found
-        lines = (request.brief.gist or request.brief.tool, request.failure, f"{request.requester} · {request.id}")
-        masked = tuple(rights.masker.text(line) for line in lines if line)
-        await channel.notify(chat, Notice("❗ An action that you approved has failed", masked))
+    if not (found and is_for_its_reviewer(job, rights.config)):
+        return
+    [request] = found
+    title = "❗ An action that you approved has failed"
+    if request.batch:  # items that fail together are told together
+        ids = item_ids(request.batch)
+        await outbox.take_over(database, job, (job.payload | {"request_id": each} for each in ids))
+        approved = [item for item in await requests.outlines(ids) if job.payload["reviewer"] in item.decided_by]
+        if (failed := sum(item.status is Status.FAILED for item in approved)) > 1:
+            title = f"❗ {failed} actions that you approved in one batch have failed, such as this"
+    lines = (request.brief.gist or request.brief.tool, request.failure, f"{request.requester} · {request.id}")
+    await channel.notify(chat, Notice(title, tuple(rights.masker.text(line) for line in lines if line)))

@@ -19,7 +19,7 @@ from sayso_gate.engine.outbox import Outbox
 from sayso_gate.engine.refusals import Refusals
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
-from sayso_gate.features.cards.batch_answers import decide_each, entitled_items, reached_by, require_current
+from sayso_gate.features.cards.batch_answers import BatchAnswers, entitled_items, reached_by, require_current
 from sayso_gate.features.cards.buttons import (
     Button,
     Command,
@@ -83,6 +83,7 @@ class Interactions:
         controls: PatternControls,
         sign_ins: SignIns,
         folds: FoldAnswers,
+        batches: BatchAnswers,
         outbox: Outbox,
         keys: Keys,
         channel: str,
@@ -96,6 +97,7 @@ class Interactions:
         self._controls = controls
         self._sign_ins = sign_ins
         self._folds = folds
+        self._batches = batches
         self._outbox = outbox
         self._keys = keys
         self._channel = channel
@@ -131,7 +133,7 @@ class Interactions:
     async def _press_shared(self, user_id: str, items: Items, decision: Decision) -> Answered:
         async with self._auditing(user_id, items.lead.request):
             reached = reached_by(self._rights.context(), items, decision)
-        views = tuple(map(self._rights.short, await decide_each(self._decisions, reached, decision)))
+        views = tuple(map(self._rights.short, await self._batches.give(reached, decision)))
         offered = items.revocable if decision.verb is Verb.REVOKE else items.waiting
         return Answered(decision.verb, views[0], views, max(len(offered) - len(views), 0))
 

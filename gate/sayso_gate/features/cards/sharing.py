@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from sayso_gate.engine.requests import Requests
 from sayso_gate.features.cards.items import Item, Items
-from sayso_gate.model.batch import MOST_ITEMS, item_id
+from sayso_gate.model.batch import item_ids
 from sayso_gate.model.change import Change, Job
 from sayso_gate.model.request import CardSlot, Request, Status
 from sayso_gate.rules.transitions.context import Context
@@ -62,7 +62,7 @@ class Sharing:
         """The pending items of its batch on its route, itself included, as outlines."""
         if not request.batch:
             return [request]
-        siblings = await self._requests.outlines(item_id(request.batch, at) for at in range(MOST_ITEMS))
+        siblings = await self._requests.outlines(item_ids(request.batch))
         return [each for each in siblings if each.status is Status.PENDING and each.route == request.route]
 
     async def _gather(self, item: Item) -> list[tuple[str, int]]:
