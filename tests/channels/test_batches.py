@@ -71,7 +71,8 @@ async def test_thirty_refunds_are_one_card_that_outlives_a_restart_and_follows_t
         assert (await gate.claim(batch["items"][-1])).refusal == (409, "rejected")
 
 
-async def test_a_card_holds_one_route_and_a_change_to_an_item_replaces_it(chat, seat, gate_with):
+async def test_a_card_holds_one_route_and_a_change_to_an_item_replaces_it(chat, seat, gate_with, monkeypatch):
+    monkeypatch.setattr("sayso_gate.features.cards.sharing.LOOKS_FOR_STRAGGLERS", 1)
     rule = '[[rules]]\nname = "large"\nwhen = "args.amount > 100"\nthen = "ask"\nroute = "other"\n'
     gate = await gate_with(agent=[stage("first")], other=[stage("first")], tables=rule)
     batch = await submit(gate, [refund(1), refund(2), refund(3), refund(700)])
@@ -114,7 +115,7 @@ async def test_a_batch_is_reminded_escalated_listed_and_expired_as_one(chat, sea
 
 
 async def test_a_tap_is_one_vote_on_each_item_that_the_reviewer_may_answer(chat, seat, gate_with):
-    route = f"[routes.pair]\nquorum = 2\nstages = [{stage('first', 'second', 'third', notify=[seat.shared()])}]\n"
+    route = f"[routes.pair]\nquorum = 2\nself_approval = false\nstages = [{stage('first', 'second', 'third', notify=[seat.shared()])}]\n"
     rule = '[[rules]]\nname = "all"\nwhen = "true"\nthen = "ask"\nroute = "pair"\n'
     gate = await gate_with(agent=[stage("first")], tables=route + rule)
     batch = await submit(gate, [refund(1, on_behalf_of="first"), refund(2), refund(3)])
