@@ -118,7 +118,7 @@ async def test_a_tap_is_one_vote_on_each_item_that_the_reviewer_may_answer(chat,
     route = f"[routes.pair]\nquorum = 2\nself_approval = false\nstages = [{stage('first', 'second', 'third', notify=[seat.shared()])}]\n"
     rule = '[[rules]]\nname = "all"\nwhen = "true"\nthen = "ask"\nroute = "pair"\n'
     gate = await gate_with(agent=[stage("first")], tables=route + rule)
-    batch = await submit(gate, [refund(1, on_behalf_of="first"), refund(2), refund(3)])
+    batch = await submit(gate, [refund(1, on_behalf_of=name) for name in ("first", "third", "third")])
     card = await seat.card(batch, seat.shared())
     assert "for 2; 2 still need more. Left 1" in await seat.press(card, "first", card.button("Approve"))
     await seat.press(card, "second", card.button("Approve"))
