@@ -115,7 +115,8 @@ async def test_a_batch_is_reminded_escalated_listed_and_expired_as_one(chat, sea
 
 
 async def test_a_tap_is_one_vote_on_each_item_that_the_reviewer_may_answer(chat, seat, gate_with):
-    route = f"[routes.pair]\nquorum = 2\nself_approval = false\nstages = [{stage('first', 'second', 'third', notify=[seat.shared()])}]\n"
+    everyone = stage("first", "second", "third", notify=[seat.shared()])
+    route = f"[routes.pair]\nquorum = 2\nself_approval = false\nstages = [{everyone}]\n"
     rule = '[[rules]]\nname = "all"\nwhen = "true"\nthen = "ask"\nroute = "pair"\n'
     gate = await gate_with(agent=[stage("first")], tables=route + rule)
     batch = await submit(gate, [refund(1, on_behalf_of=name) for name in ("first", "third", "third")])
