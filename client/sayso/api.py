@@ -2,7 +2,8 @@
 
 from sayso.batching import Batching
 from sayso.questioning import Questioning
+from sayso.reviewing import Reviewing
 
 
-class Api(Batching, Questioning):
+class Api(Batching, Questioning, Reviewing):
     """Claim an approved action and run it here, have the gate make the call, or ask a person a question."""

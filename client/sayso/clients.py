@@ -84,6 +84,9 @@ class Gate(_Client):
     conclude = _blocks(Api.conclude)
     decide = _blocks(Api.decide)
     reveal = _blocks(Api.reveal)
+    get_batch = _blocks(Api.get_batch)
+    decide_batch = _blocks(Api.decide_batch)
+    answer = _blocks(Api.answer)
 
     def close(self) -> None:
         self._blocking.close()
@@ -116,6 +119,9 @@ class AsyncGate(_Client):
     conclude = _awaits(Api.conclude)
     decide = _awaits(Api.decide)
     reveal = _awaits(Api.reveal)
+    get_batch = _awaits(Api.get_batch)
+    decide_batch = _awaits(Api.decide_batch)
+    answer = _awaits(Api.answer)
 
     async def close(self) -> None:
         self._blocking.close()

@@ -13,11 +13,13 @@ from sayso import Gate, Request
 from sayso.errors import Refused
 from sayso_bot.channels.cards.action import named
 from sayso_bot.channels.cards.wording import acknowledgement, grant_wording, headline
-from sayso_bot.cli.display import in_full, listing, table, view_of
+from sayso_bot.cli.display import batch_in_full, batch_of, in_full, listing, table, view_of
 from sayso_bot.cli.failures import NO_REVIEWER_KEY
+from sayso_bot.cli.review_batch import decide_batch, find_batch
 from sayso_bot.cli.terminal import Failure, json_option
 from sayso_gate.model.errors import Refusal
 from sayso_gate.model.gist import gist
+from sayso_gate.model.json import Json
 from sayso_gate.model.request import Status, Verb
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.edits import read_typed
@@ -27,6 +29,10 @@ _UNKNOWN_OUTCOMES = "Outcome unknown. Check with the service, then record what h
 
 _request_id = click.argument("request_id", metavar="ID")
 _comment = click.option("--comment", "-m", help="A word for the automation and the audit trail.")
+_except = click.option(
+    "--except", "left_out", metavar="ID...", multiple=True, help="Leave these items of a batch waiting."
+)
+_further_ids = click.argument("further_ids", metavar="", nargs=-1)  # an option cannot take several values itself
 
 
 @click.command()
@@ -52,13 +58,21 @@ def pending(as_json: bool) -> None:
 )
 @json_option
 def show(request_id: str, reveal: bool, as_json: bool) -> None:
-    """Show a request in full."""
-    request = _fetch(_gate_to_decide() if reveal else _gate_to_read(), request_id, reveal=reveal)
+    """Show a request, a batch or a question in full."""
+    gate = gate_to_decide() if reveal else _gate_to_read()
+    if batch := find_batch(gate, request_id):
+        if reveal:
+            raise click.UsageError("--reveal takes the id of one item, and not that of a batch.")
+        click.echo(json.dumps(batch, indent=2) if as_json else batch_in_full(batch_of(batch)))
+        return
+    request = fetch(gate, request_id, reveal=reveal)
     click.echo(json.dumps(request.data, indent=2) if as_json else _with_offers(view_of(request)))
 
 
 @click.command()
 @_request_id
+@_further_ids
+@_except
 @click.option("--digest", help="Approve only if the request still has this digest, as `sayso show` printed it.")
 @_comment
 @click.option("--for-run", is_flag=True, help="Also let actions of this kind pass in this workflow, for an hour.")
@@ -71,6 +85,8 @@ def show(request_id: str, reveal: bool, as_json: bool) -> None:
 @click.option("--yes", "-y", is_flag=True, help="Do not ask to confirm.")
 def approve(
     request_id: str,
+    further_ids: tuple[str, ...],
+    left_out: tuple[str, ...],
     digest: str | None,
     comment: str | None,
     for_run: bool,
@@ -78,12 +94,17 @@ def approve(
     trust_project: bool,
     yes: bool,
 ) -> None:
-    """Show a request, and approve exactly what was shown."""
+    """Show a request or a batch, and approve exactly what was shown."""
     grants = list(compress(_GRANT_OPTIONS, (for_run, always, trust_project)))
     if len(grants) > 1:
         raise click.UsageError("Choose one of --for-run, --always and --trust-project.")
     verb = grants[0] if grants else Verb.APPROVE
-    gate = _gate_to_decide()
+    gate = gate_to_decide()
+    if batch := _batch_meant(gate, request_id, left_out, further_ids):
+        if grants:
+            raise click.UsageError(f"{_GRANT_OPTIONS[verb]} takes the id of one item, and not that of a batch.")
+        decide_batch(gate, batch, verb, left_out + further_ids, comment, digest=digest, yes=yes)
+        return
     view = _fetch_pending(gate, request_id)
     click.echo(_with_offers(view) + "\n")
     if digest is not None and digest.strip() != view.digest:
@@ -95,11 +116,16 @@ def approve(
 
 @click.command()
 @_request_id
+@_further_ids
+@_except
 @_comment
-def reject(request_id: str, comment: str | None) -> None:
-    """Reject a request."""
-    gate = _gate_to_decide()
-    _vote(gate, view_of(_fetch(gate, request_id)), Verb.REJECT, comment)
+def reject(request_id: str, further_ids: tuple[str, ...], left_out: tuple[str, ...], comment: str | None) -> None:
+    """Reject a request or a batch."""
+    gate = gate_to_decide()
+    if batch := _batch_meant(gate, request_id, left_out, further_ids):
+        decide_batch(gate, batch, Verb.REJECT, left_out + further_ids, comment)
+    else:
+        _vote(gate, view_of(fetch(gate, request_id)), Verb.REJECT, comment)
 
 
 @click.command()
@@ -107,8 +133,8 @@ def reject(request_id: str, comment: str | None) -> None:
 @_comment
 def revoke(request_id: str, comment: str | None) -> None:
     """Take back an approval that has not been claimed."""
-    gate = _gate_to_decide()
-    _vote(gate, view_of(_fetch(gate, request_id)), Verb.REVOKE, comment)
+    gate = gate_to_decide()
+    _vote(gate, view_of(fetch(gate, request_id)), Verb.REVOKE, comment)
 
 
 @click.command()
@@ -121,7 +147,7 @@ def edit(request_id: str, changes: tuple[str, ...], comment: str | None) -> None
     typed = dict(map(_split_change, changes))
     if len(typed) < len(changes):
         raise click.UsageError("An argument is named twice.")
-    gate = _gate_to_decide()
+    gate = gate_to_decide()
     view = _fetch_pending(gate, request_id)
     try:
         args = read_typed(typed, view.action["args"] if view.action else {}, trimmed=True)
@@ -139,7 +165,7 @@ def edit(request_id: str, changes: tuple[str, ...], comment: str | None) -> None
 @click.argument("feedback", nargs=-1, required=True)
 def replan(request_id: str, feedback: tuple[str, ...]) -> None:
     """Send a request back, with feedback for the automation."""
-    gate = _gate_to_decide()
+    gate = gate_to_decide()
     _vote(gate, _fetch_pending(gate, request_id), Verb.REPLAN, " ".join(feedback))
 
 
@@ -152,8 +178,17 @@ def resolve(request_id: str, took_effect: bool, no_effect: bool, comment: str) -
     """Record what came of a call whose outcome is unknown."""
     if took_effect == no_effect:
         raise click.UsageError("Choose one of --took-effect and --no-effect.")
-    gate = _gate_to_decide()
-    _vote(gate, view_of(_fetch(gate, request_id)), Verb.TOOK_EFFECT if took_effect else Verb.NO_EFFECT, comment)
+    gate = gate_to_decide()
+    _vote(gate, view_of(fetch(gate, request_id)), Verb.TOOK_EFFECT if took_effect else Verb.NO_EFFECT, comment)
+
+
+def _batch_meant(gate: Gate, typed_id: str, left_out: tuple[str, ...], further_ids: tuple[str, ...]) -> Json | None:
+    if further_ids and not left_out:
+        raise click.UsageError("Give one ID. Only --except takes several.")
+    batch = find_batch(gate, typed_id)
+    if left_out and not batch:
+        raise click.UsageError("--except needs the id of a batch. `sayso pending` lists the ids.")
+    return batch
 
 
 def _with_offers(view: RequestView) -> str:
@@ -182,7 +217,7 @@ def _gate_to_read() -> Gate:
     return Gate(key=typed_key("Reviewer key (or Enter, for this account's own requests)"))
 
 
-def _gate_to_decide() -> Gate:
+def gate_to_decide() -> Gate:
     if key := typed_key("Reviewer key"):
         return Gate(key=key)
     raise Failure(NO_REVIEWER_KEY)
@@ -196,7 +231,7 @@ def typed_key(prompt: str) -> str:
     return key
 
 
-def _fetch(gate: Gate, request_id: str, *, reveal: bool = False) -> Request:
+def fetch(gate: Gate, request_id: str, *, reveal: bool = False) -> Request:
     if not request_id.strip():
         raise click.UsageError("The request's id is empty. `sayso pending` lists the ids.")
     try:
@@ -208,7 +243,9 @@ def _fetch(gate: Gate, request_id: str, *, reveal: bool = False) -> Request:
 
 
 def _fetch_pending(gate: Gate, request_id: str) -> RequestView:
-    view = view_of(_fetch(gate, request_id))
+    view = view_of(fetch(gate, request_id))
+    if view.question:
+        raise Failure(f"This is a question, which approves nothing. Use `sayso answer {view.id}`.")
     if view.status is not Status.PENDING:
         raise Failure(f"The request takes no more answers. {headline(view)}")
     return view

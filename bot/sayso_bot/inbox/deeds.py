@@ -9,7 +9,13 @@ from sayso_gate.model.halt import HALTED
 from sayso_gate.model.request import REVOKED, Automatic, Request, Status
 from sayso_storage.requests.history import Course
 
-_ANSWERS = {Status.REJECTED: "Rejected", Status.REPLAN: "Sent back", Status.DENIED: "Denied"}
+_ANSWERS = {
+    Status.REJECTED: "Rejected",
+    Status.REPLAN: "Sent back",
+    Status.DENIED: "Denied",
+    Status.ANSWERED: "Answered",
+    Status.DECLINED: "Declined",
+}
 _ENDINGS = {
     Status.CLAIMED: "Started by {requester}",
     Status.SUCCEEDED: "Succeeded",
@@ -34,7 +40,10 @@ class Deed(NamedTuple):
 def deeds(request: Request, course: Course) -> Iterator[Deed]:
     yield Deed(f"Asked by {request.requester}", request.created_at)
     if request.decided_by:
-        yield Deed(_decision(request), course.decided_at or request.created_at, request.comment)
+        said = "; ".join(filter(None, (*request.choices, request.comment)))
+        yield Deed(
+            _decision(request), course.moved_at if request.question else course.decided_at or request.created_at, said
+        )
     elif course.decided_at and request.status in _ANSWERS:  # the names are erased
         yield Deed(_ANSWERS[request.status], course.decided_at)
     if execution := request.execution:

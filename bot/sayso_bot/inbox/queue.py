@@ -20,6 +20,14 @@ def paging_of(visit: Visit) -> Paging:
     return Paging.read(ROOT, visit.http.query, "risk", "requester", "tool", "route")
 
 
+def checked_paging(visit: Visit) -> Paging:
+    """For a form: a bad address is refused now, and not once the answer has counted."""
+    paging = paging_of(visit)
+    filters_of(paging)
+    place_of(paging)
+    return paging
+
+
 def filters_of(paging: Paging) -> Filters:
     names = dict(paging.filters)
     risk = names.pop("risk").lower()
@@ -58,5 +66,5 @@ async def next_address(visit: Visit, current: Request) -> str:
         onward = replace(paging, after=after)
         found = await visit.services.queue.first_answerable(visit.reviewer, filters_of(onward), place_of(onward))
         if found and found.id != current.id:
-            return address(onward, f"/requests/{found.id}")
+            return address(onward, f"/batches/{found.batch}" if found.batch else f"/requests/{found.id}")
     return paging.address()

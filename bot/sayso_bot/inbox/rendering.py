@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
-from sayso_bot.channels.cards.text import visible, visible_line
+from sayso_bot.channels.cards.text import readable, visible, visible_line
 from sayso_bot.channels.cards.values import shown_name, shown_value
 from sayso_gate.model.wall_clock import WallClock
 
@@ -48,6 +48,6 @@ def _templates() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for function in (visible, visible_line, shown_name, shown_value, local_time, span):
+    for function in (readable, visible, visible_line, shown_name, shown_value, local_time, span):
         templates.filters[function.__name__] = function
     return templates

@@ -15,6 +15,8 @@ _WORDS = {
     "rejected": "Rejected by {reviewer}",
     "revoked": "Approval revoked by {reviewer}",
     "replanned": "Sent back for a new plan by {reviewer}",
+    "answered": "Answered by {reviewer}",
+    "declined": "Declined by {reviewer}",
     "commented": "{reviewer} gave a reason",
     "edited": "Edited by {reviewer}",
     "revised": "Revised by the requester",
@@ -57,6 +59,7 @@ def _entry(happening: Happening) -> Entry:
         details.append(f"{facts['status']} at once")
     if kind == "claimed" and facts.get("called_by"):
         text = "The gate began the call"
+    details += [f"chose {choice}" for choice in facts.get("choices") or ()]
     if facts.get("answer"):
         details.append(f"the gate called it: {facts['answer']}")
     if kind == "outcome_recorded" and "verb" in facts:

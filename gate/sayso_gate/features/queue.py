@@ -1,10 +1,11 @@
 """What waits for a reviewer, most urgent first: by the next deadline, be that an escalation or the expiry."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
+from sayso_gate.model.batch import item_ids
 from sayso_gate.model.request import Request, Status
 from sayso_storage.db.database import Database
 from sayso_storage.requests import queues as request_queues
@@ -29,7 +30,7 @@ class Filters(NamedTuple):
 
 
 class QueuePage(NamedTuple):
-    requests: list[Request]  # in outline
+    requests: list[Request]  # in outline; of a batch, only the most urgent item
     next: Place | None  # where the next page starts
     fitting: int  # how many fit the filters
     queues: list[Queue]  # all that have reached the reviewer, whatever the filters
@@ -58,6 +59,15 @@ class ReviewQueue:
         pending = (request for request in found if request.status is Status.PENDING and request.route in stages)
         return [request for request in pending if request.stage >= stages[request.route]]
 
+    async def still_listed(self, reviewer: str, ids: Collection[str]) -> list[Request]:
+        """As `still_waiting`, where the id of a batch gives one of its items."""
+        found = await self.still_waiting(reviewer, (each for listed in ids for each in (listed, *item_ids(listed))))
+        return list({request.batch or request.id: request for request in found}.values())
+
+    async def waiting_with(self, reviewer: str, request: Request) -> list[Request]:
+        """All that the place of this request in the queue stands for."""
+        return (request.batch and await self.still_waiting(reviewer, item_ids(request.batch))) or [request]
+
     async def of_unknown_outcome(self, reviewer: str, limit: int) -> list[Request]:
         """The calls that wait for someone to record what happened, newest first."""
         ids = await unknown_outcomes.newest(self._database, self._rights.config.first_stages(reviewer), limit)
@@ -68,7 +78,8 @@ class ReviewQueue:
         for limit in _LOOKS_AHEAD:
             page = await self.page(reviewer, filters, limit, after)
             for request in page.requests:
-                if reviewer in self._rights.short(request).waiting_for:
+                items = await self.waiting_with(reviewer, request)
+                if any(reviewer in self._rights.short(item).waiting_for for item in items):
                     return request
             if not (after := page.next):
                 break

@@ -31,8 +31,8 @@ def item_id(batch: str, position: int) -> str:
 
 
 def item_ids(batch: str) -> list[str]:
-    """All that its items can have."""
-    return [item_id(batch, position) for position in range(MOST_ITEMS)]
+    """Every id that an item of it could have. There are none if this cannot be the id of a batch."""
+    return [item_id(batch, position) for position in range(MOST_ITEMS)] if batch == batch_id(batch) else []
 
 
 def digest_of(items: Iterable[Request | RequestView]) -> str:

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from aiohttp import web
+from msgspec.structs import replace
 
+from sayso_bot.channels.cards.standing_out import counted
 from sayso_bot.inbox import queue
 from sayso_bot.inbox.lists import Paging
 from sayso_bot.inbox.page import Visit, page
 from sayso_bot.inbox.rendering import render
+from sayso_gate.model.danger import Danger
 from sayso_gate.model.request import Request
 from sayso_gate.model.view import RequestView
 from sayso_storage.requests import search as request_search
@@ -26,6 +29,7 @@ class Row(NamedTuple):
     view: RequestView
     risky: bool
     place: str
+    batch: str | None = None  # what waits in it, if the row stands for one
 
 
 @routes.get("")
@@ -65,11 +69,12 @@ async def _listing(visit: Visit, mark: str) -> dict[str, object]:
     services, paging = visit.services, queue.paging_of(visit)
     found = await services.queue.page(visit.reviewer, queue.filters_of(paging), PAGE_SIZE, queue.place_of(paging))
     # An open page keeps its rows, so it also asks after those that others have pushed off it.
-    displaced = set(visit.http.query.get("shown", "").split(",")[:PAGE_SIZE]) - {each.id for each in found.requests}
+    displaced = set(visit.http.query.get("shown", "").split(",")[:PAGE_SIZE])
+    displaced -= {each.batch or each.id for each in found.requests}
     return {
         "paging": paging,
-        "rows": _rows(visit, found.requests),
-        "displaced": _rows(visit, await services.queue.still_waiting(visit.reviewer, displaced)),
+        "rows": await _rows(visit, found.requests),
+        "displaced": await _rows(visit, await services.queue.still_listed(visit.reviewer, displaced)),
         "next": found.next and queue.cursor(found.next),
         "count": found.fitting,
         "total": sum(each.waiting for each in found.queues),
@@ -81,8 +86,24 @@ async def _listing(visit: Visit, mark: str) -> dict[str, object]:
     }
 
 
-def _rows(visit: Visit, requests: Sequence[Request]) -> list[Row]:
-    return [Row(visit.services.rights.short(request), request.risky, queue.cursor(request)) for request in requests]
+async def _rows(visit: Visit, requests: Sequence[Request]) -> list[Row]:
+    return [await _row(visit, request) for request in requests]
+
+
+async def _row(visit: Visit, request: Request) -> Row:
+    view = visit.services.rights.short(request)
+    if not request.batch:
+        return Row(view, request.risky, queue.cursor(request))
+    waiting = await visit.services.queue.waiting_with(visit.reviewer, request)
+    items = [visit.services.rights.short(item) for item in waiting]
+    joint = replace(
+        view,
+        dangers=tuple(danger for danger in Danger if any(danger in item.dangers for item in items)),
+        release=tuple(name for item in items for name in item.release),
+        approvals=[name for name in view.approvals if all(name in item.approvals for item in items)],
+        waiting_for=[name for item in items for name in item.waiting_for],
+    )
+    return Row(joint, any(item.risky for item in waiting), queue.cursor(request), counted(items))
 
 
 def _choices(queues: Sequence[Queue], paging: Paging, name: str) -> list[tuple[str, int]]:

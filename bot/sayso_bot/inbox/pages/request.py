@@ -4,23 +4,23 @@ from aiohttp import web
 from msgspec.structs import replace
 
 from sayso_bot.channels.cards.calls import FINDINGS
+from sayso_bot.channels.cards.question import NO_SECRETS
 from sayso_bot.channels.cards.text import visible_line
-from sayso_bot.channels.cards.wording import acknowledgement, grant_wording
+from sayso_bot.channels.cards.wording import acknowledgement, grant_wording, headline
 from sayso_bot.inbox.answers import REASONS, answer
 from sayso_bot.inbox.card import drawn_card
 from sayso_bot.inbox.drafts import Draft, editable_texts, fingerprint
 from sayso_bot.inbox.notices import Answered
 from sayso_bot.inbox.page import ROOT, Visit, page
-from sayso_bot.inbox.queue import address, filters_of, next_address, paging_of, place_of
+from sayso_bot.inbox.queue import address, checked_paging, next_address, paging_of
+from sayso_bot.inbox.sight import hindrance, in_sight
 from sayso_bot.inbox.timeline import MOST_EVENTS, timeline
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.features.people.sign_in import CHANNEL
 from sayso_gate.model.errors import Conflict, Forbidden, Invalid, NotFound, Refusal, no_such_request
 from sayso_gate.model.gist import gist
-from sayso_gate.model.lifecycle import Move
 from sayso_gate.model.request import Request, Status, Verb
 from sayso_gate.model.view import RequestView
-from sayso_gate.rules.transitions.decide import require_answerable, require_entitled
 from sayso_storage.requests import history as request_history
 
 WORKFLOW_REACH = 20
@@ -37,9 +37,7 @@ async def show(visit: Visit) -> web.Response:
 @routes.post("/requests/{id}")
 @page
 async def respond(visit: Visit) -> web.Response:
-    paging = paging_of(visit)
-    filters_of(paging)  # a bad address is refused now, and not once the answer has counted
-    place_of(paging)
+    paging = checked_paging(visit)
     try:
         verb, decided = await answer(visit, visit.http.match_info["id"])
     except (Conflict, Forbidden, Invalid) as refusal:
@@ -50,12 +48,29 @@ async def respond(visit: Visit) -> web.Response:
     view = visit.services.rights.short(decided)
     about = Answered(view.id, view.revision, visible_line(gist(view)))
     # An edit can move a request to a route or a stage that this reviewer is not on.
-    if verb is Verb.EDIT and view.status is Status.PENDING and _in_sight(visit, decided):
+    if verb is Verb.EDIT and view.status is Status.PENDING and in_sight(visit, decided):
         here = address(paging, f"/requests/{view.id}")
         return visit.redirect(here, "Edited. The changed action still needs approval.", about)
     if verb is Verb.REVOKE or verb.resolves:  # it was not in the queue, so there is no next one
         return visit.redirect(address(paging, f"/requests/{view.id}"), acknowledgement(view, verb), about)
     return visit.redirect(await next_address(visit, decided), acknowledgement(view, verb), about)
+
+
+@routes.post("/requests/{id}/answer")
+@page
+async def answer_question(visit: Visit) -> web.Response:
+    checked_paging(visit)
+    form, question_id = visit.form, (await _outline(visit)).id
+    decline = "decline" in form  # whatever was ticked or typed is then not sent
+    choices = [value for name, value in form.items() if name.startswith("choice:") and value and not decline]
+    text = None if decline else form.get("comment")
+    try:
+        ended = await visit.services.questions.answer(visit.reviewer, question_id, choices, text, decline, via=CHANNEL)
+    except (Conflict, Forbidden, Invalid) as refusal:
+        return await _request_page(visit, await _read(visit), refusal)
+    view = visit.services.rights.short(ended)
+    about = Answered(view.id, view.revision, visible_line(gist(view)))
+    return visit.redirect(await next_address(visit, ended), headline(view), about)
 
 
 @routes.get("/requests/{id}/next")
@@ -100,7 +115,7 @@ async def workflow(visit: Visit) -> web.Response:
     return visit.render(
         "workflow.html",
         request=services.rights.short(request),
-        steps=[services.rights.short(step) for step in found if _in_sight(visit, step)],
+        steps=[services.rights.short(step) for step in found if in_sight(visit, step)],
         earlier=place == WORKFLOW_REACH,
         later=len(ids) - place > WORKFLOW_REACH,
     )
@@ -116,15 +131,9 @@ async def _outline(visit: Visit) -> Request:
 
 
 def _require_in_sight(visit: Visit, request: Request | None) -> Request:
-    if request is None or not _in_sight(visit, request):
+    if request is None or not in_sight(visit, request):
         raise no_such_request()
     return request
-
-
-def _in_sight(visit: Visit, request: Request) -> bool:
-    """The rule of the lists: a reviewer sees a request once it has reached their stage."""
-    first_stage = visit.services.rights.config.route(request.route).first_stage_of(visit.reviewer)
-    return first_stage is not None and (first_stage <= request.stage or request.is_erased)
 
 
 async def _request_page(
@@ -145,25 +154,14 @@ async def _request_page(
         version=request.version,
         is_erased=request.is_erased,
         card=await offload(size_of(view), drawn_card, view, visit.wall_clock),
-        hindrance=_hindrance(visit, request),
+        hindrance=hindrance(visit, request),
         grants={verb: grant_wording(view, verb) for verb in view.offers},
         editable={name: (text, fingerprint(text)) for name, text in editable_texts(masked).items()},
         draft=Draft.of(visit.form),
         reasons=REASONS,
+        no_secrets=NO_SECRETS,
         findings=FINDINGS,
         filters=address(paging_of(visit), "").removeprefix(ROOT),
         timeline=await timeline(services, request.id),
         most_events=MOST_EVENTS,
     )
-
-
-def _hindrance(visit: Visit, request: Request) -> str | None:
-    """Why an answer from this reviewer would be refused: nobody should fill in a form in vain."""
-    try:
-        require_entitled(visit.services.rights.context(), request, visit.reviewer)
-        if not request.outcome_is_unknown:
-            move = Move.REVOKE if request.status is Status.APPROVED else Move.APPROVE
-            require_answerable(request, request.digest, move)
-    except Refusal as refusal:
-        return str(refusal)
-    return None
