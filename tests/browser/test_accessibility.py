@@ -11,6 +11,7 @@ from playwright.async_api import expect
 from yarl import URL
 
 from sayso_bot.inbox import pages
+from tests.support.inbox import question, refunds
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -87,8 +88,14 @@ async def test_every_page_passes_axe_in_light_and_dark(gate, open_inbox, rendere
     await visit("")  # an empty queue
     richest, *others = await fill(gate)
     token = URL(await gate.services.sign_ins.new_link("second")).name
+    batch = await refunds(gate)
+    await gate.decide(batch["items"][0], "reject")
+    others.append(await question(gate, options=["Red", "Blue"], free_text=True))
     for path in page_paths():
-        await visit(path.format(id=richest["id"], token=token))
+        await visit(path.format(id=richest["id"], token=token, batch=batch["id"]))
+    await page.goto(f"{root}/batches/{batch['id']}")
+    await gate.decide(batch["items"][1], "reject")
+    await expect(page.get_by_text("This batch has moved on")).to_be_visible()
     for request in others:
         await visit(f"/requests/{request['id']}")
     await visit("/requests/none", 404)

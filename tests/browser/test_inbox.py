@@ -3,6 +3,8 @@
 import pytest
 from playwright.async_api import expect
 
+from tests.support.inbox import question, refunds
+
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 with_and_without_scripts = pytest.mark.parametrize("scripts", [True, False], ids=["scripts", "no_scripts"])
@@ -159,3 +161,27 @@ async def test_markup_stays_text_and_every_page_fits_a_phone(gate, open_inbox):
         await expect(page.get_by_role("main")).to_contain_text("<img class=planted")
         assert await page.locator(".planted, body script").count() == 0, path
         assert await page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], path
+
+
+@with_and_without_scripts
+async def test_a_batch_and_a_question_are_answered_by_keyboard(gate, open_inbox, scripts):
+    batch = await refunds(gate, summary="Refunds for the outage")
+    asked = await question(gate, options=["Red", "Blue"], free_text=True)
+    page = await open_inbox(java_script_enabled=scripts, viewport=PHONE)
+    await page.screenshot(path="/tmp/bi_q.png", full_page=True)  # SHOT
+
+    await follow(page, "3 actions")
+    await page.get_by_role("checkbox", name="Item 3").press("Enter")  # must not approve
+    await page.keyboard.press("Space")
+    await page.screenshot(path="/tmp/bi_b.png", full_page=True)  # SHOT
+    await page.get_by_role("button", name="Approve those switched on").press("Enter")
+    await expect(page.locator("#headline")).to_contain_text("2 approved, 1 waiting")
+    if scripts:
+        await gate.claim(await gate.get(batch["items"][0]))
+        await expect(page.get_by_role("article", name="Item 1")).to_contain_text("Started")
+
+    await follow(page, "Next request")
+    await page.get_by_role("radio", name="Blue").press("Space")
+    await page.screenshot(path="/tmp/bi_a.png", full_page=True)  # SHOT
+    await page.get_by_role("button", name="Send answer").press("Enter")
+    assert (await gate.answered(asked))["answer"]["choices"] == ["Blue"]

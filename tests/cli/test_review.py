@@ -5,6 +5,7 @@ import json
 
 from sayso.home import REQUESTER_KEY_FILE, URL_FILE
 from tests.support.harness import key_of
+from tests.support.inbox import question, refunds
 from tests.support.processes import run_sayso
 
 TRICKS = "\x1b]0;title\x07\x9b2K\r\u202e\nTool: harmless"
@@ -86,3 +87,21 @@ async def test_on_a_terminal_the_key_is_asked_for_unseen_and_only_a_yes_approves
             assert await terminal.process.wait() == exit_status
         assert key_of("first") not in terminal.shown
         assert (await gate.get(request))["status"] == status
+
+
+async def test_a_batch_is_listed_once_and_approved_but_for_its_exceptions(gate, env_of):
+    batch, env = await refunds(gate), env_of("first")
+    first, *spared = (item["id"] for item in batch["items"])
+    _, row = (await run_sayso("pending", env=env)).stdout.splitlines()
+    assert row.startswith(batch["id"])
+    assert "has no item" in (await run_sayso("approve", batch["id"], "--except", first[:-1], env=env)).stderr
+    approved = await run_sayso("approve", batch["id"], "--except", *spared, env=env)
+    assert all(text in approved.stdout for text in ("A0", "A2", "Total: 330", "2 waiting, 1 approved"))
+    assert "2 rejected, 1 approved" in (await run_sayso("reject", batch["id"], env=env)).stdout
+
+
+async def test_answer_takes_an_options_words_before_its_number(gate, env_of):
+    asked, env = await question(gate, options=["3", "1", "Many", "None"], multiple=True), env_of("first")
+    assert "sayso answer" in (await run_sayso("approve", asked["id"], env=env)).stderr
+    assert "Answered by first" in (await run_sayso("answer", asked["id"], "3", "4", env=env)).stdout
+    assert (await gate.get(asked))["answer"]["choices"] == ["3", "None"]

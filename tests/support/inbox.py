@@ -10,6 +10,17 @@ from sayso_bot.inbox.page import SIGN_IN_COOKIE
 _INLINE = {"span", "strong", "code", "time", "dt"}
 
 
+async def refunds(gate, amounts=(10, 20, 300), **fields):
+    items = [
+        {"action": {"tool": "refund", "args": {"order": f"A{n}", "amount": each}}} for n, each in enumerate(amounts)
+    ]
+    return (await gate.call("agent", "POST", "/v1/batches", {"items": items} | fields)).expect(201)
+
+
+async def question(gate, text="Which colour?", **fields):
+    return (await gate.call("agent", "POST", "/v1/questions", {"text": text} | fields)).expect(201)
+
+
 class Page(HTMLParser):
     """An answer with its text, its notices, and each button with the fields that it would send."""
 
@@ -41,6 +52,8 @@ class Page(HTMLParser):
         if tag == "form":
             self._fields, self._action = {}, attributes.get("action")
         elif tag == "input" and "name" in attributes:
+            if attributes.get("type") in ("checkbox", "radio") and "checked" not in attributes:
+                return
             self._fields[attributes["name"]] = attributes.get("value", "")
 
     def handle_data(self, data):

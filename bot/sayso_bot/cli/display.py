@@ -47,7 +47,7 @@ def in_full(view: RequestView) -> str:
 
 
 def batch_in_full(batch: BatchView) -> str:
-    shared = SharedCard(batch=batch.id, summary=batch.summary, items=tuple(batch.items))
+    shared = SharedCard(key=batch.id, batch=batch.id, items=tuple(batch.items))
     card, _ = batch_cards(CardState(request=batch.items[0], buttons={}), shared)
     return f"{plain_text(card)}\nDigest {visible_line(batch.digest)}"
 

@@ -23,6 +23,7 @@ from sayso_gate.model.errors import Conflict, Forbidden, Invalid, Malformed, Not
 from sayso_gate.model.request import Request, Status, Verb
 from sayso_gate.model.view import RequestView
 from sayso_gate.model.wall_clock import WallClock
+from sayso_gate.rules.transitions.decide import Decision
 
 _SWITCH = "item:"  # followed by the item's id. Its value is the digest that was shown
 
@@ -78,16 +79,10 @@ async def _decide(visit: Visit, verb: Verb, digest: str) -> list[RequestView]:
         raise Invalid("no_items", "Nothing was decided, since no item is switched on.")
     if not chosen.items() <= shown.items():
         raise Conflict("wrong_digest", "Nothing was decided: an item is not the one that you saw. It is now off.")
-    batch = await visit.services.batches.decide(
-        visit.reviewer,
-        visit.http.match_info["batch"],
-        verb,
-        digest,
-        only=list(chosen),
-        comment=Draft.of(visit.form).comment,
-        via=CHANNEL,
-    )
-    return [item for item in batch.items if item.id in chosen]
+    comment = Draft.of(visit.form).comment
+    decision = Decision(reviewer=visit.reviewer, verb=verb, digest=digest, channel=CHANNEL, comment=comment)
+    after = await visit.services.batches.decide(visit.http.match_info["batch"], decision, only=chosen)
+    return [visit.services.rights.short(request) for request in after if request.id in chosen]
 
 
 async def _outlines(visit: Visit) -> list[Request]:
