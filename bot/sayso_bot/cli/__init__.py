@@ -31,7 +31,8 @@ SECTIONS = {
         "mcp": "mcp",
         "receipt": "receipt",
     },
-    "Review": dict.fromkeys(("pending", "show", "approve", "reject", "revoke", "edit", "replan", "resolve"), "review") | {"answer": "answer"},
+    "Review": dict.fromkeys(("pending", "show", "approve", "reject", "revoke", "edit", "replan", "resolve"), "review")
+    | {"answer": "answer"},
     "Stop": {"halt": "halts", "resume": "halts"},
     "Ask less": {"policy": "policy", "learned": "learned", "limits": "limits", "stats": "stats"},
     "Keep records": {"history": "history", "audit": "audit", "backup": "backup", "restore": "backup"},

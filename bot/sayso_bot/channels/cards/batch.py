@@ -8,11 +8,10 @@ from msgspec import structs
 from sayso_bot.channels.cards.batch_wording import joint_headline, state_of, tally
 from sayso_bot.channels.cards.build import build_card
 from sayso_bot.channels.cards.model import Button, Card, Field, Part, Section
-from sayso_bot.channels.cards.standing_out import counted, number_of, stands_out
+from sayso_bot.channels.cards.standing_out import counted, dangers_among, number_of, stands_out
 from sayso_bot.channels.cards.text import readable, visible_line
 from sayso_bot.channels.cards.wording import danger_line, next_steps, who_may_answer
 from sayso_gate.features.cards.channel import CardState, SharedCard
-from sayso_gate.model.danger import Danger
 from sayso_gate.model.gist import gist
 from sayso_gate.model.request import Status, Verb
 from sayso_gate.model.view import RequestView
@@ -41,7 +40,7 @@ def batch_cards(state: CardState, shared: SharedCard) -> tuple[Card, Card]:
     frame = replace(
         frame,
         preview=counted(subject),
-        danger=danger_line([danger for danger in Danger if any(danger in item.dangers for item in subject)]),
+        danger=danger_line(dangers_among(subject)),
         headline=""
         if all(item.status is Status.PENDING and item.quorum <= 1 for item in items)
         else joint_headline(items),

@@ -41,6 +41,11 @@ def counted(items: _Items) -> str:
     return named[0] if len(tools) == 1 else f"{len(items)} actions: {', '.join(named + others)}"
 
 
+def dangers_among(items: _Items) -> tuple[Danger, ...]:
+    """The gravest first."""
+    return tuple(danger for danger in Danger if any(danger in item.dangers for item in items))
+
+
 def number_of(item: RequestView) -> int:
     return item.position + 1
 

@@ -7,7 +7,7 @@ from aiohttp import web
 from msgspec.structs import replace
 
 from sayso_bot.channels.cards.batch_wording import joint_headline, tally
-from sayso_bot.channels.cards.standing_out import counted, number_of, stands_out
+from sayso_bot.channels.cards.standing_out import counted, dangers_among, number_of, stands_out
 from sayso_bot.channels.cards.wording import danger_line
 from sayso_bot.inbox.card import DrawnCard, drawn_card
 from sayso_bot.inbox.drafts import Draft
@@ -18,7 +18,6 @@ from sayso_bot.inbox.sight import hindrance, in_sight
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.features.people.sign_in import CHANNEL
 from sayso_gate.model.batch import item_ids
-from sayso_gate.model.danger import Danger
 from sayso_gate.model.errors import Conflict, Forbidden, Invalid, Malformed, NotFound, Refusal
 from sayso_gate.model.request import Request, Status, Verb
 from sayso_gate.model.view import RequestView
@@ -109,7 +108,7 @@ async def _batch_page(visit: Visit, refusal: Refusal | None = None) -> web.Respo
         batch=batch,
         items=items,
         counted=counted(subject),
-        danger=danger_line([danger for danger in Danger if any(danger in view.dangers for view in subject)]),
+        danger=danger_line(dangers_among(subject)),
         findings=stands_out(subject),
         foremost=min(waiting, key=cursor).id if waiting else views[0].id,
         draft=Draft.of(visit.form),
@@ -119,11 +118,8 @@ async def _batch_page(visit: Visit, refusal: Refusal | None = None) -> web.Respo
 
 
 def _drawn_cards(views: Sequence[RequestView], wall_clock: WallClock) -> list[DrawnCard]:
-    """No grant is offered here. A total that one item alone would make is untrue, unless it is already too much."""
-    plain = (
-        replace(view, offers=(), teaches=(), limits=tuple(use for use in view.limits if use.over)) for view in views
-    )
-    return [drawn_card(view, wall_clock) for view in plain]
+    """Without what a grant would cover, since none is offered here."""
+    return [drawn_card(replace(view, offers=(), teaches=()), wall_clock) for view in views]
 
 
 def _item(visit: Visit, request: Request, view: RequestView, card: DrawnCard) -> Item:

@@ -7,12 +7,11 @@ from typing import NamedTuple
 from aiohttp import web
 from msgspec.structs import replace
 
-from sayso_bot.channels.cards.standing_out import counted
+from sayso_bot.channels.cards.standing_out import counted, dangers_among
 from sayso_bot.inbox import queue
 from sayso_bot.inbox.lists import Paging
 from sayso_bot.inbox.page import Visit, page
 from sayso_bot.inbox.rendering import render
-from sayso_gate.model.danger import Danger
 from sayso_gate.model.request import Request
 from sayso_gate.model.view import RequestView
 from sayso_storage.requests import search as request_search
@@ -98,7 +97,7 @@ async def _row(visit: Visit, request: Request) -> Row:
     items = [visit.services.rights.short(item) for item in waiting]
     joint = replace(
         view,
-        dangers=tuple(danger for danger in Danger if any(danger in item.dangers for item in items)),
+        dangers=dangers_among(items),
         release=tuple(name for item in items for name in item.release),
         approvals=[name for name in view.approvals if all(name in item.approvals for item in items)],
         waiting_for=[name for item in items for name in item.waiting_for],
