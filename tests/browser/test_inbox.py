@@ -168,12 +168,11 @@ async def test_a_batch_and_a_question_are_answered_by_keyboard(gate, open_inbox,
     batch = await refunds(gate, summary="Refunds for the outage")
     asked = await question(gate, options=["Red", "Blue"], free_text=True)
     page = await open_inbox(java_script_enabled=scripts, viewport=PHONE)
-    await page.screenshot(path="/tmp/bi_q.png", full_page=True)  # SHOT
 
     await follow(page, "3 actions")
-    await page.get_by_role("checkbox", name="Item 3").press("Enter")  # must not approve
-    await page.keyboard.press("Space")
-    await page.screenshot(path="/tmp/bi_b.png", full_page=True)  # SHOT
+    await page.get_by_role("checkbox", name="Item 3").press("Space")
+    await page.keyboard.press("Enter")  # must not approve
+    await page.wait_for_url("**/draft")
     await page.get_by_role("button", name="Approve those switched on").press("Enter")
     await expect(page.locator("#headline")).to_contain_text("2 approved, 1 waiting")
     if scripts:
@@ -182,6 +181,5 @@ async def test_a_batch_and_a_question_are_answered_by_keyboard(gate, open_inbox,
 
     await follow(page, "Next request")
     await page.get_by_role("radio", name="Blue").press("Space")
-    await page.screenshot(path="/tmp/bi_a.png", full_page=True)  # SHOT
     await page.get_by_role("button", name="Send answer").press("Enter")
     assert (await gate.answered(asked))["answer"]["choices"] == ["Blue"]

@@ -45,7 +45,6 @@ async def as_pages(request: web.Request, handler: Handler) -> web.StreamResponse
 def _error_page(http: web.Request, status: int, detail: str) -> web.Response:
     is_signed_out, form = status == HTTPStatus.UNAUTHORIZED, http.get(FORM, {})
     wanted = _REQUEST.match(http.path.removeprefix(root_of(http)))
-    is_ours = status >= HTTPStatus.INTERNAL_SERVER_ERROR
     response = render(
         "signed_out.html" if is_signed_out else "error.html",
         status=status,
@@ -53,7 +52,7 @@ def _error_page(http: web.Request, status: int, detail: str) -> web.Response:
         detail=detail,
         draft=Draft.of(form),
         # The form is still good after a failure of the gate's own, so it can lead back to the request.
-        way_back=wanted[0] if wanted and form and is_ours and wanted[0].startswith("/requests") else None,
+        way_back=wanted[0] if wanted and form and status >= HTTPStatus.INTERNAL_SERVER_ERROR else None,
         csrf=form.get("csrf", ""),
     )
     if is_signed_out and wanted and not http.path.endswith("/live"):

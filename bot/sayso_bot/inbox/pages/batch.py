@@ -39,8 +39,10 @@ class Item(NamedTuple):
 
 
 @routes.get("/batches/{batch}")
+@routes.post("/batches/{batch}/draft")
 @page
 async def show(visit: Visit) -> web.Response:
+    """A draft comes back with its switches and its comment, and decides nothing."""
     return await _batch_page(visit)
 
 
