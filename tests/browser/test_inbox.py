@@ -169,7 +169,7 @@ async def test_a_batch_and_a_question_are_answered_by_keyboard(gate, open_inbox,
     asked = await question(gate, options=["Red", "Blue"], free_text=True)
     page = await open_inbox(java_script_enabled=scripts, viewport=PHONE)
 
-    await follow(page, "3 actions")
+    await follow(page, "Batch")
     await page.get_by_role("checkbox", name="Item 3").press("Space")
     await page.keyboard.press("Enter")  # must not approve
     await page.wait_for_url("**/draft")

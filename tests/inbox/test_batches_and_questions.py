@@ -38,7 +38,7 @@ async def test_a_batch_is_one_row_on_one_page_of_the_queue(gate, monkeypatch):
 
     first = await visitor.get("/inbox")
     assert listed(first) == [batch["id"], later["id"]]
-    assert "6 actions: 6 \N{MULTIPLICATION SIGN} refund" in first.text
+    assert "Batch 6 \N{MULTIPLICATION SIGN} refund" in first.text
     assert "The outage" in first.text
     onward = next(attributes["href"] for _, attributes in first.tags if attributes.get("rel") == "next")
     assert listed(await visitor.get(onward)) == [last["id"]]
