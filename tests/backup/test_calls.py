@@ -88,3 +88,22 @@ async def test_the_repeat_of_a_lost_request_asks_and_carries_the_same_key(start,
 
     assert await restarted.services.limits.acknowledge()
     assert (await restarted.ask(**REFUND))["status"] == "approved"
+
+
+async def test_each_item_of_a_lost_batch_carries_its_own_key_again(start, service, database_url, sayso_home):
+    async def run(gate):
+        items = [{"action": REFUND}, {"action": REFUND, "key": "its own"}, {"action": REFUND}]
+        sent = await gate.call("agent", "POST", "/v1/batches", {"items": items}, headers={"Idempotency-Key": "once"})
+        for item in sent.expect(201)["items"]:
+            if item["status"] == "pending":
+                (await gate.decide(item)).expect(200)
+            (await gate.post(item, "execute")).expect(200)
+
+    gate = await start()
+    rewind = await snapshot(database_url)
+    await run(gate)
+    await in_the_head(gate, sayso_home)
+    await rewind()
+    await run(await start())
+    keys = [call.headers["Idempotency-Key"] for call in service.received]
+    assert (len(set(keys)), keys[:3]) == (3, keys[3:])

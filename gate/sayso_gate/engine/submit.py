@@ -30,7 +30,7 @@ from sayso_gate.rules.transitions.create import (
     create,
     repeat_rejection,
 )
-from sayso_gate.rules.transitions.drafts import Draft, after_learning, drafted, is_open_call
+from sayso_gate.rules.transitions.drafts import Draft, after_learning, drafted, is_open_call, with_call_key
 from sayso_gate.rules.transitions.halt import denied_by_halt
 from sayso_gate.rules.transitions.learning import judge_of
 from sayso_gate.rules.transitions.limits import if_they_fit
@@ -110,8 +110,7 @@ class Submissions:
                 if key_hash:
                     await self._requests.store.add_key(joined.id, key_hash)
                 return joined, False
-            if key_hash and not chain and request.contents and request.contents.destination:
-                request = replace(request, call_key=key_hash.hex())
+            request = request if chain else with_call_key(request, key_hash)
             change = replace(
                 create(context, asked, request), idempotency_hash=key_hash, rejoin_hash=chain or rejoin_hash
             )

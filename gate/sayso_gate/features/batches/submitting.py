@@ -13,7 +13,7 @@ from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.submit import Submissions
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.batch import MOST_ITEMS, batch_id
-from sayso_gate.model.change import Result
+from sayso_gate.model.change import Change, Result
 from sayso_gate.model.charge import NO_TOTALS, Totals
 from sayso_gate.model.errors import Invalid, KeyReused, TooMany, contended
 from sayso_gate.model.keys import Keys
@@ -21,7 +21,7 @@ from sayso_gate.model.request import OPEN, Request, Status
 from sayso_gate.rules.transitions.batches import Past, charges_of_all, create_all, draft_all, naming
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.transitions.create import REJECTION_MEMORY, Asked, new_id
-from sayso_gate.rules.transitions.drafts import Draft, is_open_call
+from sayso_gate.rules.transitions.drafts import Draft, is_open_call, with_call_key
 from sayso_gate.rules.transitions.waiters import join
 from sayso_storage.db.database import Database
 from sayso_storage.learning import EntryStore
@@ -81,6 +81,8 @@ class BatchSubmissions:
                 await self._entries.renew(grant, renewed)
             if context.config is not self._rights.config:  # the people have changed meanwhile
                 continue
+            if makes_calls:
+                changes = [self._keyed(change, key_hashes, idempotency_key) for change in changes]
             changes = [replace(change, idempotency_hash=key) for change, key in zip(changes, key_hashes, strict=True)]
             results = await self._requests.store.commit_together(changes)
             if set(results) == {Result.LANDED}:
@@ -106,6 +108,12 @@ class BatchSubmissions:
         if batch_key and None in hashes:
             hashes[hashes.index(None)] = self._keys.lookup_hash("batch idempotency", requester, batch_key)
         return hashes
+
+    def _keyed(self, change: Change, key_hashes: Sequence[bytes | None], batch_key: str | None) -> Change:
+        """A call with no key of its own is known to its service by the batch's key and its position."""
+        item = change.after
+        by_position = self._keys.lookup_hash("item", item.requester, batch_key, item.position) if batch_key else None
+        return replace(change, after=with_call_key(item, key_hashes[item.position] or by_position))
 
     async def _made_by_any(self, key_hashes: Sequence[bytes | None], results: Sequence[Result]) -> Request | None:
         """A repeat may have met another obstacle first, such as a halt, so the first key is tried in any case."""

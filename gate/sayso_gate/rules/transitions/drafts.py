@@ -33,6 +33,12 @@ def is_open_call(request: Request) -> bool:
     return request.status in OPEN and readable_contents(request).destination is not None
 
 
+def with_call_key(request: Request, key_hash: bytes | None) -> Request:
+    """So that the service can tell a repeat of a call, even if the gate has lost its record of the first."""
+    is_call = request.contents and request.contents.destination
+    return replace(request, call_key=key_hash.hex()) if key_hash and is_call else request
+
+
 def drafted(context: Context, asked: Asked) -> Draft:
     if asked.is_question:
         return Draft(draft_question(context, asked), ())
