@@ -2,11 +2,11 @@
 
 import json
 import pickle
-from dataclasses import replace
 from decimal import Decimal
 
 import pytest
 from click.testing import CliRunner
+from msgspec.structs import replace
 
 from sayso_bot.cli import main
 from sayso_bot.server.settings import read_config

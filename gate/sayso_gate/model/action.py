@@ -45,6 +45,11 @@ class Action(Struct, frozen=True, forbid_unknown_fields=True):
     def digest(self) -> str:
         return action_digest(self.as_json())
 
-    def call_digest(self) -> str:
-        """Without the target and the preconditions, which may drift between two tries of the same call."""
+    def call_digest(self, digest: str | None = None) -> str:
+        """Without the target and the preconditions, which may drift between two tries of the same call.
+
+        If it has neither, that is its `digest`, which a caller who has it can pass.
+        """
+        if digest and self.sent_target is UNSET and self.sent_preconditions is UNSET:
+            return digest
         return replace(self, sent_target=UNSET, sent_preconditions=UNSET).digest()

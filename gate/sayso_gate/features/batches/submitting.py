@@ -1,7 +1,6 @@
 """Stores all items of a batch in one commit, or none. It reads once for the batch what a request reads for itself."""
 
 import asyncio
-import dataclasses
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
@@ -66,7 +65,7 @@ class BatchSubmissions:
             with naming(position):
                 await self._look_up(tool)
         batch = batch_id(new_id(self._rights.context().now))
-        items = [dataclasses.replace(asked, batch=batch, position=number) for number, asked in enumerate(items)]
+        items = [replace(asked, batch=batch, position=number) for number, asked in enumerate(items)]
         held = halted = False
         for _ in range(MOST_ATTEMPTS):
             totals = await self._totals(items, size)

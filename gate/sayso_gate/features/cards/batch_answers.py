@@ -3,7 +3,8 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from sayso_gate.engine.decide import Decisions
 from sayso_gate.features.batches.batches import Batches

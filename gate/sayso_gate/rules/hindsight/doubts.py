@@ -1,8 +1,9 @@
 """Whether policy's verdict on a past call rests on something that history has lost."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import get_args
+
+from msgspec.structs import replace
 
 from sayso_gate.model.json import Json
 from sayso_gate.rules.config import Config

@@ -3,9 +3,8 @@
 import glob
 import posixpath
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from sayso.checking import FOUND_ON_DISK
 from sayso.digest import canonical
@@ -53,7 +52,7 @@ _LONGEST_NAME = 255
 def cover(config: Config, requester: str, assessment: Assessment, action: Action) -> Coverage:
     """Raises `Unlearnable` for an action that must always ask."""
     coverage = _cover(config, requester, assessment, action)
-    checks = structs.replace(coverage.checks, ruled=assessment.ruled_paths if coverage.paths else ())
+    checks = replace(coverage.checks, ruled=assessment.ruled_paths if coverage.paths else ())
     return replace(coverage, checks=checks, needs_checks=coverage.needs_checks or assessment.may_reach_ruled)
 
 

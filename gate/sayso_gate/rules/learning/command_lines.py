@@ -1,8 +1,6 @@
 """A shell line's patterns, each under the standing grant that would cover it."""
 
-from dataclasses import replace
-
-from msgspec import structs
+from msgspec.structs import replace
 
 from sayso_gate.rules.learning.patterns import TRUST, Coverage, Family, Pattern, StandingGrant, Unlearnable
 from sayso_gate.rules.learning.shell.grants import Line, Part
@@ -20,7 +18,7 @@ def cover_parts(line: Line, *, leaves_sandbox: bool) -> Coverage:
     coverage = replace(line.coverage, patterns=patterns, leaves_sandbox=leaves_sandbox)
     if leaves_sandbox and any(part.name.partition(" ")[0] == "git" for part in line.parts):
         # Even `git add` and `git status` run a hook if there is one, and only the requester's disk can tell.
-        return replace(coverage, checks=structs.replace(coverage.checks, git_hooks=True), needs_checks=True)
+        return replace(coverage, checks=replace(coverage.checks, git_hooks=True), needs_checks=True)
     return coverage
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
 
+from msgspec import Struct
+
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import EVERYONE, RECENT_DECISIONS, Entries, EntryKind, PatternEntry, id_of
 from sayso_gate.model.request import Always, Justification, Verb
@@ -75,8 +77,7 @@ def _unless_lapsed(record: Tally, now: datetime) -> Tally:
     return Tally(refused_at=record.refused_at) if record.last_at and now - record.last_at >= LAPSE else record
 
 
-@dataclass(frozen=True, slots=True)
-class Judge:
+class Judge(Struct, frozen=True):
     matched: PatternMatch
     entries: Entries
     reviewers: Sequence[str]  # those of the first stage who may vote on this request
@@ -92,9 +93,10 @@ class Judge:
         return tuple(filter(None, found)) if found and all(found) else None
 
     def justification(self, scoped: ScopedPattern) -> Justification | None:
-        return next(
-            filter(None, (self._justification_from(scoped, reviewer) for reviewer in self._willing(scoped))), None
-        )
+        for reviewer in self._willing(scoped):
+            if found := self._justification_from(scoped, reviewer):
+                return found
+        return None
 
     def listens_to(self, reviewer: str) -> bool:
         """Whether their record and grants count for every pattern of the action."""
@@ -169,6 +171,8 @@ class Judge:
         return any(self._tally(scoped, name).meets(scoped.threshold) for name in self._willing(scoped))
 
     def _would_trust_do(self) -> bool:
+        if all(scoped.pattern.grant != TRUST for scoped in self.matched.patterns):
+            return False
         lacking = self._lacking()
         if not lacking or any(scoped.pattern.grant != TRUST for scoped in lacking):
             return False

@@ -1,9 +1,12 @@
 """An action as the learner sees it: its patterns, under the keys where their entries are kept."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
+from functools import lru_cache
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sayso.digest import canonical
 from sayso.disk import all_beneath
@@ -30,8 +33,7 @@ from sayso_gate.rules.policy.paths import project_of
 from sayso_gate.rules.policy.targets import target_of
 
 
-@dataclass(frozen=True, slots=True)
-class ScopedPattern:
+class ScopedPattern(Struct, frozen=True):
     """A pattern for one requester in one workspace."""
 
     key: bytes
@@ -40,8 +42,7 @@ class ScopedPattern:
     grant_key: bytes | None = None  # where the standing grant that would cover it is kept
 
 
-@dataclass(frozen=True, slots=True)
-class PatternMatch:
+class PatternMatch(Struct, frozen=True):
     tool: str
     requester: str
     workspace: str | None
@@ -67,6 +68,8 @@ class PatternMatch:
         coverage = self.coverage
         if coverage.needs_checks:
             return replace(self, gap=self.gap or "only a look at the requester's disk can tell what it reaches")
+        if not coverage.checks.git:
+            return self
         # What Git would print is most likely in the working tree too.
         shown = ((read.folder, path) for read in coverage.checks.git for path in _limits_of(read))
         globs = dict.fromkeys([*coverage.globs, *(all_beneath(folder, path) for folder, path in shown)])
@@ -166,6 +169,7 @@ def pattern_key(keys: Keys, requester: str, workspace: str | None, tool: str, pa
     return keys.lookup_hash("pattern", requester, workspace, tool, family, pattern.name, pattern.identity)
 
 
+@lru_cache(maxsize=256)
 def switch_key(keys: Keys, tool: str | None) -> bytes:
     """Where "always ask" is recorded: for one tool or pattern, by its name, or for all."""
     return keys.lookup_hash("always ask", tool)

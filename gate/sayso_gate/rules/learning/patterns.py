@@ -1,8 +1,10 @@
 """The patterns that can be learned, and what each takes to unlock."""
 
-from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import accumulate
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sayso_gate.model.disk_checks import DiskChecks
 
@@ -23,8 +25,7 @@ class Family(StrEnum):
     NEVER = "never"  # a command that always asks; its decisions are only counted
 
 
-@dataclass(frozen=True, slots=True)
-class Threshold:
+class Threshold(Struct, frozen=True):
     decisions: int
     rate: float
     exclusive: bool = False  # the rate must be passed, not merely reached
@@ -53,8 +54,7 @@ ONLY_BY_GRANT = ONLY_BY_STANDING_GRANT | {Family.TEST_RUNNER, Family.UNDECLARED}
 NOT_BY_APPROVALS = ONLY_BY_GRANT | {Family.NEVER}
 
 
-@dataclass(frozen=True, slots=True)
-class Pattern:
+class Pattern(Struct, frozen=True):
     family: Family
     name: str  # for people; never an argument's value
     identity: str = ""  # what else must be equal, such as the exact arguments; stored only inside a keyed hash
@@ -72,8 +72,7 @@ class Pattern:
         return (*starts, ALL_SHELL_READERS.name) if self.family is Family.SHELL_READER else tuple(starts)
 
 
-@dataclass(frozen=True, slots=True)
-class StandingGrant:
+class StandingGrant(Struct, frozen=True):
     """What a reviewer must have granted: the project, a command or a tool."""
 
     on: Pattern
@@ -86,14 +85,13 @@ TRUSTED_WRITES = frozenset({"mkdir", "git add"})
 TRUST = StandingGrant(Pattern(Family.PROJECT, "everyday work in this project"))
 
 
-@dataclass(frozen=True, slots=True)
-class Coverage:
+class Coverage(Struct, frozen=True):
     """The patterns that together cover all of an action."""
 
     patterns: tuple[Pattern, ...]
     paths: tuple[str, ...] = ()  # absolute paths, as the program will meet them, whose text passed
     globs: tuple[str, ...] = ()  # likewise, with `*`, `?` and `[…]` still to be expanded
-    checks: DiskChecks = DiskChecks()  # noqa: RUF009 (frozen)
+    checks: DiskChecks = DiskChecks()
     needs_checks: bool = False  # it passes only for a requester that says it makes them
     leaves_sandbox: bool = False  # so that only a standing grant lets it pass
     acts_as: tuple[str, ...] = ()  # other tools, whose "always ask" binds it too

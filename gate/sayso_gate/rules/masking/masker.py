@@ -50,7 +50,7 @@ class Masker:
 
     def suspects(self, text: str) -> bool:
         """The quick check: if False, the text holds nothing to mask."""
-        return any(hint in text for hint in self._hints) or may_hold_secret(text) or bool(ACCOUNT_HINT.search(text))
+        return any(map(text.__contains__, self._hints)) or may_hold_secret(text) or bool(ACCOUNT_HINT.search(text))
 
     def text(self, text: str, about: Contents | None = None) -> str:
         """A text outside a request's contents. It may repeat a secret of the request that it is `about`."""
@@ -67,8 +67,10 @@ class Masker:
         return survey.masks().action(action)
 
     def _apart(self, text: str, role: Role, about: Contents | None) -> str:
-        action = _shortened(about.action) if about and text else None
-        prose = [it[:_QUICKLY_SURVEYED] for it in msgspec.structs.astuple(about.texts) if it] if about and text else []
+        if not text:
+            return text
+        action = _shortened(about.action) if about else None
+        prose = [it[:_QUICKLY_SURVEYED] for it in msgspec.structs.astuple(about.texts) if it] if about else []
         if not self.suspects(as_json([text, action, prose])) and not (action and self.secret_args.get(action["tool"])):
             return text
         survey = Survey(self)

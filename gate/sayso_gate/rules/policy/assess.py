@@ -5,8 +5,10 @@ holds or fails on any reading of the action, and an allow rule only if it holds 
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, get_args
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sayso.checking import FOUND_ON_DISK
 from sayso_gate.model.action import Action
@@ -38,8 +40,7 @@ _WHY_BY_EFFECT = {
 _SENSITIVITIES = get_args(Sensitivity)
 
 
-@dataclass(frozen=True, slots=True)
-class Assessment:
+class Assessment(Struct, frozen=True):
     verdict: Verdict
     tool: Tool  # as declared, or as the requester raised it
     route: str

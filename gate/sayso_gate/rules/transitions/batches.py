@@ -96,7 +96,7 @@ def decide_all(context: Context, items: Sequence[Request], decision: Decision) -
         for item in group:
             try:
                 with naming(item.position):
-                    changes.append(decide(context, item, dataclasses.replace(decision, digest=item.digest), {}))
+                    changes.append(decide(context, item, replace(decision, digest=item.digest), {}))
             except passed_over as refusal:
                 refusals.append(refusal)
         if changes:

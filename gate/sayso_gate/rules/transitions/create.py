@@ -1,11 +1,10 @@
 """A new request, which policy lets through, denies, or puts to people."""
 
-import dataclasses
 import secrets
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_gate.model.batch import item_id
@@ -32,8 +31,7 @@ REJECTION_MEMORY = timedelta(minutes=10)
 _MAY_REPEAT = "The database went back in time, so this call may have been made already. Check with the service"
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Asked:
+class Asked(Struct, frozen=True, kw_only=True):
     """What a requester sent."""
 
     caller: Caller
@@ -126,7 +124,7 @@ def draft(context: Context, asked: Asked, assessment: Assessment) -> Request:
         assessment.route,
         quorum=route.quorum,
         first_action_hash=described["action_hash"],
-        first_call_hash=context.keys.lookup_hash("call", asked.contents.action.call_digest()),
+        first_call_hash=context.keys.lookup_hash("call", asked.contents.action.call_digest(described["action_digest"])),
         **described,
     )
     if assessment.verdict == "allow":
@@ -166,13 +164,13 @@ def draft_held_back(context: Context, asked: Asked, over: list[Charge], *, may_r
     """As `draft`, for an action that exceeds these limits or may repeat a lost call. It is denied, or put to people."""
     assessment = limited(context.config, assess_asked(context, asked, for_people=True), over, held=context.totals.held)
     if may_repeat and assessment.verdict == "allow":
-        assessment = dataclasses.replace(assessment, verdict="ask", rule=None, reasons=(_MAY_REPEAT,))
+        assessment = replace(assessment, verdict="ask", rule=None, reasons=(_MAY_REPEAT,))
     elif may_repeat and assessment.verdict == "ask":
-        assessment = dataclasses.replace(assessment, reasons=(*assessment.reasons, _MAY_REPEAT))
+        assessment = replace(assessment, reasons=(*assessment.reasons, _MAY_REPEAT))
     request = draft(context, asked, assessment)
     if request.status is Status.PENDING and (obstacle := obstacle_on(context.config, request, request.route)):
         why, cause = f"{assessment.reasons[0]}. {obstacle}", OVER_LIMIT if over else "unknown_on_behalf_of"
-        return draft(context, asked, dataclasses.replace(assessment, verdict="deny", reasons=(why,), cause=cause))
+        return draft(context, asked, replace(assessment, verdict="deny", reasons=(why,), cause=cause))
     return request
 
 

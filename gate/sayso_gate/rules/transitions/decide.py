@@ -7,8 +7,7 @@
 4. The decision names the digest of the current revision.
 """
 
-from dataclasses import dataclass
-
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_gate.model.change import Change, Job
@@ -40,8 +39,7 @@ _STANDS_WHILE = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class Decision:
+class Decision(Struct, frozen=True, kw_only=True):
     reviewer: str
     verb: Verb
     digest: str

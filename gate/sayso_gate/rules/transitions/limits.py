@@ -4,7 +4,6 @@ A step judges by the totals in its context, which at first are empty, and has th
 that fails, the engine reads those totals and runs the step again. So a request that is within its limits costs no read.
 """
 
-import dataclasses
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -58,7 +57,7 @@ def limited(config: Config, assessment: Assessment, over: Sequence[Charge], *, h
         return assessment
     if denying := next((charge for charge in over if charge.then == "deny"), None):
         why = _why(denying, held)
-        return dataclasses.replace(assessment, verdict="deny", reasons=(why,), rule=denying.limit, cause=OVER_LIMIT)
+        return replace(assessment, verdict="deny", reasons=(why,), rule=denying.limit, cause=OVER_LIMIT)
     asks_anyway = assessment.verdict == "ask"
     route, rule = assessment.route, assessment.rule if asks_anyway else None
     for charge in over:
@@ -68,7 +67,7 @@ def limited(config: Config, assessment: Assessment, over: Sequence[Charge], *, h
         if current.is_laxer_than(proposed) or (rule is None and not proposed.is_laxer_than(current)):
             route, rule = charge.route, charge.limit
     reasons = (*(_why(charge, held) for charge in over), *(assessment.reasons if asks_anyway else ()))
-    return dataclasses.replace(assessment, verdict="ask", route=route, rule=rule, reasons=reasons)
+    return replace(assessment, verdict="ask", route=route, rule=rule, reasons=reasons)
 
 
 def if_they_fit(context: Context, change: Change, charges: Sequence[Charge]) -> Change:
