@@ -197,3 +197,14 @@ async def test_another_gate_takes_over_a_waiting_batch_and_keeps_to_the_quorum(d
             assert statuses((await decide(gate, batch)).expect(200)) == ["pending"] * 2
     gate = await open_gate(config)
     assert statuses((await decide(gate, batch, who="second")).expect(200)) == ["approved"] * 2
+
+
+async def test_a_short_answer_keeps_only_what_names_each_item(open_gate):
+    gate = await open_gate(CONFIG)
+    prefer = {"Prefer": "wait=5, Return=minimal"}
+    made = (await gate.call("agent", "POST", "/v1/batches", {"items": [item()]}, headers=prefer)).expect(201)
+    [whole] = (await read(gate, made)).expect(200)["items"]
+    assert made["items"] == [{name: whole[name] for name in ("id", "status", "revision", "digest", "action_digest")}]
+    body = {"verb": "approve", "digest": made["digest"]}
+    decided = await gate.call("first", "POST", f"/v1/batches/{made['id']}/decisions", body, headers=prefer)
+    assert decided.expect(200)["items"] == [made["items"][0] | {"status": "approved"}]

@@ -6,7 +6,7 @@ from msgspec import Meta, field
 from msgspec.structs import replace
 
 from sayso_gate.api.endpoint import ApiCall, Endpoint
-from sayso_gate.api.models import LONGEST_WAIT_SECONDS, Body, Label, Name, NewRequest, Remark, WaitQuery
+from sayso_gate.api.models import LONGEST_WAIT_SECONDS, Body, Label, Name, NewRequest, Remark, ShortBatch, WaitQuery
 from sayso_gate.api.requests import as_asked, idempotency_key
 from sayso_gate.model.batch import MOST_ITEMS, BatchView
 from sayso_gate.model.errors import Invalid
@@ -67,7 +67,7 @@ async def decide_batch(call: ApiCall, body: NewBatchDecision) -> BatchView:
 
 
 ENDPOINTS = (
-    Endpoint("POST", "/v1/batches", create_batch, NewBatch, "requester", creates=True),
+    Endpoint("POST", "/v1/batches", create_batch, NewBatch, "requester", creates=True, short=ShortBatch),
     Endpoint("GET", "/v1/batches/{id}", read_batch, WaitQuery),
-    Endpoint("POST", "/v1/batches/{id}/decisions", decide_batch, NewBatchDecision, "reviewer"),
+    Endpoint("POST", "/v1/batches/{id}/decisions", decide_batch, NewBatchDecision, "reviewer", short=ShortBatch),
 )

@@ -1,5 +1,6 @@
 """What all routes share: who is calling, in which order a call is refused, and how it is answered."""
 
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -15,6 +16,8 @@ from sayso_gate.model.view import RequestView
 from sayso_gate.rules.config import Caller
 from sayso_gate.rules.transitions.decide import require_entitled
 from sayso_gate.services import Services
+
+_MINIMAL = re.compile(r'(?:^|,)\s*return\s*=\s*"?minimal"?\s*(?:[,;]|$)', re.IGNORECASE)  # RFC 7240
 
 
 @dataclass(slots=True)
@@ -44,6 +47,7 @@ class Endpoint:
     move: Move | None = None  # what the request must be able to do, whatever the body says
     creates: bool = False  # it answers 201, or 200 to a repeated Idempotency-Key
     looks_up: bool = False  # its body names something that may not exist
+    short: type | None = None  # the fields of its answer that `Prefer: return=minimal` keeps
 
     @property
     def commits(self) -> bool:
@@ -66,6 +70,10 @@ class Endpoint:
         else:
             with Reservation(http.app[KEYED_BUDGET]) as reservation:
                 answer = await self.handler(call, *await self._read(call, reservation))
+        if self.short and any(map(_MINIMAL.search, http.headers.getall("Prefer", ()))):
+            response = json_response(msgspec.convert(answer, self.short, from_attributes=True), call.status)
+            response.headers["Preference-Applied"] = "return=minimal"
+            return response
         return json_response(answer, call.status)
 
     async def _raise_earlier_refusal(self, call: ApiCall) -> None:

@@ -131,6 +131,22 @@ class Submitted(RequestView, frozen=True, kw_only=True):
     credentials: Credentials | UnsetType = UNSET
 
 
+class ShortRequest(Struct, frozen=True):
+    """A request, for a caller that sends `Prefer: return=minimal`."""
+
+    id: str
+    status: Status
+    revision: int
+    digest: str
+    action_digest: str | None
+
+
+class ShortBatch(Struct, frozen=True):
+    id: str
+    digest: str
+    items: list[ShortRequest]
+
+
 class Health(Struct):
     status: str
 

@@ -38,13 +38,14 @@ def dangers_of(tool: Tool, action: Action) -> tuple[Danger, ...]:
 
 
 def _findings(tool: Tool, action: Action) -> Iterator[Danger]:
-    args, place = action.args, Place.of(action)
+    args = action.args
     if tool.path_arg and isinstance(path := args.get(tool.path_arg), str):
         touching = {"read": Danger.LEAVES_PROJECT, "delete": Danger.DELETES_FILES}
-        yield from place.dangers(touching.get(tool.effect or "", Danger.WRITES_OUTSIDE), [path])
+        yield from Place.of(action).dangers(touching.get(tool.effect or "", Danger.WRITES_OUTSIDE), [path])
     if tool.effect in _BY_EFFECT and not (tool.effect == "delete" and tool.path_arg):
         yield _BY_EFFECT[tool.effect]
     if action.tool == PATCH_TOOL and isinstance(patch := args.get("patch"), str):
+        place = Place.of(action)
         for header, path in patched_files(patch):
             yield from place.dangers(Danger.DELETES_FILES if header == "Delete File" else Danger.WRITES_OUTSIDE, [path])
     for text in map(args.get, _SQL_ARGS):
@@ -55,7 +56,7 @@ def _findings(tool: Tool, action: Action) -> Iterator[Danger]:
         from sayso_gate.rules.dangers.shell import dangers_in_line
         from sayso_gate.rules.learning.shell.live import opens_live_shell
 
-        yield from dangers_in_line(args[arg], place)
+        yield from dangers_in_line(args[arg], Place.of(action))
         if leaves_sandbox(args):
             yield Danger.LEAVES_SANDBOX
         if opens_live_shell(args[arg]):

@@ -131,7 +131,7 @@ def high_risk(config: Config, assessment: Assessment) -> str | None:
         assessment.rule and "a rule asks for it",
         config.route(assessment.route).quorum > 1 and "it needs a quorum",
     )
-    return next((risk for risk in risks if isinstance(risk, str)), None)
+    return next((risk for risk in filter(None, risks) if isinstance(risk, str)), None)
 
 
 def _cover_command(config: Config, command_arg: str, action: Action) -> Coverage:

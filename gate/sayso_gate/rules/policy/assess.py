@@ -176,9 +176,7 @@ def readings_of(
     tools = (declared, _raised(declared, risk)) if risk else (declared,)
     risks = dict.fromkeys((tool.is_reversible, tool.sensitivity) for tool in tools)
     return [
-        facts
-        | reading
-        | {"reversible": reversible, "sensitivity": sensitivity}
+        {**facts, **reading, "reversible": reversible, "sensitivity": sensitivity}
         | ({} if target is None else {"target": target})
         for reading in arguments
         for target in targets
@@ -255,4 +253,4 @@ def _risks(tool: Tool, action: Action) -> tuple[str, ...]:
         harmless and FOUND_ON_DISK in action.preconditions and "The requester found a problem with its path",
         tool.release and "It releases a credential",
     )
-    return tuple(risk for risk in risks if isinstance(risk, str) and risk)
+    return tuple(risk for risk in filter(None, risks) if isinstance(risk, str))
