@@ -60,6 +60,7 @@ class Batching(Claiming, Calling):
         left = dict(enumerate(batch.requests))
         outcomes: list[Outcome] = []
         cause = None
+        is_fresh = True  # Answers may arrive unseen while an item takes its turn.
         try:
             while left:
                 next_up = {position: left[position] for position in ([min(left)] if plan else left)}
@@ -67,11 +68,17 @@ class Batching(Claiming, Calling):
                 if position is None:
                     if time.monotonic() >= deadline:
                         break
+                    first = min(next_up)
+                    if on_pending and not is_fresh:
+                        left[first] = yield from self._get(left[first], poll_deadline(left[first], deadline) + 1)
+                        is_fresh = left[first].status == "pending"
+                        continue
                     if on_pending:
-                        on_pending(next_up[min(next_up)])
+                        on_pending(left[first])
                     left |= yield from self._await_any(batch.id, next_up, deadline)
                     continue
                 turn = yield from self._take_turn(position, left[position], works[position], deadline)
+                is_fresh = False
                 if isinstance(turn, Request):
                     left[position] = turn
                     continue

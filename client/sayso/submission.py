@@ -58,12 +58,19 @@ def bundle(
     """The body and headers of a batch. Each item comes with whether its own key is to name it."""
     if not 1 <= len(items) <= MAX_BATCH_ITEMS:
         raise InvalidRequest(f"A batch holds 1 to {MAX_BATCH_ITEMS} items, and this one has {len(items)}.")
-    described = [
-        json.loads(item.body) | ({"key": item.headers["Idempotency-Key"]} if is_named else {})
-        for item, is_named in items
-    ]
+    described = [_as_item(item, is_named) for item, is_named in items]
     common = set.intersection(*(set(item.headers.items()) for item, _ in items))
     return encoded({"items": described, **texts}), dict(common) | key_header(key) | waiter_header(waiter)
+
+
+def _as_item(item: Submission, is_named: bool) -> Json:
+    """Items share the batch's headers, so those that may differ become fields."""
+    fields: Json = json.loads(item.body)
+    if is_named:
+        fields["key"] = item.headers["Idempotency-Key"]
+    if runner := item.headers.get("Sayso-Runner"):
+        fields["runner"] = runner
+    return fields
 
 
 def encoded(fields: Json) -> bytes:

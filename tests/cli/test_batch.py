@@ -55,6 +55,13 @@ async def test_a_plan_waits_by_its_key_and_stops_at_the_first_failure(gate, env_
     assert sorted(each["status"] for each in await Reviewer(gate).requests()) == ["failed", "succeeded", "withdrawn"]
 
 
+async def test_a_line_that_the_gate_refuses_is_named_before_anything_runs(gate, env_of, tmp_path):
+    (tmp_path / "steps").write_text('# Refunds\necho one\n{"tool": "refnud", "args": {}}\n')
+    finished = await run_sayso("batch", "--no-wait", "steps", env=env_of("agent"), cwd=tmp_path)
+    assert (finished.returncode, finished.stdout) == (77, "")
+    assert "Line 3: The gate has no `call` for a tool named refnud" in finished.stderr
+
+
 async def test_keep_going_passes_a_refusal_but_not_a_signal(gate, env_of, tmp_path):
     (tmp_path / "steps").write_text("touch refused\nsh -c 'echo started; exec cat'\ntouch last\n")
     async with running_sayso("batch", "--keep-going", "steps", env=env_of("agent"), cwd=tmp_path) as command:

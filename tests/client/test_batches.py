@@ -72,6 +72,24 @@ async def test_a_plan_runs_in_turn_and_a_failure_withdraws_the_rest(gate, connec
     assert [each["order"] for each in ran] == ["A", "broken"]
 
 
+async def test_a_plan_announces_no_wait_for_a_step_that_is_approved(gate, connect, refunds):
+    announced = []
+    client = connect(gate.url, key_of("agent"))
+    running = asyncio.ensure_future(client.batch(refunds("A", "B", "C"), plan=True, on_pending=announced.append))
+    asked = await pending(gate, 3)
+    for order in "CBA":
+        await gate.decide(asked[order])
+    assert statuses(await running) == ["succeeded"] * 3
+    assert [each.id for each in announced] == [asked["A"]["id"]]
+
+
+async def test_a_call_that_the_gate_cannot_make_is_refused_before_any_step_runs(gate, connect, refunds, ran):
+    items = [*refunds("A", tool="look"), Item("refund", {"order": "B"})]
+    with pytest.raises(Refused, match=r"items\[1\]: The gate has no `call`"):
+        await connect(gate.url, key_of("agent")).batch(items, plan=True, timeout=0)
+    assert (ran, await Reviewer(gate).requests()) == ([], [])
+
+
 async def test_a_key_takes_a_plan_up_where_it_stood(gate, connect, refunds, ran):
     attempt = partial(connect(gate.url, key_of("agent")).batch, refunds("A", "B"), plan=True, key="k", timeout=0)
     assert statuses(await attempt()) == ["pending", "pending"]

@@ -1,5 +1,6 @@
 """`sayso batch`: ask about a file of commands and calls on one card, and run each in its turn."""
 
+import re
 import shlex
 import sys
 from collections.abc import Sequence
@@ -50,12 +51,17 @@ def batch(file: BinaryIO, key: str | None, no_wait: bool, keep_going: bool, **de
             )
         status = _sum_up(outcomes, session.statuses, key)
     except SaysoError as error:
-        say(f"Not run. {explained(error)}")
+        say(f"Not run. {_by_line(explained(error), [*entries])}")
         status = NOT_APPROVED
     except Interrupted as interruption:
         say("Interrupted. No further item was started.")
         status = status_of_signal(interruption.number)
     sys.exit(status)
+
+
+def _by_line(message: str, lines: Sequence[int]) -> str:
+    """The gate counts items from zero, and knows nothing of the file's comments and blank lines."""
+    return re.sub(r"^items\[(\d+)\]", lambda named: f"Line {lines[int(named[1])]}", message)
 
 
 class _Exited(Failed):

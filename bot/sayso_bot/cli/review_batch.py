@@ -55,7 +55,10 @@ def decide_batch(
 
 def _left(batch: BatchView, typed: Sequence[str]) -> set[str]:
     """A mistyped id is refused, or the item that it was meant to spare would be decided."""
-    ids = {each.strip().lower() for text in typed for each in text.split(",")}
-    if unknown := ids - {item.id for item in batch.items}:
-        raise Failure(f"Nothing was decided: this batch has no item {min(unknown)!r}. `sayso show` lists their ids.")
-    return ids | {item.id for item in batch.items if item.status is not Status.PENDING}
+    ids = {each.strip().lower(): each.strip() for text in typed for each in text.split(",")}
+    if unknown := ids.keys() - {item.id for item in batch.items}:
+        raise Failure(
+            f"Nothing was decided: this batch has no item with the id {ids[min(unknown)]!r}. "
+            f"`sayso show {batch.id}` gives each id beside the item's number."
+        )
+    return ids.keys() | {item.id for item in batch.items if item.status is not Status.PENDING}

@@ -18,6 +18,7 @@ _ONLY_ALONE = ("claim_key", "rejoin", "lease")
 
 class NewItem(NewRequest, frozen=True):
     key: Annotated[str, Meta(min_length=1, max_length=8000)] | None = None  # as a lone request's Idempotency-Key
+    runner: Literal["requester", "gate"] | None = None  # as a lone request's Sayso-Runner
 
 
 class NewBatch(Body, frozen=True):
@@ -38,7 +39,7 @@ async def create_batch(call: ApiCall, body: NewBatch) -> BatchView:
     for position, item in enumerate(body.items):
         if name := next((name for name in _ONLY_ALONE if getattr(item, name)), None):
             raise Invalid("invalid", f"items[{position}]: `{name}` is only for a request that is sent alone.")
-    asked = [as_asked(call, replace(item, workflow=item.workflow or body.workflow)) for item in body.items]
+    asked = [as_asked(call, replace(item, workflow=item.workflow or body.workflow), item.runner) for item in body.items]
     keys = [item.key for item in body.items]
     items, new = await call.services.batches.submit(asked, body.summary, idempotency_key(call), keys)
     for request in items:

@@ -132,7 +132,7 @@ async def reveal_request(call: ApiCall) -> RequestView:
     return view
 
 
-def as_asked(call: ApiCall, body: NewRequest) -> Asked:
+def as_asked(call: ApiCall, body: NewRequest, runner: str | None = None) -> Asked:
     contents = Contents(
         action=body.action,
         texts=body.texts,
@@ -153,7 +153,7 @@ def as_asked(call: ApiCall, body: NewRequest) -> Asked:
         expires_in=body.expires_in,
         claim_key=body.claim_key,
         waiter=call.http.headers.get(WAITER_HEADER),
-        runner=call.http.headers.get(RUNNER_HEADER, "").strip().lower() or None,
+        runner=runner or call.http.headers.get(RUNNER_HEADER, "").strip().lower() or None,
         checks_disk=call.http.headers.get(DISK_CHECKS_HEADER) == "1",
     )
 
