@@ -85,6 +85,9 @@ def test_the_secrets_that_resemble_those_names_are_masked(name, place, secret):
     [
         ("Sign in with password: {} and retry", "Sunflower88"),
         ("Her password is {}.", "Sunflower88"),
+        ("Use it, and the password is {}", "hunter2-Xy9"),
+        ("The password is {}.", "Summer-24"),
+        ("The password is base64-encoded. CVV {}", "913"),
         ("It has CVV {}, she says", "9137"),
         ("The PIN is {}.", "9137"),
         ("Wrong token: expired. The password is too-short. Pin 120 failed. CVV {}", "913"),

@@ -34,6 +34,7 @@ _MOST_ARGS = 200
 _VARIABLE = re.compile(r"(?:\$\{?|\bprintenv |%(?=\w++%))([A-Za-z_]\w*+)")
 # In PHP, Perl or PowerShell, a variable that is set, or that is a later argument of a call.
 _SET_OR_PASSED = re.compile(r"""(?m:^)[ \t+-]*+(?:my )?(\$)\w++ *+= *+["']|, ?(\$)\w++(?=,|\);)""")
+_LIKE_A_PASSWORD = re.compile(r"\S{8,}+(?<=\d)")  # though made of words, as `Summer-24` is
 _EVALUATES = re.compile(r"\beval\b|\$\{!")
 
 
@@ -130,7 +131,8 @@ class Survey:
     def _hidden(self, place: Place, role: Role) -> Span | None:
         if place.name in self._expanded:
             return None
-        keeps_words = role.is_remark or (self._evaluates and place.name.isidentifier())
+        is_message = role.is_remark and not _LIKE_A_PASSWORD.fullmatch(place.value)
+        keeps_words = is_message or (self._evaluates and place.name.isidentifier())
         return None if keeps_words and place.kind is Kind.PASSWORD and is_words(place.value) else hidden_part(place)
 
     def _declare(self, value: Any) -> None:
