@@ -73,7 +73,9 @@ class Services:
         self.submissions = Submissions(database, rights, epochs, requests, entries, keys, self.upstreams.look_up)
         self.decisions = Decisions(database, rights, requests, entries, self.refusals)
         self.claims = Claims(rights, requests, self.reader, entries, self.refusals)
-        self.questions = Questions(database, requests, self.submissions, self.reader, self.refusals, keys, clock)
+        self.questions = Questions(
+            database, rights, requests, self.submissions, self.reader, self.refusals, keys, clock
+        )
 
         self.http_sender = HttpSender()
         self.sending = Sending(

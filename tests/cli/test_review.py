@@ -105,3 +105,6 @@ async def test_answer_takes_an_options_words_before_its_number(gate, env_of):
     assert "sayso answer" in (await run_sayso("approve", asked["id"], env=env)).stderr
     assert "Answered by first" in (await run_sayso("answer", asked["id"], "3", "4", env=env)).stdout
     assert (await gate.get(asked))["answer"]["choices"] == ["3", "None"]
+
+    unclear = await question(gate, options=["3 replicas", "5 replicas", "10 replicas"])
+    assert "not an option" in (await run_sayso("answer", unclear["id"], "3", env=env)).stderr

@@ -37,7 +37,7 @@ UNCLEAR = [
     ({"text": " \ufeff\n"}, "empty_question"),
     ({"text": "x" * 2001}, "question_too_long"),
     ({"options": [str(number) for number in range(21)]}, "too_many_options"),
-    ({"options": ["a", "x" * 76]}, "option_too_long"),
+    ({"options": ["a", "x" * 201]}, "option_too_long"),
     ({"options": ["a", " "]}, "empty_option"),
     ({"options": ["Straße  1", " STRASSE 1\u200b"]}, "duplicate_option"),
     ({"options": [TOKEN, OTHER_TOKEN]}, "duplicate_option"),
@@ -192,6 +192,18 @@ async def test_only_the_requester_gets_an_answers_secret_even_after_a_restart(da
         gate.services.clock.advance(RESULTS_KEPT.total_seconds() + 60)
         later = (await read(gate, question)).expect(200)
         assert (later["answer"], later["masked"]) == (shown[1]["answer"], True)
+
+
+async def test_a_secret_that_the_configuration_gains_is_masked_in_a_waiting_question(open_gate):
+    secret = "plum-tractor-velvet-meadow-lantern-orchard"
+    before = await open_gate(PEOPLE)
+    question = await ask(before, text=f"Keep {secret}?", options=[f"Keep {secret}", "No, " + "never " * 30])
+    gate = await open_gate(f'{PEOPLE}\n[requesters.new]\nkey = "{secret}"')
+    shown = (await read(gate, question, "first")).expect(200)
+    request = (await gate.call("first", "GET", f"/v1/requests/{question['id']}")).expect(200)
+    answered = (await answer(gate, question, choices=shown["options"][:1])).expect(200)
+    assert not found_in(str([shown, request, answered]), [secret])
+    assert (await read(gate, question)).json["answer"]["choices"] == [f"Keep {secret}"]
 
 
 async def test_erasure_and_retention_reach_questions_and_answers(open_gate):

@@ -4,6 +4,8 @@ import asyncio
 
 from tests.gate.test_questions import REGIONS, answer
 from tests.mcp_server.test_tool_calls import REPEAT, cards, connect
+from tests.support.clock import StillClock
+from tests.support.harness import TWO_STAGES
 from tests.support.waiting import eventually
 
 
@@ -30,3 +32,25 @@ async def test_an_equal_call_takes_up_the_question_until_its_answer_is_delivered
         [again] = await eventually(lambda: cards(gate))
         (await answer(gate, again, decline=True)).expect(200)
         assert await held == (True, "The person declined to answer. Do not assume an answer.")
+
+
+async def test_a_repeat_learns_of_silence_and_never_gets_an_old_answer(open_gate):
+    gate = await open_gate(TWO_STAGES, clock=StillClock())
+    async with connect(gate, wait=0) as client:
+        await ask(client)
+        [question] = await cards(gate)
+        (await answer(gate, question, choices=["Asia"])).expect(200)
+        gate.services.clock.advance(3601)
+        assert REPEAT in (await ask(client))[1]
+
+        [question] = await cards(gate)
+        for _ in range(3):
+            gate.services.clock.advance(500)
+            assert REPEAT in (await ask(client))[1]
+        gate.services.clock.advance(301)
+        assert (await answer(gate, question, choices=["Asia"])).refusal == (409, "expired")
+        is_error, text = await ask(client)
+        assert is_error
+        assert "Nobody answered in time" in text
+        gate.services.clock.advance(600)
+        assert REPEAT in (await ask(client))[1]

@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from sayso_bot.channels.cards.option_names import named_options
 from sayso_bot.cli.display import in_full, view_of
 from sayso_bot.cli.review import fetch, gate_to_decide
 from sayso_bot.cli.terminal import Failure
@@ -39,9 +40,9 @@ def answer(question_id: str, choices: tuple[str, ...], text: str | None, decline
 
 
 def _option(question: Question, typed: str) -> str:
-    """An option that is itself a number comes before the option in that place."""
-    typed = typed.strip()
-    return typed if typed in question.options else _by_number(question).get(typed, typed)
+    """What does not clearly name one option is left for the gate to judge."""
+    named = named_options(typed, question.options) or ()
+    return question.options[named[0]] if len(named) == 1 else typed
 
 
 def _by_number(question: Question) -> dict[str, str]:

@@ -17,6 +17,7 @@ from sayso_gate.model.view import RequestView
 from sayso_gate.rules.config import Config, Roster
 from sayso_gate.rules.masking.contents import Shown
 from sayso_gate.rules.masking.masker import Masker
+from sayso_gate.rules.questions import as_shown
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.transitions.limits import shown_owners
 from sayso_gate.rules.views import reviewer_view, short_view
@@ -63,7 +64,7 @@ class Rights:
             shown = await masked.of(request.digest, request.contents)
             uses = await self.limit_uses(request, shown)
             if masked is self._masked:  # or a reload has come between, perhaps with a new secret
-                return replace(reviewer_view(request, self.config, shown), limits=uses)
+                return replace(reviewer_view(as_shown(request, self.masker), self.config, shown), limits=uses)
         return self.short(request)
 
     async def masked_together(self, items: Sequence[Request]) -> list[RequestView]:
@@ -102,7 +103,7 @@ class Rights:
         return tuple(LimitUse.of(charge, per, totals) for charge, per in owners.items())
 
     def short(self, request: Request) -> RequestView:
-        return short_view(request, self.config)
+        return short_view(as_shown(request, self.masker), self.config)
 
     def configure(self, config: Config, epoch: bytes | None) -> None:
         """For this process alone. `Epochs` puts a configuration in force."""

@@ -10,6 +10,7 @@ from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.read import Reader
 from sayso_gate.engine.refusals import Refusals
 from sayso_gate.engine.requests import Requests
+from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.submit import Submissions
 from sayso_gate.features.calls.execution import RESULTS_KEPT
 from sayso_gate.model.errors import Conflict, Forbidden, NotFound
@@ -18,6 +19,7 @@ from sayso_gate.model.question import Answer
 from sayso_gate.model.request import Request, Status
 from sayso_gate.rules.config import Caller
 from sayso_gate.rules.masking.masker import MASK
+from sayso_gate.rules.questions import masked_anew
 from sayso_gate.rules.transitions.answer import Reply, answer
 from sayso_gate.rules.transitions.create import Asked
 from sayso_storage.db.database import Database
@@ -47,6 +49,7 @@ class Questions:
     def __init__(
         self,
         database: Database,
+        rights: Rights,
         requests: Requests,
         submissions: Submissions,
         reader: Reader,
@@ -55,6 +58,7 @@ class Questions:
         clock: Clock,
     ) -> None:
         self._database = database
+        self._rights = rights
         self._requests = requests
         self._submissions = submissions
         self._reader = reader
@@ -107,8 +111,8 @@ class Questions:
             raise
 
     async def view_for(self, caller: Caller, request: Request) -> QuestionView:
-        question = request.question
-        assert question is not None
+        assert request.question is not None
+        question = masked_anew(request.question, self._rights.masker)
         exact = await self._exact_answer(request) if caller.role == "requester" else None
         given = exact or request.answer
         return QuestionView(

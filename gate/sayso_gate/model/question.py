@@ -7,7 +7,7 @@ NO_ACTION = b"question"  # its `action_hash`, which no action has
 
 LONGEST_QUESTION = 2000  # characters
 MOST_OPTIONS = 20
-LONGEST_OPTION = 75  # what a button holds in Slack
+LONGEST_OPTION = 200
 LONGEST_ANSWER = 4096
 
 

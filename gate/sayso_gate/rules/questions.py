@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from sayso_gate.model.action import Action
 from sayso_gate.model.errors import Invalid
+from sayso_gate.model.json import Json
 from sayso_gate.model.question import (
     ASK_HUMAN,
     LONGEST_ANSWER,
@@ -18,10 +19,11 @@ from sayso_gate.model.question import (
     Answer,
     Question,
 )
-from sayso_gate.model.request import Contents, Texts
+from sayso_gate.model.request import Contents, Request, Texts
 from sayso_gate.rules.masking.contents import mask_contents
 from sayso_gate.rules.masking.history import brief_of
-from sayso_gate.rules.masking.masker import MASK, Masker
+from sayso_gate.rules.masking.masker import MASK, Masker, around
+from sayso_gate.rules.masking.repeats import occurrences
 
 _ASKS_FOR_SECRET = re.compile(
     r"(?i)\b(?:pass(?:word|phrase|code)|secret|token|api.?key|pin|otp|2fa|(?:verification|one.time) code)\b"
@@ -59,6 +61,27 @@ def masked(contents: Contents, masker: Masker) -> Question:
     return replace(question, text=text.strip(), options=options)
 
 
+def masked_anew(question: Question, masker: Masker) -> Question:
+    """Without the secrets that the configuration has gained since it was asked."""
+
+    def hidden(text: str) -> str:
+        return MASK.join(around(text, (span for secret in masker.own for span in occurrences(secret, text))))
+
+    return replace(question, text=hidden(question.text), options=tuple(map(hidden, question.options)))
+
+
+def as_shown(request: Request, masker: Masker) -> Request:
+    """For a view: with its question, if it has one, masked anew."""
+    if request.question is None or (question := masked_anew(request.question, masker)) == request.question:
+        return request
+    return replace(request, question=question, brief=replace(request.brief, args=listed(question)))
+
+
+def listed(question: Question) -> Json:
+    """What lists and the trail show in place of arguments."""
+    return {"question": question.text} | ({"options": list(question.options)} if question.options else {})
+
+
 def masked_text(text: str, contents: Contents, masker: Masker) -> str:
     """Of an answer. A secret that stands alone has nothing beside it to give it away, except the question."""
     text = text.replace("\0", "").strip()
@@ -81,6 +104,8 @@ def fitted(answer: Answer, shown: Question, sent: Question) -> tuple[Answer, tup
         chosen = sorted({places[_folded(choice)] for choice in answer.choices})
     except KeyError:
         raise Invalid("not_an_option", f"That is not an option. The options are: {'; '.join(shown.options)}") from None
+    if any(shown.options.count(choice) > 1 for choice in answer.choices):
+        raise Invalid("not_an_option", "Masks now make that option look like another. Decline the question.")
     if len(chosen) > 1 and not shown.multiple:
         raise Invalid("too_many_choices", "This question takes only one choice.")
     if not (chosen or text):
@@ -94,7 +119,10 @@ def _require_distinct(options: Sequence[str], when: str) -> None:
     seen: dict[str, int] = {}
     for number, option in enumerate(options, 1):
         if len(option) > LONGEST_OPTION:
-            raise Invalid("option_too_long", f"Option {number} is over {LONGEST_OPTION} characters{when}.")
+            raise Invalid(
+                "option_too_long",
+                f"Option {number} is over {LONGEST_OPTION} characters{when}.",
+            )
         if not (folded := _folded(option)):
             raise Invalid("empty_option", f"Option {number} is empty.")
         if (first := seen.setdefault(folded, number)) != number:

@@ -9,7 +9,7 @@ from sayso_bot.channels.cards.wording import headline, who_may_answer
 from sayso_gate.features.cards.channel import CardState
 from sayso_gate.features.cards.question_buttons import Use
 from sayso_gate.model.gist import gist
-from sayso_gate.model.question import LONGEST_OPTION, Question
+from sayso_gate.model.question import Question
 from sayso_gate.model.request import Status
 from sayso_gate.model.view import RequestView
 
@@ -21,6 +21,7 @@ _GATES_WORDS = re.compile(
     r"approv|reject|replan|revoke|\b(allow|trust|decline)|^\W*(send|edit|write an answer)\W*$", re.I
 )
 _SEEN_ON_A_PHONE = 30  # characters of a button; the apps cut the rest
+_LONGEST_LABEL = 75  # what a button holds in Slack
 _ROOM_FOR_LABELS = 1000  # buttons count towards the size of a message
 
 
@@ -57,7 +58,7 @@ def option_labels(options: Sequence[str]) -> list[str]:
     labels = list(map(_one_line, options))
     if all(len(label) <= _SEEN_ON_A_PHONE and not _GATES_WORDS.search(label) for label in labels):
         return labels
-    longest = min(LONGEST_OPTION, _ROOM_FOR_LABELS // len(labels))
+    longest = min(_LONGEST_LABEL, _ROOM_FOR_LABELS // len(labels))
     return [_shortened(f"{number}. {label}", longest) for number, label in enumerate(labels, 1)]
 
 

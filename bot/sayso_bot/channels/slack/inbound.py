@@ -123,13 +123,13 @@ class Inbound:
             return
         try:
             async with self._acting_as(tap.user):
-                answer = headline(await self._interactions.answer(tap.user.id, tap.message, tap.value))
+                answer = headline(await self._interactions.questions.answer(tap.user.id, tap.message, tap.value))
         except _NotDone as cause:
             answer = str(cause)
         self._afterwards(self._tell(tap, private_answer(answer)))
 
     async def _question_form(self, tap: Tap, key: Key) -> Json:
-        _, question = await self._interactions.begin_answer(tap.user.id, tap.message, tap.value)
+        _, question = await self._interactions.questions.begin(tap.user.id, tap.message, tap.value)
         return question_form(question, key, CardButton(tap.message, tap.value).pack())
 
     async def _on_answer_form(self, body: Json, ack: AsyncAck) -> None:
@@ -138,7 +138,7 @@ class Inbound:
             async with self._acting_as(form.user):
                 pressed, ticked = CardButton.unpack(form.view.private_metadata), list(map(int, form.view.ticked))
                 words = form.view.typed.get(WORDS)
-                await self._interactions.answer(form.user.id, pressed.message, pressed.token, ticked, words)
+                await self._interactions.questions.answer(form.user.id, pressed.message, pressed.token, ticked, words)
         except _NotDone as cause:
             await ack(response_action="errors", errors={next(iter(form.view.typed), WORDS): str(cause)})
         else:

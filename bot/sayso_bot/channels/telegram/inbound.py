@@ -128,7 +128,7 @@ class Inbound:
         return {button.verb: token for token in await self._tokens_on(card) if (button := read_button(token))}
 
     async def _answer_button(self, card: telegram.Message) -> str | None:
-        if known := await self._interactions.answer_button_of(_identify(card)):
+        if known := await self._interactions.questions.button_of(_identify(card)):
             return known
         tokens = await self._tokens_on(card)
         return next(

@@ -2,10 +2,10 @@
 
 import telegram
 
+from sayso_bot.channels.cards.option_names import named_options
 from sayso_bot.channels.cards.wording import headline
 from sayso_bot.channels.telegram.addresses import Address
 from sayso_bot.channels.telegram.forms import PROMPTED, Form, Forms
-from sayso_bot.channels.telegram.option_names import named_options
 from sayso_bot.channels.telegram.picks import Picks
 from sayso_bot.channels.telegram.typed import is_struck_out, restored
 from sayso_gate.features.cards.interactions import Interactions
@@ -33,7 +33,7 @@ class QuestionAnswers:
     async def tap(self, form: Form, key: Key, tap_id: str, address: Address) -> str:
         if key.use in (Use.CHOOSE, Use.DECLINE):
             return await self._answer(form, [])
-        asked, question = await self._interactions.begin_answer(form.user, form.card, form.token)
+        asked, question = await self._interactions.questions.begin(form.user, form.card, form.token)
         if key.use is Use.WRITE:
             self._forms.prompt(address, form, asked)
             return PROMPTED
@@ -48,7 +48,7 @@ class QuestionAnswers:
         return f"Tap Send when done. Picked {len(picked)}: {names}"
 
     async def reply(self, form: Form, message: telegram.Message) -> str:
-        asked, question = await self._interactions.begin_answer(form.user, form.card, form.token)
+        asked, question = await self._interactions.questions.begin(form.user, form.card, form.token)
         if not message.text:
             return _ONLY_TEXT
         if question.free_text:
@@ -60,4 +60,4 @@ class QuestionAnswers:
         return await self._answer(form, named)
 
     async def _answer(self, form: Form, options: list[int], text: str | None = None) -> str:
-        return headline(await self._interactions.answer(form.user, form.card, form.token, options, text))
+        return headline(await self._interactions.questions.answer(form.user, form.card, form.token, options, text))

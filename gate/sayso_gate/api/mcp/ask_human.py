@@ -42,7 +42,7 @@ _NO_ANSWER = {
     Status.PENDING: "Nobody has answered yet. Repeat exactly the same call to go on waiting.",
     Status.ANSWERED: "The answer has been erased.",
     Status.DECLINED: "The person declined to answer.",
-    Status.EXPIRED: "Nobody answered in time.",
+    Status.EXPIRED: "Nobody answered in time. For ten minutes, an equal call asks nobody.",
     Status.WITHDRAWN: "The question was withdrawn.",
 }
 
@@ -60,6 +60,7 @@ class HeldQuestion(HeldCall):
 def _result(view: QuestionView) -> Json:
     if view.answer is None:
         return results.error(STOP if view.reason == HALTED else f"{_NO_ANSWER[view.status]} {_DO_NOT_GUESS}")
+    if view.masked:
+        return results.error(f"Only a masked copy of the answer is left. {_DO_NOT_GUESS}")
     answer = msgspec.to_builtins(view.answer)
-    result = {"isError": False, "content": [text_block(to_json(answer))], "structuredContent": answer}
-    return results.noted(result, "A secret in this answer is no longer kept, and is masked." if view.masked else None)
+    return {"isError": False, "content": [text_block(to_json(answer))], "structuredContent": answer}

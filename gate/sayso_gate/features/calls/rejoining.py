@@ -64,6 +64,8 @@ class EqualCalls:
         now = self._clock.now()
         if last.status in (Status.PENDING, Status.APPROVED, Status.CLAIMED):
             return True
+        if last.question:
+            return await self._question_stands(last)
         if last.may_have_been_sent:
             return await search.has_event_since(self._database, last.id, Move.EXPIRE, now - RESULTS_KEPT)
         if last.status in (Status.REJECTED, Status.REPLAN):
@@ -71,6 +73,19 @@ class EqualCalls:
         if last.status is Status.SUCCEEDED and last.execution and last.execution.recorded_at:
             return now - last.execution.recorded_at < RESULTS_KEPT  # its caller may still take it for undone
         return await results.awaits_delivery(self._database, last.id)
+
+    async def _question_stands(self, last: Request) -> bool:
+        """An answer for an hour, until it is delivered. Silence for ten minutes, so that a repeat learns of it."""
+        now = self._clock.now()
+        if last.status is Status.EXPIRED:
+            return last.reason == "timeout" and now - last.expires_at < REJECTION_MEMORY
+        if not await results.awaits_delivery(self._database, last.id):
+            return False
+        move = Move.ANSWER if last.status is Status.ANSWERED else Move.DECLINE
+        if await search.has_event_since(self._database, last.id, move, now - RESULTS_KEPT):
+            return True
+        await self.delivered(last.id)  # or it would go on coming before later questions
+        return False
 
 
 def _withdraw_if_stale(context: Context, request: Request) -> Change | None:

@@ -1,6 +1,6 @@
 """Where a chat channel hands in what people press.
 
-A channel proves who spoke; all the rest is checked here and in `decide`:
+A channel proves who spoke; all the rest is checked here, in `Pressers` and in `decide`:
 
 1. The token's tag is ours, for this card, verb and digest. That stops a forged button.
 2. The speaker's platform id belongs to a reviewer.
@@ -9,8 +9,7 @@ A channel proves who spoke; all the rest is checked here and in `decide`:
 """
 
 import re
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sayso_gate.engine.decide import Decisions
@@ -31,14 +30,8 @@ from sayso_gate.features.cards.buttons import (
 from sayso_gate.features.cards.drawing import buttons_for
 from sayso_gate.features.cards.fold_answers import FoldAnswers
 from sayso_gate.features.cards.items import Items
-from sayso_gate.features.cards.question_buttons import (
-    Key,
-    QuestionButton,
-    Use,
-    is_of_question,
-    read_question_button,
-    sign_question_button,
-)
+from sayso_gate.features.cards.pressers import Pressers, moved_key
+from sayso_gate.features.cards.question_presses import QuestionPresses
 from sayso_gate.features.cards.sharing import Sharing
 from sayso_gate.features.learning.controls import PatternControls
 from sayso_gate.features.people.sign_in import SignIns
@@ -47,8 +40,6 @@ from sayso_gate.model.errors import Forbidden, Invalid, Refusal
 from sayso_gate.model.json import Json
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import id_of
-from sayso_gate.model.lifecycle import Move
-from sayso_gate.model.question import Question
 from sayso_gate.model.request import Request, Verb
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.edits import as_typed, read_typed
@@ -89,11 +80,8 @@ class Interactions:
         channel: str,
     ) -> None:
         self._rights = rights
-        self._epochs = epochs
         self._requests = requests
         self._decisions = decisions
-        self._questions = questions
-        self._refusals = refusals
         self._controls = controls
         self._sign_ins = sign_ins
         self._folds = folds
@@ -104,6 +92,8 @@ class Interactions:
         self._messages = CardMessages(database, channel)
         self._sharing = Sharing(database, requests)
         self._memory = ChannelMemory(database, channel)
+        self._pressers = Pressers(database, rights, epochs, requests, refusals, outbox, channel)
+        self.questions = QuestionPresses(self._pressers, self._messages, rights, requests, questions, keys, channel)
 
     async def press(
         self,
@@ -131,7 +121,7 @@ class Interactions:
         return Answered(button.verb, self._rights.short(decided))
 
     async def _press_shared(self, user_id: str, items: Items, decision: Decision) -> Answered:
-        async with self._auditing(user_id, items.lead.request):
+        async with self._pressers.auditing(user_id, items.lead.request):
             reached = reached_by(self._rights.context(), items, decision)
         views = tuple(map(self._rights.short, await self._batches.give(reached, decision)))
         offered = items.revocable if decision.verb is Verb.REVOKE else items.waiting
@@ -139,8 +129,8 @@ class Interactions:
 
     async def press_notice(self, user_id: str, message: Message, token: str) -> str:
         """Do what a notice's button says, and return the private answer."""
-        async with self._auditing(user_id, None):
-            reviewer = self._reviewer(user_id)
+        async with self._pressers.auditing(user_id, None):
+            reviewer = self._pressers.reviewer(user_id)
             if fold_button := open_fold_button(token, self._keys):
                 return await self._folds.press(fold_button, message, self._channel, user_id, reviewer)
             button = open_notice_button(token, reviewer, self._keys)
@@ -157,8 +147,8 @@ class Interactions:
 
     async def identify(self, user_id: str) -> str:
         """The reviewer who has this id."""
-        async with self._auditing(user_id, None):
-            return self._reviewer(user_id)
+        async with self._pressers.auditing(user_id, None):
+            return self._pressers.reviewer(user_id)
 
     async def inspect(self, user_id: str, message: Message, token: str) -> Answered:
         """Check a button and its presser without deciding."""
@@ -171,7 +161,7 @@ class Interactions:
         """Like `inspect`, but the card must still be answerable: nobody should fill in a form in vain."""
         button, request, reviewer = await self._verify(user_id, message, token)
         digest = request.cards[button.slot].digest
-        async with self._auditing(user_id, request):
+        async with self._pressers.auditing(user_id, request):
             if (items := await self._sharing.items_with(request, button.slot)).are_many:
                 require_current(items)
                 item = max(entitled_items(self._rights.context(), items, reviewer), key=lambda item: item.is_live)
@@ -184,33 +174,6 @@ class Interactions:
             if button.verb is Verb.EDIT and not view.editable:
                 raise Invalid("not_editable", "Policy no longer allows edits to this request.")
         return Answered(button.verb, view)
-
-    async def answer(
-        self, user_id: str, message: Message, token: str, options: Sequence[int] = (), text: str | None = None
-    ) -> RequestView:
-        """Answer a question with the button's own option, or else with the options at these positions."""
-        button, request, question, reviewer = await self._verify_answer(user_id, message, token)
-        positions = [button.key.option] if button.key.use is Use.CHOOSE and not (options or text) else options
-        choices = [option for at, option in enumerate(question.options) if at in positions]
-        answered = await self._questions.answer(
-            reviewer, request.id, choices, text, button.declines, via=self._channel, platform_id=user_id
-        )
-        return self._rights.short(answered)
-
-    async def begin_answer(self, user_id: str, message: Message, token: str) -> tuple[RequestView, Question]:
-        """Like `begin`, for a button of a question."""
-        _, request, question, _ = await self._verify_answer(user_id, message, token)
-        async with self._auditing(user_id, request):
-            await self._requests.apply(request.id, lambda _, now: require_answerable(now, now.digest, Move.ANSWER))
-        return self._rights.short(request), question
-
-    async def answer_button_of(self, message: Message) -> str | None:
-        """The token with which a reply answers the question that a message shows. None if it shows none."""
-        shown = await self._messages.find(message)
-        request = await self._requests.store.outline(shown.request_id) if shown else None
-        if not (shown and request and request.question):
-            return None
-        return sign_question_button(request, shown.slot, Key(Use.WRITE), self._keys)
 
     async def keep(self, user_id: str, key: str, note: bytes) -> None:
         """Store someone's note for `recall`. It may hold what they typed, so it is encrypted, and can be erased."""
@@ -237,19 +200,18 @@ class Interactions:
 
     async def refuse(self, user_id: str, refusal: Refusal, request_id: str | None = None) -> None:
         """Audit a refusal."""
-        reviewer = self._rights.config.reviewer_in_chat(self._channel, user_id)
-        await self._refusals.record(request_id, refusal, reviewer=reviewer, channel=self._channel, platform_id=user_id)
+        await self._pressers.refuse(user_id, refusal, request_id)
 
     async def refresh_open_cards(self, notice: str) -> None:
         await self._redraw(await self._messages.awaiting_answer(), notice)
 
     async def successor_of(self, chat: str) -> str | None:
         """The id that a chat has moved to."""
-        return await self._memory.get(f"moved:{chat}")
+        return await self._memory.get(moved_key(chat))
 
     async def chat_moved(self, old: str, new: str) -> None:
         """A chat's messages are out of reach for good, so its open cards are posted again."""
-        await self._memory.set(f"moved:{old}", new)
+        await self._memory.set(moved_key(old), new)
         stranded = [shown for shown in await self._messages.awaiting_answer() if shown.message.chat == old]
         # A job that runs before the messages are forgotten tries to show the notice, fails, and so leads back here.
         await self._redraw(stranded, "This chat has moved.", new=True)
@@ -266,76 +228,22 @@ class Interactions:
     async def _verify(self, user_id: str, message: Message, token: str) -> tuple[Button, Request, str]:
         button = read_button(token)
         request = await self._requests.get(button.request_id) if button else None
-        async with self._auditing(user_id, request):
+        async with self._pressers.auditing(user_id, request):
             if not (button and request and is_genuine(token, button, request, self._keys)):
                 raise Forbidden("bad_button", "This button is not valid.")
-            reviewer, shown = await self._seat(user_id, message, request, button.slot, whole=button.verb.approves)
+            reviewer, shown = await self._pressers.seat(
+                user_id, message, request, button.slot, whole=button.verb.approves
+            )
             if button.verb.approves and not shown.complete:
                 raise Forbidden("incomplete_card", "This card could not show the whole action, so it cannot approve.")
         return button, request, reviewer
 
-    async def _verify_answer(
-        self, user_id: str, message: Message, token: str
-    ) -> tuple[QuestionButton, Request, Question, str]:
-        button = read_question_button(token)
-        request = await self._requests.get(button.request_id) if button else None
-        async with self._auditing(user_id, request):
-            if not (button and request and request.question and is_of_question(token, button, request, self._keys)):
-                raise Forbidden("bad_button", "This button is not valid.")
-            reviewer, shown = await self._seat(user_id, message, request, button.slot, whole=not button.declines)
-            if not (button.declines or shown.complete):
-                raise Forbidden("incomplete_card", "This card could not show the whole question, so it cannot answer.")
-        return button, request, request.question, reviewer
-
-    async def _seat(
-        self, user_id: str, message: Message, request: Request, slot: int, *, whole: bool
-    ) -> tuple[str, CardMessage]:
-        """The entitled reviewer, and the card that they pressed. `whole`: only a complete card has that button."""
-        reviewer = self._reviewer(user_id)
-        entitled_items(self._rights.context(), await self._sharing.items_with(request, slot), reviewer)
-        shown = await self._messages.find(message) or await self._adopt(user_id, message, request, slot, whole)
-        if shown is None or (shown.request_id, shown.slot) != (request.id, slot):
-            raise Forbidden("wrong_card", "This button belongs to another card.")
-        return reviewer, shown
-
-    def _reviewer(self, user_id: str) -> str:
-        reviewer = self._rights.config.reviewer_in_chat(self._channel, user_id)
-        if reviewer is None:
-            raise Forbidden("not_reviewer", f"You are not a reviewer. Your id here is {user_id}.")
-        return reviewer
-
     async def _read_edits(self, user_id: str, request: Request, typed: Mapping[str, str]) -> Json:
         shown = (await self._rights.masked(request)).action
-        async with self._auditing(user_id, request):
+        async with self._pressers.auditing(user_id, request):
             changes = read_typed(typed, shown["args"], trimmed=True) if shown else {}
             for name, value in changes.items():
                 if _CARD_MARKS.search(as_typed(value)):
                     cause = f"The new {name[:80]} holds a mask or an escape from the card. Type the value itself."
                     raise Invalid("masked_value", cause, field=name)
         return changes
-
-    @asynccontextmanager
-    async def _auditing(self, user_id: str, request: Request | None) -> AsyncIterator[None]:
-        await self._epochs.confirm()  # who is a reviewer is judged by the rights in force
-        try:
-            yield
-        except Refusal as refusal:
-            await self.refuse(user_id, refusal, request.id if request else None)
-            raise
-
-    async def _adopt(
-        self, user_id: str, message: Message, request: Request, slot: int, whole: bool
-    ) -> CardMessage | None:
-        """Learn of a message whose post was never confirmed, so that it works and is updated like any other."""
-        card = request.cards[slot]
-        siblings = await self._messages.of_card(request.id, slot)
-        addressed = card.chat.partition("/")[0]
-        chats = {addressed, await self.successor_of(addressed), *(sibling.message.chat for sibling in siblings)}
-        if card.channel != self._channel or not (message.chat in chats or user_id == card.chat):
-            return None
-        complete = whole or any(sibling.complete for sibling in siblings)
-        await self._messages.confirm(CardMessage(request.id, slot, message, complete, shown_version=0))
-        adopted = await self._messages.find(message)
-        if adopted:
-            await self._outbox.enqueue([card_job(request, slot)])
-        return adopted

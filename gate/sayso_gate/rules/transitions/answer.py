@@ -10,7 +10,7 @@ from sayso_gate.model.json import Json
 from sayso_gate.model.lifecycle import Move, advance, readable_contents, require
 from sayso_gate.model.question import Answer
 from sayso_gate.model.request import Request
-from sayso_gate.rules.questions import as_sent, fitted, masked_text
+from sayso_gate.rules.questions import as_sent, fitted, masked_anew, masked_text
 from sayso_gate.rules.transitions.context import Context, record
 from sayso_gate.rules.transitions.decide import require_entitled, require_identity
 
@@ -38,7 +38,7 @@ def answer(context: Context, request: Request, reply: Reply) -> Change:
     assert request.question is not None
     contents = readable_contents(request)
     if not reply.decline:
-        exact, choices = fitted(reply.answer, request.question, as_sent(contents))
+        exact, choices = fitted(reply.answer, masked_anew(request.question, context.masker), as_sent(contents))
     elif reply.answer.choices or (reply.answer.text or "").strip():
         raise Invalid("answer_with_decline", "Either answer the question or decline it, not both.")
     else:

@@ -98,14 +98,13 @@ def draft_question(context: Context, asked: Asked) -> Request:
     _require_rights(context, asked)
     question, digest = questions.masked(asked.contents, context.masker), asked.contents.action.digest()
     identity = context.keys.lookup_hash("question", digest)
-    args = {"question": question.text} | ({"options": list(question.options)} if question.options else {})
     return _pending(
         context,
         asked,
         context.config.requesters[asked.caller.name].route,
         question=question,
         contents=asked.contents,
-        brief=Brief(tool=ASK_HUMAN, args=args, conceals=True),
+        brief=Brief(tool=ASK_HUMAN, args=questions.listed(question), conceals=True),
         action_digest=digest,
         action_hash=NO_ACTION,
         first_action_hash=identity,

@@ -1,6 +1,6 @@
 import pytest
 
-from sayso_bot.channels.telegram.option_names import named_options
+from sayso_bot.channels.cards.option_names import named_options
 
 COLOURS = ["Red", "Green, but pale", "Blue"]
 REPLICAS = ["3 replicas", "2 replicas", "10 replicas"]
