@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from sayso_storage.db.database import Database
 
-_IS_NOTE = "split_part(key, ':', 1) IN ('prompt', 'feedback', 'file', 'draft')"  # left over from a card or its answer
+# Left over from a card or its answer.
+_IS_NOTE = "split_part(key, ':', 1) IN ('prompt', 'feedback', 'file', 'draft', 'failure')"
 
 
 class Message(Struct, frozen=True):
@@ -139,7 +140,8 @@ async def drop_notes_before(database: Database, moment: datetime) -> None:
 async def drop_notes_of(database: Database, channel: str, user: str) -> None:
     """Those that someone began in any chat, and all in their direct chat.
 
-    The keys are `prompt:CHAT:MESSAGE`, `feedback:MESSAGE:CHAT`, `draft:FORM:USER` and `file:REVISION:CHAT`.
+    The keys are `prompt:CHAT:MESSAGE`, `feedback:MESSAGE:CHAT`, `draft:FORM:USER`, `file:REVISION:CHAT` and
+    `failure:BATCH:CHAT`.
     """
     sql = f"""DELETE FROM channel_memory WHERE {_IS_NOTE} AND channel = $1
               AND $2 IN (author, split_part(key, ':', CASE WHEN key LIKE 'prompt:%' THEN 2 ELSE 3 END))"""

@@ -10,10 +10,12 @@ from sayso_bot.server.process import bind, local_url, run_gate
 from sayso_bot.server.settings import read_config
 from sayso_gate.engine.clock import Clock
 from sayso_gate.model.errors import Unauthenticated
+from sayso_gate.model.learning import EVERYONE
 from sayso_storage.backup import copy
 from sayso_storage.backup.file import checked_manifest
 from sayso_storage.db.migrate import migrate, read_migrations
 from sayso_storage.requests.detail import decrypt_detail
+from tests.channels import test_batches as batches
 from tests.gate import test_questions as questions
 from tests.support.chats import requester_tables, reviewer_tables, stage
 from tests.support.harness import PEOPLE, SECRET_KEY, Api, http_session, running_gate
@@ -142,3 +144,20 @@ async def test_a_restore_keeps_an_answer_and_ends_a_pending_question(database_ur
         assert (await questions.read(gate, pending)).json["status"] == "expired"
         assert (await questions.read(gate, answered)).json["answer"]["text"] == questions.TOKEN
     assert (await sayso(gate.config_path, "audit", "verify")).exit_code == 0
+
+
+async def test_a_restore_ends_a_batch_and_its_card_which_can_then_be_erased(database_url, sayso_home, sayso, file):
+    async with StandInTelegram("polling") as chat:
+        config = requester_tables(agent=[stage("first")]) + reviewer_tables(chat)
+        async with running_gate(database_url, sayso_home, config, chats=[chat]) as gate:
+            batch = await batches.refunds(gate, 3)
+            card = await chat.card(batch["id"])
+            await batches.delivered(gate)
+            await sayso(gate.config_path, "backup", file)
+        await sayso(gate.config_path, "restore", file, "--replace")
+        async with running_gate(database_url, sayso_home, config, chats=[chat]) as gate:
+            await chat.until(lambda: "3 expired" in card.text and not card.buttons)
+            await gate.services.eraser.erase_history(EVERYONE, by_operator=True)
+            await batches.delivered(gate)
+            assert await batches.statuses(gate, batch) == ["expired"] * 3
+            assert not await gate.services.database.fetch("SELECT FROM card_messages")

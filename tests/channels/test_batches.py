@@ -121,6 +121,7 @@ async def test_a_tap_is_one_vote_on_each_item_that_the_reviewer_may_answer(chat,
     gate = await gate_with(agent=[stage("first")], tables=route + rule)
     batch = await submit(gate, [refund(1, on_behalf_of=name) for name in ("first", "third", "third")])
     card = await seat.card(batch, seat.shared())
+    assert "Can answer" not in card.text  # it differs among the items
     assert "for 2; 2 still need more. Left 1" in await seat.press(card, "first", card.button("Approve"))
     await seat.press(card, "second", card.button("Approve"))
     assert await statuses(gate, batch) == ["pending", "approved", "approved"]
@@ -183,3 +184,33 @@ async def test_a_typed_reply_answers_for_all_or_for_none(chat, seat, gate_with):
         seen = len(chat.messages)
         await chat.reply(card, user, text)
         assert answer in (await chat.until(lambda seen=seen: chat.messages[seen:]))[0].text
+
+
+@ONLY_TELEGRAM
+async def test_a_card_with_no_file_still_shows_every_waiting_item_after_one_has_run(chat, seat, gate_with):
+    gate = await gate_with(agent=[stage("first")], tables='[tools.refund]\nsensitivity = "high"\n')
+    batch = await submit(gate, [refund(amount, evidence="It was charged twice. " * 30) for amount in range(1, 9)])
+    card, first = await seat.card(batch), batch["items"][0]
+    (await gate.decide(first)).expect(200)
+    (await gate.claim(first)).expect(200)
+    (await gate.post(first, "outcome", {"ok": True})).expect(200)
+    await chat.until(lambda: "1 succeeded" in card.text)
+    assert (chat.files, "Approve all" in card.buttons) == ([], True)
+    assert "attached file" not in card.text
+    assert all(f"customer: c{amount}" in card.text for amount in range(2, 9))
+
+
+@ONLY_TELEGRAM
+async def test_failures_that_follow_one_another_make_one_notice(chat, seat, gate_with):
+    gate = await gate_with(agent=[stage("first")])
+    batch = await refunds(gate, 3)
+    card = await seat.card(batch)
+    await seat.press(card, "first", card.button("Approve"))
+    for item in batch["items"]:
+        (await gate.claim(item)).expect(200)
+    for item, minutes, notices in zip(batch["items"], (0, 9, 2), (1, 1, 2), strict=True):
+        gate.clock.advance(minutes * 60)
+        (await gate.post(item, "outcome", {"ok": False})).expect(200)
+        await delivered(gate)
+        assert sum("that you approved" in message.text for message in chat.messages) == notices
+    assert "3 actions" in chat.messages[-1].text

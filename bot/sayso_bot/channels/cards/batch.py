@@ -45,19 +45,23 @@ def batch_cards(state: CardState, shared: SharedCard) -> tuple[Card, Card]:
         if all(item.status is Status.PENDING and item.quorum <= 1 for item in items)
         else joint_headline(items),
         footer=(*filter(None, [state.notice]), *(_deadline(soonest, waiting, state) if soonest else ())),
-        small_print=(*(who_may_answer(soonest, state.wall_clock) if soonest else ()), *frame.small_print),
+        small_print=(*_who_may_answer(waiting, state), *frame.small_print),
     )
     lead = Field("Batch" if len(subject) == len(items) else "Still waiting", counted(subject))
     overview = Section(None, (lead, *stands_out(subject)))
     each = [_sections(item, asks=bool(waiting)) for item in items]
-    common = [section for section in each[0] if section.part in _ALIKE and all(section in other for other in each)]
+    first, *others = (
+        own for item, own in zip(items, each, strict=True) if item.status is Status.PENDING or not waiting
+    )
+    common = [section for section in first if section.part in _ALIKE and all(section in other for other in others)]
     summary = next((item.batch_summary for item in items if item.batch_summary), "")
     words = Section(
         "About the batch, in the requester's words (unchecked)",
         (Field("Summary", readable(summary)),),
         Part.WORDS,
     )
-    for_all = [replace(part, heading=" · ".join(filter(None, ["On every item", part.heading]))) for part in common]
+    every = "On every item" if len(subject) == len(items) else "On every waiting item"
+    for_all = [replace(part, heading=" · ".join(filter(None, [every, part.heading]))) for part in common]
     closing = (*([words] if summary else []), *for_all)
     listed = (section for item, own in zip(items, each, strict=True) for section in _item(item, own, common))
     whole = replace(frame, sections=(overview, *listed, *closing))
@@ -67,7 +71,8 @@ def batch_cards(state: CardState, shared: SharedCard) -> tuple[Card, Card]:
 def _sections(item: RequestView, *, asks: bool) -> tuple[Section, ...]:
     """While the card asks, it leaves out what can grow, which could push items into a file that was never sent."""
     fixed = structs.replace(item, limits=(), comment=None, failure=None) if asks else item
-    return build_card(CardState(fixed, {})).sections
+    sections = build_card(CardState(fixed, {})).sections
+    return sections[:1] if asks and item.status is not Status.PENDING else sections
 
 
 def _item(item: RequestView, sections: Sequence[Section], common: Sequence[Section]) -> list[Section]:
@@ -91,6 +96,12 @@ def _deadline(soonest: RequestView, waiting: Sequence[RequestView], state: CardS
     """Votes are named only if they are the same on every item."""
     steps = next_steps(soonest, state.wall_clock)
     return steps if all(item.approvals == soonest.approvals for item in waiting) else steps[-1:]
+
+
+def _who_may_answer(waiting: Sequence[RequestView], state: CardState) -> list[str]:
+    """Only what is true of every item. They differ if some are made on a reviewer's behalf."""
+    each = [list(who_may_answer(item, state.wall_clock)) for item in waiting]
+    return [line for line in each[0] if all(line in other for other in each)] if each else []
 
 
 def _buttons(state: CardState, items: Sequence[RequestView]) -> tuple[Button, ...]:
