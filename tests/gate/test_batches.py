@@ -126,6 +126,14 @@ async def test_an_edit_that_overtakes_a_decision_leaves_every_item_pending(open_
     assert statuses((await read(gate, batch)).expect(200)) == ["pending", "pending"]
 
 
+async def test_equal_items_under_a_new_key_do_not_get_the_earlier_batch(open_gate):
+    gate = await open_gate(CONFIG)
+    first, again, other = ([item(amount=5) | {"key": key} for key in keys] for keys in ("ab", "ab", "ac"))
+    batch = await make(gate, first)
+    assert (await send(gate, again)).expect(200)["id"] == batch["id"]
+    assert (await send(gate, other)).expect(422)["code"] == "key_reused"
+
+
 async def test_limits_count_the_earlier_items(open_gate):
     gate = await open_gate(CONFIG)
     batch = await make(gate, [item("credit", amount=50)] * 4)

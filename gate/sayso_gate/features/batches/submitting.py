@@ -89,7 +89,7 @@ class BatchSubmissions:
             if Result.OUTDATED in results:
                 await self._epochs.confirm()
             elif earlier := await self._made_by_any(key_hashes, results):
-                return await self._repeat(earlier, drafts, items[0].waiter), False
+                return await self._repeat(earlier, drafts, key_hashes, items[0].waiter), False
             elif Result.HALTED in results:
                 halted = True
             elif Result.OVER_LIMIT in results:
@@ -139,11 +139,18 @@ class BatchSubmissions:
         rejections = {(each.workflow, each.action_hash): each for each in await self._requests.outlines(rejected)}
         return Past(entries, rejections, dict(zip(one_of_each, replans, strict=True)))
 
-    async def _repeat(self, item: Request, drafts: Sequence[Draft], waiter: str | None) -> list[Request]:
+    async def _repeat(
+        self, item: Request, drafts: Sequence[Draft], key_hashes: Sequence[bytes | None], waiter: str | None
+    ) -> list[Request]:
         """The batch that a key has made. The caller waits for its items too, so no other can withdraw them alone."""
         earlier = await self._requests.items_of(item.batch) if item.batch else []
         if [item.first_action_hash for item in earlier] != [draft.request.first_action_hash for draft in drafts]:
             raise KeyReused(None)
+        store = self._requests.store
+        for key_hash, each in zip(key_hashes, earlier, strict=True):
+            # An equal action under a new key is another call, and must not get this one's answer.
+            if key_hash and not ((named := await store.by_idempotency(key_hash)) and named.id == each.id):
+                raise KeyReused(None)
         await self._requests.apply_each(
             (each.id for each in earlier if each.status in OPEN), partial(join, name=waiter)
         )
