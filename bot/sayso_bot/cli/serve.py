@@ -10,7 +10,7 @@ from sayso_bot.cli.service.offer import refuse_if_moved
 
 
 def _address(text: str) -> str:
-    from sayso_gate.rules.config.model import check_listen
+    from sayso_gate.rules.config.server import check_listen
 
     return check_listen(text.strip())
 

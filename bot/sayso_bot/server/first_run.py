@@ -8,7 +8,7 @@ from pathlib import Path
 from sayso.home import REQUESTER_KEY_FILE
 from sayso_bot.server.state import local_requester_key, write_private
 from sayso_gate.features.people import sign_in
-from sayso_gate.rules.config.model import LOCAL_REQUESTER
+from sayso_gate.rules.config.callers import LOCAL_REQUESTER
 from sayso_gate.services import Services
 
 OWNER = "owner"

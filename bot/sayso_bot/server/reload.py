@@ -14,7 +14,7 @@ from sayso_bot.server.state import with_local_requester
 from sayso_gate.engine.roll_call import Answer, Reload
 from sayso_gate.model.change import Event
 from sayso_gate.rules.config import Config, ConfigError
-from sayso_gate.rules.config.model import LOCAL_REQUESTER
+from sayso_gate.rules.config.callers import LOCAL_REQUESTER
 from sayso_gate.services import Services
 from sayso_storage.audit import events as audit
 from sayso_storage.db.errors import DatabaseUnavailable

@@ -8,8 +8,9 @@ from pydantic import SecretStr
 
 from sayso_bot.cli.doctor.findings import Finding, Subject
 from sayso_gate.rules.config import Config
+from sayso_gate.rules.config.callers import LOCAL_REQUESTER, Requester
 from sayso_gate.rules.config.load import with_places
-from sayso_gate.rules.config.model import DEFAULT_ROUTE, LOCAL_REQUESTER, Requester
+from sayso_gate.rules.config.routes import DEFAULT_ROUTE
 from sayso_gate.rules.policy.surprises import find_surprises
 
 CONFIGURATION = Subject("configuration")

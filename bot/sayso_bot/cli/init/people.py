@@ -11,8 +11,8 @@ from sayso_bot.server.first_run import OWNER
 from sayso_bot.server.state import local_requester_key
 from sayso_gate.model.keys import new_bearer_key
 from sayso_gate.rules.config import Config
+from sayso_gate.rules.config.callers import LOCAL_REQUESTER
 from sayso_gate.rules.config.emails import address_in
-from sayso_gate.rules.config.model import LOCAL_REQUESTER
 from sayso_gate.rules.config.values import hash_key
 
 _LONGEST_SUGGESTION = 32

@@ -17,7 +17,8 @@ from sayso_bot.cli.init.platform import SetupError
 from sayso_bot.server.settings import channel_settings
 from sayso_gate.model.keys import new_bearer_key
 from sayso_gate.rules.config import Config, Route
-from sayso_gate.rules.config.model import LOCAL_REQUESTER, Group, Reviewer
+from sayso_gate.rules.config.callers import LOCAL_REQUESTER, Reviewer
+from sayso_gate.rules.config.routes import Group
 
 _QUOTED = re.compile(r"""(["'])(.*?)\1""")
 

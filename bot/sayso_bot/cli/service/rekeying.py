@@ -26,7 +26,7 @@ from sayso_gate.engine.clock import Clock
 from sayso_gate.features.audit.sealer import Sealer
 from sayso_gate.model.keys import Keys, new_bearer_key
 from sayso_gate.rules.config import Config
-from sayso_gate.rules.config.model import stored_hash
+from sayso_gate.rules.config.callers import stored_hash
 from sayso_gate.rules.config.values import hash_key, secrets_in
 from sayso_gate.rules.receipts import key_set
 from sayso_storage.people import sign_ins

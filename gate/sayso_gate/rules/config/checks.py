@@ -4,8 +4,11 @@ import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 from sayso_gate.model.request import Automatic
-from sayso_gate.rules.config.model import LOCAL_REQUESTER, ChannelSettings, Config, Group, Route
+from sayso_gate.rules.config.callers import LOCAL_REQUESTER
+from sayso_gate.rules.config.channels import ChannelSettings
+from sayso_gate.rules.config.model import Config
 from sayso_gate.rules.config.policy import Limit, Rule, Tool
+from sayso_gate.rules.config.routes import Group, Route
 from sayso_gate.rules.params import is_required
 from sayso_gate.rules.urls import PLACEHOLDER, fixed_among
 

@@ -1,11 +1,11 @@
-"""The tables of the configuration, and the questions that the gate asks of them."""
+"""The whole configuration, and the questions that the gate asks of it."""
 
 import hashlib
-from collections.abc import Container, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from collections.abc import Container, Iterator
+from dataclasses import replace
+from datetime import datetime
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 import pydantic_core
@@ -16,10 +16,10 @@ from sayso_gate.model.keys import new_bearer_key
 from sayso_gate.model.request import Request
 from sayso_gate.model.upstream import Listing, Listings
 from sayso_gate.model.wall_clock import WallClock
-from sayso_gate.rules.callbacks import check_prefix, check_secret, parse
+from sayso_gate.rules.config.callers import LOCAL_REQUESTER, Caller, Requester, Reviewer, stored_hash
 from sayso_gate.rules.config.calls import McpServer
-from sayso_gate.rules.config.emails import Addresses, address_in, mailbox_of
-from sayso_gate.rules.config.hours import Hours, check_hours, parse_hours
+from sayso_gate.rules.config.channels import ChannelSettings
+from sayso_gate.rules.config.emails import address_in, mailbox_of
 from sayso_gate.rules.config.policy import (
     BUILT_IN_TOOLS,
     UNDECLARED,
@@ -30,8 +30,9 @@ from sayso_gate.rules.config.policy import (
     Tool,
     with_built_ins,
 )
+from sayso_gate.rules.config.routes import DEFAULT_ROUTE, Group, Roster, Route, Stage
+from sayso_gate.rules.config.server import as_origin, check_listen, check_log_level
 from sayso_gate.rules.config.values import (
-    BearerKey,
     Duration,
     MasterKey,
     Secret,
@@ -41,138 +42,15 @@ from sayso_gate.rules.config.values import (
     secrets_in,
 )
 
-DEFAULT_ROUTE = "default"
-LOCAL_REQUESTER = "local"  # implied where the configuration names no requester
-DEFAULT_TIMEOUT = timedelta(hours=8)
-
-
-class ChannelSettings(Section):
-    """A chat channel's table. The patterns say what its ids look like, and the hints how to find them."""
-
-    user_pattern: ClassVar[str]
-    user_hint: ClassVar[str]
-    chat_pattern: ClassVar[str]
-    chat_hint: ClassVar[str]
-    group_pattern: ClassVar[str | None] = None  # None: the platform has no groups of users
-    group_hint: ClassVar[str] = "this platform has no groups of users; list the `reviewers` instead"
-
-
-class Requester(Section):
-    key: BearerKey
-    max_open: int = Field(default=1000, ge=1, le=10**9, strict=True)
-    route: str = DEFAULT_ROUTE
-    trust_annotations: bool = False
-    acts_for_nobody: bool = False
-    callback_urls: tuple[Annotated[str, AfterValidator(check_prefix)], ...] = ()
-    callback_secret: Annotated[Secret, AfterValidator(check_secret)] | None = None
-
-
-class Reviewer(Section):
-    key: BearerKey | None = None
-    email: Addresses = ()
-    timezone: ZoneName | None = None
-    chat_ids: dict[str, str] = {}  # by channel; written as `slack = …` and `telegram = …`
-
-
-class Group(Section):
-    reviewers: tuple[str, ...] = ()
-    chat_ids: dict[str, str] = {}  # of a platform's own group, by channel; written as `slack = …`
-
-    @property
-    def address(self) -> str | None:
-        return next((f"{channel}:{group}" for channel, group in self.chat_ids.items()), None)
-
-
-class Stage(Section):
-    reviewers: tuple[str, ...] = ()  # in `Config.all_routes`, with the members of `groups`
-    groups: tuple[str, ...] = ()
-    notify: tuple[str, ...] = ()
-    timeout: Duration = DEFAULT_TIMEOUT
-    remind_before: Duration | None = None
-    hours: Annotated[str, AfterValidator(check_hours)] | None = None
-
-    @property
-    def working_hours(self) -> Hours | None:
-        return parse_hours(self.hours) if self.hours else None
-
-
-class Route(Section):
-    quorum: int = Field(default=1, ge=1, strict=True)
-    self_approval: bool = True
-    claim_within: Duration = timedelta(hours=1)
-    stages: tuple[Stage, ...] = Field(min_length=1)
-
-    def reviewers(self, stage: int) -> list[str]:
-        """Who may answer once `stage` has opened."""
-        return list(dict.fromkeys(name for opened in self.stages[: stage + 1] for name in opened.reviewers))
-
-    def first_stage_of(self, reviewer: str) -> int | None:
-        return next((number for number, stage in enumerate(self.stages) if reviewer in stage.reviewers), None)
-
-    def voters(self, stage: int, principals: frozenset[str] = frozenset()) -> list[str]:
-        """The reviewers, less those for whom the request is made if they may not approve their own."""
-        return [name for name in self.reviewers(stage) if self.self_approval or name not in principals]
-
-    def voters_of(self, stage: int, principals: frozenset[str]) -> list[str]:
-        """The voters whom this very stage asks."""
-        return [name for name in self.voters(stage, principals) if name in self.stages[stage].reviewers]
-
-    def is_laxer_than(self, other: "Route") -> bool:
-        """Routes are ordered by quorum, and then by whether people may approve their own requests."""
-        return (self.quorum, not self.self_approval) < (other.quorum, not other.self_approval)
-
-    def time_allowed(self, from_stage: int, expires_in: float | None) -> timedelta:
-        """The stages' timeouts together, which `expires_in` can only shorten."""
-        seconds = sum(stage.timeout.total_seconds() for stage in self.stages[from_stage:])
-        return timedelta(seconds=min(seconds, expires_in or seconds))
-
-
-@dataclass(frozen=True)
-class Caller:
-    """Whom a bearer key belongs to."""
-
-    role: Literal["requester", "reviewer"]
-    name: str
-    key_hash: str | None = field(default=None, compare=False, repr=False)  # none if no key was needed
-
-
-@dataclass(frozen=True)
-class Roster:
-    """What changes without a reload. It only picks among the configuration's reviewers, and can never add one."""
-
-    away: frozenset[str] = frozenset()
-    users: Mapping[str, frozenset[str]] = field(default_factory=dict)  # of a platform's group, by `CHANNEL:ID`
-
-
-def check_listen(address: str) -> str:
-    host, _, port = address.rpartition(":")
-    if not host or not port.isdecimal() or int(port) > 65535:
-        raise ValueError('write a host and a port, like "127.0.0.1:8470"')
-    return address
-
-
-def _as_origin(text: str) -> str:
-    """As a browser writes it in an Origin header."""
-    url = parse(text.strip().lower())
-    if url.raw_path_qs != "/":
-        raise ValueError('write only a scheme and a host, like "https://sayso.example.com"')
-    return f"{url.scheme}://{url.host_port_subcomponent}"
-
-
-def _check_log_level(level: str) -> str:
-    if level.lower() not in ("debug", "info", "warning", "error"):
-        raise ValueError('write "debug", "info", "warning" or "error"')
-    return level.lower()
-
 
 class Config(Section):
     listen: Annotated[str, AfterValidator(check_listen)] = "127.0.0.1:8470"
-    public_url: Annotated[str, AfterValidator(_as_origin)] | None = None
+    public_url: Annotated[str, AfterValidator(as_origin)] | None = None
     database: Secret | None = None
     secret_keys: tuple[MasterKey, ...] = ()
     retention: Duration | None = None
     timezone: ZoneName | None = None
-    log_level: Annotated[str, AfterValidator(_check_log_level)] = "warning"
+    log_level: Annotated[str, AfterValidator(check_log_level)] = "warning"
     channels: dict[str, ChannelSettings] = {}  # written as `[slack]` and `[telegram]`
     requesters: dict[str, Requester] = {}
     reviewers: dict[str, Reviewer] = {}
@@ -401,8 +279,3 @@ class Config(Section):
     def _with_members(self, stage: Stage) -> Stage:
         members = (name for group in stage.groups if group in self.groups for name in self.members(group))
         return stage.model_copy(update={"reviewers": tuple(dict.fromkeys((*stage.reviewers, *members)))})
-
-
-def stored_hash(key: SecretStr) -> str:
-    text = key.get_secret_value()
-    return text.lower() if text.lower().startswith("sha256:") else hash_key(text)

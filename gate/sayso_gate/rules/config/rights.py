@@ -11,8 +11,9 @@ from pydantic import BaseModel, SecretStr
 from sayso_gate.model.amounts import plain_digits
 from sayso_gate.model.json import to_json
 from sayso_gate.model.keys import Keys
+from sayso_gate.rules.config.callers import stored_hash
 from sayso_gate.rules.config.conditions import Expression
-from sayso_gate.rules.config.model import Config, stored_hash
+from sayso_gate.rules.config.model import Config
 from sayso_gate.rules.masking.masker import Masker
 
 _TABLES = ("requesters", "reviewers", "groups", "routes", "tools", "credentials", "mcp", "learning")

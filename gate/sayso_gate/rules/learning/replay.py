@@ -15,7 +15,7 @@ from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import RECENT_DECISIONS, EntryKind, PatternEntry
 from sayso_gate.model.request import Verb
 from sayso_gate.rules.config import Config
-from sayso_gate.rules.config.model import LOCAL_REQUESTER
+from sayso_gate.rules.config.callers import LOCAL_REQUESTER
 from sayso_gate.rules.hindsight.doubts import assess_past
 from sayso_gate.rules.hindsight.past import PastCall, Unknown
 from sayso_gate.rules.learning.grants import Granting

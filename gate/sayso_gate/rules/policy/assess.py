@@ -17,8 +17,8 @@ from sayso_gate.model.json import Json
 from sayso_gate.model.request import Risk
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.emails import address_in
-from sayso_gate.rules.config.model import DEFAULT_ROUTE
 from sayso_gate.rules.config.policy import ANNOTATED_READ, BUILT_IN_TOOLS, Rule, Sensitivity, Tool, Verdict
+from sayso_gate.rules.config.routes import DEFAULT_ROUTE
 from sayso_gate.rules.learning.sandbox import leaves_sandbox
 from sayso_gate.rules.numbers import args_readings, is_number
 from sayso_gate.rules.policy.allowing import command_arg_of, commands_in, shortfall, with_arg

@@ -1,0 +1,78 @@
+"""Who is asked, in what order and for how long: routes, their stages, and groups of reviewers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from sayso_gate.rules.config.hours import Hours, check_hours, parse_hours
+from sayso_gate.rules.config.values import (
+    Duration,
+    Section,
+)
+
+DEFAULT_ROUTE = "default"
+DEFAULT_TIMEOUT = timedelta(hours=8)
+
+
+class Group(Section):
+    reviewers: tuple[str, ...] = ()
+    chat_ids: dict[str, str] = {}  # of a platform's own group, by channel; written as `slack = …`
+
+    @property
+    def address(self) -> str | None:
+        return next((f"{channel}:{group}" for channel, group in self.chat_ids.items()), None)
+
+
+class Stage(Section):
+    reviewers: tuple[str, ...] = ()  # in `Config.all_routes`, with the members of `groups`
+    groups: tuple[str, ...] = ()
+    notify: tuple[str, ...] = ()
+    timeout: Duration = DEFAULT_TIMEOUT
+    remind_before: Duration | None = None
+    hours: Annotated[str, AfterValidator(check_hours)] | None = None
+
+    @property
+    def working_hours(self) -> Hours | None:
+        return parse_hours(self.hours) if self.hours else None
+
+
+class Route(Section):
+    quorum: int = Field(default=1, ge=1, strict=True)
+    self_approval: bool = True
+    claim_within: Duration = timedelta(hours=1)
+    stages: tuple[Stage, ...] = Field(min_length=1)
+
+    def reviewers(self, stage: int) -> list[str]:
+        """Who may answer once `stage` has opened."""
+        return list(dict.fromkeys(name for opened in self.stages[: stage + 1] for name in opened.reviewers))
+
+    def first_stage_of(self, reviewer: str) -> int | None:
+        return next((number for number, stage in enumerate(self.stages) if reviewer in stage.reviewers), None)
+
+    def voters(self, stage: int, principals: frozenset[str] = frozenset()) -> list[str]:
+        """The reviewers, less those for whom the request is made if they may not approve their own."""
+        return [name for name in self.reviewers(stage) if self.self_approval or name not in principals]
+
+    def voters_of(self, stage: int, principals: frozenset[str]) -> list[str]:
+        """The voters whom this very stage asks."""
+        return [name for name in self.voters(stage, principals) if name in self.stages[stage].reviewers]
+
+    def is_laxer_than(self, other: "Route") -> bool:
+        """Routes are ordered by quorum, and then by whether people may approve their own requests."""
+        return (self.quorum, not self.self_approval) < (other.quorum, not other.self_approval)
+
+    def time_allowed(self, from_stage: int, expires_in: float | None) -> timedelta:
+        """The stages' timeouts together, which `expires_in` can only shorten."""
+        seconds = sum(stage.timeout.total_seconds() for stage in self.stages[from_stage:])
+        return timedelta(seconds=min(seconds, expires_in or seconds))
+
+
+@dataclass(frozen=True)
+class Roster:
+    """What changes without a reload. It only picks among the configuration's reviewers, and can never add one."""
+
+    away: frozenset[str] = frozenset()
+    users: Mapping[str, frozenset[str]] = field(default_factory=dict)  # of a platform's group, by `CHANNEL:ID`
