@@ -24,7 +24,9 @@ from sayso_gate.model.halt import ALL_REQUESTERS
 from sayso_gate.model.keys import Cipher, Keys
 from sayso_gate.rules.config import Config, ConfigError
 from sayso_gate.rules.config.rights import Settings, changes_between, fingerprint_of, settings_of
+from sayso_gate.rules.masking.policy import masked_policy
 from sayso_storage import epochs
+from sayso_storage.audit import policies
 from sayso_storage.db.batcher import Batcher
 from sayso_storage.db.database import Database
 from sayso_storage.epochs import NO_EPOCH, Epoch, LockedEpochs
@@ -99,6 +101,7 @@ class Epochs:
             elif self._read_file:
                 with suppress(ConfigError):
                     if self.fingerprint(config := self._read_file()) == latest.fingerprint:
+                        await self._prepare(config)
                         self._adopt(config, latest)
             self._set_outdated(self._own != latest)
 
@@ -109,7 +112,7 @@ class Epochs:
     async def _open(self, config: Config, by: str, may_go_back: Callable[[Epoch], bool]) -> list[str] | None:
         """`may_go_back` says whether an epoch may give way to rights that are old, or that leave no reviewer."""
         fingerprint, changes = self.fingerprint(config), list[str]()
-        await enrol(self._database, config.requesters)
+        await self._prepare(config)
         async with self._changing:
             async with epochs.locked(self._database) as locked:
                 epoch, before = await locked.latest()
@@ -125,7 +128,7 @@ class Epochs:
     async def _reinstate(self) -> Epoch:
         """The database has been rewound. Each replica puts its epoch back under its number, so the latest wins."""
         config = self._rights.config
-        await enrol(self._database, config.requesters)
+        await self._prepare(config)
         async with epochs.locked(self._database) as locked:
             latest, before = await locked.latest()
             if latest.number >= self._own.number:
@@ -144,6 +147,11 @@ class Epochs:
         encrypted = self._cipher.encrypt(msgspec.msgpack.encode(settings), RIGHTS_CHANGED)
         await locked.open(epoch, encrypted, config.reviewers, event, self._clock.now())
         return changes
+
+    async def _prepare(self, config: Config) -> None:
+        """Store what must be there before a change is judged by this configuration."""
+        await enrol(self._database, config.requesters)
+        await policies.keep(self._database, config.policy_hash, masked_policy(config))
 
     def _adopt(self, config: Config, epoch: Epoch) -> None:
         self._rights.configure(config, epoch.fingerprint)

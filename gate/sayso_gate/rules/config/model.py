@@ -156,7 +156,11 @@ class Config(Section):
     @cached_property
     def policy_hash(self) -> str:
         """Tells an auditor which policy was in force. It covers no secret."""
-        policy = {
+        return hashlib.sha256(pydantic_core.to_json(self.policy())).hexdigest()[:32]
+
+    def policy(self) -> dict[str, object]:
+        """The settings by which requests are judged."""
+        policy: dict[str, object] = {
             "tools": self.all_tools,
             "rules": self.rules,
             "learning": self.learning,
@@ -172,7 +176,7 @@ class Config(Section):
             policy["limits"] = self.limits
         if self.mcp:
             policy["mcp"] = {name: (server.url_hash, server.credential) for name, server in self.mcp.items()}
-        return hashlib.sha256(pydantic_core.to_json(policy)).hexdigest()[:32]
+        return policy
 
     def bearer_keys(self) -> Iterator[tuple[str, Caller]]:
         """The hash of each key, with its owner."""
