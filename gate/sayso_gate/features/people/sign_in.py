@@ -19,6 +19,7 @@ from sayso_gate.model.keys import Keys
 from sayso_storage.chats import ChannelMemory
 from sayso_storage.db.database import Database
 from sayso_storage.people import sign_ins
+from sayso_storage.people.sign_ins import Method, SignIn
 
 CHANNEL = "inbox"
 SIGN_IN_JOB = "sign_in"
@@ -39,11 +40,19 @@ class SignIns:
 
     async def new_link(self, reviewer: str) -> str:
         """A URL that signs `reviewer` in once. Whoever holds it can decide in their name, so send it only to them."""
+        return f"{await self.base_url()}/inbox/sign-in/{await self._new_token(reviewer, 'link')}"
+
+    async def start(self, reviewer: str, method: Method) -> str:
+        """Sign in a reviewer who has proved who they are some other way. Returns the cookie's value."""
+        return await self.redeem(await self._new_token(reviewer, method))
+
+    async def _new_token(self, reviewer: str, method: Method) -> str:
         if reviewer not in self._rights.config.reviewers:
             raise NotFound("not_reviewer", "There is no such reviewer.")
         token, now = secrets.token_urlsafe(32), self._clock.now()
-        await sign_ins.add_link(self._database, self._hash(token), reviewer, now, now + timedelta(minutes=LINK_MINUTES))
-        return f"{await self.base_url()}/inbox/sign-in/{token}"
+        expires_at = now + timedelta(minutes=LINK_MINUTES)
+        await sign_ins.add_link(self._database, self._hash(token), reviewer, method, now, expires_at)
+        return token
 
     async def base_url(self) -> str:
         """Where reviewers reach the gate, with no slash at the end."""
@@ -56,7 +65,7 @@ class SignIns:
 
     async def link_holder(self, token: str) -> str:
         """Whom a link would sign in. Asking does not use it up."""
-        reviewer = await self._holder("link", token)
+        reviewer = await self._link_holder(token)
         if reviewer is None:
             raise _dead_link()
         return reviewer
@@ -82,14 +91,16 @@ class SignIns:
         raise _dead_link()
 
     async def _exchange(self, token: str, cookie: str) -> bool:
-        reviewer = await self._holder("link", token)
+        reviewer = await self._link_holder(token)
         if reviewer is None:
             return False
         link_hash, now = self._hash(token), self._clock.now()
         payload = {"reviewer": reviewer, "link": link_hash.hex(), "at": now.isoformat()}
         chats = self._rights.config.direct_chats(reviewer)
         jobs = [Job(SIGN_IN_JOB, f"{channel}:{chat}", SIGN_IN_JOB, payload) for channel, chat in chats]
-        exchanged = await sign_ins.exchange(self._database, link_hash, self._hash(cookie), now + SIGN_IN_LIFE, jobs)
+        exchanged = await sign_ins.exchange(
+            self._database, link_hash, self._hash(cookie), now, now + SIGN_IN_LIFE, jobs
+        )
         self._outbox.wake()
         return exchanged
 
@@ -115,9 +126,23 @@ class SignIns:
             return "That sign-in has ended, and your unused links with it. What it decided stands: check your history."
         return "That sign-in had already ended. Any unused links of yours have ended now."
 
+    async def in_force(self) -> list[SignIn]:
+        return await sign_ins.in_force(self._database, self._clock.now())
+
+    async def end_as_operator(self, reviewer: str | None, only: str | None = None) -> int:
+        """End a reviewer's sign-ins, or everyone's, or `only` the one with that id. Returns how many there were.
+
+        Their unused links end too, since each could become another.
+        """
+
+        def event_for(name: str) -> Event:
+            return Event("sign_in_ended", None, {"reviewer": name, "by_operator": True})
+
+        return await sign_ins.end_all(self._database, reviewer, only, event_for, self._clock.now())
+
     async def signed_in_as(self, cookie: str) -> str:
-        reviewer = await self._holder("cookie", cookie)
-        if reviewer is None:
+        reviewer = await sign_ins.use(self._database, self._hash(cookie), self._clock.now())
+        if reviewer is None or reviewer not in self._rights.config.reviewers:
             raise _signed_out()
         return reviewer
 
@@ -136,8 +161,8 @@ class SignIns:
     async def sign_out(self, cookie: str) -> None:
         await sign_ins.drop(self._database, self._hash(cookie))
 
-    async def _holder(self, kind: sign_ins.Kind, token: str) -> str | None:
-        reviewer = await sign_ins.holder(self._database, kind, self._hash(token), self._clock.now())
+    async def _link_holder(self, token: str) -> str | None:
+        reviewer = await sign_ins.holder(self._database, "link", self._hash(token), self._clock.now())
         return reviewer if reviewer in self._rights.config.reviewers else None
 
     def _hash(self, token: str) -> bytes:
