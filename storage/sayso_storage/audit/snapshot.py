@@ -1,6 +1,6 @@
 """Streams the audit trail as it stood at one moment, whatever a running gate adds meanwhile."""
 
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import datetime
 from functools import lru_cache
@@ -16,6 +16,7 @@ from sayso_storage.db.database import Database
 from sayso_storage.db.errors import StorageError
 
 ROWS_AT_ONCE = 500
+PAGE_ROWS_AT_ONCE = 25  # a page may be full long before its limit
 
 _SEALED = f"SELECT {LINK}, content, erased_by FROM audit_events WHERE position IS NOT NULL ORDER BY position, id"
 _UNSEALED = "SELECT id, kind, request_id, commitment, content, erased_by FROM audit_events WHERE position IS NULL"
@@ -29,10 +30,19 @@ _REVISIONS = """
 SELECT other.kind::bytea || ' ' || other.content FROM audit_events other
 WHERE other.request_id = event.request_id AND other.id <= event.id AND other.kind IN ('created', 'edited', 'revised')
 """
-_EVENTS = f"""
+_APPROVAL = """
+SELECT other.kind::bytea || ' ' || other.content FROM audit_events other
+WHERE other.request_id = event.request_id AND other.id < event.id AND other.kind = 'approved'
+  AND event.kind NOT IN ('created', 'edited', 'revised', 'approved')
+ORDER BY other.id DESC LIMIT 1
+"""
+_WITH_CONTEXT = f"""
 SELECT id, position, at, kind, request_id, content,
-       ({_REVISIONS} ORDER BY other.id LIMIT 1), ({_REVISIONS} ORDER BY other.id DESC LIMIT 1)
+       ({_REVISIONS} ORDER BY other.id LIMIT 1), ({_REVISIONS} ORDER BY other.id DESC LIMIT 1), ({_APPROVAL})
 FROM audit_events event
+"""
+_BY_POSITION = f"{_WITH_CONTEXT} WHERE position > $1 AND position <= $2 ORDER BY position"
+_EVENTS = f"""{_WITH_CONTEXT}
 WHERE at >= coalesce($1::timestamptz, '-infinity') AND at < coalesce($2::timestamptz, 'infinity')
 ORDER BY id
 """
@@ -49,6 +59,13 @@ class StoredEvent(NamedTuple):
     content: Json | None  # none once erased
     first_revision: Json  # the content of the event that began its request; shared, so not to be changed
     latest_revision: Json  # likewise, of the one that began its revision
+    approval: Json  # likewise, of the last approval before it, if there was one
+
+
+class UnreadableEvent(StorageError):
+    def __init__(self, event_id: int, position: int | None) -> None:
+        super().__init__(f"Event {event_id} cannot be read. Run `sayso audit verify`.")
+        self.position = position
 
 
 class Snapshot:
@@ -86,12 +103,26 @@ class Snapshot:
 
     async def events(self, since: datetime | None, until: datetime | None) -> AsyncIterator[StoredEvent]:
         async for rows in self._batches(_EVENTS, since, until):
-            for event_id, position, at, kind, request_id, encrypted, first, latest in rows:
-                content = decode_content(self._key, kind, request_id, encrypted)
-                if content is None and encrypted is not None:
-                    raise StorageError(f"Event {event_id} cannot be read. Run `sayso audit verify`.")
-                revisions = self._revision(request_id, first), self._revision(request_id, latest)
-                yield StoredEvent(event_id, position, at, kind, request_id, content, *revisions)
+            for row in rows:
+                yield self._event(row)
+
+    async def head(self) -> int:
+        """The last sealed position."""
+        return await self._connection.fetchval("SELECT max(position) FROM audit_seals") or 0
+
+    async def events_by_position(self, after: int, last: int) -> AsyncGenerator[StoredEvent, None]:
+        # A plan made while the table was small must not scan it once it is large.
+        await self._connection.execute("SET LOCAL enable_seqscan = off; SET LOCAL jit = off")
+        async for row in self._connection.cursor(_BY_POSITION, after, last, prefetch=PAGE_ROWS_AT_ONCE):
+            yield self._event(row)
+
+    def _event(self, row: asyncpg.Record) -> StoredEvent:
+        event_id, position, at, kind, request_id, encrypted, *earlier = row
+        content = decode_content(self._key, kind, request_id, encrypted)
+        if content is None and encrypted is not None:
+            raise UnreadableEvent(event_id, position)
+        context = [self._revision(request_id, found) for found in earlier]
+        return StoredEvent(event_id, position, at, kind, request_id, content, *context)
 
     async def erasure(self, event_id: int | None) -> Json | None:
         return await erasure_record(self._connection, self._key, event_id)
@@ -110,9 +141,9 @@ class Snapshot:
 
 
 @asynccontextmanager
-async def snapshot(database: Database) -> AsyncIterator[Snapshot]:
+async def snapshot(database: Database, seconds: float | None = None) -> AsyncIterator[Snapshot]:
     async with (
-        database.connection(seconds=None) as connection,
+        database.connection(seconds) as connection,
         connection.transaction(isolation="repeatable_read", readonly=True),
     ):
         yield Snapshot(connection, database.data_key)

@@ -7,7 +7,6 @@ from datetime import datetime
 from typing import TextIO
 
 from sayso_gate.model.json import Json, to_json
-from sayso_gate.model.lifecycle import TRANSITIONS, Move
 from sayso_storage.audit.snapshot import StoredEvent, snapshot
 from sayso_storage.db.database import Database
 
@@ -54,20 +53,13 @@ class Filter:
 
 async def export(database: Database, wanted: Filter) -> AsyncGenerator[Json, None]:
     """Oldest first."""
-    grounds: dict[tuple[str | None, int | None], object] = {}  # of the revisions that a grant settled as they waited
     async with snapshot(database) as trail:
         async for event in trail.events(wanted.since, wanted.until):
-            row = _row(event)
-            revision = event.request_id, row.get("revision")
-            if event.kind == Move.APPROVE and "grounds" in row:
-                grounds[revision] = row["grounds"]
-            elif revision in grounds:
-                row["grounds"] = grounds[revision] if row.get("status") in TRANSITIONS else grounds.pop(revision)
-            if wanted.admits(row):
+            if wanted.admits(row := row_of(event)):
                 yield row
 
 
-def _row(event: StoredEvent) -> Json:
+def row_of(event: StoredEvent) -> Json:
     row: Json = {
         "id": event.id,
         "position": event.position,
@@ -90,6 +82,8 @@ def _row(event: StoredEvent) -> Json:
         row |= row.pop("texts", {})
         if "grounds" in revision:
             row["grounds"] = revision["grounds"]
+    if "grounds" in event.approval and event.approval.get("revision") == content.get("revision"):
+        row["grounds"] = event.approval["grounds"]  # a grant settled the revision as it waited
     return row
 
 
