@@ -21,6 +21,7 @@ from sayso_gate.engine.waiters import Waiters
 from sayso_gate.features.agents.digest import Digests
 from sayso_gate.features.agents.finishing import Finishing
 from sayso_gate.features.agents.runs import AgentRuns
+from sayso_gate.features.audit.feed import Feed
 from sayso_gate.features.batches.batches import Batches
 from sayso_gate.features.batches.submitting import BatchSubmissions
 from sayso_gate.features.calls.execution import Calls
@@ -107,6 +108,7 @@ class Services:
         self.digests = Digests(database, rights, self.outbox, clock)
         self.limits = Limits(database, rights, clock)
         self.limit_reports = LimitReports(self.limits, rights, clock)
+        self.feed = Feed(database, rights, epochs)
         self.stats = Stats(database, rights, clock)
 
     def interactions(self, channel: str) -> Interactions:

@@ -106,6 +106,17 @@ async def test_rotation_ends_the_old_key(config_path):
     assert caller(config_path, local_requester_key(config_path.parent)) == Caller("requester", "local")
 
 
+async def test_an_auditor_is_added_given_a_new_key_and_removed(config_path):
+    config_path.write_text(ROUTED)
+    first_key = (await sayso("auditor", "add", "siem")).stdout
+    assert caller(config_path, first_key) == Caller("auditor", "siem")
+    assert "There is an auditor siem already" in (await sayso("auditor", "add", "siem")).output
+    second_key = (await sayso("key", "rotate", "siem")).stdout
+    assert (caller(config_path, first_key), caller(config_path, second_key)) == (None, Caller("auditor", "siem"))
+    assert (await sayso("auditor", "remove", "siem")).exit_code == 0
+    assert caller(config_path, second_key) is None
+
+
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
@@ -116,7 +127,7 @@ async def test_rotation_ends_the_old_key(config_path):
         ("reviewer add first --telegram 1002", "already has the telegram id 1001"),
         ("requester add first", "There is a requester first already"),
         ("key rotate first", "Say which with --role"),
-        ("key rotate nobody", "There is no reviewer or requester nobody"),
+        ("key rotate nobody", "There is no reviewer, requester or auditor nobody"),
     ],
 )
 async def test_a_refusal_names_its_cause_and_changes_no_file(telegram, config_path, command, cause):

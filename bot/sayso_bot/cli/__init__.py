@@ -18,6 +18,7 @@ SECTIONS = {
         "init": "init.command",
         "reviewer": "people",
         "requester": "people",
+        "auditor": "people",
         "key": "people",
         "service": "service.command",
         "doctor": "doctor.command",

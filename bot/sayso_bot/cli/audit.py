@@ -4,8 +4,10 @@ The server is imported inside the commands, so that `sayso --help` does not load
 """
 
 import io
+import os
 import sys
-from contextlib import aclosing
+from collections.abc import Iterator
+from contextlib import aclosing, contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +16,7 @@ import click
 
 from sayso.home import home
 from sayso_bot.cli.backup import acknowledge
-from sayso_bot.cli.operator import config_option, with_services
+from sayso_bot.cli.operator import clean_failures, config_option, load_operator_config, with_services
 from sayso_bot.cli.terminal import Failure
 
 if TYPE_CHECKING:
@@ -82,18 +84,45 @@ def verify(config_path: Path | None, head_path: Path | None) -> None:
     default="jsonl",
     help="The default is jsonl.",
 )
-def export(config_path: Path | None, form: str, **filters: Any) -> None:
+@click.option(
+    "--after", type=click.IntRange(0), metavar="POSITION", help="Only sealed events after it, in the chain's order."
+)
+@click.option("--follow", is_flag=True, help="Write sealed events, and go on as more are sealed.")
+def export(config_path: Path | None, form: str, after: int | None, follow: bool, **filters: Any) -> None:
     """Write events to standard output, oldest first."""
+    import uvloop
+
+    from sayso_bot.cli.audit_follow import Follower
     from sayso_gate.features.audit import export
     from sayso_gate.features.audit.export import Filter
     from sayso_gate.features.audit.export import export as export_rows
 
+    if follow and filters["until"]:
+        raise click.UsageError("--follow has no end, so it takes no --until.")
     write = export.write_csv if form == "csv" else export.write_jsonl
 
     async def write_rows(services: "Services") -> None:
         async with aclosing(export_rows(services.database, Filter(**filters))) as rows:
             await write(rows, sys.stdout)
 
+    async def write_sealed() -> None:
+        follower = Follower(load_operator_config(config_path), home(), Filter(**filters), after or 0)
+        async with aclosing(follower.rows(follow=follow)) as rows:
+            await write(rows, sys.stdout)
+
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", newline="")
-    with_services(config_path, write_rows)
+        sys.stdout.reconfigure(encoding="utf-8", newline="", line_buffering=follow)
+    if follow or after is not None:
+        with clean_failures(), _ending_quietly() if follow else nullcontext():
+            uvloop.run(write_sealed())
+    else:
+        with_services(config_path, write_rows)
+
+
+@contextmanager
+def _ending_quietly() -> Iterator[None]:
+    """For a command whose usual end is Ctrl-C, or a reader that leaves."""
+    try:
+        yield
+    except (KeyboardInterrupt, BrokenPipeError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would fail too

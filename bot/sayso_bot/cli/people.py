@@ -1,4 +1,4 @@
-"""`sayso reviewer`, `sayso requester` and `sayso key`. One that makes a key prints nothing else on stdout."""
+"""`sayso reviewer`, `requester`, `auditor` and `key`. One that makes a key prints nothing else on stdout."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,8 +29,13 @@ def requester() -> None:
 
 
 @click.group()
+def auditor() -> None:
+    """Add or remove a reader of the audit trail."""
+
+
+@click.group()
 def key() -> None:
-    """Make a new key for a reviewer or a requester."""
+    """Make a new key for a reviewer, a requester or an auditor."""
 
 
 @contextmanager
@@ -117,6 +122,22 @@ def add_requester(name: str, route: str | None, config_path: Path | None) -> Non
         console.show_key(name, new_key)
 
 
+@auditor.command("add")
+@click.argument("name")
+@config_option
+def add_auditor(name: str, config_path: Path | None) -> None:
+    """Add an auditor, and print the key that reads /v1/events."""
+    from sayso_bot.cli.init import console, people
+
+    with _changing(config_path) as file:
+        if name in file.config.auditors:
+            raise Failure(f"There is an auditor {name} already. For a new key, run `sayso key rotate {name}`.")
+        new_key = people.new_key(file, "auditor", name)
+        file.save()
+        console.done(f"Saved the auditor {name} in {file.path}.")
+        console.show_key(name, new_key)
+
+
 @reviewer.command("remove")
 @click.argument("name")
 @config_option
@@ -135,6 +156,16 @@ def remove_requester(name: str, config_path: Path | None) -> None:
     from sayso_bot.cli.init import removal
 
     _remove(removal.remove_requester, name, config_path)
+
+
+@auditor.command("remove")
+@click.argument("name")
+@config_option
+def remove_auditor(name: str, config_path: Path | None) -> None:
+    """Remove an auditor, and reload the gate."""
+    from sayso_bot.cli.init import removal
+
+    _remove(removal.remove_auditor, name, config_path)
 
 
 def _remove(edit: Callable[["ConfigFile", str], "Removal"], name: str, config_path: Path | None) -> None:
@@ -161,7 +192,7 @@ def _remove(edit: Callable[["ConfigFile", str], "Removal"], name: str, config_pa
 
 @key.command()
 @click.argument("name")
-@click.option("--role", type=click.Choice(["reviewer", "requester"]), help="For a name that is both.")
+@click.option("--role", type=click.Choice(["reviewer", "requester", "auditor"]), help="For a name that has several.")
 @config_option
 def rotate(name: str, role: str | None, config_path: Path | None) -> None:
     """Replace NAME's key, or give a reviewer their first."""

@@ -48,7 +48,8 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
         stack.callback(recovery.outdate_copies)
         services.requests.rule_out_rewind = recovery.check_soon
         # Entered first, so that it ends after all that writes events.
-        await stack.enter_async_context(Sealer(database, clock, keys, head_file(services, home)).sealing(tasks))
+        sealer = Sealer(database, clock, keys, head_file(services, home), services.feed.note_head)
+        await stack.enter_async_context(sealer.sealing(tasks))
         await stack.enter_async_context(services.refusals.summarising(tasks))
         await stack.enter_async_context(services.upstreams.watching(tasks))
         app = build_app(services)
@@ -104,6 +105,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
         stack.push_async_callback(runner.cleanup)
         stack.push_async_callback(services.sending.drain, drain_seconds)
         stack.callback(services.waiters.close)
+        stack.callback(services.feed.close)
         assert runner.server
         port = await asyncio.get_running_loop().create_server(
             connections.watching(runner.server), sock=listener, backlog=socket.SOMAXCONN

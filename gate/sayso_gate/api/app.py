@@ -12,6 +12,7 @@ from sayso_gate.api import (
     agents,
     batches,
     body,
+    events,
     halts,
     hooks,
     learning,
@@ -45,6 +46,7 @@ ENDPOINTS = (
     + agents.ENDPOINTS
     + halts.ENDPOINTS
     + tools.ENDPOINTS
+    + events.ENDPOINTS
 )
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}

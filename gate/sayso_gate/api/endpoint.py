@@ -3,7 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NoReturn
 
 import msgspec
 from aiohttp import web
@@ -14,6 +14,7 @@ from sayso_gate.model.lifecycle import Move, require
 from sayso_gate.model.request import Request
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.config import Caller
+from sayso_gate.rules.config.callers import Role
 from sayso_gate.rules.transitions.decide import require_entitled
 from sayso_gate.services import Services
 
@@ -43,11 +44,17 @@ class Endpoint:
     path: str
     handler: Callable[..., Awaitable[object]]
     takes: type | None = None
-    role: Literal["requester", "reviewer"] | None = None
+    role: Role | None = None  # none: a requester or a reviewer
     move: Move | None = None  # what the request must be able to do, whatever the body says
     creates: bool = False  # it answers 201, or 200 to a repeated Idempotency-Key
     looks_up: bool = False  # its body names something that may not exist
+    conflicts: bool = False  # it may answer 409, although it changes no existing request
     short: type | None = None  # the fields of its answer that `Prefer: return=minimal` keeps
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """Any other is refused, so a new role can do nothing until a route names it."""
+        return (self.role,) if self.role else ("requester", "reviewer")
 
     @property
     def commits(self) -> bool:
@@ -56,14 +63,8 @@ class Endpoint:
 
     async def serve(self, services: Services, http: web.Request) -> web.Response:
         call = ApiCall(services, await authenticate(services, http, commits=self.commits), http)
-        if self.role not in (None, call.caller.role):
-            await _require_visible(call)
-            refusal = Forbidden("wrong_role", f"This needs a {self.role}'s key, and yours is a {call.caller.role}'s.")
-            if self.role == "reviewer":
-                await services.refusals.record(
-                    http.match_info.get("id"), refusal, requester=call.caller.name, channel="api"
-                )
-            raise refusal
+        if call.caller.role not in self.roles:
+            await self._refuse_role(call)
         if self.method == "GET":  # it may wait for long, so it holds nothing that it can do without
             answer = await self.handler(call, *await self._read(call))
             services.rights.config.require(call.caller)
@@ -75,6 +76,16 @@ class Endpoint:
             response.headers["Preference-Applied"] = "return=minimal"
             return response
         return json_response(answer, call.status)
+
+    async def _refuse_role(self, call: ApiCall) -> NoReturn:
+        caller = call.caller
+        if caller.role != "auditor":  # who is told the same whether or not the request exists
+            await _require_visible(call)
+        refusal = wrong_role(self.roles, caller)
+        if self.role == "reviewer":
+            who: dict[str, str] = {caller.role: caller.name}
+            await call.services.refusals.record(call.http.match_info.get("id"), refusal, **who, channel="api")
+        raise refusal
 
     async def _raise_earlier_refusal(self, call: ApiCall) -> None:
         """404, 403 and 409 come before 422. With a valid body, the transition itself checks them."""
@@ -114,6 +125,14 @@ async def authenticate(services: Services, http: web.Request, *, commits: bool =
         if caller:
             return caller
     raise Unauthenticated("bad_key", "The key is missing or unknown. Send it as `Authorization: Bearer KEY`.")
+
+
+def whose(*roles: Role) -> str:
+    return " or ".join(f"an {role}'s" if role == "auditor" else f"a {role}'s" for role in roles)
+
+
+def wrong_role(needed: tuple[Role, ...], caller: Caller) -> Forbidden:
+    return Forbidden("wrong_role", f"This needs {whose(*needed)} key, and yours is {whose(caller.role)}.")
 
 
 def json_response(value: object, status: int = 200, content_type: str = "application/json") -> web.Response:

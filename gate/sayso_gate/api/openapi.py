@@ -8,7 +8,7 @@ from typing import Any, get_type_hints
 
 import msgspec
 
-from sayso_gate.api.endpoint import Endpoint
+from sayso_gate.api.endpoint import Endpoint, whose
 from sayso_gate.api.models import Problem, WaitQuery
 from sayso_gate.api.probes import Probe
 from sayso_gate.model.json import Json
@@ -65,7 +65,7 @@ class _Schemas:
 def _keyed_operation(endpoint: Endpoint, schemas: _Schemas) -> Json:
     successes = [201, 200] if endpoint.creates else [200]
     operation = _operation(endpoint.handler, successes, _refusals(endpoint), schemas)
-    operation["description"] = f"Needs a {endpoint.role}'s key." if endpoint.role else "Takes any key."
+    operation["description"] = f"Needs {whose(*endpoint.roles)} key."
     operation["parameters"] = [_ID] if "{id}" in endpoint.path else []
     if endpoint.creates:
         operation["parameters"].append(_IDEMPOTENCY_KEY)
@@ -104,10 +104,10 @@ def _refusals(endpoint: Endpoint) -> list[int]:
     possible = {
         400: posts and endpoint.takes,
         401: True,
-        403: endpoint.role,
+        403: True,
         404: names_a_request or endpoint.looks_up,
         408: posts and endpoint.takes,
-        409: posts and (names_a_request or endpoint.path == "/v1/questions"),  # a halt refuses a question
+        409: (posts and names_a_request) or endpoint.conflicts,
         413: posts and endpoint.takes,
         422: endpoint.takes,
         429: endpoint.creates,

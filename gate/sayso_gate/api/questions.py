@@ -90,7 +90,7 @@ async def withdraw_question(call: ApiCall) -> QuestionView:
 
 
 ENDPOINTS = (
-    Endpoint("POST", "/v1/questions", ask_question, NewQuestion, "requester", creates=True),
+    Endpoint("POST", "/v1/questions", ask_question, NewQuestion, "requester", creates=True, conflicts=True),
     Endpoint("GET", "/v1/questions/{id}", read_question, WaitQuery),
     Endpoint("POST", "/v1/questions/{id}/answers", answer_question, NewAnswer, "reviewer", Move.ANSWER),
     Endpoint("POST", "/v1/questions/{id}/withdraw", withdraw_question, None, "requester"),

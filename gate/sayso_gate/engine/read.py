@@ -36,7 +36,7 @@ class Reader:
     def visible(self, caller: Caller, requests: Iterable[Request]) -> list[Request]:
         if caller.role == "requester":
             return [request for request in requests if request.requester == caller.name]
-        routes = self._rights.config.first_stages(caller.name)
+        routes = self._rights.config.stages_reviewed_by(caller)
         return [request for request in requests if request.route in routes]
 
     async def wait(self, caller: Caller, request_id: str, seconds: float) -> Request:
@@ -71,7 +71,7 @@ class Reader:
             limit=limit,
             after=after,
             requester=caller.name if caller.role == "requester" else None,
-            from_stage=self._rights.config.first_stages(caller.name) if caller.role == "reviewer" else None,
+            from_stage=None if caller.role == "requester" else self._rights.config.stages_reviewed_by(caller),
         )
         found = await self._requests.outlines(ids)
         return [request for request in found if request.status in statuses], ids[-1] if more else None
@@ -81,7 +81,7 @@ class Reader:
     ) -> tuple[list[Request], str | None]:
         """As `page`, of the calls that wait for someone to record what happened."""
         requester = caller.name if caller.role == "requester" else None
-        stages = {} if requester else self._rights.config.first_stages(caller.name)
+        stages = self._rights.config.stages_reviewed_by(caller)
         ids = await unknown_outcomes.newest(self._database, stages, limit + 1, requester=requester, after=after)
         found = await self._requests.outlines(ids[:limit])
         return [request for request in found if request.status in statuses], ids[limit - 1] if ids[limit:] else None

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from typing import get_args
 
 from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.requests import Requests
@@ -10,6 +11,7 @@ from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.tasks import Supervisor
 from sayso_gate.model.change import Event
 from sayso_gate.model.errors import Busy, Refusal
+from sayso_gate.rules.config.callers import Role
 from sayso_gate.rules.transitions.context import event
 from sayso_storage.audit import events as audit
 from sayso_storage.db.database import Database
@@ -44,8 +46,8 @@ class Refusals:
         await audit.append(self._database, refused, context.now)
 
     def _admits(self, cause: str, facts: Mapping[str, object]) -> bool:
-        """Whether this refusal gets an event of its own. Strangers cannot use up a reviewer's or requester's share."""
-        named = next(((role, facts[role]) for role in ("reviewer", "requester") if facts.get(role)), None)
+        """Whether this refusal gets an event of its own. Strangers cannot use up the share of someone with a name."""
+        named = next(((role, facts[role]) for role in get_args(Role) if facts.get(role)), None)
         kept = self._named if named else self._strangers
         source = named or (facts.get("channel"), facts.get("platform_id"))
         if kept[source] < KEPT_PER_SOURCE and (named or kept.total() < KEPT_OF_STRANGERS):

@@ -37,6 +37,13 @@ async def embedded_postgres(folder: Path, *, share: bool = False) -> AsyncIterat
         yield url
 
 
+def running_gates_url(folder: Path) -> str | None:
+    """The URL of a running gate's server, which is another after each of its starts."""
+    with FileLock(folder / "gate.lock") as gate_lock:
+        postmaster = read_postmaster(folder) if gate_lock.is_held_elsewhere() else None
+    return postmaster.url if postmaster and postmaster.ready else None
+
+
 def _private_folder(folder: Path) -> Path:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder.resolve()
@@ -51,8 +58,8 @@ async def _open(stack: AsyncExitStack, folder: Path, share: bool) -> str:
     server_lock = stack.enter_context(FileLock(folder / "server.lock"))
     deadline = time.monotonic() + _SERVER_LOCK_SECONDS
     while not server_lock.try_acquire():
-        if share and gate_lock.is_held_elsewhere() and (postmaster := read_postmaster(folder)) and postmaster.ready:
-            return postmaster.url
+        if share and (url := running_gates_url(folder)):
+            return url
         if time.monotonic() > deadline:
             raise DatabaseUnavailable(f"Another command is still using the database in {folder}. Try again later.")
         await asyncio.sleep(POLL_SECONDS)

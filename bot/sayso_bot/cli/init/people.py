@@ -16,7 +16,7 @@ from sayso_gate.rules.config.emails import address_in
 from sayso_gate.rules.config.values import hash_key
 
 _LONGEST_SUGGESTION = 32
-_COMMENTS = {"reviewer": "may decide", "requester": "may ask, and never decide"}
+_COMMENTS = {"reviewer": "may decide", "requester": "may ask, and never decide", "auditor": "may only read the trail"}
 
 
 def unclaimed_owner(config: Config) -> str | None:
@@ -99,13 +99,13 @@ def new_key(file: ConfigFile, role: str, name: str) -> str:
 
 
 def role_of(config: Config, name: str, wanted: str | None) -> str:
-    names = {"reviewer": list(config.reviewers), "requester": _requesters(config)}
+    names = {"reviewer": list(config.reviewers), "requester": _requesters(config), "auditor": list(config.auditors)}
     roles = [role for role in names if name in names[role] and wanted in (None, role)]
     if len(roles) > 1:
-        raise SetupError(f"{name} is both a reviewer and a requester. Say which with --role.")
+        raise SetupError(f"{name} has the roles {' and '.join(roles)}. Say which with --role.")
     if not roles:
         known = "; ".join(f"{role}s: {', '.join(names[role]) or 'none'}" for role in names)
-        raise SetupError(f"There is no {wanted or 'reviewer or requester'} {name} ({known}).")
+        raise SetupError(f"There is no {wanted or 'reviewer, requester or auditor'} {name} ({known}).")
     return roles[0]
 
 

@@ -1,4 +1,4 @@
-"""The edits that take a requester or a reviewer out of the configuration, and make nothing laxer.
+"""The edits that take a requester, a reviewer or an auditor out of the configuration, and make nothing laxer.
 
 They work on the document, not on `Config`, since the name's leftovers may be what keeps the file from being valid.
 """
@@ -46,7 +46,8 @@ class Removal:
                 f"There is no {role} {name} ({role}s: {', '.join(known) or 'none is named'}). "
                 "If the file was changed since the gate read it, run `sayso reload`."
             )
-        self.notes.extend(_rules_that_mention(file, name))
+        if role != "auditor":  # whom no rule can see
+            self.notes.extend(_rules_that_mention(file, name))
 
 
 def remove_requester(file: ConfigFile, name: str) -> Removal:
@@ -69,6 +70,12 @@ def remove_requester(file: ConfigFile, name: str) -> Removal:
             f"Wrote out [requesters.{LOCAL_REQUESTER}], which a file with no other requester implies. "
             f"Its new key is in {home() / REQUESTER_KEY_FILE}."
         )
+    return removal
+
+
+def remove_auditor(file: ConfigFile, name: str) -> Removal:
+    removal = Removal()
+    removal.delete_table(file, "auditor", name)
     return removal
 
 

@@ -46,6 +46,10 @@ def rekey(home: Path, sayso: str) -> None:
             del file.tables["reviewers"][name]["key"]
             (home / secret_file(("reviewers", name, "key"))).unlink(missing_ok=True)
             handover.to_do.append(f"The reviewer {name}'s key has ended. For a new one: {sayso} key rotate {name}")
+    for name in file.config.auditors:  # likewise; the table needs a key, so it gets one that nobody holds
+        file.tables["auditors"][name]["key"] = hash_key(new_bearer_key())
+        (home / secret_file(("auditors", name, "key"))).unlink(missing_ok=True)
+        handover.to_do.append(f"The auditor {name}'s key has ended. For a new one: {sayso} key rotate {name}")
     file.save()
     for place, _ in secrets_in(file.config):
         if place[-1] != "key":

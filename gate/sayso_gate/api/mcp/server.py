@@ -5,7 +5,7 @@ from msgspec import UNSET
 
 from sayso.mcp.messages import CALL, CANCELLED, INVALID_PARAMS, PARSE_ERROR, as_id
 from sayso_gate.api.body import KEYED_BUDGET, Reservation, read_json
-from sayso_gate.api.endpoint import ApiCall, authenticate, json_response
+from sayso_gate.api.endpoint import ApiCall, authenticate, json_response, wrong_role
 from sayso_gate.api.mcp.protocol import (
     METHOD_NOT_FOUND,
     UNCACHED,
@@ -53,7 +53,7 @@ class McpServer:
             raise Forbidden("wrong_origin", "This call came from a web page whose address is not the gate's.")
         caller = await authenticate(self._services, http)
         if caller.role != "requester":
-            raise Forbidden("wrong_role", f"This needs a requester's key, and yours is a {caller.role}'s.")
+            raise wrong_role(("requester",), caller)
         return ApiCall(self._services, caller, http)
 
 

@@ -76,7 +76,7 @@ class AgentRuns:
         config = self._rights.config
         is_own = caller.role == "requester"
         requesters = [caller.name] if is_own else list(config.requesters)
-        routes = {} if is_own else config.first_stages(caller.name)
+        routes = config.stages_reviewed_by(caller)
         waiting = await agents.waiting(self._database, requesters)
         views = []
         for run in await agents.of_requesters(self._database, requesters):

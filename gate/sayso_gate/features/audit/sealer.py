@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
 from sayso_gate.engine.clock import Clock
@@ -24,7 +24,16 @@ log = logging.getLogger(__name__)
 
 
 class Sealer:
-    def __init__(self, database: Database, clock: Clock, keys: Keys, head: HeadFile) -> None:
+    def __init__(
+        self,
+        database: Database,
+        clock: Clock,
+        keys: Keys,
+        head: HeadFile,
+        on_head: Callable[[int], None] = lambda position: None,
+    ) -> None:
+        """`on_head` hears the last sealed position at each look, whichever replica sealed it."""
+        self._on_head = on_head
         self._database = database
         self._clock = clock
         self.signer = Signer(keys)
@@ -43,12 +52,17 @@ class Sealer:
 
     async def catch_up(self) -> None:
         """Seal what waits, and bring the head file up to date."""
-        position, waiting = await audit_chain.progress(self._database)
-        await self._keeper.catch_up(position)
+        waiting = await self._follow_head()
         while waiting:
             waiting = await self.seal_batch()
-            position, _ = await audit_chain.progress(self._database)
-            await self._keeper.catch_up(position)
+            await self._follow_head()
+
+    async def _follow_head(self) -> bool:
+        """True if any event waits to be sealed."""
+        position, waiting = await audit_chain.progress(self._database)
+        self._on_head(position)
+        await self._keeper.catch_up(position)
+        return waiting
 
     async def seal_batch(self) -> bool:
         """True if the batch was full, so that more may be waiting."""

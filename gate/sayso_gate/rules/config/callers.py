@@ -16,6 +16,8 @@ from sayso_gate.rules.config.values import (
     hash_key,
 )
 
+Role = Literal["requester", "reviewer", "auditor"]
+
 LOCAL_REQUESTER = "local"  # implied where the configuration names no requester
 
 
@@ -36,11 +38,15 @@ class Reviewer(Section):
     chat_ids: dict[str, str] = {}  # by channel; written as `slack = …` and `telegram = …`
 
 
+class Auditor(Section):
+    key: BearerKey
+
+
 @dataclass(frozen=True)
 class Caller:
     """Whom a bearer key belongs to."""
 
-    role: Literal["requester", "reviewer"]
+    role: Role
     name: str
     key_hash: str | None = field(default=None, compare=False, repr=False)  # none if no key was needed
 

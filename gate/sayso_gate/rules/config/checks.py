@@ -40,7 +40,7 @@ def find_mistakes(config: Config, known: KnownChannels) -> Iterator[Mistake]:
 
 
 def _names(config: Config) -> Iterator[Mistake]:
-    for table in ("requesters", "reviewers", "groups", "routes", "credentials"):
+    for table in ("requesters", "reviewers", "auditors", "groups", "routes", "credentials"):
         for name in getattr(config, table):
             if not _NAME.fullmatch(name):
                 yield f"{table}.{name}", "a name is up to 64 letters, digits and `_.@-`; rename it"

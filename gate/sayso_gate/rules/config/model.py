@@ -16,7 +16,7 @@ from sayso_gate.model.keys import new_bearer_key
 from sayso_gate.model.request import Request
 from sayso_gate.model.upstream import Listing, Listings
 from sayso_gate.model.wall_clock import WallClock
-from sayso_gate.rules.config.callers import LOCAL_REQUESTER, Caller, Requester, Reviewer, stored_hash
+from sayso_gate.rules.config.callers import LOCAL_REQUESTER, Auditor, Caller, Requester, Reviewer, stored_hash
 from sayso_gate.rules.config.calls import McpServer
 from sayso_gate.rules.config.channels import ChannelSettings
 from sayso_gate.rules.config.emails import address_in, mailbox_of
@@ -54,6 +54,7 @@ class Config(Section):
     channels: dict[str, ChannelSettings] = {}  # written as `[slack]` and `[telegram]`
     requesters: dict[str, Requester] = {}
     reviewers: dict[str, Reviewer] = {}
+    auditors: dict[str, Auditor] = {}
     groups: dict[str, Group] = {}
     routes: dict[str, Route] = {}
     tools: dict[str, Tool] = {}
@@ -117,6 +118,10 @@ class Config(Section):
         """The routes that a reviewer is on, each with the first stage that asks them."""
         stages = {name: route.first_stage_of(reviewer) for name, route in self.all_routes.items()}
         return {name: stage for name, stage in stages.items() if stage is not None}
+
+    def stages_reviewed_by(self, caller: Caller) -> dict[str, int]:
+        """As `first_stages`. Someone in another role gets nothing by sharing a reviewer's name."""
+        return self.first_stages(caller.name) if caller.role == "reviewer" else {}
 
     def route(self, name: str) -> Route:
         """A route that has been removed still has open requests; nobody may answer them."""
@@ -185,13 +190,15 @@ class Config(Section):
         for name, reviewer in self.reviewers.items():
             if reviewer.key:
                 yield stored_hash(reviewer.key), Caller("reviewer", name)
+        for name, auditor in self.auditors.items():
+            yield stored_hash(auditor.key), Caller("auditor", name)
 
     def caller(self, key: str) -> Caller | None:
         return self._callers.get(hash_key(key))
 
     def require(self, caller: Caller) -> None:
         """A call can outlast the configuration that let it in, so each attempt at a change asks again."""
-        known = self.requesters if caller.role == "requester" else self.reviewers
+        known = getattr(self, f"{caller.role}s")
         if caller.name not in known or (caller.key_hash and self._callers.get(caller.key_hash) != caller):
             raise Unauthenticated("bad_key", "The key has been revoked.")
 
