@@ -8,7 +8,7 @@ from functools import partial
 import aiohttp
 import click
 
-from bench.interfaces.setting import REQUESTER_KEY, REVIEWER_KEY, Setting
+from bench.interfaces.setting import AUDITOR_KEY, REQUESTER_KEY, REVIEWER_KEY, Setting
 from bench.interfaces.table import Cost, Table, timed
 from sayso import AsyncGate
 from sayso_gate.model.json import Json
@@ -27,6 +27,7 @@ async def measure(setting: Setting, table: Table) -> None:
             table.add(job, f"{size:,} requests", cost)
         async for job, cost in _inbox(setting, pending_id):
             table.add(job, f"{size:,} requests", cost)
+        table.add("`GET /v1/events`, a page of 100", f"{size:,} requests", await _feed(setting, after=size))
         table.add("`sayso policy replay`", f"{size:,} calls", await _replay(setting, size))
 
 
@@ -91,6 +92,16 @@ async def _inbox(setting: Setting, request_id: str) -> AsyncIterator[tuple[str, 
         (await browser.post(link.strip())).release()
         for name, path in pages.items():
             yield f"Inbox: {name}", await timed(partial(load, path), setting.runs * 2)
+
+
+async def _feed(setting: Setting, after: int) -> Cost:
+    async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {AUDITOR_KEY}"}, raise_for_status=True) as siem:
+
+        async def load() -> None:
+            async with siem.get(f"{setting.gate.url}/v1/events?after={after}") as response:
+                await response.read()
+
+        return await timed(load, setting.quick_runs)
 
 
 async def _replay(setting: Setting, calls: int) -> Cost:

@@ -14,13 +14,15 @@ from bench.interfaces import launcher
 from bench.interfaces.table import Cost
 from sayso_bot.demo.drill.process import GateProcess
 
-REQUESTER_KEY, REVIEWER_KEY = "bench-requester-key", "bench-reviewer-key"
+REQUESTER_KEY, REVIEWER_KEY, AUDITOR_KEY = "bench-requester-key", "bench-reviewer-key", "bench-auditor-key"
 CONFIG = f"""
 [requesters.bench]
 key = "{REQUESTER_KEY}"
 max_open = 1000000
 [reviewers.bench]
 key = "{REVIEWER_KEY}"
+[auditors.bench]
+key = "{AUDITOR_KEY}"
 [[rules]]
 name = "free"
 when = 'tool in ["lookup", "write_file"] || (tool == "execute" && args.command.startsWith("true "))'

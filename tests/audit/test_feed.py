@@ -4,12 +4,15 @@ import asyncio
 import json
 import signal
 
+import pytest
+
+from sayso_bot.server.settings import read_config
 from sayso_gate.api.app import ENDPOINTS
 from sayso_gate.features.audit import feed
 from sayso_gate.features.audit.export import Filter, export
 from sayso_gate.model.json import to_json
 from sayso_gate.model.request import Status
-from sayso_gate.rules.config import Caller, Config
+from sayso_gate.rules.config import Caller, Config, ConfigError
 from sayso_gate.rules.config.callers import Auditor
 from sayso_gate.rules.config.rights import changes_between, settings_of
 from tests.support.harness import PEOPLE, Api, http_session, running_gate, sealer_of
@@ -54,6 +57,13 @@ async def test_an_auditor_can_only_read_the_trail_and_nobody_else_can(open_gate)
         Config(auditors={"siem": Auditor.model_construct(key=gate.services.rights.config.auditors["first"].key)}), keys
     )
     assert changes_between(settings_of(Config(), keys), added) == ["auditors.siem: added", "auditors.siem.key: added"]
+
+
+def test_an_auditor_cannot_share_a_key(tmp_path):
+    path = tmp_path / "sayso.toml"
+    path.write_text(AUDITED.replace("siem-key", "agent-key"))
+    with pytest.raises(ConfigError, match=r"auditors.first.key: the same key is used at requesters.agent.key"):
+        read_config(path)
 
 
 async def test_pages_from_two_replicas_hold_each_exported_event_once(open_gate, monkeypatch):

@@ -10,7 +10,7 @@ from sayso_gate.model.json import Json, to_json
 from sayso_storage.audit.snapshot import StoredEvent, snapshot
 from sayso_storage.db.database import Database
 
-_PEOPLE = ("reviewer", "platform_id", "on_behalf_of", "requester")
+_PEOPLE = ("reviewer", "platform_id", "on_behalf_of", "requester", "auditor")
 
 
 _WHEN = ("id", "position", "at", "kind", "request_id", "revision", "status")
