@@ -15,6 +15,7 @@ from sayso.address import Address, locate
 from sayso.errors import NotApproved, Refused, Unreachable
 from sayso.records import Json
 from sayso.steps import HttpCall, NoReply, Pause, Reply, Steps
+from sayso.traceparent import current_traceparent, trace_headers
 
 SHORT_PATIENCE = 4.0
 """Seconds granted to a gate that has never answered: a wrong address should not look like a restart."""
@@ -52,6 +53,7 @@ class Link:
         if deadline is None:
             deadline = started + self.reconnect_for
         failures = count()
+        headers = trace_headers(current_traceparent()) | (headers or {})
         while True:
             address = self._address = self._address or locate(*self._given)
             now = monotonic()
@@ -63,7 +65,7 @@ class Link:
                     method,
                     address.url,
                     f"{path}?wait={hold:.3f}" if hold else path,
-                    {"Authorization": f"Bearer {address.key}", "Content-Type": "application/json", **(headers or {})},
+                    {"Authorization": f"Bearer {address.key}", "Content-Type": "application/json", **headers},
                     body,
                     max(timeout, _LEAST_TIMEOUT),
                 )

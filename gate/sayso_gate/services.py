@@ -27,7 +27,7 @@ from sayso_gate.features.batches.submitting import BatchSubmissions
 from sayso_gate.features.calls.execution import Calls
 from sayso_gate.features.calls.http import HttpSender
 from sayso_gate.features.calls.rejoining import EqualCalls
-from sayso_gate.features.calls.sending import Sending
+from sayso_gate.features.calls.sending import Sender, Sending
 from sayso_gate.features.cards.batch_answers import BatchAnswers
 from sayso_gate.features.cards.fold_answers import FoldAnswers
 from sayso_gate.features.cards.interactions import Interactions
@@ -48,6 +48,7 @@ from sayso_gate.features.queue import ReviewQueue
 from sayso_gate.features.reveals import Reveals
 from sayso_gate.features.search import History
 from sayso_gate.features.stats.report import Stats
+from sayso_gate.features.tracing.tracing import Tracing
 from sayso_gate.features.upstreams.upstreams import Upstreams
 from sayso_gate.model.keys import Keys
 from sayso_storage.db.database import Database
@@ -78,10 +79,10 @@ class Services:
             database, rights, requests, self.submissions, self.reader, self.refusals, keys, clock
         )
 
+        self.tracing = Tracing(rights, requests, clock)
         self.http_sender = HttpSender()
-        self.sending = Sending(
-            rights, requests, self.claims, self.roll_call, {"http": self.http_sender, "mcp": self.upstreams}
-        )
+        senders: dict[str, Sender] = {"http": self.http_sender, "mcp": self.upstreams}
+        self.sending = Sending(rights, requests, self.claims, self.roll_call, self.tracing, senders)
         self.calls = Calls(database, rights, requests, self.reader, self.sending, self.upstreams, keys, clock)
         self.equal_calls = EqualCalls(database, requests, self.submissions, keys, clock)
 

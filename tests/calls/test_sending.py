@@ -30,7 +30,7 @@ async def send(tmp_path):
     async def send(service, method="POST", order="A-1"):
         (tmp_path / "sayso.toml").write_text(PEOPLE + service.config("agent").replace("POST", method))
         action = Action("refund", {"order": order, "amount": "12.50"})
-        return await sender.send(read_config(tmp_path / "sayso.toml"), action, "the-id")
+        return await sender.send(read_config(tmp_path / "sayso.toml"), action, "the-id", None)
 
     yield send
     await sender.close()

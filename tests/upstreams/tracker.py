@@ -21,6 +21,7 @@ class Tracker:
         self.schemas = {"create": TITLED} | {name: {"type": "object"} for name in ("leak", "fail", "large", "pry")}
         self.posts = []  # the path of each `tools/call` that reached the door
         self.methods = []  # of all that reached it
+        self.traceparents = []  # of each call that was served: in its header, and in its `_meta`
         self.faults = {}  # by JSON-RPC method
         self.asked = asyncio.Event()  # a fault has met its request
         self.app = Server("tracker", on_list_tools=self._list, on_call_tool=self._call).streamable_http_app()
@@ -35,6 +36,7 @@ class Tracker:
         return types.ListToolsResult(tools=tools)
 
     async def _call(self, context, params):
+        self.traceparents.append((context.request.headers.get("traceparent"), (params.meta or {}).get("traceparent")))
         if params.name == "pry":
             if context.protocol_version >= "2026":
                 return types.InputRequiredResult(input_requests={"roots": types.ListRootsRequest()})

@@ -14,6 +14,7 @@ from sayso_gate.engine.keyring import unlock_keys
 from sayso_gate.features.audit.head import HEAD_FILE, HeadFile
 from sayso_gate.features.halts.file import HALTS_FILE, HaltFile
 from sayso_gate.features.recovery import Recovery
+from sayso_gate.features.tracing.tracing import exporting
 from sayso_gate.rules.config import Config, ConfigError
 from sayso_gate.services import Services
 from sayso_storage.backup.witness import Witness
@@ -71,12 +72,15 @@ async def run_gate(
     asyncio.get_running_loop().call_soon(import_module, "sayso_bot.server.serving")
     running, own_url = config.model_copy(update={"listen": listen or config.listen}), local_url(listener)
     async with (
+        exporting(config.telemetry) as export,
         database_url(config, home) as url,
         services_on(url, running, home, clock, upgrade=True) as services,
         Reloader(services, config, path, home, own_url).running(hangup or asyncio.Event()),
     ):
         from sayso_bot.server.serving import serving
 
+        if export:
+            services.tracing.start(export)
         for written in {config.listen, running.listen}:  # a command beside the gate knows only the file's
             await services.sign_ins.note_address(written, own_url)
         async with serving(services, home, listener, DRAIN_SECONDS):

@@ -22,7 +22,7 @@ from sayso_storage.db.errors import DatabaseUnavailable
 POLL_SECONDS = 0.5
 SETTLE_SECONDS = 0.5  # for which a file must have lain still
 
-_FIXED_AT_START = ("listen", "database", "secret_keys")
+_FIXED_AT_START = ("listen", "database", "secret_keys", "telemetry")
 _OTHER_SETTINGS = ("public_url", "retention", "log_level", "timezone")  # they give no rights, and apply at once
 
 log = logging.getLogger(__name__)

@@ -8,6 +8,7 @@ from typing import Literal, NoReturn
 import msgspec
 from aiohttp import web
 
+from sayso.traceparent import TRACEPARENT
 from sayso_gate.api.body import KEYED_BUDGET, Reservation, as_model, read_json
 from sayso_gate.model.errors import Forbidden, Invalid, Malformed, Unauthenticated
 from sayso_gate.model.lifecycle import Move, require
@@ -31,6 +32,10 @@ class ApiCall:
     @property
     def id(self) -> str:
         return self.http.match_info["id"]
+
+    @property
+    def traceparent(self) -> str | None:
+        return self.services.tracing.parent_among(self.http.headers.get(TRACEPARENT))
 
     async def view(self, request: Request) -> RequestView:
         return await self.services.reader.view_for(self.caller, request)

@@ -38,7 +38,7 @@ class NewQuestion(Wording, frozen=True):
     callback: Callback | None = None
     metadata: Any = None
 
-    def asked_by(self, caller: Caller, waiter: str | None) -> Asked:
+    def asked_by(self, caller: Caller, waiter: str | None, traceparent: str | None) -> Asked:
         callback_url = self.callback.url if self.callback else None
         return Asked(
             caller=caller,
@@ -48,6 +48,7 @@ class NewQuestion(Wording, frozen=True):
             agent=self.agent.record if self.agent else None,
             expires_in=self.expires_in,
             waiter=waiter,
+            traceparent=traceparent,
         )
 
 
@@ -59,7 +60,7 @@ class NewAnswer(Body, frozen=True):
 
 async def ask_question(call: ApiCall, body: NewQuestion) -> QuestionView:
     """Ask for a choice or for words. A repeated Idempotency-Key gives 200 and that question as it is now."""
-    services, asked = call.services, body.asked_by(call.caller, call.http.headers.get(WAITER_HEADER))
+    services, asked = call.services, body.asked_by(call.caller, call.http.headers.get(WAITER_HEADER), call.traceparent)
     request, new = await services.questions.ask(asked, idempotency_key(call))
     if body.lease and asked.waiter and request.status is Status.PENDING:
         await services.waiter_leases.renew(call.caller, request.id, asked.waiter, body.lease)

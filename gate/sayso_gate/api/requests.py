@@ -155,6 +155,7 @@ def as_asked(call: ApiCall, body: NewRequest, runner: str | None = None) -> Aske
         waiter=call.http.headers.get(WAITER_HEADER),
         runner=runner or call.http.headers.get(RUNNER_HEADER, "").strip().lower() or None,
         checks_disk=call.http.headers.get(DISK_CHECKS_HEADER) == "1",
+        traceparent=call.traceparent,
     )
 
 

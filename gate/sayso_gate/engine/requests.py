@@ -67,6 +67,7 @@ class Requests:
         self._set_aside: dict[str, datetime] = {}  # requests whose timer has failed, and when
         self.store = RequestStore(database, keys.cipher, clock, self._committed)
         self.rule_out_rewind: Work | None = None  # set by a gate that keeps an audit head
+        self.after_commit: Callable[[Change], None] | None = None  # set by a gate that traces
         self.listener = Listener(database, self._answered_elsewhere)
 
     async def get(self, request_id: str) -> Request | None:
@@ -219,6 +220,8 @@ class Requests:
         if change.before and change.before.status is Status.PENDING and change.after.status is not Status.PENDING:
             self._waiters.wake(change.after.id, change.after)
             self.listener.announce(change.after.id)
+        if self.after_commit:
+            self.after_commit(change)
 
 
 def _if_own(caller: Caller, step: Step, context: Context, request: Request) -> Change | None:

@@ -257,6 +257,7 @@ class Request(Record, frozen=True, kw_only=True):
     on_behalf_of: str | None = None
     address_of: tuple[str, ...] = ()  # the reviewers whose e-mail address `on_behalf_of` was when the request was made
     risk: Risk | None = None
+    traceparent: str | None = None  # of the call that made it, if the gate traces
     follows: str | None = None  # the id of the request that was sent back for this plan
     batch: str | None = None  # the id of the batch that it is an item of
     position: int = 0  # in that batch

@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from sayso_bot.cli.doctor.findings import Finding, Subject
+from sayso_gate.features.tracing.tracing import HOW_TO_GET_SDK, NO_SDK, has_sdk
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.callers import LOCAL_REQUESTER, Requester
 from sayso_gate.rules.config.load import with_places
@@ -20,6 +21,8 @@ def check_configuration(config: Config, path: Path) -> Iterator[Finding]:
     yield CONFIGURATION.ok(f"{path} is valid")
     yield from _policy(config, path)
     yield from _reviewers(config)
+    if config.telemetry and not has_sdk():
+        yield Subject("telemetry").failed(NO_SDK, HOW_TO_GET_SDK)
     if not _is_loopback(config.bind[0]) and not (config.public_url or "").startswith("https:"):
         yield Subject("listen").warning(
             f"the gate speaks plain HTTP on {config.listen}, so keys cross the network unless TLS stands in front",

@@ -8,7 +8,7 @@ import sys
 import sysconfig
 from functools import partial
 from importlib import import_module
-from importlib.metadata import Distribution, distribution
+from importlib.metadata import Distribution, PackageNotFoundError, distribution
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -84,7 +84,7 @@ def _copy_packages(site: Path) -> None:
     """Sayso's own are taken from where they were imported, since an editable install only points at them."""
     for name in _OWN_PACKAGES:
         _copy_tree(Path(import_module(name).__path__[0]), site / name)
-    for package in _with_requirements("sayso"):
+    for package in _needed_packages():
         for file in package.files or ():
             source = Path(str(package.locate_file(file)))
             is_wanted = file.parts[0] not in ("..", "/", *_OWN_PACKAGES) and file.suffix != ".pth"
@@ -92,9 +92,17 @@ def _copy_packages(site: Path) -> None:
                 _copy_file(source, site / file)
 
 
-def _with_requirements(name: str) -> list[Distribution]:
+def _needed_packages() -> list[Distribution]:
+    """With OpenTelemetry if it is installed, since the configuration may come to need it."""
+    try:
+        return _with_requirements("sayso", "otel")
+    except PackageNotFoundError:
+        return _with_requirements("sayso")
+
+
+def _with_requirements(name: str, *extras: str) -> list[Distribution]:
     seen: set[tuple[str, str]] = set()
-    waiting = [(name, "")]
+    waiting = [(name, extra) for extra in ("", *extras)]
     while waiting:
         package, extra = wanted = waiting.pop()
         if wanted not in seen:

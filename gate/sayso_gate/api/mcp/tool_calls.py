@@ -6,6 +6,7 @@ from aiohttp import web
 from msgspec.structs import asdict
 
 from sayso.mcp.messages import INVALID_PARAMS, BadMessage, ToolCall
+from sayso.traceparent import TRACEPARENT
 from sayso_gate.api.body import as_model
 from sayso_gate.api.endpoint import ApiCall, json_response
 from sayso_gate.api.mcp import results
@@ -67,7 +68,7 @@ class ToolCalls:
         if action.tool != ASK_HUMAN or is_operators(self._services.rights.config, ASK_HUMAN):
             return HeldCall(self._services, asked, hold)
         question = NewQuestion(**asdict(as_model(action.args, Wording)), workflow=asked.workflow)
-        return HeldQuestion(self._services, question.asked_by(call.caller, WAITER), hold)
+        return HeldQuestion(self._services, question.asked_by(call.caller, WAITER, asked.traceparent), hold)
 
     async def _hold(self, held: HeldCall, name: str) -> Json:
         namesakes = self._held.setdefault(name, set())
@@ -120,6 +121,7 @@ def _asked(call: ApiCall, message: Message, tool_call: ToolCall) -> Asked:
         workflow=body.workflow,
         on_behalf_of=body.on_behalf_of,
         waiter=WAITER,
+        traceparent=call.services.tracing.parent_among(meta.get(TRACEPARENT), headers.get(TRACEPARENT)),
     )
 
 

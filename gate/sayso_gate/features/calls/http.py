@@ -10,6 +10,7 @@ import aiohttp
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
+from sayso.traceparent import trace_headers
 from sayso_gate.engine.workers import offload
 from sayso_gate.model.action import Action
 from sayso_gate.model.call import NotSent, Outcome, Unknown
@@ -40,17 +41,18 @@ class HttpSender:
             lambda: asyncio.Semaphore(_MOST_LARGE_READS)
         )
 
-    async def send(self, config: Config, action: Action, idempotency_key: str) -> Outcome:
+    async def send(self, config: Config, action: Action, idempotency_key: str, traceparent: str | None) -> Outcome:
         """`config` must be the one under which the action was claimed."""
         try:
             request = http_request(config, action, idempotency_key)
         except Invalid:
             return NotSent("The arguments no longer fit the tool.")
         url = URL(request.url, encoded=True)  # or yarl would undo some escapes, and resolve dots
+        headers = trace_headers(traceparent) | request.headers
         try:
             async with asyncio.timeout(STATUS_SECONDS):
                 response = await self._session.request(
-                    request.method, url, headers=request.headers, data=request.body, allow_redirects=False
+                    request.method, url, headers=headers, data=request.body, allow_redirects=False
                 )
         except aiohttp.ClientSSLError:
             return NotSent("No secure connection to the service could be made. Check its certificate.")

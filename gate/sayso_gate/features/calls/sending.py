@@ -15,6 +15,7 @@ from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.roll_call import RollCall
 from sayso_gate.engine.tasks import spawn
+from sayso_gate.features.tracing.tracing import Tracing
 from sayso_gate.model.action import Action
 from sayso_gate.model.call import CallResult, NotSent, Outcome, Unknown
 from sayso_gate.model.errors import Busy, Conflict, NotFound
@@ -37,7 +38,7 @@ log = logging.getLogger(__name__)
 
 
 class Sender(Protocol):
-    async def send(self, config: Config, action: Action, idempotency_key: str) -> Outcome:
+    async def send(self, config: Config, action: Action, idempotency_key: str, traceparent: str | None) -> Outcome:
         """Send a claimed action, once at most."""
 
 
@@ -48,13 +49,20 @@ class Sent(NamedTuple):
 
 class Sending:
     def __init__(
-        self, rights: Rights, requests: Requests, claims: Claims, roll_call: RollCall, senders: Mapping[str, Sender]
+        self,
+        rights: Rights,
+        requests: Requests,
+        claims: Claims,
+        roll_call: RollCall,
+        tracing: Tracing,
+        senders: Mapping[str, Sender],
     ) -> None:
         """`senders` are by `Destination.kind`."""
         self._rights = rights
         self._requests = requests
         self._claims = claims
         self._roll_call = roll_call
+        self._tracing = tracing
         self._senders = senders
         self._numbers = count()
         self._tasks: dict[Attempt, asyncio.Task[object]] = {}
@@ -138,7 +146,8 @@ class Sending:
         try:
             async with timeout:
                 self._timeouts.add(timeout)
-                return await self._senders[contents.destination.kind].send(config, contents.action, key)
+                sender = self._senders[contents.destination.kind]
+                return await sender.send(config, contents.action, key, self._tracing.passed_on(request))
         except Exception as error:
             if timeout.expired():
                 return Unknown(f"The gate {'stopped' if self.stopping else 'gave up'} before the service answered.")

@@ -7,12 +7,14 @@ session. The client declares no capabilities, so the SDK refuses sampling, elici
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from typing import cast
 
 import anyio
 import httpx2
 from mcp import Client, ClientSession, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
 
+from sayso.traceparent import trace_headers
 from sayso_gate.features.upstreams.wire import MOST_BYTES, Wire
 from sayso_gate.model.call import NotSent, Unknown
 from sayso_gate.model.errors import TryAgain
@@ -50,16 +52,17 @@ async def call_tool(
     args: Json,
     is_as_approved: Callable[[list[Json]], bool],
     seconds: float,
+    traceparent: str | None,
 ) -> tuple[int, Json] | NotSent | Unknown:
     """Sends the call once, if the listing on the same connection bears it out. An answer is a status and a result."""
     wire, may_be_sent, failure = Wire(), False, None
     answer: tuple[int, Json] | NotSent | Unknown | None = None
     try:
         with anyio.fail_after(LIST_SECONDS) as scope:
-            async with _connected(url, headers, wire) as session:
+            async with _connected(url, trace_headers(traceparent) | headers, wire) as session:
                 if is_as_approved(await _listed(session)):
                     may_be_sent, scope.deadline = True, anyio.current_time() + seconds
-                    answer = await _called(session, wire, name, args)
+                    answer = await _called(session, wire, name, args, traceparent)
                 else:
                     answer = NotSent("The MCP server has changed or removed the tool, so the call was not sent.")
     except Exception as error:
@@ -87,9 +90,12 @@ async def _listed(session: ClientSession) -> list[Json]:
     raise TryAgain(f"lists more than {MOST_PAGES} pages of tools")
 
 
-async def _called(session: ClientSession, wire: Wire, name: str, args: Json) -> tuple[int, Json] | Unknown:
+async def _called(
+    session: ClientSession, wire: Wire, name: str, args: Json, traceparent: str | None
+) -> tuple[int, Json] | Unknown:
+    meta = cast(types.RequestParamsMeta, trace_headers(traceparent)) or None
     try:
-        result = await session.call_tool(name, args, allow_input_required=True)
+        result = await session.call_tool(name, args, meta=meta, allow_input_required=True)
     except MCPError as error:
         if wire.status and wire.status >= 300:
             return wire.status, _error(f"The MCP server {_cause(error, wire)}. {error.message}")

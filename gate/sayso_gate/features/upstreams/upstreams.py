@@ -103,7 +103,7 @@ class Upstreams:
             cause = f"The MCP server {server} {trouble}. Nothing was sent, and the approval still holds."
             raise Busy("upstream_unavailable", cause)
 
-    async def send(self, config: Config, action: Action, idempotency_key: str) -> Outcome:
+    async def send(self, config: Config, action: Action, idempotency_key: str, traceparent: str | None) -> Outcome:
         """`config` must be the one under which the action was claimed."""
         await _load_sdk()
         from sayso_gate.features.upstreams.session import call_tool
@@ -124,7 +124,7 @@ class Upstreams:
         if not await watch.take_slot():
             return NotSent(f"The MCP server {_CROWDED}.")
         try:
-            sent = await call_tool(listing.url, headers, name, action.args, is_as_approved, CALL_SECONDS)
+            sent = await call_tool(listing.url, headers, name, action.args, is_as_approved, CALL_SECONDS, traceparent)
         finally:
             watch.slots.release()
         if has_changed and server in self._rights.config.mcp:  # so that the next request meets the new schema

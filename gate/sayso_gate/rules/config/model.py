@@ -32,6 +32,7 @@ from sayso_gate.rules.config.policy import (
 )
 from sayso_gate.rules.config.routes import DEFAULT_ROUTE, Group, Roster, Route, Stage
 from sayso_gate.rules.config.server import as_origin, check_listen, check_log_level
+from sayso_gate.rules.config.telemetry import Telemetry
 from sayso_gate.rules.config.values import (
     Duration,
     MasterKey,
@@ -62,6 +63,7 @@ class Config(Section):
     limits: tuple[Limit, ...] = ()
     credentials: dict[str, Credential] = {}
     mcp: dict[str, McpServer] = {}
+    telemetry: Telemetry | None = None
     learning: Learning = Field(default_factory=Learning)
     roster: InstanceOf[Roster] = Roster()  # never written in the file
     listings: InstanceOf[Listings] = Listings()  # nor are these

@@ -51,6 +51,7 @@ class Asked(Struct, frozen=True, kw_only=True):
     checks_disk: bool = False  # the requester will make a learned approval's `disk_checks`
     batch: str | None = None
     position: int = 0  # in that batch
+    traceparent: str | None = None
 
 
 def new_id(now: datetime) -> str:
@@ -83,6 +84,7 @@ def _pending(context: Context, asked: Asked, route: str, **fields: Any) -> Reque
         on_behalf_of=asked.on_behalf_of and context.masker.text(asked.on_behalf_of),
         address_of=context.config.reviewers_at(asked.on_behalf_of),
         risk=asked.risk,
+        traceparent=asked.traceparent,
         prompt_may_follow=asked.prompt_may_follow,
         route=route,
         created_at=context.now,
