@@ -6,6 +6,8 @@ import signal
 
 import pytest
 
+from sayso_bot.cli.audit_follow import Follower
+from sayso_bot.cli.terminal import Failure
 from sayso_bot.server.settings import read_config
 from sayso_gate.api.app import ENDPOINTS
 from sayso_gate.features.audit import feed
@@ -119,3 +121,11 @@ async def test_follow_outlasts_a_restart_of_the_gate_and_its_database_and_ends_q
         ended = await command.finished()
     assert (ended.returncode, ended.stdout, "Traceback" in ended.stderr) == (0, "", False)
     assert "The trail ends at position 2" in (await run_sayso(*options, "--after=3")).stderr
+
+
+async def test_follow_stops_at_a_trail_that_has_grown_again_with_other_events(services, sayso_home):
+    rows = Follower(services.rights.config, sayso_home, Filter(), after=5).rows(follow=True)
+    assert (await anext(rows))["position"] == 6
+    await services.database.fetch("UPDATE audit_events SET at = at + '1 hour' WHERE position = 6")
+    with pytest.raises(Failure, match="no longer holds the event that was read at position 6"):
+        await anext(rows)
