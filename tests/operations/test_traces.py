@@ -197,6 +197,12 @@ def test_neither_the_gate_nor_the_client_imports_opentelemetry_unasked():
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
 
 
+def test_another_programs_propagator_does_not_break_the_calls_to_mcp_servers(monkeypatch):
+    monkeypatch.setenv("OTEL_PROPAGATORS", "b3")
+    program = "import asyncio, sayso_gate.features.upstreams.upstreams as u; asyncio.run(u._load_sdk())"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
 async def test_a_collector_that_hangs_holds_up_neither_an_approval_nor_the_stop(
     database_url, sayso_home, config, collector, monkeypatch
 ):

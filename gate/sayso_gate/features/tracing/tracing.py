@@ -2,9 +2,8 @@
 
 import asyncio
 import logging
-import os
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from functools import partial
 from importlib import import_module
 from threading import Thread
@@ -14,6 +13,7 @@ from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.features.tracing.spans import Span, spans_of, traceparent_of_call
+from sayso_gate.features.tracing.variables import without_otel_variables
 from sayso_gate.model.change import Change
 from sayso_gate.model.request import Request
 from sayso_gate.rules.config import ConfigError
@@ -56,7 +56,7 @@ class Tracing:
 
 
 def has_sdk() -> bool:
-    with _without_otel_variables():
+    with without_otel_variables():
         try:
             import_module("sayso_gate.features.tracing.collector")
         except ImportError:
@@ -73,7 +73,7 @@ async def exporting(settings: Telemetry | None) -> AsyncIterator[Export | None]:
         raise ConfigError(f"telemetry: {NO_SDK}; {HOW_TO_GET_SDK}")
     from sayso_gate.features.tracing.collector import Collector
 
-    with _without_otel_variables():
+    with without_otel_variables():
         collector = Collector(settings)
     try:
         yield collector.export
@@ -81,13 +81,3 @@ async def exporting(settings: Telemetry | None) -> AsyncIterator[Export | None]:
         closing = Thread(target=collector.close, daemon=True)  # the SDK would wait half a minute for a hung collector
         closing.start()
         await asyncio.to_thread(closing.join, FLUSH_SECONDS)
-
-
-@contextmanager
-def _without_otel_variables() -> Iterator[None]:
-    """The SDK reads them as it is set up. Another program's could stop the start, or send its keys to our collector."""
-    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("OTEL_")}
-    try:
-        yield
-    finally:
-        os.environ.update(hidden)

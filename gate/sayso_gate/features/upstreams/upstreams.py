@@ -15,6 +15,7 @@ import msgspec
 from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.tasks import Supervisor, spawn
 from sayso_gate.engine.workers import offload, size_of
+from sayso_gate.features.tracing.variables import without_otel_variables
 from sayso_gate.model.action import Action
 from sayso_gate.model.call import CallResult, Destination, NotSent, Outcome, Unknown
 from sayso_gate.model.errors import Busy, TryAgain
@@ -208,5 +209,7 @@ async def fetch_listing(config: Config, server: str) -> Listing:
 async def _load_sdk() -> None:
     """In a thread, since the first time takes a second."""
     if not _sdk_loaded.is_set():  # later calls must not queue for a thread
+        with without_otel_variables():  # the SDK imports this, which fails if they name a plugin that is missing
+            import_module("opentelemetry.propagate")
         await asyncio.to_thread(import_module, "sayso_gate.features.upstreams.session")
         _sdk_loaded.set()
