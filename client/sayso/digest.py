@@ -23,6 +23,11 @@ def action_digest(action: Mapping[str, Any]) -> str:
     return digest_of(canonical(action))
 
 
+def salted_digest(digest: str, salt: str) -> str:
+    """What the audit trail holds in place of an action's digest, where it conceals a part of the action."""
+    return "salted-" + digest_of(f"{salt}{digest}".encode())
+
+
 def _is_plain(value: Any) -> bool:
     """Whether json's fast encoder writes it as RFC 8785 does. They differ on some numbers and on the order of keys."""
     kind = type(value)

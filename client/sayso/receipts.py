@@ -3,12 +3,14 @@
 import json
 import time
 from base64 import urlsafe_b64decode
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from sayso.digest import action_digest
+from sayso.digest import action_digest, salted_digest
 from sayso.errors import SaysoError
+
+_APPROVED = ("approved", "claimed", "succeeded", "failed")
 
 
 class InvalidReceipt(SaysoError):
@@ -16,11 +18,17 @@ class InvalidReceipt(SaysoError):
 
 
 def verify_receipt(
-    receipt: str, jwks: Mapping[str, Any], *, action: Mapping[str, Any] | None = None, allow_expired: bool = False
+    receipt: str,
+    jwks: Mapping[str, Any],
+    *,
+    action: Mapping[str, Any] | None = None,
+    trail: Iterable[Mapping[str, Any]] | None = None,
+    allow_expired: bool = False,
 ) -> dict[str, Any]:
     """Return the receipt's claims, or raise `InvalidReceipt`.
 
     `jwks` is the gate's /.well-known/jwks.json. With `action`, the receipt must be for exactly that action.
+    With `trail`, the rows of an audit export, they must record that very action as approved.
     To accept a receipt only once, remember its `jti` until its `exp`.
     """
     claims = _signed_claims(receipt.strip(), jwks)
@@ -28,7 +36,24 @@ def verify_receipt(
         raise InvalidReceipt(f"The receipt expired at {datetime.fromtimestamp(claims['exp'], UTC):%F %T} UTC.")
     if action is not None and claims["action_digest"] != _digest(action):
         raise InvalidReceipt("The receipt is for another action.")
+    if trail is not None:
+        _check_trail(claims, trail)
     return claims
+
+
+def _check_trail(claims: Mapping[str, Any], trail: Iterable[Mapping[str, Any]]) -> None:
+    approved = [row for row in trail if row.get("request_id") == claims["sub"] and row.get("status") in _APPROVED]
+    if not approved:
+        raise InvalidReceipt(
+            f"The trail shows no approval of request {claims['sub']}. It may lie outside this export, or be erased."
+        )
+    digests = {claims["action_digest"]}
+    if "salt" in claims:
+        digests.add(salted_digest(claims["action_digest"], claims["salt"]))
+    # Release 0.1.0 recorded only `digest`, which the receipt's signature ties to the action.
+    recorded = [row.get("action_digest") for row in approved if row.get("digest") == claims["digest"]]
+    if not recorded or not digests.issuperset(filter(None, recorded)):
+        raise InvalidReceipt(f"The trail shows another action as approved for request {claims['sub']}.")
 
 
 def _signed_claims(receipt: str, jwks: Mapping[str, Any]) -> dict[str, Any]:

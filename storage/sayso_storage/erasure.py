@@ -9,7 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from sayso_gate.model.change import Event
+from sayso_gate.model.change import KEPT, Event
 from sayso_gate.model.learning import NOBODY
 from sayso_gate.model.request import Request
 from sayso_storage.audit.chain import ERASURE
@@ -67,10 +67,11 @@ _REQUESTS = f"""
 SELECT id, detail FROM requests
 WHERE {_WITHIN} AND changed_at < {_BEFORE} AND octet_length(sealed) > 0
 """
+# A revision that is kept in full is erased whole or not at all, so there is no need to read it.
 _EVENTS = f"""
-SELECT id, kind, request_id, content FROM audit_events event
+SELECT id, kind, request_id, CASE WHEN kind <> '{KEPT}' THEN content END FROM audit_events event
 WHERE {_WITHIN} AND at < {_BEFORE} AND content IS NOT NULL AND kind <> '{ERASURE}'
-  AND (SELECT due_at FROM requests r WHERE r.id = event.request_id) IS NULL
+  AND ((SELECT due_at FROM requests r WHERE r.id = event.request_id) IS NOT NULL) = $4
 """
 # The status and the idempotency hash are not among the columns, so nothing that was spent can be used again.
 _REWRITE = """
@@ -153,9 +154,11 @@ async def requests_in(database: Database, window: Window, selection: Selection) 
     return [decode_detail(key, *row) for row in rows if _mentions(decrypt_detail(key, *row), words)]
 
 
-async def events_in(database: Database, window: Window, selection: Selection) -> dict[int, Event]:
-    """By id. Those of a request that is still under way are left out."""
-    rows = await database.fetch(_EVENTS, window.after, window.last, selection.before)
+async def events_in(
+    database: Database, window: Window, selection: Selection, *, under_way: bool = False
+) -> dict[int, Event]:
+    """By id. Those of requests that are still `under_way`, or else all the others."""
+    rows = await database.fetch(_EVENTS, window.after, window.last, selection.before, under_way)
     return {
         event_id: Event(kind, request_id, decode_content(database.data_key, kind, request_id, content) or {})
         for event_id, kind, request_id, content in rows

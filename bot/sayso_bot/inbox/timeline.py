@@ -44,6 +44,7 @@ class Entry(NamedTuple):
     text: str
     details: list[str]
     comment: str | None
+    kept_revision: int | None  # if the event began one that is kept in full
 
 
 async def timeline(services: Services, request_id: str) -> list[Entry]:
@@ -72,4 +73,6 @@ def _entry(happening: Happening) -> Entry:
     for passed in facts.get("passed_over", ()):
         why = passed["reason"].replace("_", " ")
         details = [*(detail for detail in details if detail != why), f"stage {passed['stage'] + 1} passed over: {why}"]
-    return Entry(at, text, details, facts.get("comment") or facts.get("note"))
+    return Entry(
+        at, text, details, facts.get("comment") or facts.get("note"), facts["revision"] if "keep" in facts else None
+    )

@@ -11,6 +11,8 @@ from sayso_gate.model.learning import DecisionRecord, PatternEntry
 from sayso_gate.model.question import Answer
 from sayso_gate.model.request import Record, Request
 
+KEPT = "kept"  # the kind of event that holds a revision in full. It alone can be large
+
 
 class Event(Record, frozen=True):
     """One entry of the audit trail."""

@@ -149,6 +149,15 @@ class Brief(Record, frozen=True):
         return " ".join(filter(None, [self.target, *named])) or None
 
 
+class Full(Record, frozen=True):
+    """What history keeps of a revision if its tool says `keep = "full"`: all that reviewers are shown of it."""
+
+    action: Json
+    texts: Texts = Texts()
+    attachments: dict[str, str] = {}
+    masks_action: bool = False
+
+
 class SentBack(Record, frozen=True):
     """The request that a new plan answers, as history keeps it."""
 
@@ -249,6 +258,7 @@ class Request(Record, frozen=True, kw_only=True):
     action_digest: str | None = None  # encrypted at rest: a short action could be guessed from it
     contents: Contents | None = None
     brief: Brief
+    full: Full | None = None  # only on its way to the trail: a request is stored without it
     action_hash: bytes  # keyed, so that equal actions can be found
     first_action_hash: bytes  # a repeated Idempotency-Key must come with this one
     first_call_hash: bytes = b""  # the same, without the target and preconditions, which drift
@@ -264,6 +274,7 @@ class Request(Record, frozen=True, kw_only=True):
     batch_summary: str | None = None  # as history keeps it
     rule: str | None = None
     reasons: tuple[str, ...] = ()
+    over_limits: tuple[str, ...] = ()  # the names of the limits that this revision would go over
     high_stakes: bool = False  # the operator or the requester calls it irreversible or highly sensitive
     dangers: tuple[Danger, ...] = ()  # looked for only when people are asked
     release: tuple[str, ...] = ()  # the names of the credentials that a claim releases

@@ -15,6 +15,7 @@ from sayso_gate.model.lifecycle import readable_contents
 from sayso_gate.model.request import Request
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.transitions.claim import REPEAT_WINDOW
+from sayso_gate.rules.transitions.terms import salt_of
 
 LIFETIME = timedelta(minutes=5)
 
@@ -53,6 +54,8 @@ def issue(keys: Keys, request: Request) -> str:
         "iat": int(claimed_at.timestamp()),
         "exp": int((claimed_at + LIFETIME).timestamp()),
     }
+    if salt := salt_of(keys, request):
+        claims["salt"] = salt
     private, public = _key_pair(keys.derive("receipts")[0])
     header = {"alg": public.alg, "typ": "JWT", "kid": public.kid}
     signed = ".".join(_base64url(msgspec.json.encode(part)) for part in (header, claims))

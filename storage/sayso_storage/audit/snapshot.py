@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import asyncpg
@@ -12,14 +12,21 @@ from sayso_gate.model.json import Json
 from sayso_gate.model.keys import DataKey
 from sayso_storage.audit.chain import LINK, SEALS, Link, erasure_record
 from sayso_storage.audit.content import COMMITMENT_BYTES, decode_content, fits
+from sayso_storage.audit.large import LEFT_OUT, SMALL_CONTENT, large_content
 from sayso_storage.db.database import Database
 from sayso_storage.db.errors import StorageError
+from sayso_storage.pacing import paced
+from sayso_storage.requests.history import OF_REVIEW
 
 ROWS_AT_ONCE = 500
 PAGE_ROWS_AT_ONCE = 25  # a page may be full long before its limit
 
-_SEALED = f"SELECT {LINK}, content, erased_by FROM audit_events WHERE position IS NOT NULL ORDER BY position, id"
-_UNSEALED = "SELECT id, kind, request_id, commitment, content, erased_by FROM audit_events WHERE position IS NULL"
+_SEALED = f"""
+SELECT {LINK}, {SMALL_CONTENT}, erased_by FROM audit_events WHERE position IS NOT NULL ORDER BY position, id
+"""
+_UNSEALED = f"""
+SELECT id, kind, request_id, commitment, {SMALL_CONTENT}, erased_by FROM audit_events WHERE position IS NULL
+"""
 _ERASED = """
 SELECT id, erased_by, kind, request_id, content FROM audit_events
 WHERE content IS NULL OR erased_by IS NOT NULL ORDER BY erased_by, id
@@ -30,15 +37,17 @@ _REVISIONS = """
 SELECT other.kind::bytea || ' ' || other.content FROM audit_events other
 WHERE other.request_id = event.request_id AND other.id <= event.id AND other.kind IN ('created', 'edited', 'revised')
 """
-_APPROVAL = """
-SELECT other.kind::bytea || ' ' || other.content FROM audit_events other
-WHERE other.request_id = event.request_id AND other.id < event.id AND other.kind = 'approved'
-  AND event.kind NOT IN ('created', 'edited', 'revised', 'approved')
-ORDER BY other.id DESC LIMIT 1
+_STANDINGS = "('escalated', 'restaffed', 'voted', 'approved')"
+_STANDING = f"""
+CASE WHEN kind NOT IN ('created', 'edited', 'revised') AND kind NOT IN {_STANDINGS} THEN (
+    SELECT kind::bytea || ' ' || coalesce(content, '') FROM audit_events other
+    WHERE other.request_id = event.request_id AND other.id < event.id AND {OF_REVIEW} AND kind IN {_STANDINGS}
+    ORDER BY other.id DESC LIMIT 1
+) END
 """
 _WITH_CONTEXT = f"""
-SELECT id, position, at, kind, request_id, content,
-       ({_REVISIONS} ORDER BY other.id LIMIT 1), ({_REVISIONS} ORDER BY other.id DESC LIMIT 1), ({_APPROVAL})
+SELECT id, position, at, kind, request_id, {SMALL_CONTENT},
+       ({_REVISIONS} ORDER BY other.id LIMIT 1), ({_REVISIONS} ORDER BY other.id DESC LIMIT 1), {_STANDING}
 FROM audit_events event
 """
 _BY_POSITION = f"{_WITH_CONTEXT} WHERE position > $1 AND position <= $2 ORDER BY position"
@@ -59,7 +68,7 @@ class StoredEvent(NamedTuple):
     content: Json | None  # none once erased
     first_revision: Json  # the content of the event that began its request; shared, so not to be changed
     latest_revision: Json  # likewise, of the one that began its revision
-    approval: Json  # likewise, of the last approval before it, if there was one
+    standing: Json | None  # likewise, of the latest before it that brought other people or a yes; none if there is none
 
 
 class UnreadableEvent(StorageError):
@@ -81,6 +90,8 @@ class Snapshot:
         """Each sealed event, and whether its content fits its commitment. One that is `erased` is judged there."""
         async for rows in self._batches(_SEALED):
             for position, event_id, at, kind, request_id, commitment, content, erased_by in rows:
+                if content == LEFT_OUT:
+                    content = await large_content(self._connection, event_id)
                 erased = content is None or erased_by is not None
                 intact = erased or fits(self._key, kind, request_id, content, commitment)
                 yield (position, event_id, at, kind, request_id, commitment), intact
@@ -88,6 +99,8 @@ class Snapshot:
     async def unsealed(self) -> AsyncIterator[tuple[int, bool]]:
         """The id of each event that waits to be sealed, and whether it is as the gate wrote it."""
         async for event_id, kind, request_id, commitment, content, erased_by in self._stream(_UNSEALED):
+            if content == LEFT_OUT:
+                content = await large_content(self._connection, event_id)
             erased = content is None or erased_by is not None
             yield event_id, erased or (commitment is None and self._commitment(kind, request_id, content) != "")
 
@@ -104,7 +117,7 @@ class Snapshot:
     async def events(self, since: datetime | None, until: datetime | None) -> AsyncIterator[StoredEvent]:
         async for rows in self._batches(_EVENTS, since, until):
             for row in rows:
-                yield self._event(row)
+                yield await self._event(row)
 
     async def head(self) -> int:
         """The last sealed position."""
@@ -114,15 +127,20 @@ class Snapshot:
         # A plan made while the table was small must not scan it once it is large.
         await self._connection.execute("SET LOCAL enable_seqscan = off; SET LOCAL jit = off")
         async for row in self._connection.cursor(_BY_POSITION, after, last, prefetch=PAGE_ROWS_AT_ONCE):
-            yield self._event(row)
+            yield await self._event(row)
 
-    def _event(self, row: asyncpg.Record) -> StoredEvent:
-        event_id, position, at, kind, request_id, encrypted, *earlier = row
-        content = decode_content(self._key, kind, request_id, encrypted)
+    async def _event(self, row: asyncpg.Record) -> StoredEvent:
+        event_id, position, at, kind, request_id, encrypted, first, latest, standing = row
+        if encrypted == LEFT_OUT:
+            encrypted = await large_content(self._connection, event_id)
+            content = await paced(partial(decode_content, self._key, kind, request_id, encrypted))
+        else:
+            content = decode_content(self._key, kind, request_id, encrypted)
         if content is None and encrypted is not None:
             raise UnreadableEvent(event_id, position)
-        context = [self._revision(request_id, found) for found in earlier]
-        return StoredEvent(event_id, position, at, kind, request_id, content, *context)
+        revisions = self._revision(request_id, first), self._revision(request_id, latest)
+        standing = standing and self._revision(request_id, standing)
+        return StoredEvent(event_id, position, at, kind, request_id, content, *revisions, standing)
 
     async def erasure(self, event_id: int | None) -> Json | None:
         return await erasure_record(self._connection, self._key, event_id)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import asyncpg
 
+from sayso_gate.model.change import KEPT
 from sayso_gate.model.json import Json
 from sayso_gate.model.request import Request, Status
 from sayso_storage.audit.content import decode_content
@@ -24,12 +25,12 @@ SELECT id, CASE WHEN $3::text[] IS NULL OR route = ANY ($3) THEN detail END AS d
 FROM requests WHERE automatic = 'learned' AND id < $1 ORDER BY id DESC LIMIT $2
 """
 
-_OF_REVIEW = "kind NOT IN ('created', 'edited', 'revised', 'claimed', 'succeeded', 'failed')"  # as its index has it
+OF_REVIEW = "kind NOT IN ('created', 'edited', 'revised', 'claimed', 'succeeded', 'failed')"  # as its index has it
 _FAILURE = "(SELECT content FROM audit_events WHERE request_id = r.id AND kind = 'failed' LIMIT 1)"
 
 
 def _latest(kinds: str) -> str:
-    return f"""(SELECT at FROM audit_events WHERE request_id = r.id AND {_OF_REVIEW} AND kind IN ({kinds})
+    return f"""(SELECT at FROM audit_events WHERE request_id = r.id AND {OF_REVIEW} AND kind IN ({kinds})
                 ORDER BY request_id DESC, id DESC LIMIT 1)"""
 
 
@@ -47,7 +48,7 @@ _EVENTS = f"""
  WHERE request_id = $1 AND kind IN ('created', 'edited', 'revised') ORDER BY id DESC LIMIT $2)
 UNION ALL
 (SELECT id, at, kind, content FROM audit_events
- WHERE request_id = $1 AND {_OF_REVIEW}
+ WHERE request_id = $1 AND {OF_REVIEW} AND kind <> '{KEPT}'
  ORDER BY id DESC LIMIT $2)
 ORDER BY id DESC LIMIT $2
 """

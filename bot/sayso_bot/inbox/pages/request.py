@@ -10,6 +10,7 @@ from sayso_bot.channels.cards.wording import acknowledgement, grant_wording, hea
 from sayso_bot.inbox.answers import REASONS, answer
 from sayso_bot.inbox.card import drawn_card
 from sayso_bot.inbox.drafts import Draft, editable_texts, fingerprint
+from sayso_bot.inbox.kept import kept_as_text, with_kept_action
 from sayso_bot.inbox.notices import Answered
 from sayso_bot.inbox.page import ROOT, Visit, page
 from sayso_bot.inbox.queue import address, checked_paging, next_address, paging_of
@@ -103,6 +104,13 @@ async def live(visit: Visit) -> web.Response:
     return web.Response(status=204 if visit.http.query.get("seen") == str(request.version) else 200)
 
 
+@routes.get(r"/requests/{id}/revisions/{revision:[1-9][0-9]?}")
+@page
+async def kept(visit: Visit) -> web.Response:
+    text = await kept_as_text(visit.services, await _outline(visit), int(visit.http.match_info["revision"]))
+    return web.Response(body=text, content_type="text/plain", charset="utf-8")
+
+
 @routes.get("/requests/{id}/workflow")
 @page
 async def workflow(visit: Visit) -> web.Response:
@@ -140,7 +148,7 @@ async def _request_page(
     visit: Visit, request: Request, refusal: Refusal | None = None, *, revealed: RequestView | None = None
 ) -> web.Response:
     services, masked = visit.services, await visit.services.rights.masked(request)
-    view = revealed or masked
+    view = revealed or await with_kept_action(services, request, masked)
     # Only the records and grants of first-stage reviewers let anything through.
     if services.rights.config.route(request.route).first_stage_of(visit.reviewer) != 0:
         view = replace(view, teaches=(), offers=())

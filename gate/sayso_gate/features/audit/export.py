@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import TextIO
 
 from sayso_gate.model.json import Json, to_json
+from sayso_gate.model.request import Status
 from sayso_storage.audit.snapshot import StoredEvent, snapshot
 from sayso_storage.db.database import Database
 
@@ -21,7 +22,14 @@ _WHAT = ("tool", "target", "args", "summary", "evidence", "impact")
 
 _WHY = ("comment", "reason", "cause", "rule", "policy", "digest")
 
-COLUMNS = (*_WHEN, *_WHO, *_WHAT, *_WHY)
+_TERMS = ("action_digest", "reasons", "dangers", "limits", "route", "expires_at")
+
+_ANSWERERS = ("stage", "could_answer", "quorum", "approvers")
+
+COLUMNS = (*_WHEN, *_WHO, *_WHAT, *_WHY, *_TERMS, *_ANSWERERS, "full")
+
+_OF_REVISION = (*_TERMS, "keep", "grounds")
+_OF_STANDING = (*_ANSWERERS, "grounds")
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
@@ -80,11 +88,21 @@ def row_of(event: StoredEvent) -> Json:
     if "brief" in revision and revision.get("digest") == content.get("digest"):
         row |= revision["brief"]
         row |= row.pop("texts", {})
-        if "grounds" in revision:
-            row["grounds"] = revision["grounds"]
-    if "grounds" in event.approval and event.approval.get("revision") == content.get("revision"):
-        row["grounds"] = event.approval["grounds"]  # a grant settled the revision as it waited
+        row |= {name: fact for name, fact in _carried(event).items() if name not in content}
     return row
+
+
+def _carried(event: StoredEvent) -> Json:
+    """What earlier events of its revision have said, and still holds."""
+    revision, standing = event.latest_revision, event.standing
+    facts = {name: revision[name] for name in _OF_REVISION if name in revision}
+    if standing is None or (standing and standing.get("digest") != revision["digest"]):
+        standing = revision
+    # An erased event leaves a gap: the people of an earlier stage would be the wrong answer.
+    facts |= {name: standing[name] for name in _OF_STANDING if name in standing}
+    if revision.get("status") == Status.APPROVED:  # with nobody asked
+        facts["approvers"] = revision.get("decided_by")
+    return facts
 
 
 def _among(wanted: str | None, *names: str | None) -> bool:

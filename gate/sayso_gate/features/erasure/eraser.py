@@ -145,6 +145,8 @@ class Eraser:
                 await self._erase_requests(scope, window, erased)
             case "audit_events":
                 erased.events += await self._erase_events(scope, window, why)
+                if isinstance(scope, Person):
+                    erased.events += await self._unlist(scope, window, why)
 
     async def _erase_entries(self, scope: Scope, window: Window) -> None:
         """A record's rate rises when it loses a refusal, which must not unlock it. So a locked one starts anew."""
@@ -165,6 +167,14 @@ class Eraser:
         async with locked_chain(self._database) as chain:
             count = await erase(chain, whole, keys, now, why=why)
             return count + await redact(chain, in_part, scope.remains_of_event, keys, now, why=why)
+
+    async def _unlist(self, person: Person, window: Window, why: str) -> int:
+        events = await erasure.events_in(self._database, window, person.selection, under_way=True)
+        naming = [event_id for event_id, event in events.items() if person.unlisted(event) != event.content]
+        if not naming:
+            return 0
+        async with locked_chain(self._database) as chain:
+            return await redact(chain, naming, person.unlisted, self._keys, self._clock.now(), why=why)
 
     async def _erase_requests(self, scope: Scope, window: Window, erased: Erased) -> None:
         """A request with a timer is open, or its claim may yet be repeated, so it is left alone.

@@ -1,6 +1,6 @@
 """What an erasure covers, and what it leaves of a finished request."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -58,7 +58,7 @@ class Person(Comments):
     """What only the operator may erase: every trace of one reviewer. What they share with others loses just them."""
 
     def remains_of_event(self, event: Event) -> Json | None:
-        facts = dict(event.content)
+        facts = dict(self.unlisted(event))
         if event.kind == HISTORY_ERASED:
             return facts
         chat = facts.get("channel"), facts.get("platform_id") or facts.get("chat")
@@ -68,21 +68,29 @@ class Person(Comments):
             facts = _without(facts, "comment", "platform_id") | {"reviewer": ERASED}
         if self.name in (facts.get("on_behalf_of"), *facts.get("address_of", ())):
             facts = _without(facts, "address_of") | {"on_behalf_of": ERASED}
-        if "decided_by" in facts:
-            facts["decided_by"] = [ERASED if name == self.name else name for name in facts["decided_by"]]
+        for people in facts.keys() & {"decided_by", "approvers"}:
+            facts[people] = self._erased_from(facts[people])
         if "grounds" in facts:
             facts["grounds"] = [ground for ground in facts["grounds"] if ground["reviewer"] != self.name]
         return facts
 
+    def unlisted(self, event: Event) -> Json:
+        """No decision rests on the trail's list of who could answer, so even an open request's can lose a name."""
+        people = event.content.get("could_answer")
+        return event.content | {"could_answer": self._erased_from(people)} if people else event.content
+
     def names(self, request: Request) -> bool:
         return self._unnamed(request) != request
+
+    def _erased_from(self, names: Iterable[str]) -> list[str]:
+        return [ERASED if name == self.name else name for name in names]
 
     def _unnamed(self, request: Request) -> Request:
         return replace(
             request,
             votes=tuple(vote for vote in request.votes if vote.reviewer != self.name),
             grounds=tuple(ground for ground in request.grounds if ground.reviewer != self.name),
-            decided_by=tuple(ERASED if name == self.name else name for name in request.decided_by),
+            decided_by=tuple(self._erased_from(request.decided_by)),
             edited_by=ERASED if request.edited_by == self.name else request.edited_by,
             execution=_without_recorder(request.execution, self.name),
             on_behalf_of=ERASED if self.name in (request.on_behalf_of, *request.address_of) else request.on_behalf_of,

@@ -31,6 +31,7 @@ class Tool(Section):
     effect: Annotated[Effect, ANY_CASE] | None = None
     reversible: bool | None = None
     sensitivity: Annotated[Sensitivity, ANY_CASE] = "normal"
+    keep: Annotated[Literal["brief", "full"], ANY_CASE] = "brief"  # how much of its actions history keeps
     params: dict[str, Annotated[str, AfterValidator(check_type), ANY_CASE]] | None = None  # none: any arguments
     amount_arg: str | None = Field(default=None, validate_default=True)
     path_arg: str | None = None

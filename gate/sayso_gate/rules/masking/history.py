@@ -13,7 +13,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sayso_gate.model.json import Json
-from sayso_gate.model.request import Brief, Contents, Texts
+from sayso_gate.model.request import Brief, Contents, Full, Texts
 from sayso_gate.rules.masking.contents import Shown
 from sayso_gate.rules.masking.masker import MASK, Masker, around
 from sayso_gate.rules.masking.places import places_in
@@ -67,6 +67,10 @@ def brief_of(contents: Contents, shown: Shown, *, high_sensitivity: bool = False
         conceals_target=conceals_target,
         destination=call and replace(call, url=call.template or call.url, template=None),
     )
+
+
+def full_of(shown: Shown) -> Full:
+    return Full(action=shown.action, texts=shown.texts, attachments=shown.attachments, masks_action=shown.masks_action)
 
 
 def kept_note(note: str, masker: Masker, about: Contents | None = None) -> str:

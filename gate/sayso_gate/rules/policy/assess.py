@@ -49,6 +49,7 @@ class Assessment(Struct, frozen=True):
     cause: str | None = None  # the `reason` of a denial
     ruled_paths: tuple[str, ...] = ()  # regular expressions for the paths that a deny or ask rule may hold for
     may_reach_ruled: bool = False  # by a search or a wildcard, so that only the requester's disk can tell
+    over_limits: tuple[str, ...] = ()  # by name
 
 
 class _Match(NamedTuple):

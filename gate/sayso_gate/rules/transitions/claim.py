@@ -75,16 +75,16 @@ def spend(
         return _void(context, request, cause)
     if charges is None:
         charges = charges_today(context.config, request)
-    if exceeded(context, binding(request, charges)):
-        return _void(context, request, OVER_LIMIT)
+    if over := exceeded(context, binding(request, charges)):
+        return _void(context, request, OVER_LIMIT, limits=[charge.limit for charge in over])
     after = advance(request, Move.CLAIM, **fields)
     return spending(
         context, record(context, request, after, Move.CLAIM, decided_by=request.decided_by, **facts), charges
     )
 
 
-def _void(context: Context, request: Request, cause: str) -> Change:
-    return record(context, request, advance(request, Move.VOID, reason=cause), Move.VOID)
+def _void(context: Context, request: Request, cause: str, **facts: object) -> Change:
+    return record(context, request, advance(request, Move.VOID, reason=cause), Move.VOID, **facts)
 
 
 def require_own_action(request: Request) -> None:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from sayso_gate.model.change import Change, Event, Guards, Job
+from sayso_gate.model.change import KEPT, Change, Event, Guards, Job
 from sayso_gate.model.charge import NO_TOTALS, Totals
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.lifecycle import Move
@@ -14,6 +14,7 @@ from sayso_gate.rules.config import Config
 from sayso_gate.rules.masking.masker import Masker
 from sayso_gate.rules.staffing import why_passed_over
 from sayso_gate.rules.transitions.callbacks import callback_jobs
+from sayso_gate.rules.transitions.terms import terms_of
 
 CARD_JOB = "card"
 
@@ -36,10 +37,13 @@ def record(context: Context, before: Request | None, after: Request, kind: str, 
     if before and before.status is Status.PENDING:
         jobs += callback_jobs(context.keys, context.now, after, before.contents)
     events = [event(context, after, kind, **facts)]
+    if after.full:
+        events.append(event(context, after, KEPT, full=after.full))
+        after = replace(after, full=None)
     first = before.stage if before and before.route == after.route else 0
     if kind != Move.ESCALATE and (passed := passed_over(context, after, first)):
         why = passed[0]["reason"]
-        events.append(event(context, after, Move.ESCALATE, reason=why, stage=after.stage, passed_over=passed))
+        events.append(event(context, after, Move.ESCALATE, reason=why, passed_over=passed))
     return Change(before=before, after=after, events=tuple(events), guards=Guards(context.epoch), jobs=jobs)
 
 
@@ -63,6 +67,7 @@ def event(context: Context, request: Request, kind: str, **facts: object) -> Eve
         "reason": request.reason,
         "rule": request.rule,
         "policy": context.config.policy_hash,
+        **terms_of(context.config, context.keys, request, kind),
         **facts,
     }
     return Event(kind=kind, request_id=request.id, content={k: v for k, v in content.items() if v is not None})

@@ -194,8 +194,6 @@ def create(context: Context, asked: Asked, request: Request) -> Change:
         decided_by=request.decided_by or None,
         grounds=request.grounds or None,
         is_question=asked.is_question or None,
-        route=request.route,
-        brief=request.brief,
         risk=request.risk or Risk(),  # even if empty, which tells it from an event that recorded none
     )
     # A request that is settled at birth may have lost its contents already, so its callback is made from what was sent.

@@ -210,8 +210,7 @@ def _edit(context: Context, request: Request, decision: Decision, comment: str |
     after = next_revision(
         context, request, Move.EDIT, contents, edited_by=decision.reviewer, comment=comment, reason=None
     )
-    facts = decision.facts() | {"replaces": request.digest, "route": after.route, "brief": after.brief}
-    change = record(context, request, after, Move.EDIT, comment=comment, **facts)
+    change = record(context, request, after, Move.EDIT, comment=comment, replaces=request.digest, **decision.facts())
     return if_they_fit(context, change, charges_today(context.config, after))
 
 

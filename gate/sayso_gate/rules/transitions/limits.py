@@ -55,6 +55,7 @@ def limited(config: Config, assessment: Assessment, over: Sequence[Charge], *, h
     """Policy's word once these limits are exceeded. None eases the requester's route, or a rule's."""
     if not over or assessment.verdict == "deny":
         return assessment
+    assessment = replace(assessment, over_limits=tuple(charge.limit for charge in over))
     if denying := next((charge for charge in over if charge.then == "deny"), None):
         why = _why(denying, held)
         return replace(assessment, verdict="deny", reasons=(why,), rule=denying.limit, cause=OVER_LIMIT)

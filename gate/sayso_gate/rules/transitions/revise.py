@@ -13,7 +13,7 @@ from sayso_gate.model.request import Contents, Request, Texts
 from sayso_gate.rules.calls import destination_of
 from sayso_gate.rules.dangers import dangers_of
 from sayso_gate.rules.masking.contents import mask_contents
-from sayso_gate.rules.masking.history import brief_of
+from sayso_gate.rules.masking.history import brief_of, full_of
 from sayso_gate.rules.params import require_fit
 from sayso_gate.rules.policy.assess import Assessment, assess
 from sayso_gate.rules.policy.limits import charges_of
@@ -41,18 +41,16 @@ def describe(context: Context, contents: Contents, assessment: Assessment) -> di
     is_barred = assessment.cause == "credential_not_allowed"
     if not is_barred and (destination := destination_of(context.config, contents.action)) != contents.destination:
         contents = replace(contents, destination=destination)
-    plain_digest = contents.action.digest()
+    plain_digest, shown = contents.action.digest(), mask_contents(contents, context.masker)
     return {
         "contents": contents,
         "action_digest": plain_digest,
         "action_hash": context.keys.lookup_hash("action", plain_digest),
-        "brief": brief_of(
-            contents,
-            mask_contents(contents, context.masker),
-            high_sensitivity=assessment.tool.sensitivity == "high",
-        ),
+        "brief": brief_of(contents, shown, high_sensitivity=assessment.tool.sensitivity == "high"),
+        "full": full_of(shown) if assessment.tool.keep == "full" else None,
         "rule": assessment.rule,
         "reasons": assessment.reasons,
+        "over_limits": assessment.over_limits,
         "release": assessment.tool.release,
         "high_stakes": assessment.tool.reversible is False or assessment.tool.sensitivity == "high",
     }
@@ -166,5 +164,5 @@ def revised(context: Context, request: Request, revision: Revision) -> Change:
         },
     )
     after = next_revision(context, request, Move.REVISE, contents, edited_by=None, comment=None)
-    change = record(context, request, after, Move.REVISE, route=after.route, brief=after.brief)
+    change = record(context, request, after, Move.REVISE)
     return if_they_fit(context, change, charges_today(context.config, after))

@@ -110,7 +110,7 @@ def _end_stage(context: Context, request: Request, why: str, **facts: object) ->
     if _has_next_stage(context, request):
         after = open_stage(context, advance(request, Move.ESCALATE, escalated_at=context.now), request.stage + 1)
         facts["passed_over"] = passed_over(context, after, request.stage + 1) or None
-        return record(context, request, after, Move.ESCALATE, reason=why, stage=after.stage, **facts)
+        return record(context, request, after, Move.ESCALATE, reason=why, **facts)
     if _nobody_reached(context, request, set(Trouble)):
         why = "undelivered"
     return record(context, request, advance(request, Move.EXPIRE, reason=why), Move.EXPIRE, **facts)
