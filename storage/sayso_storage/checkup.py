@@ -84,7 +84,7 @@ async def _read(connection: asyncpg.Connection, unwrap: Unwrap) -> Vitals:
     return Vitals(
         missing_migrations=0,
         sealed_lookup_key=sealed_lookup_key,
-        epoch=await connection.fetchval(f"SELECT fingerprint {LATEST_EPOCH}"),
+        epoch=await connection.fetchval(f"SELECT configured {LATEST_EPOCH}"),
         last_seal=Seal(*seal) if seal else None,
         unsealed_for=await connection.fetchval(
             "SELECT now() - at FROM audit_events WHERE position IS NULL ORDER BY id LIMIT 1"

@@ -21,11 +21,17 @@ _STOP_COMMITS = """
 UPDATE requester_loads SET commits = commits
 WHERE requester = ANY (ARRAY(SELECT requester FROM requester_loads ORDER BY requester FOR UPDATE))
 """
+_OPEN = """INSERT INTO epochs (number, configured, fingerprint, settings)
+           VALUES ($1, $2, $2::bytea || deactivated_digest(), $3)"""
 
 
 class Epoch(NamedTuple):
     number: int
-    fingerprint: bytes
+    fingerprint: bytes  # of the configuration; commits are also checked against the deactivated accounts
+
+    def next(self, fingerprint: bytes, now: datetime) -> "Epoch":
+        """Numbered from the clock, so that one opened after a rewind outranks those that the database has lost."""
+        return Epoch(max(self.number + 1, int(now.timestamp() * 1e6)), fingerprint)
 
 
 NO_EPOCH = Epoch(0, b"")
@@ -39,13 +45,13 @@ class Reply(NamedTuple):
 
 
 async def latest(database: Database) -> Epoch:
-    rows = await database.fetch(f"SELECT number, fingerprint {LATEST_EPOCH}")
+    rows = await database.fetch(f"SELECT number, configured {LATEST_EPOCH}")
     return Epoch(*rows[0]) if rows else NO_EPOCH
 
 
 async def latest_with_halts(database: Database) -> tuple[Epoch, frozenset[str]]:
     """With the requesters that are halted, in the same round trip."""
-    rows = await database.fetch(f"SELECT number, fingerprint, {HALTED_REQUESTERS} AS halted {LATEST_EPOCH}")
+    rows = await database.fetch(f"SELECT number, configured, {HALTED_REQUESTERS} AS halted {LATEST_EPOCH}")
     return (Epoch(*rows[0][:2]), frozenset(rows[0]["halted"])) if rows else (NO_EPOCH, frozenset())
 
 
@@ -53,28 +59,36 @@ class LockedEpochs:
     """One transaction, during which nobody else opens an epoch."""
 
     def __init__(self, connection: "asyncpg.Connection[Any]", key: DataKey) -> None:
-        self._connection = connection
+        self.connection = connection
         self._key = key
 
     async def latest(self) -> tuple[Epoch, bytes | None]:
         """With its encrypted settings."""
-        row = await self._connection.fetchrow(f"SELECT number, fingerprint, settings {LATEST_EPOCH}")
-        return (Epoch(row["number"], row["fingerprint"]), row["settings"]) if row else (NO_EPOCH, None)
+        row = await self.connection.fetchrow(f"SELECT number, configured, settings {LATEST_EPOCH}")
+        return (Epoch(row["number"], row["configured"]), row["settings"]) if row else (NO_EPOCH, None)
 
     async def has_seen(self, fingerprint: bytes) -> bool:
-        return bool(await self._connection.fetchval("SELECT true FROM epochs WHERE fingerprint = $1", fingerprint))
+        return bool(await self.connection.fetchval("SELECT true FROM epochs WHERE configured = $1", fingerprint))
+
+    async def reopen(self, now: datetime) -> None:
+        """Open an epoch with the same configuration, since the deactivated accounts have changed."""
+        latest, settings = await self.latest()
+        await self._insert(latest.next(latest.fingerprint, now), settings)
+
+    async def _insert(self, epoch: Epoch, settings: bytes | None) -> None:
+        await self.connection.execute(_STOP_COMMITS)
+        await self.connection.execute("UPDATE epochs SET settings = NULL WHERE settings IS NOT NULL")
+        await self.connection.execute(_OPEN, *epoch, settings)
 
     async def open(
         self, epoch: Epoch, settings: bytes, reviewers: Collection[str], event: Event | None, now: datetime
     ) -> None:
         """Once this is committed, no write that was judged by other rights can land."""
-        await self._connection.execute(_STOP_COMMITS)
-        await self._connection.execute("UPDATE epochs SET settings = NULL WHERE settings IS NOT NULL")
-        await self._connection.execute("INSERT INTO epochs VALUES ($1, $2, $3)", *epoch, settings)
-        await sign_ins.keep_only(self._connection, reviewers)  # so that adding a name again revives none
-        await digests.keep_only(self._connection, reviewers)
+        await self._insert(epoch, settings)
+        await sign_ins.keep_only(self.connection, reviewers)  # so that adding a name again revives none
+        await digests.keep_only(self.connection, reviewers)
         if event:
-            await audit.append_within(self._connection, self._key, event, now)
+            await audit.append_within(self.connection, self._key, event, now)
 
 
 @asynccontextmanager

@@ -1,5 +1,6 @@
 """What happened after a backup: a restore carries it over, or else keeps learning from unlocking anything."""
 
+from sayso_storage.people import leavers
 from tests.backup.test_rewind import snapshot
 from tests.gate.test_privacy import dump
 from tests.learning.test_controls import change, listed, passes, read, teach
@@ -31,6 +32,18 @@ async def test_later_erasures_refusals_and_choices_outlast_restores(database_url
         assert "private remark" not in await dump(gate)
         assert (await gate.get(remarked))["decided_by"] == ["second"]
         assert (await sayso(gate.config_path, "audit", "verify")).exit_code == 0
+
+
+async def test_a_later_deactivation_outlasts_a_restore(database_url, sayso_home, sayso, file):
+    people = PEOPLE.replace("[reviewers.first]", '[reviewers.first]\nslack = "U01"')
+    async with running_gate(database_url, sayso_home, people) as gate:
+        await sayso(gate.config_path, "backup", file)
+        await leavers.set_active(gate.services.database, "slack:U01", False, "first", [], gate.clock.now())
+    await sayso(gate.config_path, "restore", file, "--replace")
+    async with running_gate(database_url, sayso_home, people) as gate:
+        request = await gate.ask()
+        assert (await gate.decide(request)).refusal == (401, "bad_key")
+        assert (await gate.decide(request, who="second")).expect(200)["status"] == "approved"
 
 
 async def test_an_erasure_of_everything_outlasts_a_restore(database_url, sayso_home, sayso, file):

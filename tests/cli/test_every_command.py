@@ -37,6 +37,7 @@ OWN_RECORDS = (
 )
 ON_GATE = ("pending", "show x", *DECIDING, *OWN_RECORDS)
 ON_CONFIGURATION = (
+    *("sign-ins", "sign-ins end --all"),
     *("link", "stats", "limits", "backup copy", "restore empty", "reviewer add a", "requester add a", "key rotate a"),
     *("reviewer remove a", "requester remove a"),
     *("policy check", "policy explain t", "policy replay empty --workspace /w", "learned list --everyone"),

@@ -15,6 +15,7 @@ SECTIONS = {
         "serve": "serve",
         "reload": "reload",
         "link": "link",
+        "sign-ins": "sign_ins",
         "init": "init.command",
         "reviewer": "people",
         "requester": "people",
@@ -38,7 +39,11 @@ SECTIONS = {
     "Ask less": {"policy": "policy", "learned": "learned", "limits": "limits", "stats": "stats"},
     "Keep records": {"history": "history", "audit": "audit", "backup": "backup", "restore": "backup"},
 }
-COMMANDS = {name: f"sayso_bot.cli.{module}:{name}" for section in SECTIONS.values() for name, module in section.items()}
+COMMANDS = {
+    name: f"sayso_bot.cli.{module}:{name.replace('-', '_')}"
+    for section in SECTIONS.values()
+    for name, module in section.items()
+}
 
 
 class _ImportedOnUse(UserDict[str, Any]):

@@ -23,6 +23,7 @@ _WORDS = {
     "escalated": "Escalated to the next stage",
     "extended": "The route lost its later stages, so this one waits until the deadline",
     "restaffed": "The reviewers changed, and the new ones were asked",
+    "vote_struck": "The vote of {reviewer} was struck, since their account was deactivated",
     "card_reposted": "{reviewer} asked for the card again",
     "revealed": "{reviewer} looked behind the masks",
     "withdrawn": "Withdrawn by the requester",

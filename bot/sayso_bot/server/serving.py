@@ -26,6 +26,7 @@ from sayso_gate.features.cards.folding import FOLD_JOB, Folding
 from sayso_gate.features.cards.notices import UnlockDelivery
 from sayso_gate.features.cards.reminders import REMINDER_JOB, Reminders
 from sayso_gate.features.people.groups import GroupRefresher
+from sayso_gate.features.people.leavers import LeaverWatch
 from sayso_gate.features.people.sign_in import SIGN_IN_JOB
 from sayso_gate.model.errors import Outdated
 from sayso_gate.rules.transitions.callbacks import CALLBACK_JOB
@@ -85,6 +86,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
                 halts=services.halts.watch,
                 restaffing=services.presence.restaff,
                 groups=groups.keep_fresh,
+                leavers=LeaverWatch(database, rights, requests, services.leases, clock, channels).watch,
             )
         )
         await stack.enter_async_context(

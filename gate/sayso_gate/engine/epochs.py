@@ -96,6 +96,7 @@ class Epochs:
             latest = await epochs.latest(self._database)
             if latest.number < self._own.number:
                 latest = await self._reinstate()
+            await self._rights.refresh()  # a deactivation opens an epoch too
             if latest.fingerprint == self._rights.epoch:
                 self._own = latest
             elif self._read_file:
@@ -119,9 +120,9 @@ class Epochs:
                 if epoch.fingerprint != fingerprint:
                     if (not config.reviewers or await locked.has_seen(fingerprint)) and not may_go_back(epoch):
                         return None
-                    # From the clock, so that one opened after a rewind outranks those that the database has lost.
-                    epoch = Epoch(max(epoch.number + 1, int(self._clock.now().timestamp() * 1e6)), fingerprint)
+                    epoch = epoch.next(fingerprint, self._clock.now())
                     changes = await self._write(locked, epoch, config, before, by)
+            await self._rights.refresh()
             self._adopt(config, epoch)
         return changes
 

@@ -1,4 +1,4 @@
-"""The rights in force on this replica: the configuration, joined to who is away and who is in which group."""
+"""The rights in force on this replica: the configuration, joined to who is away, in which group, or deactivated."""
 
 import asyncio
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ class Rights:
         self._reading = asyncio.Lock()  # so that an older read of the roster cannot overtake a newer one
         self._listings = Listings()
         self.stored = StoredRoster()
-        self.epoch: bytes | None = None  # the fingerprint that changes are guarded by
+        self.epoch: bytes | None = None  # the configuration's fingerprint
         self.changed = asyncio.Event()  # set when a stage may have other people to ask
 
     @property
@@ -52,7 +52,8 @@ class Rights:
         return self._config
 
     def context(self, totals: Totals = NO_TOTALS) -> Context:
-        return Context(self.config, self._keys, self.masker, self._clock.now(), self.epoch, totals)
+        guard = self.epoch and self.epoch + self.stored.deactivated_digest
+        return Context(self.config, self._keys, self.masker, self._clock.now(), guard, totals)
 
     async def totals(self, charges: Sequence[Charge]) -> Totals:
         return await limits.totals(self._database, charges, self._clock.now())
@@ -143,4 +144,5 @@ class Rights:
         away = {name: end for name, end in self.stored.absences.items() if end > now}
         trusted = {key: end for key, group in groups.items() if (end := group.checked_at + MEMBERS_TRUSTED_FOR) > now}
         self._next_lapse = min([*away.values(), *trusted.values()], default=None)
-        return Roster(frozenset(away), {address: groups[address].users for address in trusted})
+        users = {address: groups[address].users for address in trusted}
+        return Roster(frozenset(away), users, frozenset(self.stored.deactivated))

@@ -21,9 +21,19 @@ def why_passed_over(config: "Config", request: Request, number: int, moment: dat
     stage = route.stages[number]
     if (hours := stage.working_hours) and not hours.cover(moment) and later - away:
         return OUTSIDE_HOURS
-    if (stage.reviewers or stage.groups) and away.issuperset(route.voters_of(number, config.principals(request))):
+    voters = route.voters_of(number, config.principals(request))
+    if config.names_people(request.route, number) and away.issuperset(voters):
         return NOBODY_AVAILABLE
     return None
+
+
+def lost_its_quorum(config: "Config", request: Request) -> bool:
+    """Whether leavers have left the open stages too few voters, while a later stage has more."""
+    if not (config.leavers and (later := _later_voters(config, request, request.stage))):
+        return False
+    voters = config.route(request.route).voters(request.stage, config.principals(request))
+    leavers = config.leavers_on(request.route, request.stage)
+    return len(voters) < request.quorum <= len(voters) + len(leavers) and not later.issubset(voters)
 
 
 def staffed_from(config: "Config", request: Request, number: int, moment: datetime) -> int:

@@ -1,4 +1,4 @@
-"""What a restore keeps of the database that it replaces: the later halts, refusals, choices and erasures.
+"""What a restore keeps of the database that it replaces: later halts, leavers, refusals, choices and erasures.
 
 All of it runs in the restore's transaction. Rows move as they are, since the two databases have one data key.
 """
@@ -62,6 +62,7 @@ class Replaced:
     erasures: list[tuple[datetime, Event]]
     horizon: datetime | None
     halts: list[asyncpg.Record]  # in effect
+    deactivated: list[str]
 
 
 async def set_aside(connection: asyncpg.Connection, lineage: Lineage) -> Replaced | None:
@@ -79,7 +80,9 @@ async def set_aside(connection: asyncpg.Connection, lineage: Lineage) -> Replace
             holds = "SELECT EXISTS (SELECT FROM audit_seals WHERE position = $1 AND chain_hash = $2)"
             rewound = head is not None and not await connection.fetchval(holds, head.position, head.chain_hash)
             erasures, noted = await _erasures(connection, key), await connection.fetchval(horizon.NOTED)
-            return Replaced(key, rewound, erasures, noted, await connection.fetch(f"{halts.ROWS} WHERE in_effect"))
+            in_effect = await connection.fetch(f"{halts.ROWS} WHERE in_effect")
+            deactivated = await connection.fetchval("SELECT ARRAY(SELECT address FROM deactivated_accounts)")
+            return Replaced(key, rewound, erasures, noted, in_effect, deactivated)
     except (asyncpg.PostgresError, StorageError):
         return None
 
@@ -105,6 +108,13 @@ async def carry_entries(connection: asyncpg.Connection, replaced: Replaced) -> b
 async def carry_halts(connection: asyncpg.Connection, replaced: Replaced) -> None:
     """They strike nothing, since recovery ends every request and grant of the backup."""
     await connection.executemany(halts.PUT_IF_LATER, map(tuple, replaced.halts))
+
+
+async def carry_leavers(connection: asyncpg.Connection, replaced: Replaced) -> None:
+    """So that nobody has their rights back while the chat cannot be asked. The epochs must name the same accounts."""
+    sql = "INSERT INTO deactivated_accounts SELECT unnest($1::text[]) ON CONFLICT DO NOTHING"
+    await connection.execute(sql, replaced.deactivated)
+    await connection.execute("UPDATE epochs SET fingerprint = configured || deactivated_digest()")
 
 
 async def carry_erasures(connection: asyncpg.Connection, replaced: Replaced) -> Erasures:

@@ -12,7 +12,14 @@ import asyncpg
 import msgspec
 
 from sayso_storage.backup import recovery as backup_recovery
-from sayso_storage.backup.carry_over import Lineage, carry_entries, carry_erasures, carry_halts, set_aside
+from sayso_storage.backup.carry_over import (
+    Lineage,
+    carry_entries,
+    carry_erasures,
+    carry_halts,
+    carry_leavers,
+    set_aside,
+)
 from sayso_storage.backup.file import Manifest, read_frames, writing
 from sayso_storage.backup.recovery import Since
 from sayso_storage.db.connecting import connect
@@ -99,6 +106,7 @@ async def load(
             await migrate(connection)
             if replaced:
                 await carry_halts(connection, replaced)
+                await carry_leavers(connection, replaced)
                 complete = await carry_entries(connection, replaced)
                 since = Since(complete or latest, await carry_erasures(connection, replaced))
             await backup_recovery.owe(connection, manifest.taken_at, since)

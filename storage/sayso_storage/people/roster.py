@@ -1,4 +1,4 @@
-"""Who is away, and who is in a chat platform's group. Every write raises one version, which replicas watch."""
+"""Who is away, in a chat platform's group, or deactivated. Every write raises one version, which replicas watch."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from sayso_storage.audit import events as audit
 from sayso_storage.db.database import Database
 
 # From the clock, so that a rewound database never repeats a version that a replica has seen.
-_NEXT_VERSION = "UPDATE roster_version SET version = greatest(version + 1, extract(epoch FROM clock_timestamp()) * 1e6)"
+NEXT_VERSION = "UPDATE roster_version SET version = greatest(version + 1, extract(epoch FROM clock_timestamp()) * 1e6)"
 
 
 @dataclass(frozen=True)
@@ -23,17 +23,22 @@ class StoredRoster:
     version: int = -1
     absences: Mapping[str, datetime] = field(default_factory=dict)  # when each ends, by reviewer
     groups: Mapping[str, Members] = field(default_factory=dict)  # by address
+    deactivated: Mapping[str, bool] = field(default_factory=dict)  # whether each account has been cleared, by address
+    deactivated_digest: bytes = b""
 
 
 async def read(database: Database) -> StoredRoster:
     async with database.connection() as connection, connection.transaction(isolation="repeatable_read"):
-        version = await connection.fetchval("SELECT version FROM roster_version")
+        version, digest = (await connection.fetch("SELECT version, deactivated_digest() FROM roster_version"))[0]
+        deactivated = await connection.fetch("SELECT address, cleared FROM deactivated_accounts")
         absences = await connection.fetch("SELECT reviewer, ends_at FROM absences")
         groups = await connection.fetch("SELECT address, users, checked_at FROM group_members")
     return StoredRoster(
         version,
         {row["reviewer"]: row["ends_at"] for row in absences},
         {row["address"]: Members(frozenset(row["users"]), row["checked_at"]) for row in groups},
+        {row["address"]: row["cleared"] for row in deactivated},
+        digest,
     )
 
 
@@ -70,7 +75,7 @@ async def waiting_on(database: Database, routes: Collection[str]) -> list[str]:
 
 async def _write(database: Database, sql: str, *args: object, events: Sequence[tuple[Event, datetime]] = ()) -> None:
     async with database.connection() as connection, connection.transaction():
-        await connection.execute(_NEXT_VERSION)
+        await connection.execute(NEXT_VERSION)
         await connection.execute(sql, *args)
         for event, at in events:
             await audit.append_within(connection, database.data_key, event, at)

@@ -10,7 +10,7 @@ import aiohttp
 
 from sayso_bot.channels.opening import ChannelServices
 from sayso_bot.channels.slack.api import SlackApi
-from sayso_bot.channels.slack.groups import SlackChannelWithGroups
+from sayso_bot.channels.slack.directory import SlackChannelWithDirectory
 from sayso_bot.channels.slack.inbound import Inbound
 from sayso_bot.channels.slack.membership import Membership
 from sayso_bot.channels.slack.settings import Settings
@@ -45,7 +45,7 @@ async def open_channel(settings: Settings, services: ChannelServices) -> AsyncIt
             sockets = SocketMode(api, inbound.app, settings.app_token.get_secret_value(), SocketReport(services.status))
             sockets.first_url = await _try_token("app_token", sockets.new_url())
             await stack.enter_async_context(services.tasks.running(slack=sockets.listen))
-        yield SlackChannelWithGroups(api, membership, services.memory)
+        yield SlackChannelWithDirectory(api, membership, services.memory)
 
 
 async def _try_token(key: str, first_use: Awaitable[_Result]) -> _Result | None:

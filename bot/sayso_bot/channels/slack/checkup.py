@@ -7,7 +7,7 @@ import aiohttp
 from slack_sdk.web.async_client import AsyncWebClient
 
 from sayso_bot.channels.slack.api import SlackApi, translated_failures
-from sayso_bot.channels.slack.scopes import BOT_SCOPES
+from sayso_bot.channels.slack.scopes import BOT_SCOPES, FOR_LEAVERS
 from sayso_bot.channels.slack.settings import Settings
 from sayso_bot.cli.doctor.chats import CALL_SECONDS, Visit
 from sayso_bot.cli.doctor.findings import Finding, Subject
@@ -68,7 +68,10 @@ def _scopes(header: str | None) -> Finding:
     granted = {scope.strip() for scope in header.split(",")}
     if missing := [scope for scope in BOT_SCOPES if scope not in granted]:
         report = _SCOPES.failed if _FOR_CARDS in missing else _SCOPES.warning
-        return report(f"the app lacks {', '.join(missing)}", "add them under OAuth & Permissions, and reinstall it")
+        risk = f"; without {FOR_LEAVERS}, deactivated reviewers keep their rights" if FOR_LEAVERS in missing else ""
+        return report(
+            f"the app lacks {', '.join(missing)}{risk}", "add them under OAuth & Permissions, and reinstall it"
+        )
     return _SCOPES.ok("the app has all that Sayso uses")
 
 

@@ -5,3 +5,4 @@ from importlib.resources import files
 
 _MANIFEST = files("sayso_bot.channels.slack").joinpath("manifest.yaml").read_text("utf-8")
 BOT_SCOPES = tuple(re.findall(r"[\w:.]+", re.findall(r"\bbot: \[([^\]]*)\]", _MANIFEST)[0]))
+FOR_LEAVERS = "users:read"

@@ -63,5 +63,6 @@ def _routes_on_roster(config: Config) -> set[str]:
     return {
         name
         for name, route in config.all_routes.items()
-        if any(stage.groups or config.roster.away.intersection(stage.reviewers) for stage in route.stages)
+        if config.leavers
+        or any(stage.groups or config.roster.away.intersection(stage.reviewers) for stage in route.stages)
     }

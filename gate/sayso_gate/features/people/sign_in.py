@@ -14,7 +14,7 @@ from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.buttons import Command, sign_notice_button
 from sayso_gate.features.cards.channel import Channel, Notice, NoticeButton, destination_of, is_for_its_reviewer
 from sayso_gate.model.change import Event, Job
-from sayso_gate.model.errors import NotFound, Unauthenticated
+from sayso_gate.model.errors import Forbidden, NotFound, Unauthenticated
 from sayso_gate.model.keys import Keys
 from sayso_storage.chats import ChannelMemory
 from sayso_storage.db.database import Database
@@ -49,6 +49,8 @@ class SignIns:
     async def _new_token(self, reviewer: str, method: Method) -> str:
         if reviewer not in self._rights.config.reviewers:
             raise NotFound("not_reviewer", "There is no such reviewer.")
+        if reviewer in self._rights.config.leavers:
+            raise Forbidden("deactivated", "This reviewer's chat account is deactivated, so they cannot sign in.")
         token, now = secrets.token_urlsafe(32), self._clock.now()
         expires_at = now + timedelta(minutes=LINK_MINUTES)
         await sign_ins.add_link(self._database, self._hash(token), reviewer, method, now, expires_at)
@@ -142,7 +144,7 @@ class SignIns:
 
     async def signed_in_as(self, cookie: str) -> str:
         reviewer = await sign_ins.use(self._database, self._hash(cookie), self._clock.now())
-        if reviewer is None or reviewer not in self._rights.config.reviewers:
+        if reviewer is None or reviewer not in self._rights.config.active_reviewers:
             raise _signed_out()
         return reviewer
 
@@ -163,7 +165,7 @@ class SignIns:
 
     async def _link_holder(self, token: str) -> str | None:
         reviewer = await sign_ins.holder(self._database, "link", self._hash(token), self._clock.now())
-        return reviewer if reviewer in self._rights.config.reviewers else None
+        return reviewer if reviewer in self._rights.config.active_reviewers else None
 
     def _hash(self, token: str) -> bytes:
         return self._keys.lookup_hash("sign-in", token.encode(errors="replace"))

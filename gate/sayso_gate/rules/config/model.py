@@ -1,7 +1,7 @@
 """The whole configuration, and the questions that the gate asks of it."""
 
 import hashlib
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
@@ -92,11 +92,35 @@ class Config(Section):
 
     @cached_property
     def all_routes(self) -> dict[str, Route]:
-        """The routes, with each group's present members among the reviewers of the stages that name it."""
+        """The routes, with each group's present members in the stages that name it, and no leaver."""
         return {
             name: route.model_copy(update={"stages": tuple(map(self._with_members, route.stages))})
             for name, route in self._written_routes.items()
         }
+
+    @cached_property
+    def account_owners(self) -> dict[str, str]:
+        """The reviewer of each chat account, by `CHANNEL:ID`."""
+        return {":".join(chat): name for name, person in self.reviewers.items() for chat in person.chat_ids.items()}
+
+    @cached_property
+    def leavers(self) -> frozenset[str]:
+        """The reviewers with a deactivated account. They have no rights, by any way in."""
+        return frozenset(name for address, name in self.account_owners.items() if address in self.roster.deactivated)
+
+    @cached_property
+    def active_reviewers(self) -> dict[str, Reviewer]:
+        return {name: person for name, person in self.reviewers.items() if name not in self.leavers}
+
+    def names_people(self, route: str, stage: int) -> bool:
+        """Whether a stage was written with reviewers or groups, whoever is left of them."""
+        written = self._written_routes[route].stages[stage]
+        return bool(written.reviewers or written.groups)
+
+    def leavers_on(self, route: str, stage: int) -> frozenset[str]:
+        """Those who could otherwise answer once `stage` has opened."""
+        opened = self._written_routes[route].stages[: stage + 1]
+        return self.leavers.intersection(name for each in opened for name in self._named_by(each))
 
     def members(self, group_name: str) -> tuple[str, ...]:
         group = self.groups[group_name]
@@ -189,7 +213,7 @@ class Config(Section):
         """The hash of each key, with its owner."""
         for name, requester in self.requesters.items():
             yield stored_hash(requester.key), Caller("requester", name)
-        for name, reviewer in self.reviewers.items():
+        for name, reviewer in self.active_reviewers.items():
             if reviewer.key:
                 yield stored_hash(reviewer.key), Caller("reviewer", name)
         for name, auditor in self.auditors.items():
@@ -200,12 +224,13 @@ class Config(Section):
 
     def require(self, caller: Caller) -> None:
         """A call can outlast the configuration that let it in, so each attempt at a change asks again."""
-        known = getattr(self, f"{caller.role}s")
+        known = self.active_reviewers if caller.role == "reviewer" else getattr(self, f"{caller.role}s")
         if caller.name not in known or (caller.key_hash and self._callers.get(caller.key_hash) != caller):
             raise Unauthenticated("bad_key", "The key has been revoked.")
 
     def reviewer_in_chat(self, channel: str, user: str) -> str | None:
-        return next((name for name, person in self.reviewers.items() if person.chat_ids.get(channel) == user), None)
+        name = self.account_owners.get(f"{channel}:{user}")
+        return None if name in self.leavers else name
 
     def zone_of(self, reviewer: str | None) -> str | None:
         """The reviewer's own time zone, or else the gate's. None if neither is set."""
@@ -261,7 +286,7 @@ class Config(Section):
 
     def direct_chats(self, reviewer: str, *, preferring: str | None = None) -> list[tuple[str, str]]:
         """Each as a channel and a chat. With one in the channel `preferring`, only that."""
-        known = self.reviewers.get(reviewer)
+        known = self.active_reviewers.get(reviewer)
         chats = [chat for chat in known.chat_ids.items() if chat[0] in self.channels] if known else []
         return [chat for chat in chats if chat[0] == preferring] or chats
 
@@ -289,6 +314,10 @@ class Config(Section):
         """`default` asks every reviewer unless it is written out."""
         return {DEFAULT_ROUTE: Route(stages=(Stage(reviewers=tuple(self.reviewers)),))} | self.routes
 
-    def _with_members(self, stage: Stage) -> Stage:
+    def _named_by(self, stage: Stage) -> Iterable[str]:
         members = (name for group in stage.groups if group in self.groups for name in self.members(group))
-        return stage.model_copy(update={"reviewers": tuple(dict.fromkeys((*stage.reviewers, *members)))})
+        return dict.fromkeys((*stage.reviewers, *members))
+
+    def _with_members(self, stage: Stage) -> Stage:
+        names = self._named_by(stage)
+        return stage.model_copy(update={"reviewers": tuple(name for name in names if name not in self.leavers)})

@@ -27,7 +27,7 @@ class Group(Section):
 
 
 class Stage(Section):
-    reviewers: tuple[str, ...] = ()  # in `Config.all_routes`, with the members of `groups`
+    reviewers: tuple[str, ...] = ()  # in `Config.all_routes`, with the members of `groups`, and without leavers
     groups: tuple[str, ...] = ()
     notify: tuple[str, ...] = ()
     timeout: Duration = DEFAULT_TIMEOUT
@@ -76,3 +76,4 @@ class Roster:
 
     away: frozenset[str] = frozenset()
     users: Mapping[str, frozenset[str]] = field(default_factory=dict)  # of a platform's group, by `CHANNEL:ID`
+    deactivated: frozenset[str] = frozenset()  # accounts, as `CHANNEL:ID`

@@ -10,7 +10,14 @@ from msgspec.structs import replace
 from sayso_gate.model.change import Change
 from sayso_gate.model.lifecycle import Move, advance, amend
 from sayso_gate.model.request import CardSlot, Request, Status, Trouble
-from sayso_gate.rules.staffing import OUTSIDE_HOURS, staffed_from, stage_ends_at, why_passed_over
+from sayso_gate.rules.staffing import (
+    NOBODY_AVAILABLE,
+    OUTSIDE_HOURS,
+    lost_its_quorum,
+    staffed_from,
+    stage_ends_at,
+    why_passed_over,
+)
 from sayso_gate.rules.transitions.context import Context, passed_over, record
 from sayso_gate.rules.transitions.failures import SENDER_LOST, outcome_unknown
 
@@ -25,11 +32,13 @@ def open_stage(context: Context, request: Request, number: int) -> Request:
 
 
 def restaff(context: Context, request: Request) -> Change | None:
-    """After a change of people: escalate if the stage is deserted, or send cards to those who are new to it."""
+    """After a change of people: escalate if the stage has too few left, or send cards to those who are new to it."""
     if request.status is not Status.PENDING or request.stage >= len(context.config.route(request.route).stages):
         return None
     if why := why_passed_over(context.config, request, request.stage, context.now):
         return _end_stage(context, request, why)
+    if lost_its_quorum(context.config, request) and _has_next_stage(context, request):
+        return _end_stage(context, request, NOBODY_AVAILABLE)
     if cards := _missing_cards(context, request):
         return record(context, request, amend(request, cards=(*request.cards, *cards)), "restaffed")
     return None

@@ -108,7 +108,8 @@ class Workspace:
             raise Refused("user_not_found")
         team, enterprise = self.home_of(call["user"])
         membership = {"enterprise_user": {"enterprise_id": enterprise}} if enterprise else {}
-        return {"user": {"id": call["user"], "team_id": team, "deleted": call["user"] in self.deactivated} | membership}
+        state = {"deleted": True} if call["user"] in self.deactivated else {}  # Slack may leave a false one out
+        return {"user": {"id": call["user"], "team_id": team} | state | membership}
 
     def conversations_info(self, call: Json) -> Json:
         chat = self._known_conversation(call["channel"])
