@@ -7,9 +7,10 @@ from click.testing import CliRunner
 
 from sayso_bot.cli import main
 from sayso_gate.model.errors import Unauthenticated
+from tests.support.harness import PEOPLE
 
 
-async def test_sign_ins_are_listed_and_ended(gate):
+async def test_sign_ins_are_listed_and_ended(open_gate):
     async def sayso(*words):
         return await asyncio.to_thread(CliRunner().invoke, main, ["sign-ins", "--config", gate.config_path, *words])
 
@@ -17,6 +18,7 @@ async def test_sign_ins_are_listed_and_ended(gate):
         found = await asyncio.gather(*map(sign_ins.signed_in_as, cookies), return_exceptions=True)
         return [not isinstance(one, Unauthenticated) for one in found]
 
+    gate = await open_gate(PEOPLE + "[reviewers.third]\n")
     sign_ins = gate.services.sign_ins
     starts = [("first", "link"), ("first", "sso"), ("second", "link"), ("third", "link")]
     cookies = [await sign_ins.start(*start) for start in starts]
