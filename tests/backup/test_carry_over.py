@@ -41,6 +41,7 @@ async def test_a_later_deactivation_outlasts_a_restore(database_url, sayso_home,
         await leavers.set_active(gate.services.database, "slack:U01", False, "first", [], gate.clock.now())
     await sayso(gate.config_path, "restore", file, "--replace")
     async with running_gate(database_url, sayso_home, people) as gate:
+        assert "is deactivated" in (await sayso(gate.config_path, "link", "first")).stderr
         request = await gate.ask()
         assert (await gate.decide(request)).refusal == (401, "bad_key")
         assert (await gate.decide(request, who="second")).expect(200)["status"] == "approved"

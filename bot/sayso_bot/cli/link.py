@@ -7,6 +7,7 @@ import click
 
 from sayso_bot.cli.operator import config_option, with_services
 from sayso_bot.cli.terminal import Failure
+from sayso_gate.model.errors import Forbidden
 
 if TYPE_CHECKING:
     from sayso_gate.services import Services
@@ -26,6 +27,9 @@ def link(reviewer: str | None, config_path: Path | None) -> None:
         name = names[0] if reviewer is None and len(names) == 1 else reviewer
         if name is None or name not in names:
             raise Failure(f"Name one of the reviewers: {', '.join(names) or 'there are none yet'}.")
-        return await services.sign_ins.new_link(name)
+        try:
+            return await services.sign_ins.new_link(name)
+        except Forbidden as refusal:
+            raise Failure(str(refusal)) from None
 
     click.echo(with_services(config_path, make))
