@@ -70,11 +70,16 @@ def _signed_claims(receipt: str, jwks: Mapping[str, Any]) -> dict[str, Any]:
     return claims
 
 
-def _public_key(jwks: Mapping[str, Any], key_id: object) -> bytes:
+def public_keys(jwks: Mapping[str, Any]) -> dict[str, bytes]:
+    """By their `kid`. A set may also hold keys of other kinds, which have no `x`."""
     try:
-        found = [_bytes(key["x"]) for key in jwks["keys"] if key["kid"] == key_id]
+        return {key["kid"]: _bytes(key["x"]) for key in jwks["keys"] if "x" in key}
     except (ValueError, TypeError, KeyError):
         raise InvalidReceipt("The keys are not a JWKS. Take them from the gate's /.well-known/jwks.json.") from None
+
+
+def _public_key(jwks: Mapping[str, Any], key_id: object) -> bytes:
+    found = [key for kid, key in public_keys(jwks).items() if kid == key_id]
     if not found:
         raise InvalidReceipt("None of these keys signed the receipt. They may be another gate's, or out of date.")
     return found[0]

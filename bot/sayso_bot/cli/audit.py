@@ -29,9 +29,18 @@ def _moment(text: str) -> datetime:
     return parse_time(text)
 
 
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_since_option = click.option(
+    "--since", type=_moment, metavar="TIME", help="From this date or time on. UTC, unless it has an offset."
+)
+_until_option = click.option(
+    "--until", type=_moment, metavar="TIME", help="Before this time. A date means the start of that day."
+)
+
+
 @click.group(commands=[acknowledge])
 def audit() -> None:
-    """Check or export the audit trail."""
+    """Check, export or pack the audit trail."""
 
 
 @audit.command()
@@ -42,8 +51,21 @@ def audit() -> None:
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A copy of the signed head to check against, instead of the one in SAYSO_HOME.",
 )
-def verify(config_path: Path | None, head_path: Path | None) -> None:
-    """Check the audit trail. Exits 0 only if it is intact."""
+@click.option("--pack", "pack_path", type=_FILE, help="Check this pack instead. It needs no gate, only --jwks.")
+@click.option("--jwks", type=_FILE, help="The gate's public keys, from its /.well-known/jwks.json.")
+def verify(config_path: Path | None, head_path: Path | None, pack_path: Path | None, jwks: Path | None) -> None:
+    """Check the audit trail, or a pack. Exits 0 only if it is intact."""
+    if not pack_path and not jwks:
+        _verify_trail(config_path, head_path)
+    elif pack_path and jwks and not head_path:
+        from sayso_bot.cli.audit_pack import check
+
+        check(pack_path, jwks)
+    else:
+        raise click.UsageError("To check a pack, give both --pack and --jwks, and no --head.")
+
+
+def _verify_trail(config_path: Path | None, head_path: Path | None) -> None:
     from sayso_gate.features.audit.head import HEAD_FILE, HeadError, lost_heads, read_head
     from sayso_gate.features.audit.verify import verify as verify_trail
 
@@ -70,8 +92,20 @@ def verify(config_path: Path | None, head_path: Path | None) -> None:
 
 @audit.command()
 @config_option
-@click.option("--since", type=_moment, metavar="TIME", help="From this date or time on. UTC, unless it has an offset.")
-@click.option("--until", type=_moment, metavar="TIME", help="Before this time. A date means the start of that day.")
+@click.option("--out", type=_FILE, required=True, help="The zip to write.")
+@_since_option
+@_until_option
+def pack(config_path: Path | None, out: Path, since: datetime | None, until: datetime | None) -> None:
+    """Write a signed zip of a period, for an auditor."""
+    from sayso_bot.cli.audit_pack import write
+
+    write(config_path, out, since, until)
+
+
+@audit.command()
+@config_option
+@_since_option
+@_until_option
 @click.option("--tool", metavar="NAME", help="Only requests for this tool.")
 @click.option(
     "--person", metavar="WHO", help="A reviewer's name or platform id, a requester, or whom a request was made for."

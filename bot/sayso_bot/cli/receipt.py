@@ -44,8 +44,8 @@ def verify(token: str, jwks: BinaryIO | None, action: BinaryIO | None, trail: Pa
     """
     if token == "-":
         token = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
-    keys = _json_object(jwks.read(), jwks.name) if jwks else _fetch_keys()
-    expected = _json_object(action.read(), action.name) if action else None
+    keys = json_object(jwks.read(), jwks.name) if jwks else _fetch_keys()
+    expected = json_object(action.read(), action.name) if action else None
     rows = _exported_rows(trail) if trail else None
     claims = verify_receipt(token, keys, action=expected, trail=rows, allow_expired=allow_expired)
     click.echo(json.dumps(claims, indent=2))
@@ -71,12 +71,12 @@ def _fetch_keys() -> dict[str, Any]:
     url = f"{locate(None, key='none is sent').url}/.well-known/jwks.json"
     try:
         with build_opener(ProxyHandler({})).open(url, timeout=FETCH_SECONDS) as response:
-            return _json_object(response.read(), url)
+            return json_object(response.read(), url)
     except (OSError, HTTPException) as error:
         raise Failure(f"Cannot fetch {url}: {error}. Start the gate, or check offline with --jwks FILE.") from None
 
 
-def _json_object(data: bytes, source: str) -> dict[str, Any]:
+def json_object(data: bytes, source: str) -> dict[str, Any]:
     try:
         value = parse_json(data)
     except Malformed as error:

@@ -32,7 +32,7 @@ class PublicKey(Struct, frozen=True):
 
 
 class KeySet(Struct, frozen=True):
-    """The keys that receipts are signed with. The first signs new ones."""
+    """The keys that receipts and audit packs are signed with. The first signs new ones."""
 
     keys: list[PublicKey]
 
@@ -56,10 +56,14 @@ def issue(keys: Keys, request: Request) -> str:
     }
     if salt := salt_of(keys, request):
         claims["salt"] = salt
-    private, public = _key_pair(keys.derive("receipts")[0])
+    private, public = signing_pair(keys)
     header = {"alg": public.alg, "typ": "JWT", "kid": public.kid}
     signed = ".".join(_base64url(msgspec.json.encode(part)) for part in (header, claims))
     return f"{signed}.{_base64url(private.sign(signed.encode()).signature)}"
+
+
+def signing_pair(keys: Keys) -> tuple[SigningKey, PublicKey]:
+    return _key_pair(keys.derive("receipts")[0])
 
 
 def key_set(keys: Keys) -> KeySet:

@@ -13,6 +13,7 @@ from sayso_gate.model.keys import DataKey
 from sayso_storage.audit.chain import LINK, SEALS, Link, erasure_record
 from sayso_storage.audit.content import COMMITMENT_BYTES, decode_content, fits
 from sayso_storage.audit.large import LEFT_OUT, SMALL_CONTENT, large_content
+from sayso_storage.audit.period import PeriodView
 from sayso_storage.db.database import Database
 from sayso_storage.db.errors import StorageError
 from sayso_storage.pacing import paced
@@ -141,6 +142,9 @@ class Snapshot:
         revisions = self._revision(request_id, first), self._revision(request_id, latest)
         standing = standing and self._revision(request_id, standing)
         return StoredEvent(event_id, position, at, kind, request_id, content, *revisions, standing)
+
+    def period(self, since: datetime | None, until: datetime | None) -> PeriodView:
+        return PeriodView(self._connection, self._key, since, until)
 
     async def erasure(self, event_id: int | None) -> Json | None:
         return await erasure_record(self._connection, self._key, event_id)

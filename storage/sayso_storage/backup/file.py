@@ -4,9 +4,7 @@ The first frame is the manifest. Each table follows as the frames of a binary CO
 """
 
 import gzip
-import os
 import struct
-import tempfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,6 +14,7 @@ from pathlib import Path
 import msgspec
 
 from sayso_storage.db.errors import StorageError
+from sayso_storage.files import private_draft
 
 _NAME = b"sayso backup, format "
 _FIRST_LINE = _NAME + b"1\n"
@@ -34,26 +33,16 @@ class Manifest(msgspec.Struct, frozen=True):
 @contextmanager
 def writing(path: Path) -> Iterator[Callable[[bytes], None]]:
     """Yields a function that writes a frame. The file appears whole, readable by its owner alone, or not at all."""
-    try:
+    with private_draft(path) as draft:
         _keep_other_files(path)
-        handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-        try:
-            with os.fdopen(handle, "wb") as draft:
-                draft.write(_FIRST_LINE)
-                # Most of it is ciphertext, which does not compress. Gzip is here for its checksum.
-                with gzip.GzipFile("", "wb", compresslevel=0, fileobj=draft) as stream:
+        draft.write(_FIRST_LINE)
+        # Most of it is ciphertext, which does not compress. Gzip is here for its checksum.
+        with gzip.GzipFile("", "wb", compresslevel=0, fileobj=draft) as stream:
 
-                    def write(frame: bytes) -> None:
-                        stream.write(_LENGTH.pack(len(frame)) + frame)
+            def write(frame: bytes) -> None:
+                stream.write(_LENGTH.pack(len(frame)) + frame)
 
-                    yield write
-                draft.flush()
-                os.fsync(handle)
-            Path(name).replace(path)
-        finally:
-            Path(name).unlink(missing_ok=True)
-    except OSError as error:
-        raise StorageError(f"Cannot write {path}: {error.strerror or error}.") from None
+            yield write
 
 
 def _keep_other_files(path: Path) -> None:

@@ -5,12 +5,11 @@ checked. So the last signature vouches for the whole trail, even for seals whose
 """
 
 from collections.abc import Iterable
-from contextlib import suppress
 from hashlib import sha256
 
 import msgspec
 from nacl.exceptions import BadSignatureError
-from nacl.signing import SigningKey
+from nacl.signing import SigningKey, VerifyKey
 
 from sayso_gate.model.keys import Keys
 from sayso_storage.audit.chain import Link, Seal
@@ -37,9 +36,18 @@ def follows(seal: Seal, previous: Seal) -> bool:
     return seal.chain_hash == _chain_hash(previous, seal.position, seal.events_hash)
 
 
+def is_signed_by(seal: Seal, public_key: bytes) -> bool:
+    try:
+        VerifyKey(public_key).verify(_framed((seal.position, seal.events_hash, seal.chain_hash)), seal.signature)
+    except (BadSignatureError, ValueError):  # ValueError: a key or a signature of the wrong length
+        return False
+    return True
+
+
 class Signer:
     def __init__(self, keys: Keys) -> None:
         self._keys = [SigningKey(seed) for seed in keys.derive("audit")]
+        self.public_keys = [bytes(key.verify_key) for key in self._keys]
 
     def seal(self, previous: Seal, links: list[Link]) -> Seal:
         position, events_hash = previous.position + len(links), EventsHash(links).digest()
@@ -49,11 +57,7 @@ class Signer:
 
     def key_of(self, seal: Seal) -> int | None:
         """The place in `secret_keys` of the key that signed a seal."""
-        for place, key in enumerate(self._keys):
-            with suppress(BadSignatureError, ValueError):  # ValueError: a signature of the wrong length
-                key.verify_key.verify(_framed((seal.position, seal.events_hash, seal.chain_hash)), seal.signature)
-                return place
-        return None
+        return next((place for place, key in enumerate(self.public_keys) if is_signed_by(seal, key)), None)
 
     def trusts(self, seal: Seal) -> bool:
         return seal is START or self.key_of(seal) is not None

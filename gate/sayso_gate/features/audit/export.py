@@ -119,11 +119,11 @@ async def write_csv(rows: AsyncIterable[Json], out: TextIO) -> None:
     writer = csv.writer(out, quoting=csv.QUOTE_ALL)
     writer.writerow((*COLUMNS, "other"))
     async for row in rows:
-        cells = [_cell(row.pop(column, None)) for column in COLUMNS]
-        writer.writerow((*cells, _cell(row or None)))
+        cells = [cell(row.pop(column, None)) for column in COLUMNS]
+        writer.writerow((*cells, cell(row or None)))
 
 
-def _cell(value: object) -> str:
+def cell(value: object) -> str:
     if value is None:
         return ""
     if isinstance(value, str):  # after an apostrophe, a spreadsheet takes a formula for text

@@ -18,7 +18,7 @@ _POSITION, _ID = 0, 1  # of a link
 
 _CHANGED = "Event {} was changed."
 _IF_KNOWN = "If you know why, run `sayso audit acknowledge`."
-_GAPS = {
+GAPS = {
     backup_recovery.RESTORED: "a backup was restored, so the trail lacks the requests that came after it was taken",
     backup_recovery.REWOUND: "the gate found that the trail's end was missing, and ended all open requests",
     backup_recovery.COPIED: "the data folder was a copy, and may lack later history, so all open requests were ended",
@@ -43,14 +43,20 @@ class Report:
 
 async def verify(database: Database, keys: Keys, head: Seal | None, lost_heads: Iterable[Seal] = ()) -> Report:
     """`head` was read before this call, so a running gate cannot have moved it past what is checked here."""
-    report = Report()
     async with snapshot(database) as trail:
-        await _check_chain(trail, Signer(keys), head, report)
-        async for event_id, intact in trail.unsealed():
-            report.unsealed += 1
-            if not intact:
-                report.add_fault(_CHANGED.format(event_id))
-        await _check_erasures(trail, keys, report)
+        return await verify_snapshot(database, trail, keys, head, lost_heads)
+
+
+async def verify_snapshot(
+    database: Database, trail: Snapshot, keys: Keys, head: Seal | None, lost_heads: Iterable[Seal]
+) -> Report:
+    report = Report()
+    await _check_chain(trail, Signer(keys), head, report)
+    async for event_id, intact in trail.unsealed():
+        report.unsealed += 1
+        if not intact:
+            report.add_fault(_CHANGED.format(event_id))
+    await _check_erasures(trail, keys, report)
     for lost in lost_heads:
         report.add_fault(f"The trail lost the signed head at position {lost.position}. {_IF_KNOWN}")
     _check_gaps(await backup_recovery.gaps(database), report)
@@ -59,7 +65,7 @@ async def verify(database: Database, keys: Keys, head: Seal | None, lost_heads: 
 
 def _check_gaps(gaps: list[tuple[str, datetime]], report: Report) -> None:
     for kind, at in gaps:
-        report.gaps.append(f"{at:%Y-%m-%d %H:%M:%S} UTC: {_GAPS[kind]}.")
+        report.gaps.append(f"{at:%Y-%m-%d %H:%M:%S} UTC: {GAPS[kind]}.")
     if backup_recovery.unacknowledged(gaps):
         report.add_fault(f"The database was rewound, or the trail's end was cut. {_IF_KNOWN}")
 

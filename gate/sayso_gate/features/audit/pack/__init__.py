@@ -1,0 +1,1 @@
+"""The audit pack: one signed zip for a period, which verifies with only the gate's public keys."""

@@ -1,0 +1,119 @@
+"""What a pack's files hold, for both its writer and its reader."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+from msgspec import Meta, Raw, Struct
+
+from sayso_storage.audit.chain import Seal
+
+FORMAT = 1
+
+REPORT = "report.html"
+REQUESTS = "requests.csv"
+EVENTS = "events.jsonl"
+POLICIES = "policies.jsonl"
+CHAIN = "proof/chain.jsonl"
+MANIFEST = "proof/manifest.json"
+SIGNATURE = "proof/manifest.sig"
+
+# The same key signs receipts. Their signed text starts with base64url JSON, so neither can pass for the other.
+MANIFEST_DOMAIN = b"sayso audit pack: manifest\0"
+ARCHIVE_DOMAIN = b"sayso audit pack: archive\0"
+SIGNATURE_BYTES = 128  # Ed25519, in hexadecimal
+
+_POSTGRES_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
+
+Time = Annotated[datetime, Meta(tz=True)]
+Number = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Progress = Callable[[str], None]  # is told what the work has come to
+
+
+class PackError(Exception):
+    """A pack cannot be made, or proves nothing."""
+
+
+class Period(Struct, frozen=True):
+    """`since` is included and `until` is not."""
+
+    since: Time | None = None
+    until: Time | None = None
+
+    def starts_after(self, moment: datetime) -> bool:
+        return self.since is not None and moment < self.since
+
+    def is_over_at(self, moment: datetime) -> bool:
+        return self.until is not None and moment >= self.until
+
+    def holds(self, moment: datetime) -> bool:
+        return not (self.starts_after(moment) or self.is_over_at(moment))
+
+
+class File(Struct, frozen=True):
+    size: Number
+    sha256: str
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    format: int
+    kid: str  # of the published key that signs it
+    made_at: Time
+    period: Period
+    requests: Number
+    events: Number  # in the period
+    erased: Number  # of those, wholly or in part
+    unsealed: Number  # events of the period that the pack lacks, since no seal covered them yet
+    gaps: Number  # restores and rewinds since the period began
+    trail_end: Number  # the last sealed position
+    seal_before: Seal | None  # the one that the run follows; none at the start of the trail
+    seal_keys: list[bytes]  # the gate does not publish these, so the manifest vouches for them
+    files: dict[str, File]
+
+    @property
+    def span(self) -> str:
+        start = clock_time(self.period.since) if self.period.since else "the start of the trail"
+        return f"from {start} until {clock_time(min(self.period.until or self.made_at, self.made_at))}"
+
+
+class Link(Struct, frozen=True, array_like=True):
+    """What the chain holds of an event, in the order in which a seal hashes it."""
+
+    position: Number
+    id: Number
+    at: bytes
+    kind: str
+    request_id: str | None
+    commitment: bytes | None
+
+
+class Batch(Struct, frozen=True):
+    """A line of the chain. Past the run, a seal has no links: it only leads on to one that a known key signed."""
+
+    seal: Seal
+    links: list[Link]
+
+
+class PackedEvent(Struct, frozen=True, omit_defaults=True):
+    position: Number
+    id: Number
+    at: Time
+    kind: str
+    request_id: str | None
+    content: Raw = Raw()  # the very bytes that were committed to; empty once erased
+    salt: bytes = b""
+    erased_by: Number | None = None  # with content, that is the successor
+    accounts_for: tuple[Number, ...] = ()  # on the record of an erasure: the pack's events that it erased
+
+
+def time_of(at: bytes) -> datetime:
+    """A link's time is in Postgres's binary form, which reaches further than Python's."""
+    microseconds = int.from_bytes(at, signed=True)
+    with suppress(OverflowError):
+        return _POSTGRES_EPOCH + timedelta(microseconds=microseconds)
+    return datetime.max.replace(tzinfo=UTC) if microseconds > 0 else datetime.min.replace(tzinfo=UTC)
+
+
+def clock_time(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
