@@ -15,9 +15,9 @@ REPORT = "report.html"
 REQUESTS = "requests.csv"
 EVENTS = "events.jsonl"
 POLICIES = "policies.jsonl"
-CHAIN = "proof/chain.jsonl"
-MANIFEST = "proof/manifest.json"
-SIGNATURE = "proof/manifest.sig"
+CHAIN = "proof.jsonl"
+MANIFEST = "manifest.json"
+SIGNATURE = "manifest.sig"
 
 # The same key signs receipts. Their signed text starts with base64url JSON, so neither can pass for the other.
 MANIFEST_DOMAIN = b"sayso audit pack: manifest\0"
@@ -74,7 +74,9 @@ class Manifest(Struct, frozen=True, kw_only=True):
     @property
     def span(self) -> str:
         start = clock_time(self.period.since) if self.period.since else "the start of the trail"
-        return f"from {start} until {clock_time(min(self.period.until or self.made_at, self.made_at))}"
+        end = f" until {clock_time(self.period.until)}" if self.period.until else ""
+        so_far = "" if self.period.is_over_at(self.made_at) else f", as recorded by {clock_time(self.made_at)}"
+        return f"from {start}{end}{so_far}"
 
 
 class Link(Struct, frozen=True, array_like=True):

@@ -30,14 +30,12 @@ async def make_pack(
     path: Path,
     progress: Progress,
 ) -> Manifest:
-    now = clock.now()
-    if period.starts_after(now):
-        raise PackError("The period starts in the future.")
     _keep_other_files(path)
     with private_draft(path) as draft:
         progress("Checking the trail")
         signed, lost = head.read(), lost_heads(head.path.parent)
         rewound = any(await backup_recovery.standing(database, head.read_own()))
+        now = clock.now()  # before the sealing, so that the pack holds all that had happened by then
         if not rewound:
             await _seal_waiting(database, Sealer(database, clock, keys, head))
         async with snapshot(database) as trail:

@@ -121,7 +121,8 @@ class Story:
 
     def _why_asked(self) -> list[object]:
         facts = self._facts
-        why = [*facts.get("reasons", ()), *facts.get("dangers", ()), *facts.get("limits", ())]
+        dangers = (danger.replace("_", " ") for danger in facts.get("dangers", ()))
+        why = [*facts.get("reasons", ()), *dangers, *(f"limit {name}" for name in facts.get("limits", ()))]
         return [*why, f"rule {facts['rule']}"] if "rule" in facts else why
 
 
