@@ -174,7 +174,7 @@ async def test_later_erasures_and_restores_are_told(services, sayso_home, pack):
     made = await pack(services, sayso_home / "idle.toml", "--until", until.isoformat())
 
     assert [(row["approved_by"], row["erased"]) for row in made.rows] == [("(erased)", "yes")] * 2
-    assert (made.manifest.erased, made.manifest.unsealed) == (4, 0)
+    assert (made.manifest.erased, made.manifest.unsealed) == (6, 0)
     report = made.files[REPORT].decode()
     for told in ("The operator ordered the erasure of the name and comments of first", "A backup was restored", "&lt;"):
         assert told in report

@@ -27,7 +27,7 @@ _ONLOOKERS = frozenset({"refused", "revealed"})  # these tell how the request st
 _LEADS_TO: dict[str, Status] = {
     move: status for moves in (*TRANSITIONS.values(), *QUESTION_TRANSITIONS.values()) for move, status in moves.items()
 }
-_RAN = {
+_RAN: dict[Status | None, str] = {
     Status.SUCCEEDED: "yes",
     Status.FAILED: "failed",
     Status.CLAIMED: "unknown",

@@ -175,7 +175,7 @@ class _Archive:
     def file(self, name: str) -> Iterator[Callable[[bytes], None]]:
         entry, found = ZipInfo(name, self._now.timetuple()[:6]), sha256()
         entry.compress_type = ZIP_DEFLATED
-        with self._zipped.open(entry, "w", force_zip64=True) as member, io.BufferedWriter(member, CHUNK_BYTES) as out:  # type: ignore[type-var]
+        with self._zipped.open(entry, "w", force_zip64=True) as member, io.BufferedWriter(member, CHUNK_BYTES) as out:
 
             def write(data: bytes) -> None:
                 found.update(data)
