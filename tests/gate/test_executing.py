@@ -8,7 +8,9 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
+from sayso import verify_receipt
 from sayso_bot.server import process
+from sayso_gate.features.audit.export import Filter, export
 from sayso_gate.model.action import Action
 from sayso_gate.model.errors import Conflict
 from sayso_gate.model.execution import Attempt
@@ -114,6 +116,9 @@ async def test_racing_callers_on_two_replicas_share_one_call_and_its_result(gate
     assert [event["kind"] for event in events] == ["created", "claimed", "succeeded"]
     assert (events[-1]["called_by"], events[-1]["answer"]) == ("gate", 200)
     assert "receipt number" not in str(events)
+    *_, last = rows = [row async for row in export(gate.services.database, Filter())]
+    claims = verify_receipt(first["receipt"], (await gate.call(None, "GET", "/.well-known/jwks.json")).json, trail=rows)
+    assert (last["approvers"], last["action_digest"]) == (["policy"], claims["action_digest"])
     assert b"receipt number" not in await gate.services.database.value("SELECT sealed FROM call_results")
 
 
