@@ -43,6 +43,7 @@ from sayso_gate.features.limit_report import LimitReports
 from sayso_gate.features.limits import Limits
 from sayso_gate.features.people.presence import Presence
 from sayso_gate.features.people.sign_in import SignIns
+from sayso_gate.features.people.sign_on import SingleSignOn
 from sayso_gate.features.questions import Questions
 from sayso_gate.features.queue import ReviewQueue
 from sayso_gate.features.reveals import Reveals
@@ -104,6 +105,7 @@ class Services:
         self.reposting = Reposting(database, rights, requests, self.reader)
         self.reveals = Reveals(database, rights, epochs, requests, self.refusals)
         self.sign_ins = SignIns(database, rights, self.outbox, keys, clock)
+        self.sign_on = SingleSignOn(rights, self.sign_ins, keys, clock)
         self.agents = AgentRuns(database, rights, clock)
         self.finishing = Finishing(database, rights, requests, self.agents, self.outbox, clock)
         self.digests = Digests(database, rights, self.outbox, clock)

@@ -1,6 +1,6 @@
 """The epochs, each of which names the rights that were in force, and the roll calls among replicas."""
 
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -81,12 +81,12 @@ class LockedEpochs:
         await self.connection.execute(_OPEN, *epoch, settings)
 
     async def open(
-        self, epoch: Epoch, settings: bytes, reviewers: Collection[str], event: Event | None, now: datetime
+        self, epoch: Epoch, settings: bytes, allowed: sign_ins.Allowed, event: Event | None, now: datetime
     ) -> None:
         """Once this is committed, no write that was judged by other rights can land."""
         await self._insert(epoch, settings)
-        await sign_ins.keep_only(self.connection, reviewers)  # so that adding a name again revives none
-        await digests.keep_only(self.connection, reviewers)
+        await sign_ins.keep_only(self.connection, allowed)  # so that undoing the change revives none
+        await digests.keep_only(self.connection, allowed.reviewers)
         if event:
             await audit.append_within(self.connection, self._key, event, now)
 

@@ -16,7 +16,7 @@ from tests.support.inbox import question, refunds
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 TEMPLATES = Path(pages.__file__).parents[1] / "templates"
-NO_PAGES = ("/", "/enter/{ticket}", "/resume")  # a second address and two redirects
+NO_PAGES = ("/", "/enter/{ticket}", "/resume", "/sign-on", "/sign-on/callback")  # a second address, and redirects
 LOOKS = {"light": {"width": 1280, "height": 800}, "dark": {"width": 390, "height": 800}}
 SHOP = {"workspace": "/data/shop"}
 

@@ -6,6 +6,7 @@ import pytest
 
 from sayso_bot.channels.commands.menu import MENU
 from sayso_bot.channels.commands.reviewing import MOST_REPOSTED
+from sayso_bot.server.settings import read_config
 from sayso_gate.features.cards.channel import Pacer
 from sayso_gate.features.cards.reposting import MOST_COPIES
 from sayso_gate.model.learning import EVERYONE
@@ -148,6 +149,16 @@ async def test_a_sign_in_link_asked_for_in_a_group_is_seen_by_nobody_else(chat, 
     assert re.search(r"http://\S{30,}", answer.text)
     assert "a link preview" not in answer.live
     assert [message for message in chat.messages if message.chat != user_of(chat, "first")] == []
+
+
+@pytest.mark.parametrize("transport", ["slack-socket"])
+async def test_where_single_sign_on_is_required_only_the_inboxs_address_is_given(chat, say, gate_with):
+    gate = await gate_with(agent=[stage("first")])
+    sign_on = '[sign_on]\nissuer = "http://127.0.0.1:1"\nclient_id = "sayso"\nrequired = true'
+    gate.config_path.write_text(f'public_url = "{gate.url}"\n{gate.config_path.read_text()}\n{sign_on}')
+    await gate.services.epochs.put_in_force(read_config(gate.config_path))
+    answer = (await say("first", "inbox")).text
+    assert ("single sign-on" in answer, f"{gate.url}/inbox" in answer, "/sign-in/" in answer) == (True, True, False)
 
 
 @pytest.mark.parametrize("transport", ["slack-socket"])

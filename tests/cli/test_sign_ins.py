@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from sayso_bot.cli import main
 from sayso_gate.model.errors import Unauthenticated
 from tests.support.harness import PEOPLE
+from tests.support.inbox import start_sign_in
 
 
 async def test_sign_ins_are_listed_and_ended(open_gate):
@@ -21,7 +22,7 @@ async def test_sign_ins_are_listed_and_ended(open_gate):
     gate = await open_gate(PEOPLE + "[reviewers.third]\n")
     sign_ins = gate.services.sign_ins
     starts = [("first", "link"), ("first", "sso"), ("second", "link"), ("third", "link")]
-    cookies = [await sign_ins.start(*start) for start in starts]
+    cookies = [await start_sign_in(gate, *start) for start in starts]
     await sign_ins.signed_in_as(cookies[0])
     items = json.loads((await sayso("--json")).stdout)["items"]
     assert [(item["reviewer"], item["method"]) for item in items] == starts

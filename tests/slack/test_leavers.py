@@ -9,6 +9,7 @@ from sayso_storage.chats import ChannelMemory
 from sayso_storage.people import leavers
 from tests.support.chats import reviewer_tables, user_of
 from tests.support.harness import REQUESTERS, running_gate
+from tests.support.inbox import start_sign_in
 from tests.support.waiting import eventually
 
 ROUTES = """
@@ -52,7 +53,7 @@ async def changes(gate):
 async def test_a_leaver_loses_everything_and_gets_back_only_the_right(open_gate, workplace):
     gate = await open_gate(tables(workplace), chats=[workplace])
     sign_ins, database = gate.services.sign_ins, gate.services.database
-    cookie, link = await sign_ins.start("first", "sso"), (await sign_ins.new_link("first")).rpartition("/")[2]
+    cookie, link = await start_sign_in(gate, "first", "sso"), (await sign_ins.new_link("first")).rpartition("/")[2]
     approved, waiting, voted = await gate.approved(), await gate.ask(args={"n": 2}), await gate.ask("wire")
     (await gate.decide(voted)).expect(200)
     assert await database.value("SELECT count(*) FROM marks WHERE reviewer = 'first'")
@@ -64,7 +65,7 @@ async def test_a_leaver_loses_everything_and_gets_back_only_the_right(open_gate,
     assert (await gate.decide(waiting)).refusal == (401, "bad_key")
     assert gate.services.rights.config.reviewer_in_chat("slack", user_of(workplace, "first")) is None
     with pytest.raises(Forbidden, match="deactivated"):
-        await sign_ins.start("first", "sso")
+        await start_sign_in(gate, "first", "sso")
 
     workplace.workspace.deactivated.clear()
     await next_round(gate)

@@ -1,11 +1,13 @@
 """The web inbox as a browser without JavaScript uses it."""
 
 import re
+from datetime import timedelta
 from html.parser import HTMLParser
 
 from yarl import URL
 
 from sayso_bot.inbox.page import SIGN_IN_COOKIE
+from sayso_gate.rules.sign_on import Admission
 
 _INLINE = {"span", "strong", "code", "time", "dt"}
 
@@ -19,6 +21,16 @@ async def refunds(gate, amounts=(10, 20, 300), **fields):
 
 async def question(gate, text="Which colour?", **fields):
     return (await gate.call("agent", "POST", "/v1/questions", {"text": text} | fields)).expect(201)
+
+
+async def start_sign_in(gate, reviewer, method):
+    """Its cookie, without the pages or the provider that lead to it."""
+    sign_ins = gate.services.sign_ins
+    if method == "link":
+        return await sign_ins.redeem(URL(await sign_ins.new_link(reviewer)).name)
+    return await sign_ins.start(
+        Admission(reviewer, "subject", ()), b"", timedelta(hours=12), gate.services.rights.epoch
+    )
 
 
 class Page(HTMLParser):

@@ -23,7 +23,9 @@ def link(reviewer: str | None, config_path: Path | None) -> None:
     """
 
     async def make(services: "Services") -> str:
-        names = list(services.rights.config.reviewers)
+        if not (config := services.rights.config).allows_links:
+            raise Failure(f"Links are switched off, since [sign_on] is required. Sign in at {config.public_url}/inbox")
+        names = list(config.reviewers)
         name = names[0] if reviewer is None and len(names) == 1 else reviewer
         if name is None or name not in names:
             raise Failure(f"Name one of the reviewers: {', '.join(names) or 'there are none yet'}.")

@@ -72,7 +72,8 @@ def keep_below(root: str, response: web.StreamResponse) -> None:
     """Pages are written with plain addresses. This moves their links, forms and redirects below `root`."""
     if root == ROOT:
         return
-    if (location := response.headers.get("Location")) and not location.startswith(f"{ROOT}/enter/"):
+    location = response.headers.get("Location", "")
+    if location.startswith(ROOT) and not location.startswith(f"{ROOT}/enter/"):
         response.headers["Location"] = root + location.removeprefix(ROOT)
     if isinstance(response, web.Response) and response.content_type == "text/html":
         response.text = _LINK.sub(f'="{root}', response.text or "")

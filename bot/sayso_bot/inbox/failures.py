@@ -8,7 +8,7 @@ from http import HTTPStatus
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from sayso_bot.inbox.addresses import remember, root_of
+from sayso_bot.inbox.addresses import SERVICES, remember, root_of
 from sayso_bot.inbox.drafts import Draft
 from sayso_bot.inbox.page import FORM
 from sayso_bot.inbox.rendering import render
@@ -50,6 +50,7 @@ def _error_page(http: web.Request, status: int, detail: str) -> web.Response:
         status=status,
         title=HTTPStatus(status).phrase.capitalize(),
         detail=detail,
+        config=http.app[SERVICES].rights.config,
         draft=Draft.of(form),
         # The form is still good after a failure of the gate's own, so it can lead back to the request.
         way_back=wanted[0] if wanted and form and status >= HTTPStatus.INTERNAL_SERVER_ERROR else None,

@@ -42,6 +42,8 @@ async def welcome(services: Services) -> str:
 
 async def welcome_back(services: Services, config_path: Path | None) -> str:
     """Holds no link, since a service's output ends up in logs."""
+    if services.rights.config.sign_on:
+        return f"The inbox is at {await services.sign_ins.base_url()}/inbox, with single sign-on."
     reviewer = "" if len(services.rights.config.reviewers) == 1 else " REVIEWER"
     option = f" --config {shlex.quote(str(config_path))}" if config_path else ""
     return (

@@ -25,11 +25,13 @@ from sayso_gate.model.keys import Cipher, Keys
 from sayso_gate.rules.config import Config, ConfigError
 from sayso_gate.rules.config.rights import Settings, changes_between, fingerprint_of, settings_of
 from sayso_gate.rules.masking.policy import masked_policy
+from sayso_gate.rules.sign_on import grounds_of
 from sayso_storage import epochs
 from sayso_storage.audit import policies
 from sayso_storage.db.batcher import Batcher
 from sayso_storage.db.database import Database
 from sayso_storage.epochs import NO_EPOCH, Epoch, LockedEpochs
+from sayso_storage.people.sign_ins import Allowed
 from sayso_storage.requests.store import enrol
 
 RIGHTS_CHANGED = "rights_changed"
@@ -146,7 +148,8 @@ class Epochs:
         facts = {"by": by, "policy": config.policy_hash, "changes": changes}
         event = Event(RIGHTS_CHANGED, None, facts) if before else None  # the first epoch changes nothing
         encrypted = self._cipher.encrypt(msgspec.msgpack.encode(settings), RIGHTS_CHANGED)
-        await locked.open(epoch, encrypted, config.reviewers, event, self._clock.now())
+        allowed = Allowed(config.reviewers, config.allows_links, grounds_of(config, self._keys).values())
+        await locked.open(epoch, encrypted, allowed, event, self._clock.now())
         return changes
 
     async def _prepare(self, config: Config) -> None:

@@ -143,6 +143,7 @@ class Rights:
         now, groups = self._clock.now(), self.stored.groups
         away = {name: end for name, end in self.stored.absences.items() if end > now}
         trusted = {key: end for key, group in groups.items() if (end := group.checked_at + MEMBERS_TRUSTED_FOR) > now}
-        self._next_lapse = min([*away.values(), *trusted.values()], default=None)
+        claimed = {member: end for member, end in self.stored.claimed.items() if end > now}
+        self._next_lapse = min([*away.values(), *trusted.values(), *claimed.values()], default=None)
         users = {address: groups[address].users for address in trusted}
-        return Roster(frozenset(away), users, frozenset(self.stored.deactivated))
+        return Roster(frozenset(away), users, frozenset(self.stored.deactivated), frozenset(claimed))

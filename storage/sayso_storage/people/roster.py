@@ -10,6 +10,9 @@ from sayso_storage.db.database import Database
 
 # From the clock, so that a rewound database never repeats a version that a replica has seen.
 NEXT_VERSION = "UPDATE roster_version SET version = greatest(version + 1, extract(epoch FROM clock_timestamp()) * 1e6)"
+# The groups that the single sign-on provider has named. Triggers on `sign_ins` raise the version for them.
+_CLAIMED = """SELECT name, reviewer, max(expires_at) AS ends_at FROM sign_ins, unnest(groups) AS name
+              WHERE kind = 'cookie' GROUP BY name, reviewer"""
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class StoredRoster:
     groups: Mapping[str, Members] = field(default_factory=dict)  # by address
     deactivated: Mapping[str, bool] = field(default_factory=dict)  # whether each account has been cleared, by address
     deactivated_digest: bytes = b""
+    claimed: Mapping[tuple[str, str], datetime] = field(default_factory=dict)  # until when, by group and reviewer
 
 
 async def read(database: Database) -> StoredRoster:
@@ -33,12 +37,14 @@ async def read(database: Database) -> StoredRoster:
         deactivated = await connection.fetch("SELECT address, cleared FROM deactivated_accounts")
         absences = await connection.fetch("SELECT reviewer, ends_at FROM absences")
         groups = await connection.fetch("SELECT address, users, checked_at FROM group_members")
+        claimed = await connection.fetch(_CLAIMED)
     return StoredRoster(
         version,
         {row["reviewer"]: row["ends_at"] for row in absences},
         {row["address"]: Members(frozenset(row["users"]), row["checked_at"]) for row in groups},
         {row["address"]: row["cleared"] for row in deactivated},
         digest,
+        {(row["name"], row["reviewer"]): row["ends_at"] for row in claimed},
     )
 
 

@@ -25,6 +25,14 @@ class SignIn(Struct, frozen=True):
     expires_at: datetime
 
 
+class Allowed(Struct, frozen=True):
+    """The sign-ins that a configuration lets stand."""
+
+    reviewers: Collection[str]
+    links: bool
+    grounds: Collection[bytes]  # of single sign-ons
+
+
 _EXCHANGE = f"""
 WITH exchanged AS (
     UPDATE sign_ins SET token_hash = $3, link_hash = $2, kind = 'cookie', started_at = $4, expires_at = $5
@@ -73,7 +81,7 @@ async def use(database: Database, cookie_hash: bytes, now: datetime) -> str | No
 
 async def in_force(database: Database, now: datetime) -> list[SignIn]:
     sql = """SELECT id, reviewer, method, started_at, used_at, expires_at FROM sign_ins
-             WHERE kind = 'cookie' AND expires_at > $1 ORDER BY reviewer, expires_at"""
+             WHERE kind = 'cookie' AND expires_at > $1 ORDER BY reviewer, started_at NULLS FIRST, expires_at"""
     return [SignIn(*row) for row in await database.fetch(sql, now)]
 
 
@@ -84,9 +92,32 @@ async def exchange(
     now: datetime,
     expires_at: datetime,
     announcements: Sequence[Job],
+    event: Event,
 ) -> bool:
-    """Turn a link into a sign-in, which never lands without its announcements. Of rivals, one succeeds."""
-    return bool(await database.fetch(_EXCHANGE, job_writes(announcements), link_hash, cookie_hash, now, expires_at))
+    """Turn a link into a sign-in, which never lands without its announcements and event. Of rivals, one succeeds."""
+    async with database.connection() as connection, connection.transaction():
+        exchanged = await connection.fetch(
+            _EXCHANGE, job_writes(announcements), link_hash, cookie_hash, now, expires_at
+        )
+        if exchanged:
+            await audit.append_within(connection, database.data_key, event, now)
+    return bool(exchanged)
+
+
+async def vouch(
+    database: Database, link_hash: bytes, grounds: bytes, groups: Sequence[str], epoch: bytes | None
+) -> bool:
+    """Note what the provider has said for a link, unless `epoch`, by which that was judged, is over.
+
+    Its latest word on groups also holds for the reviewer's earlier single sign-ons.
+    """
+    sql = """UPDATE sign_ins SET grounds = $2, groups = $3
+             WHERE method = 'sso' AND reviewer = (SELECT reviewer FROM sign_ins WHERE token_hash = $1)
+                 AND $4 = (SELECT configured FROM epochs ORDER BY number DESC LIMIT 1)
+             RETURNING 1"""
+    async with database.connection() as connection, connection.transaction(isolation="read_committed"):
+        await connection.execute("LOCK TABLE epochs IN SHARE MODE")  # so that the next epoch finds these grounds
+        return bool(await connection.fetch(sql, link_hash, grounds, list(groups), epoch))
 
 
 async def end(database: Database, reviewer: str, link_hash: bytes, event: Event, now: datetime) -> bool:
@@ -134,5 +165,7 @@ async def drop_of(database: Database, reviewer: str | None) -> None:
     await database.fetch("DELETE FROM sign_ins WHERE $1::text IS NULL OR reviewer = $1", reviewer)
 
 
-async def keep_only(database: "asyncpg.Connection[Any]", reviewers: Collection[str]) -> None:
-    await database.fetch("DELETE FROM sign_ins WHERE reviewer <> ALL ($1::text[])", list(reviewers))
+async def keep_only(database: "asyncpg.Connection[Any]", allowed: Allowed) -> None:
+    sql = """DELETE FROM sign_ins WHERE reviewer <> ALL ($1::text[])
+             OR CASE method WHEN 'link' THEN NOT $2 ELSE (grounds = ANY ($3::bytea[])) IS NOT TRUE END"""
+    await database.fetch(sql, list(allowed.reviewers), allowed.links, list(allowed.grounds))

@@ -68,9 +68,11 @@ async def back(call: Invocation) -> Notice:
 
 
 async def inbox(call: Invocation) -> Notice:
+    if not (config := call.services.rights.config).allows_links:
+        return Notice("Your inbox", text="Sign in there with single sign-on.", link=f"{config.public_url}/inbox")
     link = await call.services.sign_ins.new_link(call.reviewer)
     warning = f"This link signs you in once, within {sign_in.LINK_MINUTES} minutes. Do not pass it on."
-    if not call.services.rights.config.public_url:
+    if not config.public_url:
         warning += f"\n{_NO_PUBLIC_URL} You can answer here with {call.prefix}pending"
     return Notice("Your inbox", text=warning, link=link)
 

@@ -16,6 +16,7 @@ from sayso_bot.cli.doctor.database import check_database
 from sayso_bot.cli.doctor.findings import Finding, Level, Subject
 from sayso_bot.cli.doctor.running import check_gate
 from sayso_bot.cli.doctor.secret_files import check_secret_files
+from sayso_bot.cli.doctor.sign_on import check_sign_on
 from sayso_bot.cli.doctor.upstreams import check_upstream
 from sayso_bot.server.settings import read_config
 from sayso_bot.server.state import CONFIG_FILE
@@ -55,16 +56,18 @@ async def examine(path: Path, home: Path) -> list[Finding]:
         findings.append(gate := await check_gate(config, home))
         gate_running = gate.level is Level.OK
 
-    (stored, vitals), channels, upstreams = await asyncio.gather(
+    (stored, vitals), channels, upstreams, sign_on = await asyncio.gather(
         _database(config, home, gate_running),
         asyncio.gather(*(_channel(config, name, gate_running) for name in config.channels)),
         asyncio.gather(*(_upstream(config, name) for name in config.mcp)),
+        _sign_on(config),
     )
     probed = [finding for channel in channels for finding in channel]
     reported = (
         [*check_connections(vitals.statuses), *check_last_cards(config, vitals.last_cards, probed)] if vitals else []
     )
-    return [*findings, *stored, *probed, *reported, *(finding for upstream in upstreams for finding in upstream)]
+    listed = [finding for upstream in upstreams for finding in upstream]
+    return [*findings, *stored, *probed, *reported, *listed, *sign_on]
 
 
 async def _database(config: Config, home: Path, gate_running: bool) -> tuple[list[Finding], Vitals | None]:
@@ -85,6 +88,13 @@ async def _upstream(config: Config, name: str) -> list[Finding]:
     findings: list[Finding] = []
     with _contained(f"mcp.{name}", findings):
         findings += await check_upstream(config, name)
+    return findings
+
+
+async def _sign_on(config: Config) -> list[Finding]:
+    findings: list[Finding] = []
+    with _contained("sign_on", findings):
+        findings += await check_sign_on(config)
     return findings
 
 

@@ -23,8 +23,8 @@ from sayso_bot.inbox.addresses import (
 )
 from sayso_bot.inbox.page import FORM, Visit, page, see_other
 from sayso_bot.inbox.rendering import render
-from sayso_gate.features.people.sign_in import SIGN_IN_LIFE
 from sayso_gate.model.errors import Forbidden
+from sayso_gate.rules.config.sign_on import SIGN_IN_LIFE
 
 routes = web.RouteTableDef()
 
@@ -37,14 +37,21 @@ async def offer(http: web.Request) -> web.Response:
 
 @routes.post("/sign-in/{token}")
 async def accept(http: web.Request) -> web.Response:
+    cookie = await http.app[SERVICES].sign_ins.redeem(http.match_info["token"], http[FORM].get("nonce"))
+    await forget_earlier(http, cookie)
+    return see_other(f"{ROOT}/enter/{cookie}") if is_browser(http) else signed_in_plainly(http, cookie)
+
+
+async def forget_earlier(http: web.Request, cookie: str) -> None:
+    """End the sign-in that a client gives up for `cookie`."""
     sign_ins = http.app[SERVICES].sign_ins
-    cookie = await sign_ins.redeem(http.match_info["token"], http[FORM].get("nonce"))
-    # The sign-in that this client now forgets.
     if (earlier := http.cookies.get(SIGN_IN_COOKIE, "")) != cookie:
         await sign_ins.sign_out(earlier)
     await sign_ins.sign_out(sign_ins.successor_of(http.cookies.get(TICKET_COOKIE, "")))
-    if is_browser(http):
-        return see_other(f"{ROOT}/enter/{cookie}")
+
+
+def signed_in_plainly(http: web.Request, cookie: str) -> web.Response:
+    """For a client that is no browser, and so needs no secret path."""
     response = see_other(remembered(http))
     response.del_cookie(WANTED_COOKIE, path=ROOT)
     set_cookie(http, response, SIGN_IN_COOKIE, cookie, SIGN_IN_LIFE, ROOT)

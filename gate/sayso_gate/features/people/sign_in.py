@@ -16,6 +16,8 @@ from sayso_gate.features.cards.channel import Channel, Notice, NoticeButton, des
 from sayso_gate.model.change import Event, Job
 from sayso_gate.model.errors import Forbidden, NotFound, Unauthenticated
 from sayso_gate.model.keys import Keys
+from sayso_gate.rules.config.sign_on import SIGN_IN_LIFE
+from sayso_gate.rules.sign_on import Admission
 from sayso_storage.chats import ChannelMemory
 from sayso_storage.db.database import Database
 from sayso_storage.people import sign_ins
@@ -24,7 +26,6 @@ from sayso_storage.people.sign_ins import Method, SignIn
 CHANNEL = "inbox"
 SIGN_IN_JOB = "sign_in"
 LINK_MINUTES = 15
-SIGN_IN_LIFE = timedelta(days=7)
 _REPEAT_WITHIN = timedelta(minutes=2)
 _MOST_TAPS = 5
 
@@ -40,11 +41,22 @@ class SignIns:
 
     async def new_link(self, reviewer: str) -> str:
         """A URL that signs `reviewer` in once. Whoever holds it can decide in their name, so send it only to them."""
+        self._require_links()
         return f"{await self.base_url()}/inbox/sign-in/{await self._new_token(reviewer, 'link')}"
 
-    async def start(self, reviewer: str, method: Method) -> str:
-        """Sign in a reviewer who has proved who they are some other way. Returns the cookie's value."""
-        return await self.redeem(await self._new_token(reviewer, method))
+    async def start(self, admission: Admission, grounds: bytes, life: timedelta, epoch: bytes | None) -> str:
+        """Sign in a reviewer for whom the provider vouches, by a link that nobody sees. Returns the cookie's value."""
+        token, cookie = await self._new_token(admission.reviewer, "sso"), secrets.token_hex(32)
+        facts = {"method": "sso", "subject": admission.subject, "groups": admission.groups}
+        vouched = await sign_ins.vouch(self._database, self._hash(token), grounds, admission.groups, epoch)
+        if not (vouched and await self._exchange(token, cookie, life, facts)):
+            raise Unauthenticated("rights_changed", "The gate's settings changed while you signed in. Try again.")
+        await self._rights.refresh()
+        return cookie
+
+    def _require_links(self) -> None:
+        if not self._rights.config.allows_links:
+            raise Unauthenticated("links_off", "Sign-in links are switched off here. Use single sign-on.")
 
     async def _new_token(self, reviewer: str, method: Method) -> str:
         if reviewer not in self._rights.config.reviewers:
@@ -67,6 +79,7 @@ class SignIns:
 
     async def link_holder(self, token: str) -> str:
         """Whom a link would sign in. Asking does not use it up."""
+        self._require_links()
         reviewer = await self._link_holder(token)
         if reviewer is None:
             raise _dead_link()
@@ -77,9 +90,10 @@ class SignIns:
 
         Only the page that offered the link knows `nonce`, so a second tap there gets the same sign-in, and nobody else.
         """
+        self._require_links()
         seed = f"{token} {nonce or secrets.token_urlsafe(32)}".encode(errors="replace")
         cookies = [self._keys.lookup_hash(f"tap {tap}", seed).hex() for tap in range(_MOST_TAPS + 1)]
-        if await self._exchange(token, cookies[0]):
+        if await self._exchange(token, cookies[0], SIGN_IN_LIFE, {"method": "link"}):
             return cookies[0]
         recent = self._clock.now() + SIGN_IN_LIFE - _REPEAT_WITHIN  # only a sign-in that has just begun lasts till then
         for cookie, fresh in pairwise(cookies):
@@ -92,7 +106,7 @@ class SignIns:
                 return fresh
         raise _dead_link()
 
-    async def _exchange(self, token: str, cookie: str) -> bool:
+    async def _exchange(self, token: str, cookie: str, life: timedelta, facts: Mapping[str, object]) -> bool:
         reviewer = await self._link_holder(token)
         if reviewer is None:
             return False
@@ -100,9 +114,8 @@ class SignIns:
         payload = {"reviewer": reviewer, "link": link_hash.hex(), "at": now.isoformat()}
         chats = self._rights.config.direct_chats(reviewer)
         jobs = [Job(SIGN_IN_JOB, f"{channel}:{chat}", SIGN_IN_JOB, payload) for channel, chat in chats]
-        exchanged = await sign_ins.exchange(
-            self._database, link_hash, self._hash(cookie), now, now + SIGN_IN_LIFE, jobs
-        )
+        event = Event("signed_in", None, {"reviewer": reviewer, **facts})
+        exchanged = await sign_ins.exchange(self._database, link_hash, self._hash(cookie), now, now + life, jobs, event)
         self._outbox.wake()
         return exchanged
 

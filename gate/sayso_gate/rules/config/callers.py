@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, SecretStr
 from sayso_gate.rules.callbacks import check_prefix, check_secret
 from sayso_gate.rules.config.emails import Addresses
 from sayso_gate.rules.config.routes import DEFAULT_ROUTE
+from sayso_gate.rules.config.sign_on import ProviderName
 from sayso_gate.rules.config.values import (
     BearerKey,
     Secret,
@@ -34,6 +35,7 @@ class Requester(Section):
 class Reviewer(Section):
     key: BearerKey | None = None
     email: Addresses = ()
+    subject: ProviderName | None = None  # at the single sign-on provider
     timezone: ZoneName | None = None
     chat_ids: dict[str, str] = {}  # by channel; written as `slack = …` and `telegram = …`
 

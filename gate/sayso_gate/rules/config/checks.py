@@ -9,6 +9,7 @@ from sayso_gate.rules.config.channels import ChannelSettings
 from sayso_gate.rules.config.model import Config
 from sayso_gate.rules.config.policy import Limit, Rule, Tool
 from sayso_gate.rules.config.routes import Group, Route
+from sayso_gate.rules.config.values import check_service_url
 from sayso_gate.rules.params import is_required
 from sayso_gate.rules.urls import PLACEHOLDER, fixed_among
 
@@ -33,6 +34,7 @@ def find_mistakes(config: Config, known: KnownChannels) -> Iterator[Mistake]:
         yield from _group(f"groups.{name}", group, config)
     for name, route in config.routes.items():
         yield from _route(f"routes.{name}", route, config)
+    yield from _sign_on(config)
     yield from _policy(config)
     yield from _calls(config)
     yield from _mcp_servers(config)
@@ -68,8 +70,10 @@ def _chat_ids(config: Config, known: KnownChannels) -> Iterator[Mistake]:
 
 
 def _group(place: str, group: Group, config: Config) -> Iterator[Mistake]:
-    if len(group.chat_ids) + ("reviewers" in group.model_fields_set) != 1:
-        yield place, "give either `reviewers`, or the id of one chat platform's group"
+    if len(group.chat_ids) + len({"reviewers", "sign_on"} & group.model_fields_set) != 1:
+        yield place, "give either `reviewers`, or the id of one chat platform's group, or `sign_on`"
+    if group.sign_on and config.sign_on is None:
+        yield f"{place}.sign_on", "there is no [sign_on] to name the members; add it"
     yield from _unknown_reviewers(place, group.reviewers, config)
     for channel, group_id in group.chat_ids.items():
         settings = config.channels.get(channel)
@@ -77,6 +81,20 @@ def _group(place: str, group: Group, config: Config) -> Iterator[Mistake]:
             yield f"{place}.{channel}", f"there is no [{channel}] to ask for the members; add it"
         elif not (settings.group_pattern and re.fullmatch(settings.group_pattern, group_id)):
             yield f"{place}.{channel}", settings.group_hint
+
+
+def _sign_on(config: Config) -> Iterator[Mistake]:
+    subjects = ((one.subject, f"reviewers.{name}.subject") for name, one in config.reviewers.items() if one.subject)
+    yield from _repeats("subject", subjects)
+    if config.sign_on is None:
+        return
+    if config.public_url is None:
+        yield "public_url", "required with [sign_on], since the provider sends browsers back to it; add it"
+        return
+    try:
+        check_service_url(config.public_url)
+    except ValueError as mistake:
+        yield "public_url", f"with [sign_on], {mistake}"
 
 
 def _unknown_reviewers(place: str, names: Iterable[str], config: Config) -> Iterator[Mistake]:

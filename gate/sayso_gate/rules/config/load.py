@@ -20,6 +20,7 @@ _MESSAGES = {
     "extra_forbidden": _UNKNOWN_KEY,
     "missing": "required; add it",
     "int_type": "write a whole number, without quotes",
+    "bool_type": "write true or false, without quotes",
     "string_type": "write text in quotes",
     "tuple_type": "write a list in square brackets",
     "model_type": "write a table",

@@ -32,6 +32,7 @@ from sayso_gate.rules.config.policy import (
 )
 from sayso_gate.rules.config.routes import DEFAULT_ROUTE, Group, Roster, Route, Stage
 from sayso_gate.rules.config.server import as_origin, check_listen, check_log_level
+from sayso_gate.rules.config.sign_on import SignOn
 from sayso_gate.rules.config.telemetry import Telemetry
 from sayso_gate.rules.config.values import (
     Duration,
@@ -56,6 +57,7 @@ class Config(Section):
     requesters: dict[str, Requester] = {}
     reviewers: dict[str, Reviewer] = {}
     auditors: dict[str, Auditor] = {}
+    sign_on: SignOn | None = None
     groups: dict[str, Group] = {}
     routes: dict[str, Route] = {}
     tools: dict[str, Tool] = {}
@@ -89,6 +91,11 @@ class Config(Section):
     def bind(self) -> tuple[str, int]:
         host, _, port = self.listen.rpartition(":")
         return host.strip("[]"), int(port)
+
+    @property
+    def allows_links(self) -> bool:
+        """Whether a one-time link can sign a reviewer in to the inbox."""
+        return not (self.sign_on and self.sign_on.required)
 
     @cached_property
     def all_routes(self) -> dict[str, Route]:
@@ -124,6 +131,8 @@ class Config(Section):
 
     def members(self, group_name: str) -> tuple[str, ...]:
         group = self.groups[group_name]
+        if group.sign_on:
+            return tuple(name for name in self.reviewers if (group.sign_on, name) in self.roster.claimed)
         if group.address is None:
             return group.reviewers
         return self.reviewers_among(group.address, self.roster.users.get(group.address, ()))
@@ -134,8 +143,10 @@ class Config(Section):
         return tuple(name for name, person in self.reviewers.items() if person.chat_ids.get(channel, "") in users)
 
     def possible_reviewers(self, route: Route) -> set[str]:
-        """All who could ever answer on a route, whoever is put in a platform's group."""
+        """All who could ever answer on a route, whoever is put in a platform's or a provider's group."""
         groups = [self.groups[name] for stage in route.stages for name in stage.groups if name in self.groups]
+        if any(group.sign_on for group in groups):
+            return set(self.reviewers)
         channels = {channel for group in groups for channel in group.chat_ids}
         could_join = [name for name, person in self.reviewers.items() if channels & person.chat_ids.keys()]
         return set(could_join).union(route.reviewers(len(route.stages)), *(group.reviewers for group in groups))
@@ -203,6 +214,9 @@ class Config(Section):
             },
             "credentials": {name: credential.requesters for name, credential in self.credentials.items()},
         }
+        if self.sign_on:
+            subjects = {name: one.subject for name, one in self.reviewers.items() if one.subject}
+            policy["sign_on"] = self.sign_on.model_dump(exclude={"client_secret"}) | {"subjects": subjects}
         if self.limits:
             policy["limits"] = self.limits
         if self.mcp:

@@ -16,7 +16,18 @@ from sayso_gate.rules.config.conditions import Expression
 from sayso_gate.rules.config.model import Config
 from sayso_gate.rules.masking.masker import Masker
 
-_TABLES = ("requesters", "reviewers", "auditors", "groups", "routes", "tools", "credentials", "mcp", "learning")
+_TABLES = (
+    "requesters",
+    "reviewers",
+    "auditors",
+    "groups",
+    "routes",
+    "tools",
+    "credentials",
+    "mcp",
+    "learning",
+    "sign_on",
+)
 _TABLE = "a table"
 
 

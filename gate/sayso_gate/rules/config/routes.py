@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from sayso_gate.rules.config.hours import Hours, check_hours, parse_hours
+from sayso_gate.rules.config.sign_on import ProviderName
 from sayso_gate.rules.config.values import (
     Duration,
     Section,
@@ -20,6 +21,7 @@ DEFAULT_TIMEOUT = timedelta(hours=8)
 class Group(Section):
     reviewers: tuple[str, ...] = ()
     chat_ids: dict[str, str] = {}  # of a platform's own group, by channel; written as `slack = …`
+    sign_on: ProviderName | None = None  # a group at the single sign-on provider
 
     @property
     def address(self) -> str | None:
@@ -77,3 +79,4 @@ class Roster:
     away: frozenset[str] = frozenset()
     users: Mapping[str, frozenset[str]] = field(default_factory=dict)  # of a platform's group, by `CHANNEL:ID`
     deactivated: frozenset[str] = frozenset()  # accounts, as `CHANNEL:ID`
+    claimed: frozenset[tuple[str, str]] = frozenset()  # a provider's group and a reviewer, by a sign-in in force

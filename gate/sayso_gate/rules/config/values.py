@@ -111,7 +111,7 @@ def secrets_in(value: object, place: Place = ()) -> Iterator[tuple[Place, str]]:
             yield from secrets_in(inner, (*place, step))
 
 
-def _check_service_url(text: str) -> str:
+def check_service_url(text: str) -> str:
     url = urlsplit(text)
     if not url.hostname or url.scheme not in ("http", "https"):
         raise ValueError("write a whole URL that starts with https://")
@@ -144,4 +144,4 @@ Secret = Annotated[SecretStr, BeforeValidator(_resolve_secret)]
 BearerKey = Annotated[Secret, AfterValidator(_check_bearer_key)]
 MasterKey = Annotated[Secret, AfterValidator(_check_master_key)]
 ZoneName = Annotated[str, AfterValidator(zone_named)]
-ServiceUrl = Annotated[str, AfterValidator(_check_service_url)]
+ServiceUrl = Annotated[str, AfterValidator(check_service_url)]
