@@ -6,7 +6,7 @@ import io
 import json
 import stat
 import warnings
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import msgspec
@@ -18,6 +18,7 @@ from sayso_bot.cli import main
 from sayso_gate.features.audit.pack.layout import CHAIN, EVENTS, MANIFEST, REPORT, Manifest, PackError, Period
 from sayso_gate.features.audit.pack.proof import check_proof
 from sayso_gate.features.audit.pack.reader import verify_pack
+from sayso_gate.features.audit.pack.story import COLUMNS, Story
 from sayso_gate.model.change import Event
 from sayso_gate.rules.receipts import key_set
 from sayso_storage.audit import events as audit_events
@@ -191,6 +192,51 @@ async def test_seals_of_a_dropped_key_are_vouched_for_by_a_later_one(
     assert json.loads(made.lines(CHAIN)[-1])["links"] == []
     with pytest.raises(PackError, match="None of these keys"):
         Pack(made.path, services.keys)
+
+
+async def test_events_that_only_a_gate_may_seal_are_counted_as_lacking(services, sayso_home):
+    await audit_events.append(services.database, Event("reloaded", None, {}), services.clock.now())
+    config = sayso_home / "idle.toml"
+    config.write_text(config.read_text().replace("secret_keys = [", f'secret_keys = ["{"ab" * 32}", '))
+    result = await audit("pack", "--out", sayso_home / "pack.zip", "--config", config)
+    assert "It lacks 1 events of the period" in result.stdout
+    with ZipFile(sayso_home / "pack.zip") as archive:
+        assert b"This pack is incomplete" in archive.read(REPORT)
+
+
+async def test_a_request_whose_events_are_all_erased_still_has_a_row(services, sayso_home, pack):
+    await services.database.fetch("UPDATE requests SET due_at = NULL")
+    await services.eraser.erase_history("*", by_operator=True)
+    made = await pack(services, sayso_home / "idle.toml")
+    told = [(row["approved_by"], row["status"], row["erased"]) for row in made.rows]
+    assert told == [("(erased)", "claimed", "yes")] * 2
+
+
+def _by(reviewer, **facts):
+    return {"reviewer": reviewer, **facts}
+
+
+ASKED = "created", {"status": "pending"}
+
+
+@pytest.mark.parametrize(
+    ("events", "approved_by", "ran"),
+    [
+        ([ASKED, ("voted", _by("a")), ("approved", _by("b")), ("claimed", {}), ("succeeded", {})], "a; b", "yes"),
+        ([ASKED, ("voted", _by("a")), ("edited", _by("c")), ("approved", _by("b"))], "b", "not yet"),
+        ([ASKED, ("voted", _by("a")), ("rejected", _by("b")), ("refused", _by("c", status="pending"))], "", "no"),
+        ([ASKED, ("approved", _by("a")), ("voided", {}), ("revised", {}), ("expired", {})], "", "no"),
+        ([ASKED, ("approved", _by("a")), ("expired", {"reason": "restored"})], "a", "unknown"),
+        ([("created", {"status": "approved", "decided_by": ["policy"]})], "policy", "not yet"),
+        ([("created", {"status": "denied", "decided_by": ["policy"]})], "", "no"),
+    ],
+)
+def test_a_row_names_only_those_whose_approval_counted(events, approved_by, ran):
+    story = Story("id", Period())
+    for kind, content in events:
+        story.add(kind, datetime.now(UTC), content)
+    row = dict(zip(COLUMNS, story.cells(lambda *_: "amount"), strict=True))
+    assert (row["approved_by"], row["ran"]) == (approved_by, ran)
 
 
 async def test_a_trail_that_does_not_verify_is_not_signed(services, sayso_home, tmp_path):

@@ -1,7 +1,11 @@
 """Today's gate opens a release's database whole. Each test changes only things that no other one uses."""
 
 import asyncio
+import csv
+import io
+import json
 import re
+from zipfile import ZipFile
 
 import pytest
 from standardwebhooks import Webhook
@@ -40,6 +44,16 @@ async def test_the_trail_is_the_same_and_goes_on_intact(release, upgraded):
     for options in ([], ["--head", head]):
         said = await release.site.sayso(TODAY, "audit", "verify", *options)
         assert int(re.match(r"The audit trail is intact: (\d+) events sealed", said)[1]) >= len(old)
+
+
+async def test_the_releases_events_make_a_pack_that_verifies(release, upgraded, tmp_path):
+    pack, jwks = tmp_path / "pack.zip", tmp_path / "jwks.json"
+    jwks.write_text(json.dumps((await upgraded.gate.call(None, "GET", "/.well-known/jwks.json")).expect(200)))
+    await release.site.sayso(TODAY, "audit", "pack", "--out", pack)
+    assert "is intact" in await release.site.sayso(TODAY, "audit", "verify", "--pack", pack, "--jwks", jwks)
+    with ZipFile(pack) as archive:
+        rows = {row["request_id"]: row for row in csv.DictReader(io.TextIOWrapper(archive.open("requests.csv")))}
+    assert (rows[release.made.spent["id"]]["approved_by"], rows[release.made.rejected["id"]]["ran"]) == ("first", "no")
 
 
 async def test_the_releases_texts_are_in_no_new_backup_and_no_dump(release, upgraded, tmp_path):
