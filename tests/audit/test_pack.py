@@ -13,7 +13,7 @@ import msgspec
 import pytest
 from click.testing import CliRunner
 
-from sayso.receipts import public_keys
+from sayso.receipts import public_keys, verify_receipt
 from sayso_bot.cli import main
 from sayso_gate.features.audit.pack.layout import CHAIN, EVENTS, MANIFEST, REPORT, Manifest, PackError, Period
 from sayso_gate.features.audit.pack.proof import check_proof
@@ -90,7 +90,7 @@ async def test_the_pack_alone_tells_who_approved_every_refund_over_1000_and_whet
     late = (await gate.decide(await refund("late", 2000))).expect(200)
     gate.clock.advance(120)
     until = gate.clock.now() - timedelta(seconds=60)
-    (await gate.claim(late)).expect(200)
+    receipt = (await gate.claim(late)).expect(200)["receipt"]
     await run(gate, await refund("after", 8000))
 
     made = await pack(gate.services, gate.config_path, "--since", since.isoformat(), "--until", until.isoformat())
@@ -103,6 +103,7 @@ async def test_the_pack_alone_tells_who_approved_every_refund_over_1000_and_whet
         ("3000", "", "no", "", ""),
         ("2000", "first", "unknown", "", "yes"),
     ]
+    assert verify_receipt(receipt, json.loads(made.jwks.read_bytes()), trail=made.rows)["sub"] == late["id"]
     assert made.rows[1]["summary"] == "'" + FORMULA
     assert b'"order":"before"' not in made.files[EVENTS]
     assert b'"order":"after"' not in made.files[EVENTS]
