@@ -1,6 +1,7 @@
 """Single sign-on, against a provider that can be made to lie."""
 
 import asyncio
+import socket
 import subprocess
 import sys
 from datetime import timedelta
@@ -222,6 +223,23 @@ async def test_a_provider_in_trouble_is_named_and_blocks_no_approval(gate, provi
     gate.clock.advance(METADATA_KEPT_FOR.total_seconds() + 1)
     assert "status 502" in await told()
     assert (await gate.get(await gate.approved()))["status"] == "approved"
+
+
+async def test_a_silent_provider_holds_up_only_the_sign_in(open_gate, monkeypatch):
+    monkeypatch.setattr("sayso_gate.features.people.provider.ANSWER_SECONDS", 0.05)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        gate = await open_gate(config_for(f"http://127.0.0.1:{silent.getsockname()[1]}"))
+        page, request = await asyncio.gather(Visitor(gate).get("/inbox/sign-on"), gate.approved())
+    assert (page.status, "did not answer" in page.text) == (503, True)
+    assert (await gate.get(request))["status"] == "approved"
+
+
+async def test_the_client_secret_is_masked_and_a_subject_can_be_erased(gate, provider):
+    visitor, _ = await sign_on(gate, provider, FIRST)
+    page = await visitor.open(await gate.ask(args={"note": f"see {CLIENT_SECRET}"}))
+    assert (page.status, CLIENT_SECRET in page.html + str(await gate.events())) == (200, False)
+    await gate.services.eraser.erase_history("first", by_operator=True)
+    assert ("s-1" in str(await gate.events()), await statuses(visitor)) == (False, [401])
 
 
 @pytest.mark.parametrize(
