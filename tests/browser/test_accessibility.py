@@ -30,7 +30,8 @@ AUDIT = """async options => {
 def page_paths():
     modules = (import_module(f"{pages.__name__}.{module.name}") for module in pkgutil.iter_modules(pages.__path__))
     paths = (route.path for module in modules for route in module.routes if route.method == "GET")
-    return [path for path in paths if path not in NO_PAGES and not path.endswith("/live")]
+    # A kept revision is plain text.
+    return [path for path in paths if path not in NO_PAGES and not path.endswith("/live") and "/revisions/" not in path]
 
 
 @pytest.fixture
