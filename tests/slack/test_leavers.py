@@ -3,11 +3,12 @@
 import pytest
 
 from sayso_bot.demo.standins.slack import StandInSlack
+from sayso_bot.demo.standins.telegram import StandInTelegram
 from sayso_gate.model.change import Event
 from sayso_gate.model.errors import Forbidden, Unauthenticated
 from sayso_storage.chats import ChannelMemory
 from sayso_storage.people import leavers
-from tests.support.chats import reviewer_tables, user_of
+from tests.support.chats import ChatSeat, reviewer_tables, user_of
 from tests.support.harness import REQUESTERS, running_gate
 from tests.support.inbox import start_sign_in
 from tests.support.waiting import eventually
@@ -78,6 +79,24 @@ async def test_a_leaver_loses_everything_and_gets_back_only_the_right(open_gate,
     assert (await gate.decide(voted, who="second")).expect(200)["status"] == "pending"
     assert (await gate.decide(voted)).expect(200)["status"] == "approved"
     assert await changes(gate) == [("deactivated", "first"), ("vote_struck", "first"), ("reactivated", "first")]
+
+
+async def test_a_leaver_cannot_tap_in_telegram_and_holds_up_no_new_request(open_gate, workplace):
+    async with StandInTelegram("webhook") as telegram:
+        gate = await open_gate(REQUESTERS + reviewer_tables(workplace, telegram) + ROUTES, chats=[workplace, telegram])
+        earlier = await gate.ask()
+        card = await telegram.card(earlier["id"], chat=user_of(telegram, "first"))
+        approve = card.button("Approve")
+        workplace.workspace.deactivated.add(user_of(workplace, "first"))
+        await next_round(gate)
+        assert "not a reviewer" in await ChatSeat(telegram).press(card, "first", approve)
+        assert (await gate.get(earlier))["status"] == "pending"
+
+        short = await gate.ask("wire")
+        for name in ("second", "third"):
+            await telegram.card(short["id"], chat=user_of(telegram, name))
+        events = await gate.events(short)
+        assert [event["reason"] for event in events if event["kind"] == "escalated"] == ["nobody_available"]
 
 
 async def test_a_replica_that_has_not_heard_yet_lets_nothing_through(open_gate, workplace, monkeypatch):

@@ -28,8 +28,8 @@ def why_passed_over(config: "Config", request: Request, number: int, moment: dat
 
 
 def lost_its_quorum(config: "Config", request: Request) -> bool:
-    """Whether leavers have left the open stages too few voters, while a later stage has more."""
-    if not (config.leavers and (later := _later_voters(config, request, request.stage))):
+    """Whether leavers have left the open stages too few voters, while a later stage has more. A question needs one."""
+    if request.question or not (config.leavers and (later := _later_voters(config, request, request.stage))):
         return False
     voters = config.route(request.route).voters(request.stage, config.principals(request))
     leavers = config.leavers_on(request.route, request.stage)

@@ -28,6 +28,8 @@ def open_stage(context: Context, request: Request, number: int) -> Request:
     """Open this stage, or if it is deserted the first after it that is not."""
     number = staffed_from(context.config, request, number, context.now)
     opened = replace(request, stage=number, due_at=stage_ends_at(context.config, request, number, context.now))
+    if lost_its_quorum(context.config, opened):  # not passed over, since those who are left need their cards
+        opened = replace(opened, due_at=context.now)
     return replace(opened, cards=(*request.cards, *_missing_cards(context, opened)))
 
 
@@ -50,7 +52,7 @@ def on_timer(context: Context, request: Request) -> Change:
         # The route has lost its later stages since this one opened.
         change = record(context, request, amend(request, due_at=request.expires_at), "extended")
     elif request.status is Status.PENDING:
-        change = _end_stage(context, request, OUTSIDE_HOURS if _hours_ended(context, request) else "timeout")
+        change = _end_stage(context, request, _why_due(context, request))
     elif request.in_flight:
         change = outcome_unknown(context, request, SENDER_LOST)
     elif request.status is Status.CLAIMED:
@@ -128,6 +130,12 @@ def _end_stage(context: Context, request: Request, why: str, **facts: object) ->
 def _deserted(context: Context, request: Request, number: int) -> bool:
     """Whether a stage is outside its hours or has nobody who can answer, while a later stage has someone to ask."""
     return why_passed_over(context.config, request, number, context.now) is not None
+
+
+def _why_due(context: Context, request: Request) -> str:
+    if _has_next_stage(context, request) and lost_its_quorum(context.config, request):
+        return NOBODY_AVAILABLE
+    return OUTSIDE_HOURS if _hours_ended(context, request) else "timeout"
 
 
 def _hours_ended(context: Context, request: Request) -> bool:
