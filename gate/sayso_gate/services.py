@@ -105,7 +105,7 @@ class Services:
         self.reposting = Reposting(database, rights, requests, self.reader)
         self.reveals = Reveals(database, rights, epochs, requests, self.refusals)
         self.sign_ins = SignIns(database, rights, self.outbox, keys, clock)
-        self.sign_on = SingleSignOn(rights, self.sign_ins, keys, clock)
+        self.sign_on = SingleSignOn(rights, self.sign_ins, self.refusals, keys, clock)
         self.agents = AgentRuns(database, rights, clock)
         self.finishing = Finishing(database, rights, requests, self.agents, self.outbox, clock)
         self.digests = Digests(database, rights, self.outbox, clock)

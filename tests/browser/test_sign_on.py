@@ -1,11 +1,13 @@
 """Single sign-on through oidc-provider-mock, which is on another site: `localhost`, where the gate is on 127.0.0.1."""
 
 import pytest
+from axe_playwright_python.base import AXE_SCRIPT
 from oidc_provider_mock import User, run_server_in_thread
 from playwright.async_api import expect
 
 from sayso_bot.demo.drill.ports import ReservedPort
 from tests.browser.conftest import PATIENCE_MS
+from tests.browser.test_accessibility import AUDIT
 from tests.support.harness import REQUESTERS, running_gate
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -40,7 +42,9 @@ async def test_a_reviewer_comes_back_to_the_request_and_a_stranger_stays_out(
                 await page.get_by_role("link", name="Continue with single sign-on").click()
                 await page.get_by_role("button", name=name).first.click()
 
+            await page.add_init_script(AXE_SCRIPT)
             await page.goto("/inbox")
+            assert await page.evaluate(AUDIT, {}) == []
             await sign_on("eve")
             await expect(page.get_by_role("alert")).to_contain_text("you are not a reviewer here")
 

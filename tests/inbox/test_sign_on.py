@@ -7,6 +7,8 @@ import sys
 from datetime import timedelta
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 from click.testing import CliRunner
 
 from sayso_bot.cli import main
@@ -16,6 +18,7 @@ from sayso_gate.features.people.provider import METADATA_KEPT_FOR
 from sayso_gate.features.people.sign_on import ATTEMPT_LIFE
 from sayso_gate.model.errors import Unauthenticated
 from sayso_gate.rules.config import ConfigError
+from sayso_storage.people import leavers
 from tests.support.harness import REQUESTERS
 from tests.support.inbox import Visitor
 from tests.support.provider import CLIENT_SECRET, new_key, running_provider
@@ -80,6 +83,11 @@ async def signed_in(gate):
     return [(event["reviewer"], event["method"]) for event in await gate.events() if event["kind"] == "signed_in"]
 
 
+async def refused(gate):
+    events = [event for event in await gate.events() if event["kind"] == "refused"]
+    return [(event["cause"], event.get("reviewer"), event.get("platform_id")) for event in events]
+
+
 async def test_only_a_configured_reviewer_is_let_in(gate, provider):
     strangers = [
         {"sub": "S-1"},
@@ -105,6 +113,50 @@ async def test_only_a_configured_reviewer_is_let_in(gate, provider):
     for claims in (FIRST, SECOND, {"sub": "s-2"}):
         assert (await sign_on(gate, provider, claims))[1].status == 200
     assert await signed_in(gate) == [("first", "sso"), ("second", "sso"), ("second", "sso")]
+
+
+async def test_refusals_are_audited_and_a_leaver_is_among_them(open_gate, provider):
+    config = config_for(provider.url, 'allowed_groups = ["Staff"]').replace('"s-1"', '"s-1"\nslack = "U01"')
+    gate, staff = await open_gate(config), FIRST | {"groups": ["Staff"]}
+    earlier, _ = await sign_on(gate, provider, staff)
+    await leavers.set_active(gate.services.database, "slack:U01", False, "first", [], gate.clock.now())
+    provider.user_info = {"sub": "s-3"}
+    for claims in (staff, SECOND | {"groups": []}, {"sub": "s-3"}, staff | {"nonce": "other"}):
+        assert (await sign_on(gate, provider, claims))[1].status == 403
+    assert (await earlier.get("/inbox/sign-on/callback?code=x&state=y")).status == 401  # like a bad key: no event
+    assert await statuses(earlier) == [401]
+    assert await refused(gate) == [
+        ("deactivated", "first", "s-1"),
+        ("not_in_group", "second", "s-2"),
+        ("not_reviewer", None, "s-3"),
+        ("bad_token", None, None),
+    ]
+
+
+async def test_the_client_proves_itself_in_the_form_or_is_public(gate, provider):
+    provider.discovery = {"token_endpoint_auth_methods_supported": ["client_secret_post"]}
+    provider.client_proof = {"client_id": "sayso", "client_secret": CLIENT_SECRET}
+    assert (await sign_on(gate, provider, FIRST))[1].status == 200
+    await reconfigure(gate, "client_secret", "# client_secret")
+    provider.client_proof = {"client_id": "sayso"}
+    assert (await sign_on(gate, provider, FIRST))[1].status == 200
+
+
+async def test_only_https_goes_through_the_proxy(provider, tmp_path, monkeypatch):
+    async def refuse(http):
+        return web.Response(status=403)
+
+    async def finding(issuer, no_proxy=""):
+        monkeypatch.setenv("no_proxy", no_proxy)
+        (path := tmp_path / "sayso.toml").write_text(config_for(issuer))
+        return (await check_sign_on(read_config(path)))[0]
+
+    async with RawTestServer(refuse) as proxy:
+        monkeypatch.setenv("https_proxy", str(proxy.make_url("")))
+        secure = provider.url.replace("http:", "https:")
+        assert (await finding(provider.url)).level == "ok"
+        assert "through the proxy" in (await finding(secure)).message
+        assert "certificate" in (await finding(secure, no_proxy="127.0.0.1")).message
 
 
 async def test_a_bad_token_is_refused_and_a_new_key_is_fetched(gate, provider):
@@ -236,6 +288,7 @@ async def test_a_silent_provider_holds_up_only_the_sign_in(open_gate, monkeypatc
 
 async def test_the_client_secret_is_masked_and_a_subject_can_be_erased(gate, provider):
     visitor, _ = await sign_on(gate, provider, FIRST)
+    assert (await sign_on(gate, provider, SECOND | FIRST))[1].status == 403  # recorded with the subject alone
     page = await visitor.open(await gate.ask(args={"note": f"see {CLIENT_SECRET}"}))
     assert (page.status, CLIENT_SECRET in page.html + str(await gate.events())) == (200, False)
     await gate.services.eraser.erase_history("first", by_operator=True)

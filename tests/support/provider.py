@@ -24,6 +24,7 @@ class StandInProvider:
         self.url, self.key = "", new_key()
         self.discovery, self.user_info = {}, {}
         self.is_down, self.key_fetches = False, 0
+        self.client_proof = {"Authorization": f"Basic {b64encode(f'sayso:{CLIENT_SECRET}'.encode()).decode()}"}
         self._grants = {}
 
     def authorize(self, location, claims, *, key=None, algorithm="ES256"):
@@ -55,7 +56,10 @@ class StandInProvider:
         challenge = urlsafe_b64encode(sha256(form["code_verifier"].encode()).digest()).rstrip(b"=").decode()
         if (challenge, form["redirect_uri"]) != (asked.get("code_challenge"), asked.get("redirect_uri")):
             return web.json_response({"error": "invalid_grant"}, status=400)
-        if http.headers["Authorization"] != f"Basic {b64encode(f'sayso:{CLIENT_SECRET}'.encode()).decode()}":
+        sent = {**http.headers, **form}
+        if {
+            name: sent[name] for name in ("Authorization", "client_id", "client_secret") if name in sent
+        } != self.client_proof:
             return web.json_response({"error": "invalid_client"}, status=401)
         return web.json_response({"id_token": token, "access_token": "access"})
 

@@ -21,7 +21,7 @@ class Admission:
 
 
 def missing_claims(config: Config, settings: SignOn, claims: Claims) -> list[str]:
-    """Those that `admit` needs and an ID token has left out. The provider may give them when it is asked."""
+    """Those that are needed here and an ID token has left out. The provider may give them when it is asked."""
     missing: list[str] = []
     if not _with_subject(config, claims) and not claims.keys() >= {"email", "email_verified"}:
         missing += ["email", "email_verified"]  # as a pair, so that neither vouches for another address
@@ -30,8 +30,8 @@ def missing_claims(config: Config, settings: SignOn, claims: Claims) -> list[str
     return missing
 
 
-def admit(config: Config, settings: SignOn, claims: Claims) -> Admission:
-    reviewer, groups = _reviewer(config, claims), _groups(claims.get(settings.groups_claim))
+def admit(config: Config, settings: SignOn, reviewer: str, claims: Claims) -> Admission:
+    groups = _groups(claims.get(settings.groups_claim))
     if settings.allowed_groups and groups.isdisjoint(settings.allowed_groups):
         raise Forbidden("not_in_group", "Your provider lists you in none of the groups that may sign in here.")
     return Admission(reviewer, claims["sub"], tuple(sorted(groups & _named_groups(config))))
@@ -48,7 +48,7 @@ def grounds_of(config: Config, keys: Keys) -> dict[str, bytes]:
     }
 
 
-def _reviewer(config: Config, claims: Claims) -> str:
+def reviewer_with(config: Config, claims: Claims) -> str:
     address = address_in(email) if isinstance(email := claims.get("email"), str) else None
     is_verified = claims.get("email_verified") is True
     by_subject = _with_subject(config, claims)

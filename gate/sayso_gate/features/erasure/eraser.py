@@ -11,6 +11,7 @@ from sayso_gate.engine.rights import Rights
 from sayso_gate.features.audit.erasure import erase, redact
 from sayso_gate.features.erasure.scopes import Before, Comments, Person, Restored, Scope
 from sayso_gate.features.learning.recall import Recall
+from sayso_gate.features.people.sign_in import CHANNEL as INBOX
 from sayso_gate.model.change import Event
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import EVERYONE
@@ -97,7 +98,10 @@ class Eraser:
 
     def _scope_of(self, reviewer: str, by_operator: bool) -> Comments:
         known = self._rights.config.reviewers.get(reviewer)
-        return (Person if by_operator else Comments)(reviewer, known.chat_ids if known else {})
+        accounts = dict(known.chat_ids) if known else {}
+        if known and known.subject:  # a refused sign-on may name only that
+            accounts[INBOX] = known.subject
+        return (Person if by_operator else Comments)(reviewer, accounts)
 
     async def sweep_history(self) -> None:
         async with self._clock.then_sleep(SWEEP_SECONDS):

@@ -20,7 +20,7 @@ class Comments:
     """What a reviewer may erase: their comments and what was learned from them, but not who decided what."""
 
     name: str
-    chat_ids: Mapping[str, str]  # by channel
+    chat_ids: Mapping[str, str]  # by channel; for the inbox, the subject at the sign-on provider
 
     @property
     def selection(self) -> Selection:

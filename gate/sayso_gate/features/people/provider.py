@@ -14,6 +14,7 @@ from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from joserfc import jwt
@@ -195,13 +196,18 @@ def _bad_token(fault: str) -> Forbidden:
     return Forbidden("bad_token", f"You are not signed in, because the provider's token was refused: {fault}.")
 
 
+def _proxy_for(url: URL) -> str | None:
+    """Plain http means loopback, and a proxy would see the secret. aiohttp's `trust_env` would also read .netrc."""
+    return getproxies().get("https") if url.scheme == "https" and not proxy_bypass(url.authority) else None
+
+
 async def _fetch(url: str, form: Mapping[str, str] | None = None, headers: Mapping[str, str] | None = None) -> Claims:
     """One JSON object. No redirect is followed, since it could lead away from https."""
     body = bytearray()
     try:
         async with (
             asyncio.timeout(ANSWER_SECONDS),
-            aiohttp.ClientSession(headers={"Accept": "application/json"}) as session,
+            aiohttp.ClientSession(headers={"Accept": "application/json"}, proxy=_proxy_for(URL(url))) as session,
             session.request("POST" if form else "GET", url, data=form, headers=headers, allow_redirects=False) as reply,
         ):
             async for chunk in reply.content.iter_any():
@@ -212,6 +218,8 @@ async def _fetch(url: str, form: Mapping[str, str] | None = None, headers: Mappi
         raise ProviderTrouble(f"did not answer within {ANSWER_SECONDS} seconds") from None
     except aiohttp.ClientSSLError:
         raise ProviderTrouble("has no certificate that the gate trusts") from None
+    except (aiohttp.ClientProxyConnectionError, aiohttp.ClientHttpProxyError):
+        raise ProviderTrouble("cannot be reached through the proxy in HTTPS_PROXY") from None
     except (aiohttp.ClientError, ValueError):
         raise ProviderTrouble("cannot be reached") from None
     answer = None

@@ -11,12 +11,13 @@ from hmac import compare_digest
 from typing import TYPE_CHECKING
 
 from sayso_gate.engine.clock import Clock
+from sayso_gate.engine.refusals import Refusals
 from sayso_gate.engine.rights import Rights
-from sayso_gate.features.people.sign_in import SignIns
-from sayso_gate.model.errors import Forbidden, NotFound, Unauthenticated
+from sayso_gate.features.people.sign_in import CHANNEL, SignIns
+from sayso_gate.model.errors import Forbidden, NotFound, Refusal, Unauthenticated
 from sayso_gate.model.keys import Keys
 from sayso_gate.rules.config import Config
-from sayso_gate.rules.sign_on import admit, grounds_of, missing_claims
+from sayso_gate.rules.sign_on import Claims, admit, grounds_of, missing_claims, reviewer_with
 
 if TYPE_CHECKING:
     from sayso_gate.features.people.provider import Attempt, Provider
@@ -29,9 +30,10 @@ def redirect_uri(config: Config) -> str:
 
 
 class SingleSignOn:
-    def __init__(self, rights: Rights, sign_ins: SignIns, keys: Keys, clock: Clock) -> None:
+    def __init__(self, rights: Rights, sign_ins: SignIns, refusals: Refusals, keys: Keys, clock: Clock) -> None:
         self._rights = rights
         self._sign_ins = sign_ins
+        self._refusals = refusals
         self._keys = keys
         self._clock = clock
         self._cached: Provider | None = None
@@ -46,6 +48,20 @@ class SingleSignOn:
         """Take the query that the provider sent the browser back with, and return the sign-in's cookie."""
         config, epoch, provider = self._rights.config, self._rights.epoch, self._provider()
         attempt = self._resumed(provider, seed, answer.get("state", ""))
+        who: dict[str, str] = {}  # as much as is known by the time of a refusal
+        try:
+            claims = await self._claims(config, provider, attempt, answer)
+            who["platform_id"] = claims["sub"]
+            who["reviewer"] = reviewer = reviewer_with(config, claims)
+            admission, grounds = admit(config, provider.settings, reviewer, claims), grounds_of(config, self._keys)
+            return await self._sign_ins.start(admission, grounds[reviewer], provider.settings.lasts, epoch)
+        except Refusal as refusal:
+            await self._refusals.record(None, refusal, verb="sign_on", channel=CHANNEL, **who)
+            raise
+
+    async def _claims(
+        self, config: Config, provider: "Provider", attempt: "Attempt", answer: Mapping[str, str]
+    ) -> Claims:
         if "error" in answer or not answer.get("code"):
             from sayso_gate.features.people.provider import error_code
 
@@ -54,9 +70,7 @@ class SingleSignOn:
         if missing := missing_claims(config, provider.settings, claims):
             more = await provider.user_info(claims["sub"], access_token)
             claims = {**claims, **{name: more.get(name) for name in missing}}
-        admission = admit(config, provider.settings, claims)
-        grounds = grounds_of(config, self._keys)[admission.reviewer]
-        return await self._sign_ins.start(admission, grounds, provider.settings.lasts, epoch)
+        return claims
 
     def _resumed(self, provider: "Provider", seed: str, state: str) -> "Attempt":
         attempt = self._attempt(provider, seed, state.rpartition(".")[0])
