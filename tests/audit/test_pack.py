@@ -240,6 +240,39 @@ def test_a_row_names_only_those_whose_approval_counted(events, approved_by, ran)
     assert (row["approved_by"], row["ran"]) == (approved_by, ran)
 
 
+@pytest.mark.parametrize(
+    ("redacted", "erased"),
+    [
+        ({"could_answer": ["a", "(erased)"], "approvers": ["a"]}, ""),
+        ({"could_answer": ["a", "(erased)"], "approvers": ["(erased)", "a"]}, "yes"),
+        ({"could_answer": ["a", "(erased)"], "on_behalf_of": "(erased)"}, "yes"),
+        ({"could_answer": ["a"]}, "yes"),
+    ],
+)
+def test_erasing_a_bystander_does_not_flag_a_row(redacted, erased):
+    story = Story("id", Period())
+    story.add("approved", datetime.now(UTC), _by("a", redacted=True, **redacted))
+    assert story.cells(lambda *_: "amount")[COLUMNS.index("erased")] == erased
+
+
+async def test_the_report_counts_amounts_that_a_filter_would_miss(open_gate, pack):
+    gate = await open_gate(REFUNDS)
+    for args in ({"sum": "1,200.00"}, {"sum": "1200.00"}, {"sum": -5}, {}):
+        await gate.ask("refund", args)
+    made = await pack(gate.services, gate.config_path)
+    assert b"is not a plain number: 1." in made.files[REPORT]
+
+
+async def test_a_pack_given_as_a_receipts_trail_is_to_be_unzipped(open_gate, pack):
+    gate = await open_gate(REFUNDS)
+    approved = (await gate.decide(await gate.ask("refund", {"sum": 5}))).expect(200)
+    receipt = (await gate.claim(approved)).expect(200)["receipt"]
+    made = await pack(gate.services, gate.config_path)
+    options = "--allow-expired", "--jwks", str(made.jwks), "--trail", str(made.path)
+    result = CliRunner().invoke(main, ["receipt", "verify", receipt, *options])
+    assert (result.exit_code, "unzip it" in result.stderr) == (1, True)
+
+
 async def test_a_trail_that_does_not_verify_is_not_signed(services, sayso_home, tmp_path):
     await services.database.fetch("UPDATE audit_events SET content = '{}' WHERE id = 2")
     out = tmp_path / "packs"

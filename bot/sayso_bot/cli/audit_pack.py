@@ -58,7 +58,9 @@ def check(pack: Path, jwks: Path) -> None:
 
 
 def _tell(result: str, pack: Manifest) -> None:
-    click.echo(f"{result}: {pack.requests} requests and {pack.events} events, {pack.erased} erased, {pack.span}.")
+    click.echo(f"{result}: {pack.requests} requests and {pack.events} events, {pack.span}.")
+    if pack.erased:
+        click.echo(f"Events erased wholly or in part, such as by one name: {pack.erased}. See the report.")
     if pack.unsealed:
         click.echo(f"It lacks {pack.unsealed} events of the period, which were not sealed yet.")
     if pack.gaps:

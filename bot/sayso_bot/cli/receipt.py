@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.request import ProxyHandler, build_opener
+from zipfile import is_zipfile
 
 import click
 import msgspec
@@ -34,7 +35,7 @@ def receipt() -> None:
 @click.option(
     "--trail",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="An audit export, as JSON Lines or CSV, that must record the action as approved.",
+    help="An audit export, or a pack's requests.csv, that must record the action as approved.",
 )
 @click.option("--allow-expired", is_flag=True, help="Accept a receipt that is past its time, as an auditor would.")
 def verify(token: str, jwks: BinaryIO | None, action: BinaryIO | None, trail: Path | None, allow_expired: bool) -> None:
@@ -52,6 +53,8 @@ def verify(token: str, jwks: BinaryIO | None, action: BinaryIO | None, trail: Pa
 
 
 def _exported_rows(path: Path) -> Iterator[dict[str, Any]]:
+    if is_zipfile(path):
+        raise Failure(f"{path} is a zip. If it is an audit pack, unzip it and give its requests.csv as the --trail.")
     csv.field_size_limit(sys.maxsize)  # an action that is kept in full is one cell
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:

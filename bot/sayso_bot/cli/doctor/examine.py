@@ -102,6 +102,8 @@ async def _sign_on(config: Config) -> list[Finding]:
 def _contained(subject: str, findings: list[Finding]) -> Iterator[None]:
     try:
         yield
+    except ModuleNotFoundError as error:
+        findings.append(Subject(subject).failed(f"the Python module {error.name} is missing", "install Sayso again"))
     except Exception as error:  # a library's own text may quote a token
         cause = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
         mend = "run this as the gate's user, and check the addresses in the configuration"

@@ -52,6 +52,7 @@ def settings_of(config: Config, keys: Keys) -> Settings:
             keys.lookup_hash("setting", place, text), None if secret else masker.text(text), usual
         )
         for name, table in tables.items()
+        if table is not None
         for place, text, secret, usual in _leaves((name,), table, is_default=not table)
     }
 

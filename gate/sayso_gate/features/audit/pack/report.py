@@ -50,6 +50,7 @@ class Diary:
 @dataclass
 class Findings:
     outcomes: Counter[str] = field(default_factory=Counter)  # requests, by their `ran`
+    amounts_in_words: int = 0  # rows that a filter by size would miss
     erasures: Diary = field(default_factory=Diary)
     gaps: Diary = field(default_factory=Diary)
     policies: set[str] = field(default_factory=set)

@@ -51,7 +51,7 @@ class Story:
         facts, told = self._facts, content or {}
         facts["began_before_period"] = facts.get("began_before_period") or self._period.starts_after(at)
         facts["continued_after_period"] = facts.get("continued_after_period") or self._period.is_over_at(at)
-        facts["erased"] = facts.get("erased") or content is None or "redacted" in told
+        facts["erased"] = facts.get("erased") or _lost_something(content)
         self._take(told, *(name for name in _OF_REQUEST if name not in facts))
         if kind in _ONLOOKERS:
             return
@@ -124,6 +124,16 @@ class Story:
         dangers = (danger.replace("_", " ") for danger in facts.get("dangers", ()))
         why = [*facts.get("reasons", ()), *dangers, *(f"limit {name}" for name in facts.get("limits", ()))]
         return [*why, f"rule {facts['rule']}"] if "rule" in facts else why
+
+
+def _lost_something(content: Json | None) -> bool:
+    """Erasing one reviewer touches every request that they could have answered, which alone would flag every row."""
+    if content is None:
+        return True
+    if ERASED not in content.get("could_answer", ()):
+        return "redacted" in content
+    others = (value for name, value in content.items() if name != "could_answer")
+    return any(value == ERASED or (isinstance(value, list) and ERASED in value) for value in others)
 
 
 def _in_words(value: object) -> object:

@@ -18,6 +18,7 @@ from sayso_gate.features.audit.pack import layout, report
 from sayso_gate.features.audit.pack.layout import Batch, File, Link, Manifest, PackedEvent, PackError, Period, Progress
 from sayso_gate.features.audit.pack.reader import CHUNK_BYTES, archive_message
 from sayso_gate.features.audit.pack.story import COLUMNS, Story
+from sayso_gate.model.amounts import amount_of
 from sayso_gate.model.json import Json
 from sayso_gate.model.keys import Keys
 from sayso_gate.rules.config import Config
@@ -141,7 +142,10 @@ class PackWriter:
             while event and event.request_id == story.request_id:
                 story.add(event.kind, layout.time_of(event.at), _content(event))
                 event = await anext(events, None)
-            rows.writerow(story.cells(self._amount_arg))
+            cells = story.cells(self._amount_arg)
+            rows.writerow(cells)
+            amount = cells[COLUMNS.index("amount")]
+            self._findings.amounts_in_words += bool(amount) and amount_of(amount) is None
             outcomes[story.ran] += 1
             if outcomes.total() % _PROGRESS_EVERY == 0:
                 self._progress(f"Writing requests: {outcomes.total():,}")
