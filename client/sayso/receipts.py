@@ -28,7 +28,7 @@ def verify_receipt(
     """Return the receipt's claims, or raise `InvalidReceipt`.
 
     `jwks` is the gate's /.well-known/jwks.json. With `action`, the receipt must be for exactly that action.
-    With `trail`, the rows of an audit export, they must record that very action as approved.
+    With `trail`, the rows of an audit export or pack, they must record that very action as approved.
     To accept a receipt only once, remember its `jti` until its `exp`.
     """
     claims = _signed_claims(receipt.strip(), jwks)
@@ -42,7 +42,8 @@ def verify_receipt(
 
 
 def _check_trail(claims: Mapping[str, Any], trail: Iterable[Mapping[str, Any]]) -> None:
-    approved = [row for row in trail if row.get("request_id") == claims["sub"] and row.get("status") in _APPROVED]
+    rows = [_facts(row) for row in trail if row.get("request_id") == claims["sub"]]
+    approved = {row.get("digest") for row in rows if row.get("status") in _APPROVED}
     if not approved:
         raise InvalidReceipt(
             f"The trail shows no approval of request {claims['sub']}. It may lie outside this export, or be erased."
@@ -51,9 +52,15 @@ def _check_trail(claims: Mapping[str, Any], trail: Iterable[Mapping[str, Any]]) 
     if "salt" in claims:
         digests.add(salted_digest(claims["action_digest"], claims["salt"]))
     # Release 0.1.0 recorded only `digest`, which the receipt's signature ties to the action.
-    recorded = [row.get("action_digest") for row in approved if row.get("digest") == claims["digest"]]
-    if not recorded or not digests.issuperset(filter(None, recorded)):
+    recorded = [row.get("action_digest") for row in rows if row.get("digest") == claims["digest"]]
+    if claims["digest"] not in approved or not digests.issuperset(filter(None, recorded)):
         raise InvalidReceipt(f"The trail shows another action as approved for request {claims['sub']}.")
+
+
+def _facts(row: Mapping[str, Any]) -> Mapping[str, Any]:
+    """An event in a pack keeps them under `content`, as they were sealed."""
+    content = row.get("content")
+    return content if isinstance(content, Mapping) else row
 
 
 def _signed_claims(receipt: str, jwks: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,13 +7,14 @@ import json
 import stat
 import warnings
 from datetime import UTC, datetime, timedelta
+from string import ascii_lowercase
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import msgspec
 import pytest
 from click.testing import CliRunner
 
-from sayso.receipts import public_keys, verify_receipt
+from sayso.receipts import InvalidReceipt, public_keys, verify_receipt
 from sayso_bot.cli import main
 from sayso_gate.features.audit.pack.layout import CHAIN, EVENTS, MANIFEST, REPORT, Manifest, PackError, Period
 from sayso_gate.features.audit.pack.proof import check_proof
@@ -104,6 +105,11 @@ async def test_the_pack_alone_tells_who_approved_every_refund_over_1000_and_whet
         ("2000", "first", "unknown", "", "yes"),
     ]
     assert verify_receipt(receipt, json.loads(made.jwks.read_bytes()), trail=made.rows)["sub"] == late["id"]
+    events, jwks = list(map(json.loads, made.lines(EVENTS))), json.loads(made.jwks.read_bytes())
+    assert verify_receipt(receipt, jwks, trail=events)["sub"] == late["id"]
+    swapped = made.files[EVENTS].replace(late["action_digest"].encode(), b"sha256:0")
+    with pytest.raises(InvalidReceipt, match="another action"):
+        verify_receipt(receipt, jwks, trail=map(json.loads, swapped.splitlines()))
     assert made.rows[1]["summary"] == "'" + FORMULA
     assert b'"order":"before"' not in made.files[EVENTS]
     assert b'"order":"after"' not in made.files[EVENTS]
@@ -180,6 +186,33 @@ async def test_later_erasures_and_restores_are_told(services, sayso_home, pack):
     report = made.files[REPORT].decode()
     for told in ("The operator ordered the erasure of the name and comments of first", "A backup was restored", "&lt;"):
         assert told in report
+    assert "erased by order of the operator: 6." in report
+
+
+async def test_an_erasure_names_who_ordered_it_even_if_it_starts_midway(open_gate, pack):
+    gate = await open_gate()
+    (await gate.decide(await gate.ask(), "reject", comment="Too much.")).expect(200)
+    await gate.services.database.fetch("UPDATE requests SET due_at = NULL")
+    (await gate.call("first", "POST", "/v1/learning/erase", {"confirm": True, "after": "3:"})).expect(200)
+
+    made = await pack(gate.services, gate.config_path)
+
+    assert b"erased by order of the reviewer first: 1." in made.files[REPORT]
+    assert b"first" not in made.lines(EVENTS)[-1]  # the erasure's own record, which can never be erased
+
+
+async def test_a_row_finds_what_was_kept_in_full_and_no_hash_gives_a_masked_rule_away(open_gate, pack):
+    rule = f"[[rules]]\nname = 'leak'\nwhen = 'tool == \"ghp_{'a1B2' * 9}\"'\nthen = 'deny'\n"
+    gate = await open_gate(f'{REFUNDS}keep = "full"\n{rule}')
+    await gate.ask("refund", {**dict.fromkeys(ascii_lowercase, 0), "sum": 5000})
+
+    made = await pack(gate.services, gate.config_path)
+
+    [row], [policy] = made.rows, map(json.loads, made.lines("policies.jsonl"))
+    assert (row["amount"], row["kept_in_full"], "sum" in row["args"]) == ("5000", "yes", False)
+    assert (policy["hash"], policy["policy"]["rules"][0]["name"]) == (row["policy"], "leak")
+    for secret in ("a1B2" * 9, gate.services.rights.config.policy_hash):
+        assert secret.encode() not in b"".join(made.files.values())
 
 
 async def test_seals_of_a_dropped_key_are_vouched_for_by_a_later_one(

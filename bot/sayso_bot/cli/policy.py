@@ -44,6 +44,7 @@ def check(config_path: Path | None) -> None:
     It also warns of rules and limits that will surprise. Only mistakes make it fail, and it needs none of the secrets.
     """
     from sayso_gate.rules.config.load import with_places
+    from sayso_gate.rules.masking.policy import conceals_secret
     from sayso_gate.rules.policy.surprises import find_surprises
 
     path = config_file(config_path)
@@ -53,7 +54,8 @@ def check(config_path: Path | None) -> None:
         click.echo(f"Warning: {visible_line(warning)}", err=True)
     limits = f"{len(config.limits)} limit(s), " if config.limits else ""
     counts = f"{len(config.rules)} rule(s), {limits}{len(warnings)} warning(s)"
-    click.echo(f"Valid: {counts}. The policy is {config.policy_hash}.")
+    name = "named in the trail by a keyed hash" if conceals_secret(config) else config.policy_hash
+    click.echo(f"Valid: {counts}. The policy is {name}.")
 
 
 @policy.command()

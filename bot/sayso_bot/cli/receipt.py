@@ -35,7 +35,7 @@ def receipt() -> None:
 @click.option(
     "--trail",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="An audit export, or a pack's requests.csv, that must record the action as approved.",
+    help="An audit export, or a pack's events.jsonl or requests.csv, that must record the action as approved.",
 )
 @click.option("--allow-expired", is_flag=True, help="Accept a receipt that is past its time, as an auditor would.")
 def verify(token: str, jwks: BinaryIO | None, action: BinaryIO | None, trail: Path | None, allow_expired: bool) -> None:

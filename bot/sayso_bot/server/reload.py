@@ -97,7 +97,7 @@ class Reloader:
 
     async def _reload(self, asked: Reload | None) -> Answer:
         """`sayso reload` names the rights that it has read. A signal names none."""
-        running = self._services.rights.config
+        running, previous_policy = self._services.rights.config, self._services.rights.policy
         try:
             written = with_local_requester(await self._read_whole(), self._home)
             changes = await self._put_in_force(self._runnable(written), asked)
@@ -108,10 +108,10 @@ class Reloader:
         self._apply_log_level()
         changes += (f"{name}: changed" for name in _OTHER_SETTINGS if getattr(running, name) != getattr(written, name))
         waiting = _needing_restart(self._started_with, written)
-        await self._audit("reloaded", previous_policy=running.policy_hash, needs_restart=waiting)
+        await self._audit("reloaded", previous_policy=previous_policy, needs_restart=waiting)
         if waiting:
             log.warning("these changes need a restart, and the rest is in force: %s", ", ".join(waiting))
-        print(f"Reloaded {self._path}; the policy is {written.policy_hash}", flush=True)
+        print(f"Reloaded {self._path}; the policy is {self._services.rights.policy}", flush=True)
         return Answer(changes=changes, needs_restart=waiting)
 
     async def _put_in_force(self, config: Config, asked: Reload | None) -> list[str]:
@@ -150,7 +150,7 @@ class Reloader:
         return written.model_copy(update={name: getattr(running, name) for name in (*_FIXED_AT_START, "channels")})
 
     async def _audit(self, kind: str, **facts: object) -> None:
-        event = Event(kind, None, {"policy": self._services.rights.config.policy_hash, **facts})
+        event = Event(kind, None, {"policy": self._services.rights.policy, **facts})
         await audit.append(self._services.database, event, self._services.clock.now())
 
 

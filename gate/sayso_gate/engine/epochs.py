@@ -24,7 +24,7 @@ from sayso_gate.model.halt import ALL_REQUESTERS
 from sayso_gate.model.keys import Cipher, Keys
 from sayso_gate.rules.config import Config, ConfigError
 from sayso_gate.rules.config.rights import Settings, changes_between, fingerprint_of, settings_of
-from sayso_gate.rules.masking.policy import masked_policy
+from sayso_gate.rules.masking.policy import masked_policy, policy_name
 from sayso_gate.rules.sign_on import grounds_of
 from sayso_storage import epochs
 from sayso_storage.audit import policies
@@ -145,7 +145,7 @@ class Epochs:
         settings = settings_of(config, self._keys)
         plain = before and self._cipher.decrypt(before, RIGHTS_CHANGED)
         changes = changes_between(msgspec.msgpack.decode(plain, type=Settings), settings) if plain else []
-        facts = {"by": by, "policy": config.policy_hash, "changes": changes}
+        facts = {"by": by, "policy": policy_name(config, self._keys), "changes": changes}
         event = Event(RIGHTS_CHANGED, None, facts) if before else None  # the first epoch changes nothing
         encrypted = self._cipher.encrypt(msgspec.msgpack.encode(settings), RIGHTS_CHANGED)
         allowed = Allowed(config.reviewers, config.allows_links, grounds_of(config, self._keys).values())
@@ -155,7 +155,7 @@ class Epochs:
     async def _prepare(self, config: Config) -> None:
         """Store what must be there before a change is judged by this configuration."""
         await enrol(self._database, config.requesters)
-        await policies.keep(self._database, config.policy_hash, masked_policy(config))
+        await policies.keep(self._database, policy_name(config, self._keys), masked_policy(config))
 
     def _adopt(self, config: Config, epoch: Epoch) -> None:
         self._rights.configure(config, epoch.fingerprint)

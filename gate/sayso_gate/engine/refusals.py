@@ -42,7 +42,7 @@ class Refusals:
         if request:
             refused = event(context, request, "refused", cause=refusal.code, **facts)
         else:
-            refused = Event("refused", None, {"cause": refusal.code, "policy": context.config.policy_hash, **facts})
+            refused = Event("refused", None, {"cause": refusal.code, "policy": context.policy, **facts})
         await audit.append(self._database, refused, context.now)
 
     def _admits(self, cause: str, facts: Mapping[str, object]) -> bool:

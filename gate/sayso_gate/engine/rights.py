@@ -17,6 +17,7 @@ from sayso_gate.model.view import RequestView
 from sayso_gate.rules.config import Config, Roster
 from sayso_gate.rules.masking.contents import Shown
 from sayso_gate.rules.masking.masker import Masker
+from sayso_gate.rules.masking.policy import policy_name
 from sayso_gate.rules.questions import as_shown
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.transitions.limits import shown_owners
@@ -31,6 +32,7 @@ MEMBERS_TRUSTED_FOR = timedelta(minutes=15)  # a group that has gone unchecked f
 
 class Rights:
     masker: Masker
+    policy: str  # its name in the trail
     _config: Config
     _masked: MaskedContents
 
@@ -53,7 +55,7 @@ class Rights:
 
     def context(self, totals: Totals = NO_TOTALS) -> Context:
         guard = self.epoch and self.epoch + self.stored.deactivated_digest
-        return Context(self.config, self._keys, self.masker, self._clock.now(), guard, totals)
+        return Context(self.config, self._keys, self.masker, self._clock.now(), guard, totals, self.policy)
 
     async def totals(self, charges: Sequence[Charge]) -> Totals:
         return await limits.totals(self._database, charges, self._clock.now())
@@ -111,6 +113,7 @@ class Rights:
         self._config, self.epoch = config.with_roster(self._current()).with_listings(self._listings), epoch
         self.masker = Masker(config.secret_values(), {name: tool.secret_args for name, tool in config.tools.items()})
         self._masked = MaskedContents(self.masker)
+        self.policy = policy_name(config, self._keys)
         self.changed.set()
 
     def note_listing(self, server: str, listing: Listing) -> None:

@@ -13,6 +13,7 @@ from sayso_gate.features.erasure.scopes import Before, Comments, Person, Restore
 from sayso_gate.features.learning.recall import Recall
 from sayso_gate.features.people.sign_in import CHANNEL as INBOX
 from sayso_gate.model.change import Event
+from sayso_gate.model.json import Json
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import EVERYONE
 from sayso_storage import agents, chats, erasure, horizon, limits
@@ -31,6 +32,8 @@ SWEEP_SECONDS = 3600
 _TABLES: tuple[Table, ...] = ("marks", "decisions", "requests", "audit_events")
 _START = "0:"
 _PAST_ENTRIES = "1:"
+_RESTORED = {"why": "restored", "ordered_by": "gate"}
+_RETENTION = {"why": "retention", "ordered_by": "gate"}
 
 Cursor = Annotated[str, Meta(pattern=r"^(?:[013]:[0-9]{0,18}|2:[0-9a-f]{0,20})$")]  # a table's number and an id in it
 
@@ -55,6 +58,7 @@ class Eraser:
         self._leases = leases
         self._keys = keys
         self._clock = clock
+        self._unfinished: dict[tuple[str, bool], tuple[str, int]] = {}  # where each erasure stopped, and its order
 
     async def erase_history(
         self, reviewer: str, *, by_operator: bool = False, after: str | None = None, seconds: float | None = None
@@ -64,12 +68,17 @@ class Eraser:
         Who decided what is erased only `by_operator`.
         """
         now = self._clock.now()
-        if after is None:
+        stopped_at, order = self._unfinished.pop((reviewer, by_operator), (None, 0))
+        if after is None or after != stopped_at:  # a caller may make up `after`, so that alone shows no earlier order
             facts = {"reviewer": reviewer, "by_operator": by_operator}
-            await audit.append(self._database, Event(kind=HISTORY_ERASED, request_id=None, content=facts), now)
+            order = await audit.append(self._database, Event(kind=HISTORY_ERASED, request_id=None, content=facts), now)
+        # An erasure's record stays for ever, so it points to the order and holds no name itself.
+        cause = {"why": "asked", "ordered_by": "operator" if by_operator else "reviewer", "order": order}
         scope = Before(now) if reviewer == EVERYONE else self._scope_of(reviewer, by_operator)
-        erased = await self._erase(scope, why="asked", after=after, seconds=seconds)
-        if erased.next is None:  # not earlier, or the reviewer could not go on from the inbox
+        erased = await self._erase(scope, cause, after=after, seconds=seconds)
+        if erased.next:
+            self._unfinished[reviewer, by_operator] = erased.next, order
+        else:  # not earlier, or the reviewer could not go on from the inbox
             await sign_ins.drop_of(self._database, None if reviewer == EVERYONE else reviewer)
         return erased
 
@@ -90,11 +99,11 @@ class Eraser:
     async def repeat(self, erasures: Erasures) -> None:
         """Erase from a restored backup what had been erased since it was taken."""
         for reviewer, by_operator in erasures.reviewers:
-            await self._erase(self._scope_of(reviewer, by_operator), why="restored")
+            await self._erase(self._scope_of(reviewer, by_operator), _RESTORED)
         if erasures.before:
-            await self._erase(Before(erasures.before), why="restored")
+            await self._erase(Before(erasures.before), _RESTORED)
         if erasures.everything:
-            await self._erase(Restored(self._clock.now()), why="restored", after=_PAST_ENTRIES)
+            await self._erase(Restored(self._clock.now()), _RESTORED, after=_PAST_ENTRIES)
 
     def _scope_of(self, reviewer: str, by_operator: bool) -> Comments:
         known = self._rights.config.reviewers.get(reviewer)
@@ -111,9 +120,11 @@ class Eraser:
         """Does nothing while another replica is at it."""
         if retention := self._rights.config.retention:
             old = Before(self._clock.now() - retention)
-            await self._leases.run("retention", lambda: self._erase(old, why="retention"))
+            await self._leases.run("retention", lambda: self._erase(old, _RETENTION))
 
-    async def _erase(self, scope: Scope, *, why: str, after: str | None = None, seconds: float | None = None) -> Erased:
+    async def _erase(
+        self, scope: Scope, cause: Json, *, after: str | None = None, seconds: float | None = None
+    ) -> Erased:
         erased, started = Erased(next=after or _START), monotonic()
         if type(scope) is Before:  # first, so that no report counts what is half erased
             await horizon.advance(self._database, scope.moment)
@@ -121,7 +132,7 @@ class Eraser:
             number, _, position = erased.next.partition(":")
             table = _TABLES[int(number)]
             window = await erasure.window_after(self._database, table, position)
-            await self._erase_window(scope, table, window, why, erased)
+            await self._erase_window(scope, table, window, cause, erased)
             if not window.final:
                 erased.next = f"{number}:{window.last}"
             else:
@@ -138,7 +149,7 @@ class Eraser:
         await self._drop_absences(scope)
         return erased
 
-    async def _erase_window(self, scope: Scope, table: Table, window: Window, why: str, erased: Erased) -> None:
+    async def _erase_window(self, scope: Scope, table: Table, window: Window, cause: Json, erased: Erased) -> None:
         database, selection = self._database, scope.selection
         match table:
             case "marks":
@@ -148,9 +159,9 @@ class Eraser:
             case "requests":
                 await self._erase_requests(scope, window, erased)
             case "audit_events":
-                erased.events += await self._erase_events(scope, window, why)
+                erased.events += await self._erase_events(scope, window, cause)
                 if isinstance(scope, Person):
-                    erased.events += await self._unlist(scope, window, why)
+                    erased.events += await self._unlist(scope, window, cause)
 
     async def _erase_entries(self, scope: Scope, window: Window) -> None:
         """A record's rate rises when it loses a refusal, which must not unlock it. So a locked one starts anew."""
@@ -160,7 +171,7 @@ class Eraser:
                 await erasure.drop_approvals(self._database, key, reviewer)
         await erasure.erase_entries(self._database, window, scope.selection)
 
-    async def _erase_events(self, scope: Scope, window: Window, why: str) -> int:
+    async def _erase_events(self, scope: Scope, window: Window, cause: Json) -> int:
         events = await erasure.events_in(self._database, window, scope.selection)
         left = {event_id: scope.remains_of_event(event) for event_id, event in events.items()}
         whole = [event_id for event_id, facts in left.items() if facts is None]
@@ -169,16 +180,16 @@ class Eraser:
             return 0
         keys, now = self._keys, self._clock.now()
         async with locked_chain(self._database) as chain:
-            count = await erase(chain, whole, keys, now, why=why)
-            return count + await redact(chain, in_part, scope.remains_of_event, keys, now, why=why)
+            count = await erase(chain, whole, keys, now, **cause)
+            return count + await redact(chain, in_part, scope.remains_of_event, keys, now, **cause)
 
-    async def _unlist(self, person: Person, window: Window, why: str) -> int:
+    async def _unlist(self, person: Person, window: Window, cause: Json) -> int:
         events = await erasure.events_in(self._database, window, person.selection, under_way=True)
         naming = [event_id for event_id, event in events.items() if person.unlisted(event) != event.content]
         if not naming:
             return 0
         async with locked_chain(self._database) as chain:
-            return await redact(chain, naming, person.unlisted, self._keys, self._clock.now(), why=why)
+            return await redact(chain, naming, person.unlisted, self._keys, self._clock.now(), **cause)
 
     async def _erase_requests(self, scope: Scope, window: Window, erased: Erased) -> None:
         """A request with a timer is open, or its claim may yet be repeated, so it is left alone.

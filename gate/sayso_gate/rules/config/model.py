@@ -197,7 +197,7 @@ class Config(Section):
 
     @cached_property
     def policy_hash(self) -> str:
-        """Tells an auditor which policy was in force. It covers no secret."""
+        """Tells policies apart. The trail takes `policy_name`, since a rule may spell out a secret."""
         return hashlib.sha256(pydantic_core.to_json(self.policy())).hexdigest()[:32]
 
     def policy(self) -> dict[str, object]:

@@ -1,13 +1,28 @@
 """A policy as an auditor may read it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
 import pydantic_core
 
 from sayso_gate.model.json import Json
+from sayso_gate.model.keys import Keys
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.masking.masker import Masker
+
+
+def policy_name(config: Config, keys: Keys) -> str:
+    """What the trail calls a policy. With the rest in view, the plain hash would confirm a guess at a masked value."""
+    if conceals_secret(config):
+        return keys.lookup_hash("policy", config.policy_hash)[:16].hex()
+    return config.policy_hash
+
+
+def conceals_secret(config: Config) -> bool:
+    """Whether `masked_policy` masks anything, or leaves out the URL of an MCP server, which may hold a token."""
+    policy = _as_json(config.policy())
+    return bool(config.mcp) or _masked(policy, Masker(config.secret_values()).text) != _masked(policy, str)
 
 
 def masked_policy(config: Config) -> Json:
@@ -22,13 +37,17 @@ def masked_policy(config: Config) -> Json:
             name: {"origin": server.origin, "credential": server.credential} for name, server in config.mcp.items()
         },
     }
-    masked: Json = _masked(msgspec.json.decode(pydantic_core.to_json(policy)), Masker(config.secret_values()))
+    masked: Json = _masked(_as_json(policy), Masker(config.secret_values()).text)
     return masked
 
 
-def _masked(value: Any, masker: Masker) -> Any:
+def _as_json(policy: object) -> Any:
+    return msgspec.json.decode(pydantic_core.to_json(policy))
+
+
+def _masked(value: Any, mask: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {name: _masked(item, masker) for name, item in value.items() if item is not None}
+        return {name: _masked(item, mask) for name, item in value.items() if item is not None}
     if isinstance(value, list):
-        return [_masked(item, masker) for item in value]
-    return masker.text(value) if isinstance(value, str) else value
+        return [_masked(item, mask) for item in value]
+    return mask(value) if isinstance(value, str) else value

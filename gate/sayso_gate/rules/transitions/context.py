@@ -27,6 +27,7 @@ class Context:
     now: datetime
     epoch: bytes | None = None  # the fingerprint of `config`; none in an operator's command, which opens no epoch
     totals: Totals = NO_TOTALS
+    policy: str | None = None  # what the trail calls `config`; none in a trial, which records nothing
 
 
 def record(context: Context, before: Request | None, after: Request, kind: str, **facts: object) -> Change:
@@ -66,7 +67,7 @@ def event(context: Context, request: Request, kind: str, **facts: object) -> Eve
         "status": request.status,
         "reason": request.reason,
         "rule": request.rule,
-        "policy": context.config.policy_hash,
+        "policy": context.policy,
         **terms_of(context.config, context.keys, request, kind),
         **facts,
     }

@@ -18,7 +18,6 @@ LATER_KINDS = [HISTORY_ERASED, *GAPS]  # even after the period, these bear on wh
 MOST_LINES = 500
 
 _ERASED_BY = {
-    "asked": "erased by order",
     "retention": "erased by the gate, on reaching the configured retention",
     "restored": "erased again by the gate, after a restore",
 }
@@ -57,18 +56,29 @@ class Findings:
     policies_missing: int = 0
     events: int = 0
     erased: int = 0
+    _reviewers: dict[int, str | None] = field(default_factory=dict)  # whom each order is about, by its event
 
-    def note(self, kind: str, at: datetime, content: Json, erased_events: int) -> None:
+    def note(self, event_id: int, kind: str, at: datetime, content: Json, erased_events: int) -> None:
         if "policy" in content:
             self.policies.add(content["policy"])
         if kind == HISTORY_ERASED:
+            self._reviewers[event_id] = content.get("reviewer")
             self.erasures.add(Line(at, _order(content)))
         elif kind == ERASURE and erased_events:
-            self.erasures.add(Line(at, _ERASED_BY.get(content.get("why", ""), "erased"), erased_events))
+            self.erasures.add(Line(at, self._erased_by(content), erased_events))
         elif kind in GAPS:
             backup = f" The backup was taken at {taken}." if (taken := content.get("backup_taken_at")) else ""
             comment = f" Their note: {note}" if (note := content.get("comment")) else ""
             self.gaps.add(Line(at, f"{GAPS[kind].capitalize()}.{backup}{comment}"))
+
+    def _erased_by(self, record: Json) -> str:
+        match record.get("ordered_by"):
+            case "operator":
+                return "erased by order of the operator"
+            case "reviewer":
+                name = self._reviewers.get(record["order"])
+                return f"erased by order of the reviewer {name}" if name else "erased by order of a reviewer"
+        return _ERASED_BY.get(record.get("why", ""), "erased by order")
 
 
 def _order(content: Json) -> str:

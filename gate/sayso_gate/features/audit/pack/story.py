@@ -6,6 +6,7 @@ from datetime import datetime
 from sayso_gate.features.audit.export import cell
 from sayso_gate.features.audit.pack.layout import Period
 from sayso_gate.model.amounts import amount_of, plain_digits
+from sayso_gate.model.change import KEPT
 from sayso_gate.model.json import Json
 from sayso_gate.model.lifecycle import QUESTION_TRANSITIONS, TRANSITIONS, Move
 from sayso_gate.model.request import ERASED, HISTORY_LOST, OPEN, Status
@@ -15,8 +16,8 @@ _OF_REVISION = ("revision", "rule", "reasons", "dangers", "limits", "route", "di
 _OF_ASKING = ("could_answer", "quorum", "expires_at", "policy")
 COLUMNS = (
     *("request_id", "asked_at", "tool", "amount", "approved_by", "approved_at", "ran", "status", "ended_at"),
-    *("requester", "on_behalf_of", "workflow", "target", "args", "summary", "concealed", "why_asked", "route"),
-    *("could_answer", "quorum", "expires_at", "answers", "on_record_of", "claimed_at", "reason", "note"),
+    *("requester", "on_behalf_of", "workflow", "target", "args", "summary", "concealed", "kept_in_full", "why_asked"),
+    *("route", "could_answer", "quorum", "expires_at", "answers", "on_record_of", "claimed_at", "reason", "note"),
     *("began_before_period", "continued_after_period", "erased", "revision", "digest", "action_digest", "policy"),
 )
 
@@ -55,6 +56,8 @@ class Story:
         self._take(told, *(name for name in _OF_REQUEST if name not in facts))
         if kind in _ONLOOKERS:
             return
+        if kind == KEPT and "full" in told:
+            facts |= {"kept_in_full": True, "full_args": told["full"]["action"].get("args", {})}
         if kind == "created":
             facts["asked_at"] = at
         if kind in _REVISIONS:
@@ -82,7 +85,7 @@ class Story:
     def _begin_revision(self, told: Json) -> None:
         """An approval covers one revision, so those of an earlier one do not count."""
         self._votes = []
-        for name in ("approved_at", "approved_by", "on_record_of", "brief", *_OF_REVISION):
+        for name in ("approved_at", "approved_by", "on_record_of", "brief", "kept_in_full", "full_args", *_OF_REVISION):
             self._facts.pop(name, None)
         self._take(told, "brief", *_OF_REVISION)
         self._facts["was_asked"] = told.get("status") == Status.PENDING
@@ -114,7 +117,8 @@ class Story:
             "answers": self._answers,
         }
         cells = {column: cell(_in_words(row.get(column))) for column in COLUMNS}
-        written = brief.get("args", {}).get(amount_arg(facts.get("policy"), facts.get("tool", "")))
+        args = facts.get("full_args") or brief.get("args", {})  # the brief may have left the amount out
+        written = args.get(amount_arg(facts.get("policy"), facts.get("tool", "")))
         amount = amount_of(written)
         cells["amount"] = cell(written) if amount is None else plain_digits(amount)  # digits are no formula
         return list(cells.values())

@@ -99,7 +99,7 @@ class PackWriter:
             place = event.position, event.id, at, event.kind, event.request_id
             packed = PackedEvent(*place, erased_by=event.erased_by, accounts_for=event.accounts_for)
             write(_encode(replace(packed, content=content, salt=salt) if salt else packed) + b"\n")
-            findings.note(event.kind, at, _content(event) or {}, len(event.accounts_for))
+            findings.note(event.id, event.kind, at, _content(event) or {}, len(event.accounts_for))
             if self._period.holds(at):
                 findings.events += 1
                 findings.erased += event.erased_by is not None
