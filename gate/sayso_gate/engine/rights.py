@@ -111,7 +111,7 @@ class Rights:
     def configure(self, config: Config, epoch: bytes | None) -> None:
         """For this process alone. `Epochs` puts a configuration in force."""
         self._config, self.epoch = config.with_roster(self._current()).with_listings(self._listings), epoch
-        self.masker = Masker(config.secret_values(), {name: tool.secret_args for name, tool in config.tools.items()})
+        self.masker = Masker(config.secret_values(), config.secret_args)
         self._masked = MaskedContents(self.masker)
         self.policy = policy_name(config, self._keys)
         self.changed.set()

@@ -168,6 +168,10 @@ class Config(Section):
     def all_tools(self) -> dict[str, Tool]:
         return with_built_ins(self.tools)
 
+    @property
+    def secret_args(self) -> dict[str, tuple[str, ...]]:
+        return {name: tool.secret_args for name, tool in self.tools.items()}
+
     def tool(self, name: str) -> Tool:
         return self.all_tools.get(name, UNDECLARED)
 

@@ -1,5 +1,6 @@
 """The part of a configuration that gives rights, as a flat list of settings: to name it, and to say what changed."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
@@ -15,6 +16,7 @@ from sayso_gate.rules.config.callers import stored_hash
 from sayso_gate.rules.config.conditions import Expression
 from sayso_gate.rules.config.model import Config
 from sayso_gate.rules.masking.masker import Masker
+from sayso_gate.rules.masking.settings import masked_setting
 
 _TABLES = (
     "requesters",
@@ -41,7 +43,7 @@ Settings = dict[str, Setting]  # by dotted key, such as `routes.default.quorum`
 
 
 def settings_of(config: Config, keys: Keys) -> Settings:
-    masker = Masker(config.secret_values())
+    masker = Masker(config.secret_values(), config.secret_args)
     tables = {name: getattr(config, name) for name in _TABLES}
     # Rules go by name, so that putting one in front does not read as a change to all that follow.
     tables["rules"] = {rule.name: rule for rule in config.rules}
@@ -49,12 +51,17 @@ def settings_of(config: Config, keys: Keys) -> Settings:
     tables["limits"] = {limit.name: limit for limit in config.limits}
     return {
         ".".join(map(_as_key, place)): Setting(
-            keys.lookup_hash("setting", place, text), None if secret else masker.text(text), usual
+            keys.lookup_hash("setting", place, text), None if secret else _shown(text, masker), usual
         )
         for name, table in tables.items()
         if table is not None
         for place, text, secret, usual in _leaves((name,), table, is_default=not table)
     }
+
+
+def _shown(text: str, masker: Masker) -> str:
+    """A string is masked without the quotes and escapes of its JSON."""
+    return to_json(masked_setting(json.loads(text), masker)) if text.startswith('"') else masker.text(text)
 
 
 def fingerprint_of(settings: Settings, keys: Keys) -> bytes:

@@ -1,6 +1,7 @@
 """A policy as an auditor may read it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -10,6 +11,7 @@ from sayso_gate.model.json import Json
 from sayso_gate.model.keys import Keys
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.masking.masker import Masker
+from sayso_gate.rules.masking.settings import masked_setting
 
 
 def policy_name(config: Config, keys: Keys) -> str:
@@ -22,7 +24,7 @@ def policy_name(config: Config, keys: Keys) -> str:
 def conceals_secret(config: Config) -> bool:
     """Whether `masked_policy` masks anything, or leaves out the URL of an MCP server, which may hold a token."""
     policy = _as_json(config.policy())
-    return bool(config.mcp) or _masked(policy, Masker(config.secret_values()).text) != _masked(policy, str)
+    return bool(config.mcp) or _masked(policy, _mask_of(config)) != _masked(policy, str)
 
 
 def masked_policy(config: Config) -> Json:
@@ -37,8 +39,12 @@ def masked_policy(config: Config) -> Json:
             name: {"origin": server.origin, "credential": server.credential} for name, server in config.mcp.items()
         },
     }
-    masked: Json = _masked(_as_json(policy), Masker(config.secret_values()).text)
+    masked: Json = _masked(_as_json(policy), _mask_of(config))
     return masked
+
+
+def _mask_of(config: Config) -> Callable[[str], str]:
+    return partial(masked_setting, masker=Masker(config.secret_values(), config.secret_args))
 
 
 def _as_json(policy: object) -> Any:
