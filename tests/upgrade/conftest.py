@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pytest_asyncio
 
+from bench.release import RELEASES, TODAY, unpack
 from tests.install.stranger import output_of
 from tests.upgrade.filling import fill
 from tests.upgrade.reading import read_all
-from tests.upgrade.releases import RELEASES, TODAY, unpack
 from tests.upgrade.site import open_site
 
 

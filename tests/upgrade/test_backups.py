@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
+from bench.release import TODAY
 from tests.install.stranger import output_of
 from tests.upgrade.filling import ask_with_key
 from tests.upgrade.reading import as_far_as, sealed_events, visitor_with
-from tests.upgrade.releases import TODAY
 from tests.upgrade.site import open_site
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")

@@ -10,6 +10,7 @@ from zipfile import ZipFile
 import pytest
 from standardwebhooks import Webhook
 
+from bench.release import TODAY
 from sayso_storage.backup.file import read_frames
 from sayso_storage.embedded import embedded_postgres
 from sayso_storage.embedded.programs import binaries
@@ -17,7 +18,6 @@ from tests.install.stranger import output_of
 from tests.support.stored import found_in
 from tests.upgrade.filling import ask_with_key, refund
 from tests.upgrade.reading import as_far_as, visitor_with
-from tests.upgrade.releases import TODAY
 from tests.upgrade.site import CALLBACK_SECRET, PATIENCE_SECONDS
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")

@@ -1,4 +1,4 @@
-"""The releases that today's code must upgrade from, each taken from git history and run as real processes."""
+"""Earlier releases, taken from git history and run as real processes, for the benchmarks and the upgrade tests."""
 
 import os
 import subprocess
@@ -7,13 +7,15 @@ import sysconfig
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 # A new release is one more line. It runs on today's libraries, so one that Sayso drops must move to the `dev` extra.
 RELEASES = {
     "0.1.0": "9452e0ffc8cb6085728a67824aa5e4ed4dba05e3",
 }
+BASELINE = RELEASES["0.1.0"]  # what today's speed is compared with
 
-_CHECKOUT = Path(__file__).parents[2]
+_CHECKOUT = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True)
@@ -23,31 +25,33 @@ class Code:
     folder: Path
 
     @property
-    def python(self):
+    def python(self) -> tuple[str, ...]:
         # -S leaves out the editable install, so nothing that a release lacks can be imported from today's code.
         return sys.executable, "-S", "-P"
 
     @property
-    def env(self):
+    def env(self) -> dict[str, str]:
         packages = self._project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
         roots = [str((self.folder / package).parent) for package in packages]
         libraries = map(sysconfig.get_path, ("purelib", "platlib"))
         return {"PATH": os.environ["PATH"], "PYTHONPATH": os.pathsep.join(dict.fromkeys([*roots, *libraries]))}
 
-    def command(self, name):
+    def command(self, name: str) -> tuple[str, ...]:
         module, function = self._project["project"]["scripts"][name].split(":")
         return *self.python, "-c", f"import sys, {module} as entry; sys.exit(entry.{function}())"
 
     @property
-    def _project(self):
+    def _project(self) -> dict[str, Any]:
         return tomllib.loads((self.folder / "pyproject.toml").read_text())
 
 
 TODAY = Code(_CHECKOUT)
 
 
-def unpack(commit, folder):
+def unpack(commit: str, folder: Path) -> Code:
     archive = subprocess.run(["git", "archive", commit], cwd=_CHECKOUT, capture_output=True)
-    assert archive.returncode == 0, f"This needs a clone with its whole history: {archive.stderr.decode()}"
+    if archive.returncode:
+        raise RuntimeError(f"This needs a clone with its whole history: {archive.stderr.decode()}")
+    folder.mkdir(parents=True, exist_ok=True)
     subprocess.run(["tar", "-xf", "-", "-C", folder], input=archive.stdout, check=True)
     return Code(folder)
