@@ -8,7 +8,7 @@ from typing import Any
 
 from bench.chaos.evidence import Evidence, Stored
 from bench.chaos.ledger import Account, Ledger
-from bench.chaos.plan import STORIES, Order
+from bench.chaos.orders import STORIES, Order
 from sayso_bot.demo.standins.chat import ChatMessage
 
 LOST_REQUEST = "acknowledged requests lost or doubled"

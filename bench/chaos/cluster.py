@@ -1,14 +1,15 @@
 """The system under test, all on loopback: replicas, each behind its own proxy to one Postgres, and the two chats."""
 
 import asyncio
-import json
 import random
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
-from bench.chaos.plan import CHAT_ROUTES, OUTSIDER, REPLICAS, ROUTES
+from bench.chaos.orders import CHAT_ROUTES, OUTSIDER, ROUTES
+from bench.chaos.plan import REPLICAS
+from bench.chaos.policy import Policy
 from sayso import AsyncGate
 from sayso_bot.demo.drill.process import GateProcess
 from sayso_bot.demo.drill.proxy import PostgresProxy
@@ -17,13 +18,6 @@ from sayso_bot.demo.standins.slack import StandInSlack
 from sayso_bot.demo.standins.telegram import StandInTelegram
 from sayso_storage.embedded import embedded_postgres
 
-_POLICY = """
-[learning]
-enabled = false
-[tools.refund]
-effect = "purchase"
-editable = { amount = "new > 0 && new <= old" }
-"""
 _REVIEWERS = sorted({OUTSIDER, *(reviewer for route in ROUTES for reviewer in route.reviewers)})
 _CALLERS = (*_REVIEWERS, *(f"requester {route.name}" for route in ROUTES))
 
@@ -35,6 +29,7 @@ class Cluster:
         self.postgres_folder = folder / "postgres"
         self.chats: dict[str, StandInChat] = {"slack": StandInSlack("socket"), "telegram": StandInTelegram("polling")}
         self.gates = [GateProcess("", folder / f"gate{number}") for number in range(REPLICAS)]
+        self.policy = Policy()
         self.proxies: list[PostgresProxy] = []
         self._keys = {caller: secrets.token_hex(16) for caller in _CALLERS}
         self._clients = {name: [AsyncGate(gate.url, key) for gate in self.gates] for name, key in self._keys.items()}
@@ -54,6 +49,7 @@ class Cluster:
 
     async def open(self, stack: AsyncExitStack) -> None:
         self.database_url = await stack.enter_async_context(embedded_postgres(self.postgres_folder))
+        await self.policy.open(stack)
         for chat in self.chats.values():
             await stack.enter_async_context(chat)
         for gate in self.gates:
@@ -69,16 +65,13 @@ class Cluster:
                 await client.list()  # a client is patient only with a gate that has answered it before
 
     def _config(self, gate_url: str, database_url: str) -> str:
-        lines = [f'database = "{database_url}"', f'secret_keys = ["{self.secret_key.hex()}"]', _POLICY]
+        lines = [f'database = "{database_url}"', f'secret_keys = ["{self.secret_key.hex()}"]', self.policy.text()]
         lines += [chat.config(gate_url) for chat in self.chats.values()]
         for name in _REVIEWERS:
             lines += [f"[reviewers.{name}]", f'key = "{self._keys[name]}"']
             lines += [f'{platform} = "{users[name]}"' for platform, users in self._users.items() if name in users]
         for route in ROUTES:
-            key = self._keys[f"requester {route.name}"]
-            lines += [f"[requesters.{route.name}]", f'key = "{key}"', f'route = "{route.name}"']
-            lines += [f"[routes.{route.name}]", f"quorum = {route.quorum}"]
-            lines.append(f"stages = [{{ reviewers = {json.dumps(route.reviewers)} }}]")
+            lines.append(self.policy.route_text(route, self._keys[f"requester {route.name}"]))
         return "\n".join(lines)
 
 

@@ -7,11 +7,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from time import monotonic
 from typing import Any
 
 from bench.chaos.cluster import Cluster
 from bench.chaos.ledger import Account, Answer, Ledger
-from bench.chaos.plan import Order
+from bench.chaos.orders import Order
 from sayso.errors import Refused
 from sayso_bot.demo.standins.chat import ChatMessage
 from sayso_bot.demo.standins.slack.delivery import NotAcknowledged
@@ -64,7 +65,7 @@ class Reviewers(ABC):
         with suppress(Refused):
             client = self._cluster.client(reviewer, self._dice)
             request = await client.decide(self._request_id, verb, digest=sight.digest, args=args)
-            answer.acknowledged = True
+            answer.acknowledged_at = monotonic()
             self._account.statuses.add(request.status)
 
     def _note(self, reviewer: str, verb: str, sight: Sight) -> Answer:
@@ -112,7 +113,8 @@ class ChatReviewers(Reviewers):
         except (TimeoutError, NotAcknowledged):
             self._ledger.taps["unanswered"] += 1
             return False
-        answer.acknowledged |= told.startswith(_COUNTED[answer.verb])
+        if told.startswith(_COUNTED[answer.verb]):
+            answer.acknowledged_at = monotonic()
         return "try again" not in told
 
     @property

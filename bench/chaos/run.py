@@ -12,7 +12,8 @@ from bench.chaos.cluster import Cluster, open_cluster
 from bench.chaos.evidence import gather_evidence
 from bench.chaos.faults import Saboteur
 from bench.chaos.ledger import Ledger
-from bench.chaos.plan import REPLICAS, Fault, Order, draw_faults, draw_orders
+from bench.chaos.orders import Order, draw_orders
+from bench.chaos.plan import REPLICAS, Fault, draw_faults
 from bench.chaos.stories import Story
 
 _MOST_IN_FLIGHT = 400

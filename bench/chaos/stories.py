@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from bench.chaos.cluster import Cluster
 from bench.chaos.ledger import Ledger
-from bench.chaos.plan import OUTSIDER, Order
+from bench.chaos.orders import OUTSIDER, Order
 from bench.chaos.reviewers import ApiReviewers, ChatReviewers, Reviewers
 from sayso import AsyncGate, NotApproved
 from sayso.errors import Refused, Unreachable

@@ -11,7 +11,8 @@ import pytest
 from bench.chaos import checker
 from bench.chaos.evidence import Evidence, Stored
 from bench.chaos.ledger import Account, Answer, Ledger
-from bench.chaos.plan import FAULTS, ONE_OF_TWO, STORIES, Order, draw_faults, draw_orders
+from bench.chaos.orders import ONE_OF_TWO, STORIES, Order, draw_orders
+from bench.chaos.plan import FAULTS, draw_faults
 from bench.chaos.run import run
 from sayso_bot.demo.standins.chat import ChatMessage
 from tests.demo.test_demo import MUTATIONS, ROOT
@@ -77,7 +78,9 @@ FINAL = "❌ Rejected by first"
 )
 def test_the_checker_names_what_a_record_has_lost(tmp_path, rows, headline, failed):
     ledger = Ledger(tmp_path / "effects")
-    ledger.accounts[0] = Account("r1", [Answer("first", "reject", 1, {}, acknowledged=True)], {"pending", "rejected"})
+    ledger.accounts[0] = Account(
+        "r1", answers=[Answer("first", "reject", 1, {}, 1, 2)], statuses={"pending", "rejected"}
+    )
     card = ChatMessage("chat", "m1", f"{headline}\nRequest r1", {})
 
     verdict = checker.check([Order(0, "reject", ONE_OF_TWO, 100, 0)], ledger, Evidence({0: rows}, {}, True), [card])
