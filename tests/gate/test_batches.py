@@ -212,7 +212,10 @@ async def test_a_short_answer_keeps_only_what_names_each_item(open_gate):
     prefer = {"Prefer": "wait=5, Return=minimal"}
     made = (await gate.call("agent", "POST", "/v1/batches", {"items": [item()]}, headers=prefer)).expect(201)
     [whole] = (await read(gate, made)).expect(200)["items"]
-    assert made["items"] == [{name: whole[name] for name in ("id", "status", "revision", "digest", "action_digest")}]
+    kept = ("id", "status", "revision", "digest", "action_digest", "expires_at")
+    assert made["items"] == [{name: whole[name] for name in kept}]
     body = {"verb": "approve", "digest": made["digest"]}
     decided = await gate.call("first", "POST", f"/v1/batches/{made['id']}/decisions", body, headers=prefer)
-    assert decided.expect(200)["items"] == [made["items"][0] | {"status": "approved"}]
+    [after] = (await read(gate, made)).expect(200)["items"]
+    assert decided.expect(200)["items"] == [{name: after[name] for name in (*kept, "decided_by")}]
+    assert after["status"] == "approved"

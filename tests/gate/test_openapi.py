@@ -19,7 +19,7 @@ async def test_the_document_is_valid_openapi(gate):
     document = await document_of(gate)
     OpenAPIV31SpecValidator(document).validate()
     create = document["paths"]["/v1/requests"]["post"]
-    assert [parameter["name"] for parameter in create["parameters"]] == ["Idempotency-Key"]
+    assert [parameter["name"] for parameter in create["parameters"]] == ["Idempotency-Key", "Prefer"]
     assert document["components"]["securitySchemes"]["key"]["scheme"] == "bearer"
     assert all(endpoint.method.lower() in document["paths"][endpoint.path] for endpoint in ENDPOINTS)
 

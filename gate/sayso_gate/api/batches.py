@@ -1,5 +1,6 @@
 """The routes under /v1/batches."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
@@ -8,9 +9,9 @@ from msgspec.structs import replace
 from sayso_gate.api.endpoint import ApiCall, Endpoint
 from sayso_gate.api.models import LONGEST_WAIT_SECONDS, Body, Label, Name, NewRequest, Remark, ShortBatch, WaitQuery
 from sayso_gate.api.requests import as_asked, idempotency_key
-from sayso_gate.model.batch import MOST_ITEMS, BatchView
+from sayso_gate.model.batch import MOST_ITEMS, BatchView, digest_of
 from sayso_gate.model.errors import Invalid
-from sayso_gate.model.request import Verb
+from sayso_gate.model.request import Request, Verb
 from sayso_gate.rules.transitions.decide import Decision
 
 _ONLY_ALONE = ("claim_key", "rejoin", "lease")
@@ -34,7 +35,7 @@ class NewBatchDecision(Body, frozen=True):
     comment: Remark | None = None
 
 
-async def create_batch(call: ApiCall, body: NewBatch) -> BatchView:
+async def create_batch(call: ApiCall, body: NewBatch) -> BatchView | ShortBatch:
     """Ask for many actions at once. All are stored, or none. A repeated Idempotency-Key gives 200 and that batch."""
     for position, item in enumerate(body.items):
         if name := next((name for name in _ONLY_ALONE if getattr(item, name)), None):
@@ -45,7 +46,7 @@ async def create_batch(call: ApiCall, body: NewBatch) -> BatchView:
     for request in items:
         call.services.agents.asked(request)
     call.status = 201 if new else 200
-    return await call.services.batches.view_for(call.caller, items)
+    return await _preferred_view(call, items)
 
 
 async def read_batch(call: ApiCall, query: WaitQuery) -> BatchView:
@@ -53,7 +54,7 @@ async def read_batch(call: ApiCall, query: WaitQuery) -> BatchView:
     return await call.services.batches.get(call.caller, call.id, min(query.wait, LONGEST_WAIT_SECONDS))
 
 
-async def decide_batch(call: ApiCall, body: NewBatchDecision) -> BatchView:
+async def decide_batch(call: ApiCall, body: NewBatchDecision) -> BatchView | ShortBatch:
     """Approve or reject the pending items that you may decide, leaving those in `except` pending."""
     decision = Decision(
         reviewer=call.caller.name,
@@ -64,11 +65,17 @@ async def decide_batch(call: ApiCall, body: NewBatchDecision) -> BatchView:
         key_hash=call.caller.key_hash,
     )
     items = await call.services.batches.decide(call.id, decision, but=body.but or ())
+    return await _preferred_view(call, items)
+
+
+async def _preferred_view(call: ApiCall, items: Sequence[Request]) -> BatchView | ShortBatch:
+    if call.is_minimal:
+        return ShortBatch(items[0].batch or "", digest_of(items), [await call.minimal_view(item) for item in items])
     return await call.services.batches.view_for(call.caller, items)
 
 
 ENDPOINTS = (
-    Endpoint("POST", "/v1/batches", create_batch, NewBatch, "requester", creates=True, short=ShortBatch),
+    Endpoint("POST", "/v1/batches", create_batch, NewBatch, "requester", creates=True, shortens=True),
     Endpoint("GET", "/v1/batches/{id}", read_batch, WaitQuery),
-    Endpoint("POST", "/v1/batches/{id}/decisions", decide_batch, NewBatchDecision, "reviewer", short=ShortBatch),
+    Endpoint("POST", "/v1/batches/{id}/decisions", decide_batch, NewBatchDecision, "reviewer", shortens=True),
 )

@@ -13,7 +13,7 @@ from sayso_gate.api.body import KEYED_BUDGET, Reservation, as_model, read_json
 from sayso_gate.model.errors import Forbidden, Invalid, Malformed, Unauthenticated
 from sayso_gate.model.lifecycle import Move, require
 from sayso_gate.model.request import Request
-from sayso_gate.model.view import RequestView
+from sayso_gate.model.view import RequestView, ShortRequest
 from sayso_gate.rules.config import Caller
 from sayso_gate.rules.config.callers import Role
 from sayso_gate.rules.transitions.decide import require_entitled
@@ -27,6 +27,7 @@ class ApiCall:
     services: Services
     caller: Caller
     http: web.Request
+    is_minimal: bool = False  # whether the caller prefers a short answer, and the route has one
     status: int = 200
 
     @property
@@ -39,6 +40,12 @@ class ApiCall:
 
     async def view(self, request: Request) -> RequestView:
         return await self.services.reader.view_for(self.caller, request)
+
+    async def minimal_view(self, request: Request) -> ShortRequest:
+        return await self.services.reader.minimal_view_for(self.caller, request)
+
+    def preferred_view(self, request: Request) -> Awaitable[RequestView | ShortRequest]:
+        return self.minimal_view(request) if self.is_minimal else self.view(request)
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ class Endpoint:
     creates: bool = False  # it answers 201, or 200 to a repeated Idempotency-Key
     looks_up: bool = False  # its body names something that may not exist
     conflicts: bool = False  # it may answer 409, although it changes no existing request
-    short: type | None = None  # the fields of its answer that `Prefer: return=minimal` keeps
+    shortens: bool = False  # it heeds `Prefer: return=minimal`
 
     @property
     def roles(self) -> tuple[Role, ...]:
@@ -67,7 +74,8 @@ class Endpoint:
         return self.method == "POST" and self.path.startswith("/v1/requests")
 
     async def serve(self, services: Services, http: web.Request) -> web.Response:
-        call = ApiCall(services, await authenticate(services, http, commits=self.commits), http)
+        is_minimal = self.shortens and any(map(_MINIMAL.search, http.headers.getall("Prefer", ())))
+        call = ApiCall(services, await authenticate(services, http, commits=self.commits), http, is_minimal)
         if call.caller.role not in self.roles:
             await self._refuse_role(call)
         if self.method == "GET":  # it may wait for long, so it holds nothing that it can do without
@@ -76,11 +84,10 @@ class Endpoint:
         else:
             with Reservation(http.app[KEYED_BUDGET]) as reservation:
                 answer = await self.handler(call, *await self._read(call, reservation))
-        if self.short and any(map(_MINIMAL.search, http.headers.getall("Prefer", ()))):
-            response = json_response(msgspec.convert(answer, self.short, from_attributes=True), call.status)
+        response = json_response(answer, call.status)
+        if is_minimal:
             response.headers["Preference-Applied"] = "return=minimal"
-            return response
-        return json_response(answer, call.status)
+        return response
 
     async def _refuse_role(self, call: ApiCall) -> NoReturn:
         caller = call.caller

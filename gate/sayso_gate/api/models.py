@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from sayso_gate.model.action import Action
 from sayso_gate.model.call import CallResult
 from sayso_gate.model.request import Agent, Risk, Status, Texts, Verb
-from sayso_gate.model.view import RequestView
+from sayso_gate.model.view import RequestView, ShortRequest
 
 LONGEST_WAIT_SECONDS = 60
 
@@ -131,14 +131,21 @@ class Submitted(RequestView, frozen=True, kw_only=True):
     credentials: Credentials | UnsetType = UNSET
 
 
-class ShortRequest(Struct, frozen=True):
-    """A request, for a caller that sends `Prefer: return=minimal`."""
+class ShortSubmitted(ShortRequest, frozen=True):
+    receipt: Receipt | UnsetType = UNSET
+    credentials: Credentials | UnsetType = UNSET
 
-    id: str
-    status: Status
-    revision: int
-    digest: str
-    action_digest: str | None
+
+class ShortClaimed(Struct):
+    request: ShortRequest
+    receipt: Receipt
+    credentials: Credentials
+
+
+class ShortCalled(Struct):
+    request: ShortRequest
+    receipt: Receipt
+    result: CallResult
 
 
 class ShortBatch(Struct, frozen=True):

@@ -4,7 +4,8 @@ import inspect
 from collections.abc import Callable, Sequence
 from http import HTTPStatus
 from importlib.metadata import version
-from typing import Any, get_type_hints
+from types import UnionType
+from typing import Any, get_args, get_type_hints
 
 import msgspec
 
@@ -22,6 +23,13 @@ _IDEMPOTENCY_KEY = {
     "description": "Makes the call safe to repeat. The same key with another action gives 422.",
     "schema": {"type": "string", "minLength": 1},
 }
+_PREFER = {
+    "name": "Prefer",
+    "in": "header",
+    "description": "`return=minimal` asks for the short answer, which costs the gate less (RFC 7240).",
+    "schema": {"type": "string"},
+}
+_PREFERENCE_APPLIED = {"description": "Sent with the short answer.", "schema": {"const": "return=minimal"}}
 
 
 def document(endpoints: Sequence[Endpoint], probes: Sequence[Probe]) -> Json:
@@ -59,7 +67,8 @@ class _Schemas:
         return schema
 
     def content(self, model: Any, media_type: str = "application/json") -> Json:
-        return {media_type: {"schema": self.of(model)}}
+        forms = get_args(model) if isinstance(model, UnionType) else ()  # msgspec describes no union of plain structs
+        return {media_type: {"schema": {"anyOf": [self.of(form) for form in forms]} if forms else self.of(model)}}
 
 
 def _keyed_operation(endpoint: Endpoint, schemas: _Schemas) -> Json:
@@ -69,6 +78,10 @@ def _keyed_operation(endpoint: Endpoint, schemas: _Schemas) -> Json:
     operation["parameters"] = [_ID] if "{id}" in endpoint.path else []
     if endpoint.creates:
         operation["parameters"].append(_IDEMPOTENCY_KEY)
+    if endpoint.shortens:
+        operation["parameters"].append(_PREFER)
+        for status in successes:
+            operation["responses"][str(status)]["headers"] = {"Preference-Applied": _PREFERENCE_APPLIED}
     if endpoint.takes and endpoint.method == "GET":
         operation["parameters"] += _query(endpoint.takes, schemas)
     elif endpoint.takes:

@@ -19,6 +19,9 @@ from sayso_gate.api.models import (
     NewRevision,
     Outcome,
     Page,
+    ShortCalled,
+    ShortClaimed,
+    ShortSubmitted,
     Submitted,
     WaitQuery,
 )
@@ -26,7 +29,7 @@ from sayso_gate.engine.workers import SMALL_BYTES
 from sayso_gate.model.errors import Invalid
 from sayso_gate.model.lifecycle import Move
 from sayso_gate.model.request import Contents, Status
-from sayso_gate.model.view import RequestView
+from sayso_gate.model.view import RequestView, ShortRequest
 from sayso_gate.rules import receipts
 from sayso_gate.rules.transitions.claim import Claim, won_at_birth
 from sayso_gate.rules.transitions.create import Asked
@@ -39,7 +42,7 @@ RUNNER_HEADER = "Sayso-Runner"
 DISK_CHECKS_HEADER = "Sayso-Disk-Checks"
 
 
-async def create_request(call: ApiCall, body: NewRequest) -> Submitted:
+async def create_request(call: ApiCall, body: NewRequest) -> Submitted | ShortSubmitted:
     """Ask. A repeated Idempotency-Key gives 200 and that request as it is now."""
     asked = as_asked(call, body)
     request, new = await call.services.submissions.submit(asked, idempotency_key(call))
@@ -47,16 +50,18 @@ async def create_request(call: ApiCall, body: NewRequest) -> Submitted:
         await call.services.waiter_leases.renew(call.caller, request.id, asked.waiter, body.lease)
     call.services.agents.asked(request)
     call.status = 201 if new else 200
-    services, view = call.services, asdict(await call.view(request))
+    services, view = call.services, asdict(await call.preferred_view(request))
+    answer = ShortSubmitted if call.is_minimal else Submitted
     if body.claim_key and won_at_birth(services.rights.context(), request, body.claim_key):
         released = receipts.released(services.rights.config, request)
-        return Submitted(**view, receipt=receipts.issue(services.keys, request), credentials=released)
-    return Submitted(**view)
+        return answer(**view, receipt=receipts.issue(services.keys, request), credentials=released)
+    return answer(**view)
 
 
-async def read_request(call: ApiCall, query: WaitQuery) -> RequestView:
+async def read_request(call: ApiCall, query: WaitQuery) -> RequestView | ShortRequest:
     """Read a request, waiting up to `wait` seconds (60 at most) while it is pending."""
-    return await call.view(await call.services.reader.wait(call.caller, call.id, min(query.wait, LONGEST_WAIT_SECONDS)))
+    seconds = min(query.wait, LONGEST_WAIT_SECONDS)
+    return await call.preferred_view(await call.services.reader.wait(call.caller, call.id, seconds))
 
 
 async def list_requests(call: ApiCall, query: ListQuery) -> Page:
@@ -79,20 +84,26 @@ async def list_requests(call: ApiCall, query: ListQuery) -> Page:
     return Page(cast(list[RequestView], items), following)
 
 
-async def claim_request(call: ApiCall, body: NewClaim) -> Claimed:
+async def claim_request(call: ApiCall, body: NewClaim) -> Claimed | ShortClaimed:
     """Spend an approval, first waiting up to `wait` seconds (60 at most) for it. Run the action only after a 200."""
     if (seconds := _wait_of(call)) is not None:
         await call.services.claims.hold(call.caller, call.id, body.revision, seconds)
     attempt = Claim(revision=body.revision, action_digest=body.action_digest, claim_key=body.claim_key)
     request = await call.services.claims.claim(call.caller, call.id, attempt)
     released = receipts.released(call.services.rights.config, request)
-    return Claimed(await call.view(request), receipts.issue(call.services.keys, request), released)
+    receipt = receipts.issue(call.services.keys, request)
+    if call.is_minimal:
+        return ShortClaimed(await call.minimal_view(request), receipt, released)
+    return Claimed(await call.view(request), receipt, released)
 
 
-async def execute_request(call: ApiCall) -> Called:
+async def execute_request(call: ApiCall) -> Called | ShortCalled:
     """Have the gate make the approved call, first waiting up to `wait` seconds (60 at most) for it. Safe to repeat."""
     done = await call.services.calls.execute(call.caller, call.id, _wait_of(call) or 0)
-    return Called(await call.view(done.request), receipts.issue(call.services.keys, done.request), done.result)
+    receipt = receipts.issue(call.services.keys, done.request)
+    if call.is_minimal:
+        return ShortCalled(await call.minimal_view(done.request), receipt, done.result)
+    return Called(await call.view(done.request), receipt, done.result)
 
 
 async def revise_request(call: ApiCall, body: NewRevision) -> RequestView:
@@ -107,12 +118,12 @@ async def withdraw_request(call: ApiCall) -> RequestView:
     return await call.view(await call.services.submissions.withdraw(call.caller, call.id, waiter))
 
 
-async def report_outcome(call: ApiCall, body: Outcome) -> RequestView:
+async def report_outcome(call: ApiCall, body: Outcome) -> RequestView | ShortRequest:
     """Say how a claimed action went."""
-    return await call.view(await call.services.claims.report(call.caller, call.id, body.ok, body.note))
+    return await call.preferred_view(await call.services.claims.report(call.caller, call.id, body.ok, body.note))
 
 
-async def decide_request(call: ApiCall, body: NewDecision) -> RequestView:
+async def decide_request(call: ApiCall, body: NewDecision) -> RequestView | ShortRequest:
     """Answer as a reviewer, naming the digest of what was read."""
     decision = Decision(
         reviewer=call.caller.name,
@@ -123,7 +134,7 @@ async def decide_request(call: ApiCall, body: NewDecision) -> RequestView:
         channel="api",
         key_hash=call.caller.key_hash,
     )
-    return await call.view(await call.services.decisions.decide(call.id, decision))
+    return await call.preferred_view(await call.services.decisions.decide(call.id, decision))
 
 
 async def reveal_request(call: ApiCall) -> RequestView:
@@ -175,14 +186,16 @@ def idempotency_key(call: ApiCall) -> str | None:
 
 
 ENDPOINTS = (
-    Endpoint("POST", "/v1/requests", create_request, NewRequest, "requester", creates=True),
+    Endpoint("POST", "/v1/requests", create_request, NewRequest, "requester", creates=True, shortens=True),
     Endpoint("GET", "/v1/requests", list_requests, ListQuery),
-    Endpoint("GET", "/v1/requests/{id}", read_request, WaitQuery),
-    Endpoint("POST", "/v1/requests/{id}/claim", claim_request, NewClaim, "requester", Move.CLAIM),
-    Endpoint("POST", "/v1/requests/{id}/execute", execute_request, None, "requester", Move.CLAIM),
-    Endpoint("POST", "/v1/requests/{id}/decisions", decide_request, NewDecision, "reviewer", Move.APPROVE),
+    Endpoint("GET", "/v1/requests/{id}", read_request, WaitQuery, shortens=True),
+    Endpoint("POST", "/v1/requests/{id}/claim", claim_request, NewClaim, "requester", Move.CLAIM, shortens=True),
+    Endpoint("POST", "/v1/requests/{id}/execute", execute_request, None, "requester", Move.CLAIM, shortens=True),
+    Endpoint(
+        "POST", "/v1/requests/{id}/decisions", decide_request, NewDecision, "reviewer", Move.APPROVE, shortens=True
+    ),
     Endpoint("POST", "/v1/requests/{id}/reveal", reveal_request, None, "reviewer"),
     Endpoint("POST", "/v1/requests/{id}/revise", revise_request, NewRevision, "requester", Move.REVISE),
     Endpoint("POST", "/v1/requests/{id}/withdraw", withdraw_request, None, "requester"),
-    Endpoint("POST", "/v1/requests/{id}/outcome", report_outcome, Outcome, "requester", Move.SUCCEED),
+    Endpoint("POST", "/v1/requests/{id}/outcome", report_outcome, Outcome, "requester", Move.SUCCEED, shortens=True),
 )

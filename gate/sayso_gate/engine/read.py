@@ -7,9 +7,9 @@ from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.waiters import Waiters
 from sayso_gate.model.errors import no_such_request
 from sayso_gate.model.request import Request, Status
-from sayso_gate.model.view import RequestView
+from sayso_gate.model.view import RequestView, ShortRequest
 from sayso_gate.rules.config import Caller
-from sayso_gate.rules.views import requester_view
+from sayso_gate.rules.views import minimal_view, requester_view
 from sayso_storage.db.database import Database
 from sayso_storage.requests import search as request_search
 from sayso_storage.requests import unknown_outcomes
@@ -26,6 +26,11 @@ class Reader:
         if caller.role == "requester":
             return requester_view(request, self._rights.config)
         return await self._rights.masked(request)
+
+    async def minimal_view_for(self, caller: Caller, request: Request) -> ShortRequest:
+        if caller.role == "requester":
+            return minimal_view(request, is_own=True)
+        return minimal_view(request, is_own=False, hides_digest=await self._rights.hides_digest(request))
 
     async def read(self, caller: Caller, request_id: str) -> Request:
         request = await self._requests.load(request_id)

@@ -70,6 +70,12 @@ class Rights:
                 return replace(reviewer_view(as_shown(request, self.masker), self.config, shown), limits=uses)
         return self.short(request)
 
+    async def hides_digest(self, request: Request) -> bool:
+        """Whether `masked` leaves out the action's digest. An action that history keeps whole hides nothing."""
+        if not request.brief.conceals or request.question or not request.contents:
+            return request.brief.conceals
+        return (await self._masked.of(request.digest, request.contents)).masks_action
+
     async def masked_together(self, items: Sequence[Request]) -> list[RequestView]:
         """As `masked`, for items of a batch in their order. Each one's limits count the open ones before it."""
         while True:

@@ -82,6 +82,24 @@ class RequestView(Struct, frozen=True, kw_only=True):
     disk_checks: DiskChecks | None = None
 
 
+class ShortRequest(Struct, frozen=True, omit_defaults=True):
+    """Enough of a request to wait for it, claim it and say why it was refused. Empty optional fields are left out."""
+
+    id: str
+    status: Status
+    revision: int
+    digest: str
+    action_digest: str | None
+    expires_at: datetime
+    reason: str | None = None
+    comment: str | None = None
+    decided_by: tuple[str, ...] = ()
+    action: Json | None = None  # for the requester, once a revision may have made it differ from what was sent
+    relied_on_paths: tuple[str, ...] = ()
+    relied_on_globs: tuple[str, ...] = ()
+    disk_checks: DiskChecks | None = None
+
+
 def named_parts(action: Json, attachments: dict[str, str]) -> dict[str, Json]:
     """All that a revision can change in what it asks for, as values by name."""
     return {

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sayso_gate.model.call import Destination
 from sayso_gate.model.request import Request, Status, Verb
-from sayso_gate.model.view import RequestView
+from sayso_gate.model.view import RequestView, ShortRequest
 from sayso_gate.rules.bounds import in_words
 from sayso_gate.rules.edits import amounts_in_bounds
 from sayso_gate.rules.masking.contents import Shown
@@ -85,6 +85,26 @@ def requester_view(request: Request, config: Config) -> RequestView:
         relied_on_paths=contents.relied_on_paths if contents else (),
         relied_on_globs=contents.relied_on_globs if contents else (),
         disk_checks=contents.disk_checks if contents else None,
+    )
+
+
+def minimal_view(request: Request, *, is_own: bool, hides_digest: bool = False) -> ShortRequest:
+    """Only the requester, whose own request it is, gets anything of the contents."""
+    contents = request.contents if is_own else None
+    return ShortRequest(
+        request.id,
+        request.status,
+        request.revision,
+        request.digest,
+        None if hides_digest else request.action_digest,
+        request.expires_at,
+        request.reason,
+        request.comment,
+        request.decided_by,
+        contents.action.as_json() if contents and request.revision > 1 else None,
+        contents.relied_on_paths if contents else (),
+        contents.relied_on_globs if contents else (),
+        contents.disk_checks if contents else None,
     )
 
 
