@@ -1,63 +1,71 @@
-"""Runs Sayso, DBOS, LangGraph and pgbench by turns on one Postgres with fsync on, and prints how they compare.
+"""Runs Sayso, its last release, DBOS and LangGraph by turns on one Postgres, and prints how they compare.
 
 In a cycle, a request is stored and waited on, a decision is stored, and the waiter wakes and claims it. Each turn has
 new processes and an empty database, and nothing of another contender runs meanwhile.
+
+For a quick look at one contender: python -m bench --only sayso --runs 1
 """
 
 import tempfile
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 import uvloop
 
-from bench.peers import on_pgbench, on_sayso
+from bench.peers import on_sayso
 from bench.peers.postgres import describe, empty_database
 from bench.peers.starts import start_seconds
 from bench.peers.table import machine, table
 from bench.peers.turn import BenchError, give_turn
-from sayso_storage.embedded import binaries, embedded_postgres
+from bench.release import BASELINE, unpack
+from sayso_storage.embedded import embedded_postgres
 
+CONTENDERS = ("dbos", "langgraph", "sayso", "release")
 POOLS = {"dbos": (4, 8, 16), "langgraph": (2, 4)}
 
 
 @click.command(help=__doc__)
+@click.option("--only", type=click.Choice(CONTENDERS), multiple=True, help="Run only this contender. Repeatable.")
 @click.option("--seconds", type=click.FloatRange(0.1, 100), default=2.5, show_default=True, help="Length of a run.")
 @click.option("--runs", type=click.IntRange(1), default=3, show_default=True, help="Rounds of all the contenders.")
 @click.option("--parked", type=click.IntRange(1, 10_000), default=1000, show_default=True, help="Waiters beside one.")
-def main(seconds: float, runs: int, parked: int) -> None:
+def main(only: tuple[str, ...], seconds: float, runs: int, parked: int) -> None:
     try:
         with tempfile.TemporaryDirectory() as folder:
-            print(uvloop.run(_compare(Path(folder), seconds, runs, parked)))
+            print(uvloop.run(_compare(Path(folder), only or CONTENDERS, seconds, runs, parked)))
     except BenchError as error:
         raise click.ClickException(str(error)) from None
 
 
-async def _compare(folder: Path, seconds: float, runs: int, parked: int) -> str:
+async def _compare(folder: Path, contenders: Sequence[str], seconds: float, runs: int, parked: int) -> str:
     series: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     async with embedded_postgres(folder / "postgres") as server:
-        pools = {peer: await _best_pool(peer, server, seconds / 2) for peer in POOLS}
+        pools = {peer: await _best_pool(peer, server, seconds / 2) for peer in POOLS if peer in contenders}
         for run in range(runs):
-            for contender in ("dbos", "sayso", "langgraph", "pgbench"):
+            for contender in contenders:
                 async with empty_database(server) as url:
                     if contender == "sayso":
                         figures = await on_sayso.measure(url, folder / f"gate{run}", seconds, parked)
-                    elif contender == "pgbench":
-                        pgbench = binaries(folder / "postgres") / "pgbench"
-                        figures = await on_pgbench.measure(url, pgbench, folder, seconds)
+                    elif contender == "release":
+                        code = unpack(BASELINE, folder / "release")
+                        figures = await on_sayso.measure_release(code, url, folder / f"release{run}", seconds)
                     else:
                         figures = await give_turn(contender, url, pools[contender], seconds, parked)
                 click.echo(f"Round {run + 1}, {contender}: {figures['many']:,.0f} cycles/s", err=True)
                 for measure, figure in figures.items():
                     series[contender][measure].append(figure)
-        async with empty_database(server) as url:
-            starts = await start_seconds(url, pools["dbos"], folder / "embedded", runs)
-        series["sayso"]["start"], series["dbos"]["start"] = starts
+        if {"sayso", "dbos"} <= set(contenders):
+            async with empty_database(server) as url:
+                starts = await start_seconds(url, pools["dbos"], folder / "embedded", runs)
+            series["sayso"]["start"], series["dbos"]["start"] = starts
+        verified = sum(sum(figures.get("verified", ())) for figures in series.values())
         return (
             f"{table(series, parked)}\n\n"
             f"Medians and ranges of {runs} rounds, with runs of {seconds:g} s. "
-            f"Pools: DBOS {pools['dbos']}, LangGraph {pools['langgraph']}. "
-            f"All {sum(series['sayso']['verified']):,.0f} claims of the cycles and asks were found stored and sealed.\n"
+            f"{''.join(f'The best pool for {peer} was {size}. ' for peer, size in pools.items())}"
+            f"All {verified:,.0f} claims of the gates' cycles were found stored and sealed.\n"
             f"{machine()}, {await describe(server)}."
         )
 

@@ -43,12 +43,6 @@ class Clients:
         await self.reviewer.decide(request, "approve", digest=request.digest)
         await self.requester.claim(await waiting)
 
-    async def short_cycle(self) -> None:
-        """As `cycle`, but one call both waits and claims."""
-        parked = await self.park()
-        await parked.decide()
-        await parked.resumed
-
     async def park(self) -> Parked:
         request = await self.requester.submit("refund", ARGS)
 
@@ -63,6 +57,13 @@ class Clients:
     async def close(self) -> None:
         await self.requester.close()
         await self.reviewer.close()
+
+
+async def complete(park: Callable[[], Awaitable[Parked]]) -> None:
+    """One cycle, in which the code that waits is also the code that claims."""
+    parked = await park()
+    await parked.decide()
+    await parked.resumed
 
 
 async def per_second(cycle: Callable[[], Awaitable[object]], at_once: int, seconds: float) -> float:

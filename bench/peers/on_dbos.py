@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from dbos import DBOS
 
-from bench.cycles import ARGS, PATIENCE_SECONDS, Parked, rates, resume_ms
+from bench.cycles import ARGS, PATIENCE_SECONDS, Parked, complete, rates, resume_ms
 from bench.peers.dbos_launch import launch
 from bench.peers.turn import BenchError, Figures, take_turn
 
@@ -23,15 +23,9 @@ async def park() -> Parked:
     return Parked(lambda: DBOS.send_async(workflow.workflow_id, "approve"), asyncio.create_task(workflow.get_result()))
 
 
-async def cycle() -> None:
-    parked = await park()
-    await parked.decide()
-    await parked.resumed
-
-
 async def measure(url: str, pool: int, seconds: float, parked: int) -> Figures:
     launch(url, pool)
-    figures = await rates(cycle, seconds)
+    figures = await rates(lambda: complete(park), seconds)
     if parked:
         figures["resume"] = await resume_ms(park, parked, seconds / 2)
     return figures

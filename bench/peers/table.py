@@ -4,35 +4,50 @@ import os
 import platform
 import re
 import statistics
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 from bench.cycles import AT_ONCE
+from bench.release import BASELINE
 
 Series = Mapping[str, Mapping[str, Sequence[float]]]  # by contender and measure: one figure a round
 
+_NAMES = {"sayso": "Sayso", "dbos": "DBOS", "langgraph": "LangGraph", "release": f"Release {BASELINE[:7]}"}
+_PEERS = ("dbos", "langgraph")
+
+
+class _Row(NamedTuple):
+    title: str
+    measure: str
+    style: str
+    against: Sequence[str]  # the ratio is to whichever of these has the highest figure
+    client: str = ""
+
+
+_ROWS = (
+    _Row(f"Cycles/s, {AT_ONCE} at once, from aiohttp", "many", ",.0f", _PEERS),
+    _Row("The same, from `AsyncGate`", "many", ",.0f", _PEERS, ", AsyncGate"),
+    _Row("Cycles/s, 1 at once, from aiohttp", "one", ",.0f", _PEERS),
+    _Row("The same, from `AsyncGate`", "one", ",.0f", _PEERS, ", AsyncGate"),
+    _Row("Decision to resumed code, {parked:,} parked, ms", "resume", ".1f", ["dbos"]),
+    _Row(f"The gate's processor time for a cycle, {AT_ONCE} at once, ms", "many, processor", ".2f", ["release"]),
+    _Row("The same, 1 at once", "one, processor", ".2f", ["release"]),
+    _Row("Start to ready, s", "start", ".2f", ["dbos"]),
+)
+
 
 def table(series: Series, parked: int) -> str:
-    sayso, dbos, langgraph, pgbench = (series[name] for name in ("sayso", "dbos", "langgraph", "pgbench"))
-    rows = [["Measure", "Sayso", "DBOS", "LangGraph", "pgbench", "Sayso ÷ the better peer"], ["---"] * 6]
-    for measure, at_once in (("many", AT_ONCE), ("one", 1)):
-        others = [_spread(contender[measure], ",.0f") for contender in (dbos, langgraph, pgbench)]
-        best = max(dbos[measure], langgraph[measure], key=statistics.median)
-        for form, ours in (("three calls", sayso[measure]), ("four calls", sayso[f"{measure}, four calls"])):
-            rows.append([f"Cycles/s, {at_once} at once, {form}", _spread(ours, ",.0f"), *others, _ratio(ours, best)])
-    for measure, title, style in (
-        ("resume", f"Decision to resumed code, {parked:,} parked, ms", ".1f"),
-        ("start", "Start to ready, s", ".2f"),
-    ):
-        ours, theirs = sayso[measure], dbos[measure]
-        rows.append([title, _spread(ours, style), _spread(theirs, style), "", "", _ratio(ours, theirs)])
-
-    automatic = [["`ask` approved by", "Share of a three-call cycle's time", "Round trips", "Commits"], ["---"] * 4]
-    for approver in ("policy", "learned"):
-        counts = [f"{max(sayso[f'{approver} {count}']):g}" for count in ("trips", "commits")]
-        automatic.append([approver, _spread(sayso[f"{approver} share"], ".0%"), *counts])
-    return f"{_markdown(rows)}\n\n{_markdown(automatic)}"
+    """It has a column for each contender that took part, and a row for each measure that was taken."""
+    contenders = [name for name in _NAMES if name in series]
+    lines = [["Measure", *map(_NAMES.__getitem__, contenders), "Ratio"], ["---"] * (len(contenders) + 2)]
+    for row in _ROWS:
+        figures = {name: series[name].get(row.measure + row.client) for name in contenders}
+        if any(figures.values()):
+            cells = [_spread(rounds, row.style) if rounds else "" for rounds in figures.values()]
+            lines.append([row.title.format(parked=parked), *cells, _ratio(series, row)])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def machine() -> str:
@@ -50,9 +65,10 @@ def _spread(values: Sequence[float], style: str, unit: str = "") -> str:
     return f"{statistics.median(values):{style}}{unit} ({min(values):{style}} to {max(values):{style}})"
 
 
-def _ratio(ours: Sequence[float], theirs: Sequence[float]) -> str:
-    return _spread([a / b for a, b in zip(ours, theirs, strict=True)], ".2f", "×")
-
-
-def _markdown(rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+def _ratio(series: Series, row: _Row) -> str:
+    rivals = {name: series[name][row.measure] for name in row.against if name in series}
+    if "sayso" not in series or not rivals:
+        return ""
+    best = max(rivals, key=lambda name: statistics.median(rivals[name]))
+    rounds = zip(series["sayso"][row.measure + row.client], rivals[best], strict=True)
+    return f"{_spread([ours / theirs for ours, theirs in rounds], '.2f', '×')} of {_NAMES[best]}"

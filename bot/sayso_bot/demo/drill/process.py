@@ -5,7 +5,7 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self
@@ -31,9 +31,13 @@ class GateProcess:
 
     `config_text` is its TOML without `listen`, and is written out at every start. `env` adds to our environment,
     of which the gate gets no setting for Sayso, Slack or a proxy. Use it with `async with`, or call `start` and `stop`.
+    `program` is the command line that stands for `sayso`.
     """
 
-    def __init__(self, config_text: str, home: Path, env: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, config_text: str, home: Path, env: Mapping[str, str] | None = None, program: Sequence[str] = SAYSO_COMMAND
+    ) -> None:
+        self._program = program
         self.config_text = config_text
         self.home = home
         self.env = dict(env or {})
@@ -101,7 +105,7 @@ class GateProcess:
     async def _spawn(self, *words: str, stdout: IO[bytes] | int, stderr: IO[bytes] | int) -> asyncio.subprocess.Process:
         inherited = {name: value for name, value in os.environ.items() if not _USERS_OWN.fullmatch(name)}
         return await asyncio.create_subprocess_exec(
-            *SAYSO_COMMAND,
+            *self._program,
             *words,
             f"--config={self.config_file}",
             env={**inherited, "SAYSO_HOME": str(self.home), "PYTHONUNBUFFERED": "1", **self.env},
