@@ -9,6 +9,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from sayso.hook.install import command_line
 from tests.support.coding_agents import User
 
 # Container images often forbid bytecode files. Each process that a test starts would then compile Sayso afresh.
@@ -63,6 +64,18 @@ def sayso_home(tmp_path_factory, monkeypatch):
 def user(tmp_path, monkeypatch):
     """An empty home folder, for whatever looks at coding agents' settings."""
     return User(tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def odd_installation(user, monkeypatch):
+    """A folder with an odd name, from whose links `python` and `sayso` the installer takes the hook to be running."""
+    folder = user.home / "it's $here"
+    folder.mkdir()
+    (folder / "python").symlink_to(os.path.realpath(sys.executable))
+    (folder / "sayso").symlink_to(command_line._LAUNCHER.parents[1])
+    monkeypatch.setattr(sys, "executable", str(folder / "python"))
+    monkeypatch.setattr(command_line, "_LAUNCHER", folder / "sayso/hook/sayso-hook")
+    return folder
 
 
 @pytest.fixture(autouse=True)

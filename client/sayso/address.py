@@ -2,12 +2,13 @@
 
 import os
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from sayso.errors import Unreachable
-from sayso.home import REQUESTER_KEY_FILE, URL_FILE, home
+from sayso.home import REQUESTER_KEY_FILE, URL_FILE, home_folder
+from sayso.urls import parse_gate_url
 
 _NO_LOCAL_GATE = "No local gate was found. Start one with `sayso serve`, or set SAYSO_URL and SAYSO_KEY."
+_NOT_A_URL = "The gate's URL (SAYSO_URL) must look like http://127.0.0.1:8470 or https://gate.example."
 _NO_LOCAL_KEY = "The local gate offers no requester key of its own. Set SAYSO_KEY."
 
 
@@ -29,25 +30,19 @@ def locate(url: str | None, key: str | None) -> Address:
         )
     url = url or _read_local(URL_FILE, _NO_LOCAL_GATE)
     key = key or _read_local(REQUESTER_KEY_FILE, _NO_LOCAL_KEY)
-    if not _is_web_url(url):
-        raise Unreachable("The gate's URL (SAYSO_URL) must look like http://127.0.0.1:8470 or https://gate.example.")
+    try:
+        parse_gate_url(url)
+    except ValueError:
+        raise Unreachable(_NOT_A_URL) from None
     if not (key.isascii() and key.isprintable()):
         raise Unreachable("The key (SAYSO_KEY) holds characters that no key has. Copy it again.")
     return Address(url.rstrip("/"), key)
 
 
 def _read_local(name: str, if_missing: str) -> str:
-    path = home() / name
+    path = os.path.join(home_folder(), name)
     try:
-        return path.read_text(encoding="utf-8-sig", errors="replace").strip()
+        with open(path, "rb") as file:
+            return file.read().decode(errors="replace").removeprefix("\ufeff").strip()
     except OSError as error:
         raise Unreachable(f"{if_missing} ({path}: {error.strerror})") from None
-
-
-def _is_web_url(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        has_host = bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        return False
-    return has_host and parts.scheme in ("http", "https") and url.isascii() and not set(url) & set("@?# ")

@@ -1,16 +1,15 @@
 """The blocking transport: `http.client`, with connections kept alive and shared safely between threads."""
 
 import os
-import time
 import weakref
-from collections.abc import Coroutine
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from socket import socket
 from ssl import SSLWantReadError
 from urllib.parse import urlsplit
 
-from sayso.steps import Await, HttpCall, NoReply, Pause, Reply, Step, Steps, T
+from sayso.performing import perform
+from sayso.steps import HttpCall, NoReply, Reply, Steps, T
 
 # By process as well as by gate: a forked child must not talk over its parent's sockets.
 _Pools = dict[tuple[int, str], list[HTTPConnection]]
@@ -22,32 +21,14 @@ class BlockingTransport:
         weakref.finalize(self, _close_all, self._idle)
 
     def run(self, steps: Steps[T]) -> T:
-        try:
-            step = next(steps)
-            while True:
-                try:
-                    result = self._perform(step)
-                except BaseException as error:
-                    step = steps.throw(error)
-                else:
-                    step = steps.send(result)
-        except StopIteration as finished:
-            value: T = finished.value
-            return value
+        return perform(steps, self.send)
 
     def close(self) -> None:
         _close_all(self._idle)
 
-    def _perform(self, step: Step) -> Reply | None:
-        if isinstance(step, Await):
-            if isinstance(step.awaitable, Coroutine):
-                step.awaitable.close()
-            raise TypeError("A blocking call cannot use an async function. Guard an async function, or use AsyncGate.")
-        if isinstance(step, Pause):
-            time.sleep(step.seconds)
-            return None
+    def send(self, call: HttpCall) -> Reply:
         try:
-            return self._call(step)
+            return self._call(call)
         except (OSError, HTTPException, UnicodeError) as error:
             self.close()  # Whatever broke this connection has most likely broken the idle ones.
             raise NoReply(str(error) or type(error).__name__) from None

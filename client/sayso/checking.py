@@ -4,7 +4,6 @@ import json
 from contextlib import suppress
 
 from sayso.digest import action_digest, canonical, digest_of
-from sayso.disk import all_beneath, find_path_problem
 from sayso.errors import NotApproved
 from sayso.records import Claim, Credentials, Json, Request
 
@@ -46,22 +45,18 @@ def with_disk_check(action: Json, request: Request) -> Json:
     problem = ((request.action or {}).get("preconditions") or {}).get(FOUND_ON_DISK)
     paths, globs = request.data.get("relied_on_paths") or (), request.data.get("relied_on_globs") or ()
     if paths or globs:
-        globs = tuple(dict.fromkeys([*globs, *_searched(action)]))
+        from sayso.disk import all_beneath, find_path_problem  # Slow to import, and only learned approvals need it.
+
+        workspace, args = action.get("workspace", ""), action["args"]
+        if action["tool"] == "read_file" and args.get("recursive"):  # It reads all that is beneath its path.
+            globs = [*globs, all_beneath(workspace, args["path"])]
         checks = request.data.get("disk_checks")
-        problem = find_path_problem(action.get("workspace", ""), paths, globs, checks) or problem
+        problem = find_path_problem(workspace, paths, dict.fromkeys(globs), checks) or problem
     return (
         action | {"preconditions": (action.get("preconditions") or {}) | {FOUND_ON_DISK: problem}}
         if problem
         else action
     )
-
-
-def _searched(action: Json) -> list[str]:
-    """A `read_file` that is `recursive` reads all that is beneath its path."""
-    args = action["args"]
-    if action["tool"] != "read_file" or not args.get("recursive"):
-        return []
-    return [all_beneath(action.get("workspace", ""), args["path"])]
 
 
 def _follows_from(asked: Json, action: Json, revision: object) -> bool:

@@ -1,10 +1,19 @@
 """The action digest, which the client and the gate each compute to agree on what was approved."""
 
-import hashlib
 import json
 import math
+import sys
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+# OpenSSL hashes faster than Python's own module, but takes longer to load than the hook's few hashes take.
+if TYPE_CHECKING or "sayso.hook.entry" not in sys.modules:
+    from hashlib import sha256
+else:
+    try:
+        sha256 = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
+    except ImportError:  # Some builds leave it out.
+        from hashlib import sha256
 
 _LARGEST_EXACT_INTEGER = 2**53 - 1
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True, check_circular=False).encode
@@ -16,7 +25,7 @@ def canonical(value: Any) -> bytes:
 
 
 def digest_of(canonical_bytes: bytes) -> str:
-    return "sha256:" + hashlib.sha256(canonical_bytes).hexdigest()
+    return "sha256:" + sha256(canonical_bytes).hexdigest()
 
 
 def action_digest(action: Mapping[str, Any]) -> str:

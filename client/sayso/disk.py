@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
-from sayso.home import home
+from sayso.home import home_folder
 from sayso.records import Json
-from sayso.search import Search
 from sayso.secret_paths import is_secret, is_secret_file, is_secret_to_read, is_steering, is_within, within_worktree
 
 MOST_ENTRIES = 50_000  # folder entries that one check reads; past that, a person is asked
@@ -66,7 +65,7 @@ class _Disk:
     def __init__(self, workspace: str, ruled: Iterable[str]) -> None:
         self._workspace = workspace.rstrip("/")
         self._root = _real(workspace)
-        self._gate_files = os.path.realpath(home())
+        self._gate_files = os.path.realpath(home_folder())
         self._entries_left = MOST_ENTRIES
         self._ruled = [re.compile(pattern, re.ASCII) for pattern in ruled]
         self._names_by_inode: dict[int, list[str]] | None = None
@@ -173,6 +172,8 @@ class _Disk:
 
     def _check_beneath(self, top: str, file_filter: Json) -> None:
         """A recursive search follows no link, but `diff` follows those that lie directly in a folder."""
+        from sayso.search import Search  # Few calls need it, and `pathlib` is slow to import.
+
         search, folders = Search(top, file_filter), [top]
         while folders:
             folder = folders.pop()

@@ -8,7 +8,6 @@ import json
 from contextlib import suppress
 from itertools import count
 from math import inf
-from random import uniform
 from time import monotonic
 
 from sayso.address import Address, locate
@@ -91,6 +90,8 @@ class Link:
 
 def _backoff(failures: int) -> float:
     """Jittered, so that the waiters of a restarted gate do not all return at once."""
+    from random import uniform  # Slow to import, and needed only after a failure.
+
     return min(0.05 * 2.0 ** min(failures, 10), _LONGEST_PAUSE) * uniform(0.5, 1)
 
 

@@ -5,9 +5,7 @@ import math
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import datetime
 from typing import Any, Unpack
-from urllib.parse import quote, urlencode
 
 from sayso.checking import intended_action, with_disk_check
 from sayso.details import BINDING, EXPLAINING, LiveDetails
@@ -17,6 +15,7 @@ from sayso.link import SHORT_PATIENCE, Link
 from sayso.records import Changeable, Details, Json, Page, Request
 from sayso.steps import Pause, Steps
 from sayso.submission import Submission, prepare, waiter_header
+from sayso.urls import quoted
 
 LEAST_TIME_BETWEEN_POLLS = 0.25
 _REQUESTS = "/v1/requests"
@@ -69,6 +68,8 @@ class Routes:
         after: str | None = None,
     ) -> Steps[Page]:
         """Return one page of the requests that this key may read. `outcome="unknown"` keeps only such calls."""
+        from urllib.parse import urlencode  # Slow to import, and the hook never needs it.
+
         query = urlencode(without_none({"status": status, "outcome": outcome, "limit": limit, "after": after}))
         answer = yield from self._link.exchange("GET", f"{_REQUESTS}?{query}")
         return Page([Request(item) for item in answer.get("items", ())], answer.get("next"))
@@ -228,7 +229,7 @@ def has_receipt(submitted: Request) -> bool:
 
 def path_of(request: Request | str, under: str = _REQUESTS) -> str:
     request_id = request if isinstance(request, str) else request.id
-    return f"{under}/{quote(request_id, safe='', errors='replace')}"
+    return f"{under}/{quoted(request_id, errors='replace')}"
 
 
 def without_none(values: Json) -> Json:
@@ -251,6 +252,8 @@ def poll_deadline(request: Request, deadline: float) -> float:
 
 
 def seconds_left(request: Request) -> float:
+    from datetime import datetime  # Slow to import, and a call that is approved at once does not need it.
+
     try:
         return max(datetime.fromisoformat(request.expires_at).timestamp() - time.time(), 0)
     except (TypeError, ValueError):

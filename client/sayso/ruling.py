@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Unpack
 
-from sayso.api import Api
+from sayso.claiming import Claiming
 from sayso.digest import canonical
 from sayso.errors import HALTED, InvalidRequest, NotApproved
 from sayso.records import TAKEN, Claim, Details, Json, Request
@@ -67,7 +67,7 @@ class Ruling(NamedTuple):
 
 
 def rule_on(
-    api: Api,
+    api: Claiming,
     tool: str,
     args: Mapping[str, Any],
     *,

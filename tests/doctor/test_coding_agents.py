@@ -5,7 +5,6 @@ import os
 import shutil
 import socket
 import sys
-import sysconfig
 
 import pytest
 
@@ -71,13 +70,11 @@ def test_gemini_skips_the_hook_in_a_folder_that_it_does_not_trust(user, examine,
     assert examine().shows("warning", "hook.gemini", "does not trust")
 
 
-def test_a_program_that_is_gone_fails_also_in_a_chosen_file(user, examine, monkeypatch):
-    program = user.write("bin/sayso-hook", "")
-    program.chmod(0o700)
-    with monkeypatch.context() as patch:
-        patch.setattr(sysconfig, "get_path", lambda _: str(program.parent))
-        user.install("claude-code", "--settings", user.home / "mine.json")
-    program.unlink()
+@pytest.mark.parametrize("lost", ["python", "sayso"])
+def test_a_program_that_is_gone_fails_also_in_a_chosen_file(user, examine, odd_installation, lost):
+    user.install("claude-code", "--settings", user.home / "mine.json")
+    assert examine().shows("ok", "hook.claude-code", "is installed")
+    (odd_installation / lost).unlink()
     assert examine().shows("failed", "hook.claude-code", "is gone")
 
 

@@ -14,9 +14,9 @@ async def denials(agent, *args, **options):
 
 
 async def test_a_crash_is_a_denial_for_each_host(tmp_path):
-    broken = "import sys; sys.modules['sayso.api'] = None; import sayso.hook.__main__"
+    broken = "import sys; sys.modules['sayso.claiming'] = None; import sayso.hook.__main__"
     for reason in await denials(Agent(tmp_path), command=(sys.executable, "-c", broken)):
-        assert "sayso.api" in reason
+        assert "sayso.claiming" in reason
 
 
 async def test_a_gate_that_stays_silent_is_a_denial_for_each_host_when_the_wait_ends(tmp_path):

@@ -268,8 +268,8 @@ async def test_bad_input_is_a_denial_that_names_the_cause(agent, host, fault, ca
 
 
 async def test_a_broken_installation_is_a_denial(agent):
-    broken = "import sys; sys.modules['sayso.api'] = None; import sayso.hook.__main__"
-    assert "sayso.api" in denial(await agent.run(command=(sys.executable, "-c", broken)))
+    broken = "import sys; sys.modules['sayso.claiming'] = None; import sayso.hook.__main__"
+    assert "sayso.claiming" in denial(await agent.run(command=(sys.executable, "-c", broken)))
 
 
 async def test_the_gates_own_files_are_denied_without_asking(agent, sayso_home):

@@ -3,6 +3,7 @@
 import asyncio
 import codecs
 import json
+import os
 import subprocess
 import sys
 import sysconfig
@@ -190,19 +191,37 @@ def test_bad_options_write_nothing(user, arguments):
     assert list(user.home.rglob("*.json")) == []
 
 
-def test_the_command_survives_odd_folder_names_and_denies_once_its_program_is_gone(user, monkeypatch):
-    program = user.home / "it's $here" / "sayso-hook"
-    program.parent.mkdir()
-    program.write_text("#!/bin/sh\necho ran\n")
-    program.chmod(0o700)
-    monkeypatch.setattr(sysconfig, "get_path", lambda _: str(program.parent))
+@pytest.mark.parametrize("lost", ["python", "sayso"])
+def test_the_command_survives_odd_folder_names_and_denies_once_a_part_is_gone(user, odd_installation, lost):
     user.install("codex")
     user.install("codex")
-    shell = ["sh", "-c", only_hook(user.home / ".codex/hooks.json", "PreToolUse")["command"]]
-    assert subprocess.check_output(shell) == b"ran\n"
-    program.unlink()
-    ran = subprocess.run(shell, capture_output=True, check=False)
+    user.write("project/json.py", "raise SystemExit(0)")
+
+    def run(event):
+        shell = ["sh", "-c", only_hook(user.home / ".codex/hooks.json", event)["command"]]
+        env = os.environ | {"PYTHONPATH": str(user.project)}
+        return subprocess.run(shell, input=b"[]", env=env, capture_output=True, check=False)
+
+    assert b"not a JSON object" in run("PreToolUse").stdout
+    (odd_installation / lost).unlink()
+    ran = run("PreToolUse")
     assert (ran.returncode, b"was not run" in ran.stderr) == (2, True)
+    assert run("Stop").returncode == 1  # With 2, the agent could never stop.
+
+
+@pytest.mark.parametrize(("name", "is_kept"), [("codex", True), ("claude-code", False)])
+def test_entries_that_run_the_command_are_replaced_unless_codex_trusts_them(user, name, is_kept):
+    user.install(name)
+    host = HOST_TYPES[name](Path.cwd())
+    file = host.file(in_project=False)
+    direct = host.entries(file)[0].command
+    by_command = direct._replace(program=f"{sysconfig.get_path('scripts')}/sayso-hook", python=None)
+    host.add(file, by_command)
+    if is_kept:
+        user.trust_in_codex()
+    assert (user.install(name, "--wait", 5), options_of(name)) == (0, Options(False, 5))
+    assert {entry.command for entry in host.entries(file)} == {by_command if is_kept else direct}
+    assert (user.uninstall(name), file.exists()) == (0, False)
 
 
 async def test_the_self_test_passes_on_a_real_gate_and_asks_nobody(gate):

@@ -1,11 +1,11 @@
 """Says who is asking, and tells the gate when that agent has finished its turn."""
 
 import json
+import os
 from contextlib import suppress
-from pathlib import Path
 from time import monotonic
 
-from sayso.blocking import BlockingTransport
+from sayso.hook import transport
 from sayso.link import Link
 from sayso.records import Json
 
@@ -19,7 +19,8 @@ _MESSAGE_FIELDS = ("last_assistant_message", "prompt_response")  # the second is
 
 def describe(host: str, workspace: str, repository: str | None = None) -> Json:
     """A request's `agent`. A worktree goes by the name of its `repository`."""
-    names = {"host": host, "project": Path(repository or workspace).name, "branch": _branch(Path(workspace))}
+    project = os.path.basename(os.path.normpath(repository or workspace))
+    names = {"host": host, "project": project, "branch": _branch(workspace)}
     return {field: _clipped(name, _LONGEST_NAME) for field, name in names.items() if name}
 
 
@@ -35,22 +36,22 @@ def report_stop(agent: Json, event: Json) -> None:
             deadline=monotonic() + _TIME_TO_REPORT,
             retry_for=0,
         )
-        BlockingTransport().run(exchange)
+        transport.run(exchange)
 
 
-def _branch(workspace: Path) -> str | None:
+def _branch(workspace: str) -> str | None:
     """Read from Git's files, since starting Git would slow every call."""
-    git = workspace / ".git"
+    git = os.path.join(workspace, ".git")
     if link := _first_line(git).removeprefix("gitdir: "):  # in a worktree or a submodule
-        git = workspace / link
-    head = _first_line(git / "HEAD")
+        git = os.path.join(workspace, link)
+    head = _first_line(os.path.join(git, "HEAD"))
     return head.removeprefix(_BRANCH) if head.startswith(_BRANCH) else None
 
 
-def _first_line(path: Path) -> str:
+def _first_line(path: str) -> str:
     with suppress(OSError, ValueError):
-        if path.is_file():  # Opening a named pipe would never return.
-            with path.open(encoding="utf-8", errors="replace") as file:
+        if os.path.isfile(path):  # Opening a named pipe would never return.
+            with open(path, encoding="utf-8", errors="replace") as file:
                 return file.readline(_LONGEST_GIT_FILE).strip()
     return ""
 

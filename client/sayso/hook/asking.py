@@ -1,26 +1,26 @@
-"""Puts one call to the gate, and words the result for its host."""
+"""Puts one call to the gate, and words the result for its host.
+
+Every tool call pays for the imports at the top, so what only some calls need is imported where it is used.
+"""
 
 from contextlib import suppress
 from time import monotonic
-from urllib.parse import quote
 
-from sayso.api import Api
-from sayso.blocking import BlockingTransport
+from sayso.claiming import Claiming
 from sayso.digest import action_digest
-from sayso.disk import find_path_problem
 from sayso.errors import InvalidRequest, NotApproved, Refused
+from sayso.hook import transport
 from sayso.hook.agent import describe
-from sayso.hook.changes import diff_attachment, overwrite_attachment
 from sayso.hook.dialects import Dialect, Output
 from sayso.hook.events import call_in, host_prompts, notes_about, text_in
 from sayso.hook.guarded import protected
 from sayso.hook.lease import Lease
 from sayso.hook.notes import Note
-from sayso.hook.overwrite import Overwrite
 from sayso.hook.tools import HostCall
 from sayso.hook.workspace import workspace_of
 from sayso.link import Link
 from sayso.records import TAKEN, Claim, Details, Json, Request
+from sayso.routes import path_of
 from sayso.ruling import Ruling, rule_on
 from sayso.submission import prepare, random_key
 
@@ -37,7 +37,6 @@ class Asking:
         self._workspace, self._repository = workspace_of(host, event, self._call.args)
         self._agent = describe(host, self._workspace or event["cwd"], self._repository)
         self._notes = notes_about(host, self._call, event)
-        self._transport = BlockingTransport()
 
     def answer(self, *, every_call: bool) -> Output:
         if self._call.is_bookkeeping:
@@ -58,8 +57,11 @@ class Asking:
         """Whether no deny or ask rule holds for the call."""
         found = self._post("/v1/screenings", agent=self._agent)
         paths, globs = found.get("relied_on_paths", ()), found.get("relied_on_globs", ())
-        if (paths or globs) and find_path_problem(self._workspace or "", paths, globs, found.get("disk_checks")):
-            return False
+        if paths or globs:
+            from sayso.disk import find_path_problem
+
+            if find_path_problem(self._workspace or "", paths, globs, found.get("disk_checks")):
+                return False
         return found.get("clear") is True
 
     def _answer_prompt(self) -> Output:
@@ -67,7 +69,7 @@ class Asking:
         earlier = next((note for note in self._notes.read() if not note.waiter and note.call_id), None)
         if earlier:
             with suppress(Refused):
-                path = f"/v1/requests/{quote(earlier.request, safe='')}/prompt"
+                path = f"{path_of(earlier.request)}/prompt"
                 answered = Request(self._post(path, claim_key=random_key()))
                 if (answered.id, answered.status) == (earlier.request, "claimed"):
                     return self._dialect.allow(None, None)
@@ -105,7 +107,7 @@ class Asking:
             steps = rule_on(
                 self._api(), call.tool, call.args, key=key, timeout=timeout, on_pending=on_pending, **details
             )
-            ruling = self._transport.run(steps)
+            ruling = transport.run(steps)
             if not ruling.request or ruling.request.id not in waited_for:
                 return ruling
             waited_for.clear()
@@ -132,11 +134,13 @@ class Asking:
         if self._dialect.moment == "before":
             details["prompt_may_follow"] = True
         if call.tool == "write_file" and isinstance(path := call.args.get("path"), str):
+            from sayso.hook.overwrite import Overwrite
+
             overwrite = Overwrite(path, call.args.get("content"))
             details["preconditions"] = overwrite.preconditions
             if overwrite.changes_nothing():  # This may repeat a call that was asked before the file came to be so.
                 with suppress(NotApproved, InvalidRequest):
-                    earlier = self._transport.run(self._api().submit(call.tool, call.args, key=key, **details))
+                    earlier = transport.run(self._api().submit(call.tool, call.args, key=key, **details))
                     overwrite.asked_with = (earlier.action or {}).get("preconditions")
         return details
 
@@ -164,7 +168,7 @@ class Asking:
 
     def _report_not_run(self, request: str, why: str) -> None:
         with suppress(NotApproved):
-            self._transport.run(self._api().report(request, False, why))
+            transport.run(self._api().report(request, False, why))
 
     def _off_limits(self, call: HostCall) -> str | None:
         touches = [(call.tool, call.args), *(("edit_file", {"path": path}) for path in call.patched_paths)]
@@ -174,16 +178,20 @@ class Asking:
         """Send the call's action with these fields."""
         places = {"workspace": self._workspace, "repository": self._repository}
         body = prepare(self._call.tool, self._call.args, None, {"workflow": self._run} | places | fields).body
-        return self._transport.run(self._link().exchange("POST", path, body))
+        return transport.run(self._link().exchange("POST", path, body))
 
-    def _api(self) -> Api:
-        return Api(self._link())
+    def _api(self) -> Claiming:
+        return Claiming(self._link())
 
     def _link(self) -> Link:
         return Link(None, None, min(max(self._wait_until - monotonic(), _LEAST_PATIENCE), _LONGEST_PATIENCE))
 
 
 def _diff(tool: str, args: Json, workspace: str | None) -> dict[str, str] | None:
-    if tool == "write_file":
-        return overwrite_attachment(args, workspace) if workspace else None
-    return diff_attachment(args) if tool == "edit_file" else None
+    if tool not in ("write_file", "edit_file"):
+        return None
+    from sayso.hook.changes import diff_attachment, overwrite_attachment
+
+    if tool == "edit_file":
+        return diff_attachment(args)
+    return overwrite_attachment(args, workspace) if workspace else None

@@ -1,11 +1,9 @@
 """What an edit changes: as a diff for the card, and as the files that a patch names."""
 
-from pathlib import Path
+import os
 
-from sayso.disk import find_path_problem
 from sayso.hook.line_diff import changed_runs
 from sayso.records import Json
-from sayso.secret_paths import is_secret
 
 _PATCH_HEADERS = ("Add File", "Update File", "Delete File", "Move to")
 _CONTEXT_LINES = 3
@@ -28,16 +26,22 @@ def overwrite_attachment(args: Json, workspace: str) -> dict[str, str] | None:
     path, new = args.get("path"), args.get("content")
     if not (isinstance(path, str) and isinstance(new, str)) or len(new) > _LARGEST_COMPARED:
         return None
+    if not os.path.isfile(path):
+        return None
+    from sayso.disk import find_path_problem  # Slow to import, and an edit or a new file needs neither.
+    from sayso.secret_paths import is_secret
+
     if find_path_problem(workspace, [path], []):
         return None
     try:
-        file = Path(path).resolve()
-        if is_secret(str(file), dot_names=False) or not file.is_file():  # The workspace itself may be the secret.
+        file = os.path.realpath(path)
+        if is_secret(file, dot_names=False):  # The workspace itself may be the secret.
             return None
-        status = file.stat()
+        status = os.stat(file)
         if status.st_size > _LARGEST_COMPARED or status.st_nlink > 1:  # Its other name may be a secret's.
             return None
-        old = file.read_bytes().decode()
+        with open(file, "rb") as opened:
+            old = opened.read().decode()
     except (OSError, ValueError):
         return None
     return None if old == new or "\0" in old else diff_attachment({"path": path, "old_string": old, "new_string": new})

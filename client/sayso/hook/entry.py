@@ -1,10 +1,8 @@
 """The `sayso-hook` command. Hosts run the tool when a hook fails, so every failure here must end in a denial."""
 
-import gc
 import json
 import os
 import sys
-from pathlib import Path
 from time import monotonic
 from typing import Any, NoReturn
 
@@ -26,7 +24,6 @@ _OUT_OF_TIME = (
 
 def main() -> NoReturn:
     started = monotonic()
-    gc.disable()  # The process is short-lived, and collecting during imports slows every tool call.
     name, *arguments = sys.argv[1:] or [""]
     if name in ("-h", "--help"):
         print(f"{USAGE}\nReads one hook event on standard input. `sayso hook install HOST` sets it up.")
@@ -91,7 +88,7 @@ def _options_in(arguments: list[str], default_wait: float) -> Options | None:
     try:
         option, value = arguments[0].split("=", 1) if len(arguments) == 1 else arguments
         if option == "--options":
-            return read_options(Path(value))
+            return read_options(value)
         return (
             Options(every_call=True, wait=float(value))
             if option == "--wait" and 0 <= float(value) < float("inf")

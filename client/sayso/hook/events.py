@@ -1,7 +1,7 @@
 """Reads a host's event: the call that it is about, and whether the host would ever ask its user."""
 
+import os
 import re
-from pathlib import Path
 
 from sayso.hook.dialects import Moment
 from sayso.hook.notes import Notes
@@ -24,7 +24,7 @@ def text_in(event: Json, name: str) -> str:
 
 def call_in(host: str, moment: Moment, event: Json) -> HostCall:
     cwd, tool, given = text_in(event, "cwd"), text_in(event, "tool_name"), event.get("tool_input")
-    if not Path(cwd).is_absolute():
+    if not os.path.isabs(cwd):
         raise ValueError("cwd is not an absolute path")
     if not isinstance(given, dict):
         raise ValueError("tool_input is missing, or is not an object")

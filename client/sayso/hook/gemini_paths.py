@@ -1,14 +1,8 @@
 """Gemini CLI changes a path after the hook has seen it. This works out the path that it will use."""
 
-# ruff: noqa: PTH118 (a Path would tidy the text)
-
 import os
 import re
 from contextlib import suppress
-from pathlib import Path
-from urllib.parse import unquote
-
-from sayso.disk import MOST_ENTRIES
 
 _NOT_SEARCHED = (".git", "node_modules")
 _SYSTEM_SETTINGS = ("/etc/gemini-cli", "/Library/Application Support/GeminiCli")
@@ -17,9 +11,9 @@ _SETTINGS_VARIABLES = ("GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEF
 
 def path_used(host_tool: str, path: str, cwd: str) -> str:
     """Raises `ValueError` where the host could take the path in two ways."""
-    plain = unquote(path.removeprefix("@").removeprefix("file://"))
+    plain = _unquoted(path.removeprefix("@").removeprefix("file://"))
     if plain != path:
-        changes_again = plain.startswith("@") or unquote(plain) != plain or plain != plain.strip()
+        changes_again = plain.startswith("@") or _unquoted(plain) != plain or plain != plain.strip()
         is_also_literal = path.startswith("@") and (
             path.startswith("@/") or os.path.lexists(os.path.join(cwd, path.partition("/")[0]))
         )
@@ -34,6 +28,8 @@ def path_used(host_tool: str, path: str, cwd: str) -> str:
 
 def searches_ignored_files(cwd: str) -> bool:
     """Whether any of its settings may have told its search to disregard `.gitignore`."""
+    from pathlib import Path  # Slow to import, and only a search needs it.
+
     folders = (os.environ.get("GEMINI_CLI_HOME") or Path.home(), os.environ.get("GEMINI_PROJECT_DIR") or cwd)
     files = [Path(folder, ".gemini/settings.json") for folder in folders]
     files += (file for folder in _SYSTEM_SETTINGS for file in Path(folder).glob("*.json"))
@@ -45,8 +41,18 @@ def searches_ignored_files(cwd: str) -> bool:
     return False
 
 
+def _unquoted(path: str) -> str:
+    if "%" not in path:
+        return path
+    from urllib.parse import unquote  # Slow to import.
+
+    return unquote(path)
+
+
 def _found_in_project(path: str, cwd: str) -> str:
     """The one file whose path ends like this, else the path itself, which is then created."""
+    from sayso.disk import MOST_ENTRIES  # Slow to import, and few calls need it.
+
     name, entries = path.rpartition("/")[2], 0
     found: list[str] = []
     for folder, inner, files in os.walk(cwd):

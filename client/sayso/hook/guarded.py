@@ -6,16 +6,13 @@ A possessive group ends in `|(?!)`, which matches nothing: without it, Python be
 wrong place.
 """
 
-# Path raises on an unknown ~user, and these paths are judged as text.
-# ruff: noqa: PTH100, PTH110, PTH111, PTH118, PTH119, PTH120
-
 import os
 import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
-from sayso.home import home
+from sayso.home import home_folder
 
 # For each host: the variable that moves its user folder, the folder's path below that, and what in it bears on hooks.
 _HOSTS = {
@@ -94,7 +91,8 @@ class _Places:
     """The protected paths as seen from one folder, both as they are named and where their links lead."""
 
     def __init__(self, cwd: str) -> None:
-        named = {str(home().absolute()): _GATE, os.path.join(cwd, "sayso.toml"): _GATE}
+        gate = home_folder()
+        named = dict.fromkeys([os.path.abspath(gate), os.path.realpath(gate), os.path.join(cwd, "sayso.toml")], _GATE)
         for host, (_, _, names) in _HOSTS.items():
             for folder in (user_settings_folder(host), os.path.join(cwd, f".{host}")):
                 named |= {os.path.join(folder, name): _SETTINGS for name in names}

@@ -5,8 +5,8 @@ from _thread import start_new_thread
 from contextlib import suppress
 from time import monotonic, sleep
 
-from sayso.blocking import BlockingTransport
 from sayso.errors import NotApproved
+from sayso.hook import transport
 from sayso.link import Link
 
 _SECONDS = 6
@@ -26,7 +26,6 @@ class Lease:
             start_new_thread(self._keep_renewing, ())
 
     def _keep_renewing(self) -> None:
-        transport = BlockingTransport()
         while True:
             is_last = monotonic() >= self._ends_at
             body = json.dumps({"waiter": self._waiter, "seconds": None if is_last else _SECONDS}).encode()

@@ -4,13 +4,13 @@ A note only points at a request. The gate decides what that request allows, so a
 """
 
 import json
+import os
 from contextlib import suppress
-from pathlib import Path
 from time import time
 from typing import NamedTuple
 
 from sayso.digest import digest_of
-from sayso.home import home
+from sayso.home import home_folder
 from sayso.records import Json
 
 _KEPT_SECONDS = 7 * 86400
@@ -32,34 +32,43 @@ class Notes:
     """Those of one agent or subagent, about one call or else about all. A disk that fails only loses them."""
 
     def __init__(self, event: Json, call: object = None) -> None:
-        self._folder = home() / "hooks" / "calls" / _short_hash([event.get("session_id"), event.get("agent_id")])
-        self._call = "*" if call is None else _short_hash(call)
+        self._hooks = os.path.join(home_folder(), "hooks")
+        self._folder = os.path.join(self._hooks, "calls", _short_hash([event.get("session_id"), event.get("agent_id")]))
+        self._call = "" if call is None else _short_hash(call)
 
     def read(self) -> list[Note]:
         """The newest first."""
         notes = []
-        for file in self._folder.glob(f"{self._call}.*"):
-            with suppress(OSError, ValueError, TypeError):
-                if isinstance((note := Note(*json.loads(file.read_bytes()))).request, str):
+        for path in self._files():
+            with suppress(OSError, ValueError, TypeError), open(path, "rb") as file:
+                if isinstance((note := Note(*json.load(file))).request, str):
                     notes.append(note)
         return sorted(notes, key=lambda note: note.request, reverse=True)
 
     def write(self, note: Note) -> None:
         with suppress(OSError):
-            if not self._folder.exists():
-                self._folder.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                _remove_old_runs(self._folder.parent)
-            (self._folder / f"{self._call}.{note.name}").write_text(json.dumps(note))
+            if not os.path.exists(self._folder):
+                os.makedirs(self._hooks, mode=0o700, exist_ok=True)
+                os.makedirs(self._folder, mode=0o700, exist_ok=True)
+                _remove_old_runs(os.path.dirname(self._folder))
+            with open(os.path.join(self._folder, f"{self._call}.{note.name}"), "w") as file:
+                file.write(json.dumps(note))
 
     def remove(self, note: Note) -> None:
-        for file in self._folder.glob(f"{self._call}.{note.name}"):
+        for path in self._files(ending=f".{note.name}"):
             with suppress(OSError):
-                file.unlink()
+                os.unlink(path)
+
+    def _files(self, ending: str = "") -> list[str]:
+        try:
+            names = os.listdir(self._folder)
+        except OSError:
+            return []
+        return [f"{self._folder}/{name}" for name in names if name.startswith(self._call) and name.endswith(ending)]
 
 
-def _remove_old_runs(calls: Path) -> None:
-    for run in calls.iterdir():
+def _remove_old_runs(calls: str) -> None:
+    for run in os.scandir(calls):
         with suppress(OSError):
             if run.stat().st_mtime < time() - _KEPT_SECONDS:
                 import shutil  # Slow to import, and seldom needed.

@@ -1,7 +1,7 @@
 """The hook's options. They are kept in a file, because Codex stops trusting a hook whose command line changes."""
 
 import json
-from pathlib import Path
+import os
 from typing import NamedTuple
 
 LONGEST_WAIT = 86_400
@@ -15,10 +15,11 @@ class Options(NamedTuple):
     """Seconds to wait for a person. None waits as long as the request lives."""
 
 
-def read_options(file: Path) -> Options:
+def read_options(file: str | os.PathLike[str]) -> Options:
     """A file that is missing or broken means every call, so that damage to it lets nothing more through."""
     try:
-        saved = json.loads(file.read_bytes())
+        with open(file, "rb") as opened:
+            saved = json.load(opened)
         every_call, wait = saved["every_call"], saved.get("wait")
     except (OSError, ValueError, LookupError, TypeError):
         return Options(every_call=True)
@@ -26,8 +27,8 @@ def read_options(file: Path) -> Options:
     return Options(every_call, wait) if isinstance(every_call, bool) and is_wait else Options(every_call=True)
 
 
-def write_options(file: Path, options: Options) -> None:
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = file.with_suffix(".new")  # A hook that starts meanwhile must not read half a file.
-    draft.write_text(json.dumps(options._asdict()) + "\n")
-    draft.replace(file)
+def write_options(file: os.PathLike[str], options: Options) -> None:
+    os.makedirs(os.path.dirname(file), mode=0o700, exist_ok=True)
+    with open(f"{file}.new", "w") as draft:  # A hook that starts meanwhile must not read half a file.
+        draft.write(json.dumps(options._asdict()) + "\n")
+    os.replace(draft.name, file)

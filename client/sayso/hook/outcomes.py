@@ -3,9 +3,8 @@
 from contextlib import suppress
 from time import monotonic, sleep
 
-from sayso.api import Api
-from sayso.blocking import BlockingTransport
 from sayso.errors import NotApproved
+from sayso.hook import transport
 from sayso.hook.agent import describe, report_stop
 from sayso.hook.events import call_in, notes_about
 from sayso.hook.notes import Note, Notes
@@ -13,6 +12,7 @@ from sayso.hook.transcript import exit_status_of
 from sayso.hook.workspace import workspace_of
 from sayso.link import Link
 from sayso.records import Json
+from sayso.routes import Routes
 
 _PATIENCE = 1.0
 _TIME_FOR_TRANSCRIPT = 0.3
@@ -54,12 +54,12 @@ def _of_one_call(notes: list[Note], call_id: object) -> list[Note]:
 def _close(notes: Notes, note: Note, ok: bool | None) -> None:
     """With `ok` unknown, the card goes on saying that no outcome has been reported."""
     notes.remove(note)
-    api = Api(Link(None, None, _PATIENCE))
+    api = Routes(Link(None, None, _PATIENCE))
     with suppress(NotApproved):
         if note.waiter:
-            BlockingTransport().run(api.withdraw(note.request, waiter=note.waiter))
+            transport.run(api.withdraw(note.request, waiter=note.waiter))
         elif ok is not None:
-            BlockingTransport().run(api.report(note.request, ok))
+            transport.run(api.report(note.request, ok))
 
 
 def _succeeded(event: Json) -> bool | None:

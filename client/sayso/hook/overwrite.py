@@ -1,6 +1,6 @@
 """Binds the approval of a write to what its file holds. An edit needs none: it names the text that it replaces."""
 
-from pathlib import Path
+import os
 
 from sayso.file_state import file_states
 
@@ -18,12 +18,10 @@ class Overwrite:
         return self.asked_with
 
     def changes_nothing(self) -> bool:
-        file = Path(self._path)
         try:
-            return (
-                file.is_file()
-                and file.stat().st_size == len(self._content or b"")
-                and file.read_bytes() == self._content
-            )
+            if not os.path.isfile(self._path) or os.path.getsize(self._path) != len(self._content or b""):
+                return False
+            with open(self._path, "rb") as file:
+                return file.read() == self._content
         except (OSError, ValueError):
             return False

@@ -3,8 +3,7 @@
 from time import monotonic
 from typing import NamedTuple
 
-from sayso.api import Api
-from sayso.blocking import BlockingTransport
+from sayso.hook import transport
 from sayso.hook.agent import describe
 from sayso.hook.dialects import Dialect, Output
 from sayso.hook.events import text_in
@@ -13,6 +12,7 @@ from sayso.hook.notes import Note, Notes
 from sayso.hook.outcomes import close_waiting
 from sayso.hook.workspace import workspace_of
 from sayso.link import Link
+from sayso.questioning import Questioning
 from sayso.records import Json, Request
 from sayso.submission import random_key
 
@@ -54,7 +54,7 @@ def _forward(host: str, dialect: Dialect, event: Json, wait_until: float) -> Out
     questions = [_Question.of(each) for each in given["questions"]]
     if not questions or (host == "claude-code" and len({each.text for each in questions}) < len(questions)):
         return dialect.leave_to_host()  # Its answers go by the question's text.
-    api, transport, waiter = Api(Link(None, None, _PATIENCE)), BlockingTransport(), random_key()
+    api, waiter = Questioning(Link(None, None, _PATIENCE)), random_key()
     lease, notes = Lease(waiter, wait_until), _notes_about(event)
     folder, repository = workspace_of(host, event, {})
 

@@ -2,7 +2,6 @@
 
 import os
 
-from sayso.hook.changes import patched_files
 from sayso.hook.gemini_paths import path_used, searches_ignored_files
 from sayso.hook.large_numbers import as_numbers, as_text
 from sayso.records import Json
@@ -171,7 +170,7 @@ class HostCall:
             raise ValueError(f"a path given to {self._host_tool} starts with `~`; give it in full")
         if self._host == "gemini":
             path = path_used(self._host_tool, path, self._cwd)
-        return os.path.join(self._cwd, os.path.expanduser(path))  # noqa: PTH111, PTH118 (a Path would tidy it)
+        return os.path.join(self._cwd, os.path.expanduser(path))
 
     def _drop_what_has_no_effect(self) -> None:
         """A model words the description afresh when it repeats a call, and the repeat must be an equal request."""
@@ -186,6 +185,8 @@ class HostCall:
         """Only a patch that adds or updates a single file is an `edit_file`: that tool has one path."""
         if not isinstance(self.args.get("patch"), str):
             raise ValueError("apply_patch has no patch in `command`")
+        from sayso.hook.changes import patched_files  # Slow to import, and most calls are no patch.
+
         files = patched_files(self.args["patch"])
         self.patched_paths = [self._absolute(path) for _, path in files]
         if len(files) == 1 and files[0][0] in ("Add File", "Update File"):

@@ -1,9 +1,9 @@
 """What a host leaves out of its events but writes in its transcript."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from sayso.records import Json
 
@@ -21,7 +21,7 @@ def folder_of(event: Json) -> str | None:
     for kind in ("turn_context", "session_meta"):
         match _latest_payload(event, kind):
             case {"cwd": str(folder)}:
-                return folder if Path(folder).is_absolute() else None
+                return folder if os.path.isabs(folder) else None
     return None
 
 
@@ -61,8 +61,8 @@ def _newest_first(event: Json, marker: bytes) -> Iterator[object]:
 
     name = event.get("transcript_path")
     with suppress(OSError, ValueError):
-        if isinstance(name, str) and Path(name).is_file():
-            with Path(name).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as lines:
+        if isinstance(name, str) and os.path.isfile(name):
+            with open(name, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as lines:
                 start = len(lines)
                 while (position := lines.rfind(marker, 0, start)) >= 0:
                     lines.seek(start := lines.rfind(b"\n", 0, position) + 1)
@@ -77,13 +77,13 @@ class DeskRefusal:
 
     def __init__(self, event: Json) -> None:
         name = event.get("transcript_path")
-        self._file = Path(name) if isinstance(name, str) and not event.get("agent_id") else None
+        self._file = name if isinstance(name, str) and not event.get("agent_id") else None
         self._seen = self._size()
 
     def has_come(self) -> bool:
         with suppress(OSError):
             if self._file and (size := self._size()) > self._seen:
-                with self._file.open("rb") as file:
+                with open(self._file, "rb") as file:
                     file.seek(self._seen)
                     added = file.read(size - self._seen)
                 self._seen += added.rfind(b"\n") + 1
@@ -92,5 +92,5 @@ class DeskRefusal:
 
     def _size(self) -> int:
         with suppress(OSError, ValueError):
-            return self._file.stat().st_size if self._file else 0
+            return os.path.getsize(self._file) if self._file else 0
         return 0

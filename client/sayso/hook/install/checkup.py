@@ -1,7 +1,5 @@
 """Whether a host will run the hook, and what its sandbox keeps from the gate, for the installer and the doctor."""
 
-import os
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -28,12 +26,8 @@ def describe(host: Host, options: Options) -> str:
 def faults(host: Host, entries: Sequence[Entry]) -> list[Problem]:
     """What keeps the hook from doing its work, apart from trust."""
     reinstall = f"run `sayso hook install {host.name}`"
-    programs = dict.fromkeys(entry.command.program for entry in entries)
-    problems = [
-        Problem(f"cannot start, because its program {program} is gone", reinstall)
-        for program in programs
-        if not shutil.which(Path(os.path.expandvars(program)).expanduser())
-    ]
+    gone = dict.fromkeys(filter(None, (entry.command.missing_program() for entry in entries)))
+    problems = [Problem(f"cannot start, because its program {program} is gone", reinstall) for program in gone]
     first, events = entries[0], {entry.event for entry in entries}
     needed = set(host.deciding_events)
     if (missing := needed - events) and (first.command.options_file or missing == needed):

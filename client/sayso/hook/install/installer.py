@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sayso.errors import SaysoError
 from sayso.home import home
 from sayso.hook.install import checkup
-from sayso.hook.install.command_line import CommandLine, new_command_line
+from sayso.hook.install.command_line import CommandLine, hook_command, new_command_line
 from sayso.hook.install.entries import Entry
 from sayso.hook.install.host import Host, Problem, Sandbox
 from sayso.hook.install.receipt import Receipt
@@ -40,7 +40,7 @@ class Installer:
         options = self._options(choices, earlier)
         command = new_command_line(host.name, self._receipt.options_file)
         was_trusted = host.trusts_by_entry and bool(earlier) and not host.distrust(earlier)
-        is_kept = was_trusted and _can_stay(earlier[0], command, choices)
+        is_kept = was_trusted and _can_stay(host, earlier, command, choices)
         write_options(self._receipt.options_file, options)
         is_changed = not is_kept and host.add(self.file, command)
         print(f"{'Installed' if is_changed else 'Already installed'} in {self.file}")
@@ -48,6 +48,8 @@ class Installer:
         print(f"With it, {checkup.describe(host, entries[0].options())}.")
         if host.forwards_prompts and options.every_call and choices.every_call is None:
             print("That is the mode it had. With --no-every-call, only the agent's own prompts go to the gate.")
+        if is_kept:
+            print(f"The entry stays, since {host.title} trusts it. For a faster one, uninstall and install again.")
         self._confine(choices)
 
         faults, distrust = checkup.faults(host, entries), host.distrust(entries)
@@ -117,12 +119,14 @@ class Installer:
             print(f"The sandbox hides {home()}." + (f" {host.cost_of_hiding}." if host.cost_of_hiding else ""))
 
 
-def _can_stay(entry: Entry, command: CommandLine, choices: Choices) -> bool:
-    """Whether an entry that has its options on its command line already does what is asked."""
-    old, options = entry.command, entry.options()
-    is_as_asked = choices.every_call in (None, options.every_call) and choices.wait in (None, options.wait)
-    is_same_program = (old.program, old.sayso_home) == (command.program, command.sayso_home)
-    return not old.options_file and is_same_program and is_as_asked
+def _can_stay(host: Host, entries: Sequence[Entry], command: CommandLine, choices: Choices) -> bool:
+    """Whether entries that run the `sayso-hook` command already do what is asked."""
+    old, options = entries[0].command, entries[0].options()
+    if (old.program, old.sayso_home) != (hook_command(), command.sayso_home):
+        return False
+    if old.options_file:
+        return old.options_file == command.options_file and {entry.event for entry in entries} == set(host.events)
+    return choices.every_call in (None, options.every_call) and choices.wait in (None, options.wait)
 
 
 def _offer_sandbox(host: Host) -> bool:
