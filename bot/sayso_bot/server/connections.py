@@ -6,9 +6,10 @@ import resource
 import time
 from collections import OrderedDict
 from collections.abc import Callable
+from functools import partial
 from typing import cast
 
-from aiohttp import web
+from aiohttp import StreamReader, web
 from aiohttp.typedefs import Handler
 
 WRITE_SECONDS = 30
@@ -32,21 +33,20 @@ class Connections:
 
     @web.middleware
     async def note_calls(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        connection = request.transport.get_protocol() if request.transport else None
+        transport = request.transport
+        connection = transport.get_protocol() if transport else None
         if not isinstance(connection, _Connection):  # the client has left
             return await handler(request)
-        answered = False
-
-        def arrived() -> None:
-            if not answered:
-                self._idle.pop(connection, None)
-
-        self._rest(connection)
-        request.content.on_eof(arrived)
+        body = connection.body = request.content
+        if body.is_eof():
+            self._idle.pop(connection, None)
+        else:
+            self._rest(connection)
+            body.on_eof(partial(self._arrived, connection, body))
         try:
             return await handler(request)
         finally:
-            answered = True
+            connection.body = None
             self._rest(connection)
 
     def opened(self, connection: "_Connection") -> None:
@@ -60,6 +60,10 @@ class Connections:
         if not connection.closed:
             connection.closed = True
             self._open -= 1
+            self._idle.pop(connection, None)
+
+    def _arrived(self, connection: "_Connection", body: StreamReader) -> None:
+        if connection.body is body:  # or its call has been answered already
             self._idle.pop(connection, None)
 
     def _rest(self, connection: "_Connection") -> None:
@@ -85,6 +89,7 @@ class _Connection(asyncio.Protocol):
 
     def __init__(self, connections: Connections, http: asyncio.Protocol) -> None:
         self.closed = False
+        self.body: StreamReader | None = None  # of the call under way
         self._connections = connections
         self._http = http
         self._deadline: asyncio.TimerHandle | None = None

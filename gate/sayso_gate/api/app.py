@@ -2,6 +2,7 @@
 
 import logging
 import traceback
+from collections.abc import Awaitable
 from functools import cache, partial
 from http import HTTPStatus
 
@@ -24,12 +25,12 @@ from sayso_gate.api import (
     tools,
 )
 from sayso_gate.api.body import preload
-from sayso_gate.api.endpoint import Endpoint, json_response
+from sayso_gate.api.endpoint import OF_PROBLEM, Endpoint, json_response
 from sayso_gate.api.mcp.server import MCP_PATH, McpServer
 from sayso_gate.api.metrics import Metrics
 from sayso_gate.api.models import Problem
 from sayso_gate.api.probes import PROBES, Probe
-from sayso_gate.engine.log_context import about
+from sayso_gate.engine.log_context import task_is_about
 from sayso_gate.model.errors import KeyReused, Refusal
 from sayso_gate.model.json import Json
 from sayso_gate.services import Services
@@ -78,9 +79,9 @@ def _description() -> Json:
 
 @web.middleware
 async def _problems(request: web.Request, handler: Handler) -> web.StreamResponse:
+    task_is_about(request.match_info.get("id"))  # aiohttp gives each call a task of its own
     try:
-        with about(request.match_info.get("id")):
-            return await handler(request)
+        return await handler(request)
     except KeyReused as refusal:
         return _problem(refusal.status, refusal.code, str(refusal), refusal.earlier)
     except Refusal as refusal:
@@ -99,22 +100,25 @@ async def _problems(request: web.Request, handler: Handler) -> web.StreamRespons
         raise
     except Exception as error:
         # Only its type and place are logged: its text could quote an argument.
-        with about(request.match_info.get("id")):
-            stack = "".join(traceback.format_tb(error.__traceback__))
-            log.error("a call failed with %s\n%s", type(error).__name__, stack)
+        stack = "".join(traceback.format_tb(error.__traceback__))
+        log.error("a call failed with %s\n%s", type(error).__name__, stack)
         return _problem(500, "internal_error", "The gate failed. Its log says where.")
 
 
 @web.middleware
-async def preload_keyless(request: web.Request, handler: Handler) -> web.StreamResponse:
+def preload_keyless(request: web.Request, handler: Handler) -> Awaitable[web.StreamResponse]:
     """Forms and webhooks. The API reads its own bodies once it has checked the key, and no other body is read.
 
     A mounted application lists this among its own middlewares, so that it can word the refusal.
     """
-    route, is_own = request.match_info.route, request.match_info.apps[-1] is request.app
-    is_keyed = request.path == MCP_PATH or getattr(route.handler, "func", None) is Endpoint.serve
-    if not is_own or route.method != "POST" or is_keyed:
-        return await handler(request)
+    route = request.match_info.route
+    is_keyed = getattr(route.handler, "func", None) is Endpoint.serve or request.path == MCP_PATH
+    if is_keyed or route.method != "POST" or request.match_info.apps[-1] is not request.app:
+        return handler(request)
+    return _preloaded(request, handler)
+
+
+async def _preloaded(request: web.Request, handler: Handler) -> web.StreamResponse:
     with body.Reservation(request.config_dict[body.KEYLESS_BUDGET]) as reservation:
         await preload(request, reservation)
         return await handler(request)
@@ -122,6 +126,4 @@ async def preload_keyless(request: web.Request, handler: Handler) -> web.StreamR
 
 def _problem(status: int, code: str, detail: str, earlier: str | None = None) -> web.Response:
     problem = Problem("about:blank", HTTPStatus(status).phrase, status, detail, code, earlier)
-    response = json_response(problem, status, "application/problem+json")
-    response.headers.update(_HEADERS.get(status, {}))
-    return response
+    return json_response(problem, status, OF_PROBLEM | _HEADERS.get(status, {}))

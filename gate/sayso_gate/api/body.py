@@ -83,11 +83,16 @@ KEYLESS_BUDGET = web.AppKey("keyless_room", MemoryBudget)
 
 async def read_json(http: web.Request, reservation: Reservation) -> Any:
     """For a caller whose key has been checked."""
-    _require_size(http.content_length or 0, MAX_BODY_BYTES)
-    data = await _in_time(http, _receive(http, reservation))
+    content = http.content
+    if content.is_eof() and content.total_bytes <= SMALL_BODY_BYTES:  # as most are: it came with the headers
+        data = content.read_nowait()
+    else:
+        _require_size(http.content_length or 0, MAX_BODY_BYTES)
+        data = await _in_time(_receive(http, reservation))
     if http.headers.get("Content-Encoding", "identity").lower() != "identity":
         data = _inflate(data)
-    reservation.grow_to(len(data) + _BYTES_PER_VALUE * sum(map(data.count, b",[{")))
+    if len(data) * (1 + _BYTES_PER_VALUE) > SMALL_BODY_BYTES:
+        reservation.grow_to(len(data) + _BYTES_PER_VALUE * sum(map(data.count, b",[{")))
     return await offload(len(data), parse_json, data or b"{}")
 
 
@@ -96,7 +101,7 @@ async def preload(http: web.Request, reservation: Reservation) -> None:
     size = http.content.total_bytes if http.content.is_eof() else http.content_length or MAX_KEYLESS_BODY_BYTES
     _require_size(size, MAX_KEYLESS_BODY_BYTES)
     reservation.grow_to(size)
-    await _in_time(http, http.read())
+    await _in_time(http.read())
 
 
 def as_model(value: object, model: type[_Model], *, strict: bool = True) -> _Model:
@@ -106,9 +111,7 @@ def as_model(value: object, model: type[_Model], *, strict: bool = True) -> _Mod
         raise Invalid("invalid", f"{str(error)[:300]}.") from None
 
 
-async def _in_time(http: web.Request, reading: Awaitable[bytes]) -> bytes:
-    if http.content.is_eof():  # it is all here, so no timer is needed
-        return await reading
+async def _in_time(reading: Awaitable[bytes]) -> bytes:
     try:
         async with asyncio.timeout(BODY_SECONDS):
             return await reading

@@ -1,8 +1,9 @@
 """What all routes share: who is calling, in which order a call is refused, and how it is answered."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NoReturn
 
 import msgspec
@@ -20,6 +21,11 @@ from sayso_gate.rules.transitions.decide import require_entitled
 from sayso_gate.services import Services
 
 _MINIMAL = re.compile(r'(?:^|,)\s*return\s*=\s*"?minimal"?\s*(?:[,;]|$)', re.IGNORECASE)  # RFC 7240
+
+# Never to be cached: an answer may hold an action, a receipt or a credential.
+_OF_JSON = {"Content-Type": "application/json", "Cache-Control": "no-store"}
+_OF_SHORT_JSON = _OF_JSON | {"Preference-Applied": "return=minimal"}
+OF_PROBLEM = _OF_JSON | {"Content-Type": "application/problem+json"}
 
 
 @dataclass(slots=True)
@@ -63,12 +69,12 @@ class Endpoint:
     conflicts: bool = False  # it may answer 409, although it changes no existing request
     shortens: bool = False  # it heeds `Prefer: return=minimal`
 
-    @property
+    @cached_property
     def roles(self) -> tuple[Role, ...]:
         """Any other is refused, so a new role can do nothing until a route names it."""
         return (self.role,) if self.role else ("requester", "reviewer")
 
-    @property
+    @cached_property
     def commits(self) -> bool:
         """Whether it changes a request. Then the commit checks the epoch, which saves asking for it first."""
         return self.method == "POST" and self.path.startswith("/v1/requests")
@@ -84,10 +90,7 @@ class Endpoint:
         else:
             with Reservation(http.app[KEYED_BUDGET]) as reservation:
                 answer = await self.handler(call, *await self._read(call, reservation))
-        response = json_response(answer, call.status)
-        if is_minimal:
-            response.headers["Preference-Applied"] = "return=minimal"
-        return response
+        return json_response(answer, call.status, _OF_SHORT_JSON if is_minimal else _OF_JSON)
 
     async def _refuse_role(self, call: ApiCall) -> NoReturn:
         caller = call.caller
@@ -147,9 +150,7 @@ def wrong_role(needed: tuple[Role, ...], caller: Caller) -> Forbidden:
     return Forbidden("wrong_role", f"This needs {whose(*needed)} key, and yours is {whose(caller.role)}.")
 
 
-def json_response(value: object, status: int = 200, content_type: str = "application/json") -> web.Response:
-    """Never to be cached: an answer may hold an action, a receipt or a credential."""
-    headers = {"Content-Type": content_type, "Cache-Control": "no-store"}
+def json_response(value: object, status: int = 200, headers: Mapping[str, str] = _OF_JSON) -> web.Response:
     return web.Response(body=msgspec.json.encode(value), status=status, headers=headers)
 
 

@@ -185,15 +185,15 @@ def idempotency_key(call: ApiCall) -> str | None:
     return key
 
 
-ENDPOINTS = (
+ENDPOINTS = (  # the router tries them in this order, so the busiest come first
     Endpoint("POST", "/v1/requests", create_request, NewRequest, "requester", creates=True, shortens=True),
     Endpoint("GET", "/v1/requests", list_requests, ListQuery),
     Endpoint("GET", "/v1/requests/{id}", read_request, WaitQuery, shortens=True),
     Endpoint("POST", "/v1/requests/{id}/claim", claim_request, NewClaim, "requester", Move.CLAIM, shortens=True),
-    Endpoint("POST", "/v1/requests/{id}/execute", execute_request, None, "requester", Move.CLAIM, shortens=True),
     Endpoint(
         "POST", "/v1/requests/{id}/decisions", decide_request, NewDecision, "reviewer", Move.APPROVE, shortens=True
     ),
+    Endpoint("POST", "/v1/requests/{id}/execute", execute_request, None, "requester", Move.CLAIM, shortens=True),
     Endpoint("POST", "/v1/requests/{id}/reveal", reveal_request, None, "reviewer"),
     Endpoint("POST", "/v1/requests/{id}/revise", revise_request, NewRevision, "requester", Move.REVISE),
     Endpoint("POST", "/v1/requests/{id}/withdraw", withdraw_request, None, "requester"),

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from time import monotonic, time
 
 LONGEST_STANDSTILL_SECONDS = 1
+BEAT_SECONDS = 0.5
 
 log = logging.getLogger(__name__)
 
@@ -16,6 +17,15 @@ log = logging.getLogger(__name__)
 @dataclass
 class Sleep:
     seconds: float
+
+
+def to_last_beat(seconds: float) -> float:
+    """`seconds`, shortened so that they end on a beat.
+
+    Waking costs more than most of what is done then, and work that starts together shares its reads. So what need not
+    end at an exact moment ends on a beat.
+    """
+    return seconds - (asyncio.get_running_loop().time() + seconds) % BEAT_SECONDS
 
 
 class Clock:
@@ -56,7 +66,7 @@ class Clock:
 
     @asynccontextmanager
     async def then_sleep(self, seconds: float, wake: asyncio.Event | None = None) -> AsyncIterator[Sleep]:
-        """Run the block, then sleep. The block may change how long.
+        """Run the block, then sleep, to the nearest beat. The block may shorten the sleep, which makes it exact.
 
         The sleep ends early if `wake` is set or the clock jumps. It is listening from the start of the block, so a
         signal that comes after the block has looked for work is not missed.
@@ -66,8 +76,9 @@ class Clock:
         self._sleepers.add(wake)
         try:
             yield sleep
+            is_exact = sleep.seconds < max(seconds, BEAT_SECONDS)
             with suppress(TimeoutError):
-                async with asyncio.timeout(sleep.seconds):
+                async with asyncio.timeout(sleep.seconds if is_exact else to_last_beat(seconds + BEAT_SECONDS / 2)):
                     await wake.wait()
         finally:
             self._sleepers.discard(wake)

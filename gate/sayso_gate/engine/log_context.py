@@ -8,7 +8,7 @@ _current: ContextVar[str | None] = ContextVar("request_id", default=None)
 class about:
     """Lines logged in the block belong to this request, and so does a failure that is logged further up.
 
-    A class, because every call enters two of these, and a generator costs several times as much.
+    A class, because every change enters one, and a generator costs several times as much.
     """
 
     __slots__ = ("_request_id", "_token")
@@ -23,6 +23,11 @@ class about:
         if isinstance(error, Exception):
             vars(error).setdefault("_about_request", self._request_id)
         _current.reset(self._token)
+
+
+def task_is_about(request_id: str | None) -> None:
+    """As `about`, for the rest of this task."""
+    _current.set(request_id)
 
 
 def request_in_hand(failure: BaseException | None) -> str | None:

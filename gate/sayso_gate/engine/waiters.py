@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from time import time
 
-from sayso_gate.engine.clock import Clock
+from sayso_gate.engine.clock import Clock, to_last_beat
 from sayso_gate.engine.rights import Rights
 from sayso_gate.model.request import Request
 from sayso_storage.db.database import Database
 from sayso_storage.requests import search as request_search
 
 POLL_SECONDS = 1
+LONG_WAIT_SECONDS = 30  # these end on a beat, so that the renewals of thousands share their reads
 
 Wakeup = asyncio.Future[Request | None]  # the answered request, or None for "read it again"
 
@@ -30,7 +31,9 @@ class Waiters:
     def watch(self, request_id: str, seconds: float) -> Iterator[Wakeup]:
         loop = asyncio.get_running_loop()
         wakeup: Wakeup = loop.create_future()
-        timer = loop.call_later(seconds, _resolve, wakeup, None)
+        timer = loop.call_later(
+            to_last_beat(seconds) if seconds >= LONG_WAIT_SECONDS else seconds, _resolve, wakeup, None
+        )
         watchers = self._waiting.setdefault(request_id, [])
         watchers.append(wakeup)
         try:
