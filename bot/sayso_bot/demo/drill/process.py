@@ -69,8 +69,7 @@ class GateProcess:
         """Start the gate, and return once it is ready."""
         if self.pid is not None:
             raise GateProcessError("The gate is already running.")
-        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.config_file.write_text(f'listen = "127.0.0.1:{self.port}"\n{self.config_text}', encoding="utf-8")
+        self.write_config()
         with self._output_file.open("ab") as output:
             self._process = await self._spawn("serve", stdout=output, stderr=output)
         try:
@@ -78,6 +77,13 @@ class GateProcess:
         except BaseException:
             await self.stop()
             raise
+
+    def write_config(self) -> None:
+        """Replace the file in one step, since the gate may read it at any moment."""
+        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft = self.config_file.with_suffix(".new")
+        draft.write_text(f'listen = "127.0.0.1:{self.port}"\n{self.config_text}', encoding="utf-8")
+        draft.replace(self.config_file)
 
     async def command(self, *words: str) -> tuple[int, str]:
         """Run `sayso WORDS --config …` beside the gate. Gives its status, and its output; errors too if it failed."""

@@ -10,6 +10,7 @@ _ASKS_FOR_TLS = (80877103).to_bytes(4)
 _PARSE, _BIND = b"P", b"B"
 _TRANSITION = b"commit_changes("  # the one statement through which requests are written
 _COMMITTED = b"Z\0\0\0\x05I"  # ReadyForQuery, with no transaction open
+_CHUNK = 2**16
 _HUNG_UP = (OSError, asyncio.IncompleteReadError)
 
 
@@ -33,10 +34,7 @@ class PostgresProxy:
     url: str
 
     def __init__(self, database_url: str) -> None:
-        self._database = urlsplit(database_url)
-        self._options = dict(parse_qsl(self._database.query))
-        self._host = self._options.pop("host", self._database.hostname or "127.0.0.1")
-        self._port = int(self._options.pop("port", self._database.port or 5432))
+        self.lead_to(database_url)
         self._links: dict[_Link, asyncio.Task[None]] = {}
         self._refusing = self._silent = False
         self._next_reply_lost: asyncio.Event | None = None
@@ -52,6 +50,13 @@ class PostgresProxy:
         self._server.close()
         self.refuse()
         await asyncio.gather(*self._links.values())
+
+    def lead_to(self, database_url: str) -> None:
+        """Send new connections to this server, as after a failover. `url` stays the same."""
+        self._database = urlsplit(database_url)
+        self._options = dict(parse_qsl(self._database.query))
+        self._host = self._options.pop("host", self._database.hostname or "127.0.0.1")
+        self._port = int(self._options.pop("port", self._database.port or 5432))
 
     def cut(self) -> None:
         """Drop every open connection. New ones work."""
@@ -122,14 +127,14 @@ class PostgresProxy:
 
 
 async def _pass_replies(link: _Link, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    withheld = b""
     with suppress(*_HUNG_UP):
-        while kind := await reader.read(1):
-            message = kind + await _read_sized(reader)
+        while received := await reader.read(_CHUNK):
             if link.reply_lost:
-                if message == _COMMITTED:
+                if (withheld := withheld + received).endswith(_COMMITTED):
                     break
             elif not (link.silent or writer.is_closing()):
-                writer.write(message)
+                writer.write(received)
     if not link.silent:
         writer.close()
     if link.reply_lost:
