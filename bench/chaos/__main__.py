@@ -1,5 +1,7 @@
 """Puts requests through real replicas while things break, then checks every promise. Exits 0 only if all hold."""
 
+import gc
+import resource
 import shutil
 import tempfile
 from pathlib import Path
@@ -9,13 +11,20 @@ import uvloop
 
 from bench.chaos.run import run
 
+_SOCKETS = 20_000  # each request in flight holds a few
+
 
 @click.command(help=__doc__)
-@click.option("--requests", type=click.IntRange(30, 100_000), default=10_000, show_default=True)
-@click.option("--faults", type=click.IntRange(0, 1000), default=120, show_default=True)
-@click.option("--seed", default=1, show_default=True, help="Fixes the stories and the faults, but not their timing.")
-@click.option("--rate", type=click.FloatRange(1), default=80, show_default=True, help="New requests a second, at most.")
+@click.option("--requests", type=click.IntRange(30, 100_000), default=100_000, show_default=True)
+@click.option("--faults", type=click.IntRange(0, 1000), default=1000, show_default=True)
+@click.option("--seed", default=1, show_default=True, help="Fixes the stories, the faults and their timing.")
+@click.option(
+    "--rate", type=click.FloatRange(1), default=250, show_default=True, help="New requests a second, at most."
+)
 def main(requests: int, faults: int, seed: int, rate: float) -> None:
+    gc.set_threshold(100_000)  # the ledger only grows, and walking it would take much of the driver's time
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, _SOCKETS), most_files))
     folder = Path(tempfile.mkdtemp(prefix="sayso-chaos-"))
     click.echo(f"Logs, database and side effects are in {folder}, which is kept unless the run passes.", err=True)
     outcome = uvloop.run(run(folder, requests, faults, seed, rate))

@@ -1,91 +1,100 @@
 """Inflicts the planned faults on the run's own processes and connections, and counts those that took place."""
 
 import asyncio
-import os
 import random
 import signal
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 
-from bench.chaos.cluster import Cluster
+from bench.chaos.cluster import PROBE, Cluster
+from bench.chaos.killed_client import KilledClient
 from bench.chaos.ledger import Ledger
-from bench.chaos.plan import REPLICAS, Fault
-from sayso_bot.demo.standins.chat import Fault as ChatFault
-from sayso_bot.demo.standins.chat import Operation
-from sayso_storage.embedded.server import read_postmaster
+from bench.chaos.plan import CHAT_FAULTS, REPLICAS, Fault, Kind
+from bench.chaos.reloads import Reloads, probe
 
-_SHUTDOWNS = {"Postgres restart, fast": signal.SIGINT, "Postgres restart, immediate": signal.SIGQUIT}
-_CHAT_FAULTS: dict[str, ChatFault] = {
-    "429 from a chat": "rate_limited",
-    "5xx from a chat": "server_error",
-    "lost reply from a chat": "lost_reply",
-}
-_OPERATIONS: tuple[Operation, ...] = ("post", "post", "update", "update", "answer")
-_WAIT_FOR_A_COMMIT = 3
-_RESTART_SECONDS = 60
+_SHUTDOWNS = {Kind.FAST_RESTART: signal.SIGINT, Kind.IMMEDIATE_RESTART: signal.SIGQUIT}
+_WAIT_FOR_A_COMMIT = 0.5
+_STUCK_AFTER = 300
 
 
 class Saboteur:
-    """Faults overlap freely, except that a gate starts only while it can reach Postgres: it would refuse otherwise."""
+    """Faults overlap freely, except that a gate starts only while it can reach Postgres: it would refuse otherwise.
+
+    So a fault holds the lock of each replica that it strikes. One that holds several takes `_postgres` first.
+    """
 
     def __init__(self, cluster: Cluster, ledger: Ledger) -> None:
         self._cluster = cluster
         self._ledger = ledger
         self._replicas = [asyncio.Lock() for _ in range(REPLICAS)]
+        self._postgres = asyncio.Lock()
+        self._reloading = asyncio.Lock()
+        self.reloads = Reloads(cluster, ledger)
+        self.failures: list[str] = []  # faults that could not be carried through
 
     async def inflict(self, fault: Fault) -> None:
-        dice = random.Random(fault.seed)
-        if fault.kind in _CHAT_FAULTS:
-            chat = dice.choice(list(self._cluster.chats.values()))
-            chat.fail(dice.choice(_OPERATIONS), _CHAT_FAULTS[fault.kind])
-        elif fault.kind in _SHUTDOWNS:
-            async with self._all_replicas():
-                await self._restart_postgres(_SHUTDOWNS[fault.kind])
+        if fault.operation and (platform := fault.order.route.platform):
+            self._cluster.chats[platform].fail(fault.operation, CHAT_FAULTS[fault.kind])
+            return
+        try:
+            async with asyncio.timeout(_STUCK_AFTER):
+                await self._strike(fault, random.Random(fault.seed))
             self._ledger.faults[fault.kind] += 1
-        else:
-            replica = dice.randrange(REPLICAS)
-            async with self._replicas[replica]:
-                with suppress(TimeoutError):  # no commit came, so there was no reply to lose
-                    await self._strike(replica, fault.kind, dice)
-                    self._ledger.faults[fault.kind] += 1
+        except Exception as error:  # the checker should still see what the run has left
+            self.failures.append(f"{fault.kind} at order {fault.order.number}: {error!r:.500}")
 
     def count_chat_faults(self) -> None:
-        for kind, fault in _CHAT_FAULTS.items():
+        """A chat's fault has taken place once a call has run into it."""
+        for kind, fault in CHAT_FAULTS.items():
             self._ledger.faults[kind] = sum(chat.faults_met[fault] for chat in self._cluster.chats.values())
 
-    async def _strike(self, replica: int, kind: str, dice: random.Random) -> None:
-        gate, proxy = self._cluster.gates[replica], self._cluster.proxies[replica]
+    async def _strike(self, fault: Fault, dice: random.Random) -> None:
+        cluster, replica = self._cluster, dice.randrange(REPLICAS)
+        match fault.kind:
+            case Kind.KILLED_CLIENT:
+                await KilledClient(cluster, self._ledger, fault.order, dice).play()
+            case Kind.RELOAD:
+                # A replica that starts with an old file while no other serves puts that file back in force.
+                async with self._reloading, self._replicas[replica]:
+                    await self.reloads.reload(replica, dice)
+            case Kind.FAST_RESTART | Kind.IMMEDIATE_RESTART:
+                async with self._postgres, self._all_replicas():
+                    await cluster.postgres.restart(_SHUTDOWNS[fault.kind])
+            case Kind.FAILOVER:
+                async with self._postgres:
+                    async with self._all_replicas():
+                        await cluster.fail_over()
+                    await cluster.postgres.build_standby()
+            case Kind.OTHER_TRANSPORTS:
+                async with self._postgres, self._all_replicas():
+                    await asyncio.gather(*(gate.kill() for gate in cluster.gates))
+                    cluster.change_transports()
+                    await cluster.start_gates()
+            case _:
+                async with self._replicas[replica]:
+                    await self._strike_replica(replica, fault.kind, dice)
+
+    async def _strike_replica(self, replica: int, kind: Kind, dice: random.Random) -> None:
+        proxy = self._cluster.proxies[replica]
         match kind:
-            case "kill -9 of a gate":
-                await gate.kill()
-                await gate.start()
-            case "lost commit reply":
-                await asyncio.wait_for(proxy.lose_next_commit_reply().wait(), _WAIT_FOR_A_COMMIT)
-            case "cut connections":
+            case Kind.KILLED_GATE:
+                await self._cluster.gates[replica].kill()
+                await self._cluster.start_gate(replica)
+            case Kind.LOST_COMMIT_REPLY:
+                lost = asyncio.ensure_future(proxy.lose_next_commit_reply().wait())
+                while not (await asyncio.wait([lost], timeout=_WAIT_FOR_A_COMMIT))[0]:
+                    await probe(self._cluster.clients[PROBE][replica])
+            case Kind.CUT:
                 proxy.refuse()
                 await asyncio.sleep(dice.uniform(0, 1))
                 proxy.resume()
-            case "silent connections":
+            case Kind.SILENCE:
                 proxy.go_silent()
                 await asyncio.sleep(dice.uniform(0.5, 3))
                 proxy.resume()
 
     @asynccontextmanager
     async def _all_replicas(self) -> AsyncIterator[None]:
-        for lock in self._replicas:
-            await lock.acquire()
-        try:
+        async with AsyncExitStack() as held:
+            await asyncio.gather(*map(held.enter_async_context, self._replicas))
             yield
-        finally:
-            for lock in self._replicas:
-                lock.release()
-
-    async def _restart_postgres(self, shutdown: signal.Signals) -> None:
-        """The embedded server's supervisor starts it again."""
-        folder = self._cluster.postgres_folder
-        old = read_postmaster(folder)
-        assert old, "Postgres is not running"
-        os.kill(old.pid, shutdown)
-        async with asyncio.timeout(_RESTART_SECONDS):
-            while not ((new := read_postmaster(folder)) and new.ready and new.pid != old.pid):  # noqa: ASYNC110
-                await asyncio.sleep(0.05)

@@ -30,8 +30,8 @@ _CHAT_STORIES = (
     "approve against reject",
     "silence",
 )
-# Every request in a chat costs about three calls, and Slack allows 50 updates a minute.
-_SHARE_AND_CHATS = {"slack": (0.005, 4), "telegram": (0.04, 32)}
+# Every request in a chat costs about three calls, Slack allows 50 updates a minute, and Telegram 30 calls a second.
+_SHARE_AND_CHATS = {"slack": (0.001, 4), "telegram": (0.015, 32)}
 _FEWEST_IN_A_CHAT = 3
 
 

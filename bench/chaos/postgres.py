@@ -79,6 +79,9 @@ class ReplicatedPostgres:
         """The primary's, which is another after a failover."""
         return self._primary.url
 
+    async def ask(self, statement: str) -> Any:
+        return await self._primary.ask(statement)
+
     async def restart(self, shutdown: signal.Signals) -> None:
         old = self._primary.postmaster
         os.kill(old.pid, shutdown)

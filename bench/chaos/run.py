@@ -2,22 +2,25 @@
 
 import asyncio
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench.chaos.checker import AUDIT, Verdict, check
-from bench.chaos.cluster import Cluster, open_cluster
+from bench.chaos.cluster import open_cluster
 from bench.chaos.evidence import gather_evidence
 from bench.chaos.faults import Saboteur
 from bench.chaos.ledger import Ledger
 from bench.chaos.orders import Order, draw_orders
-from bench.chaos.plan import REPLICAS, Fault, draw_faults
-from bench.chaos.stories import Story
+from bench.chaos.plan import REPLICAS, draw_faults
+from bench.chaos.playing import play
 
-_MOST_IN_FLIGHT = 400
+FEWER_FAULTS = "faults that did not take place"
+RELOAD_IGNORED = "reloads that a replica did not follow"
+FALSE_REWIND = "failovers taken for a rewind"
 _EXAMPLES = 10
+_REWINDS = "SELECT array_agg('audit event ' || id) FROM audit_events WHERE kind = 'rewound'"
 
 
 @dataclass(frozen=True)
@@ -51,33 +54,21 @@ class Outcome:
 async def run(folder: Path, requests: int, faults: int, seed: int, rate: float) -> Outcome:
     started = time.monotonic()
     orders, ledger = draw_orders(requests, seed), Ledger(folder / "side-effects.jsonl")
+    plan = draw_faults(faults, orders, seed)
     async with open_cluster(folder) as cluster:
-        await _play(cluster, ledger, orders, draw_faults(faults, requests, seed), rate)
+        saboteur = Saboteur(cluster, ledger)
+        await play(cluster, ledger, saboteur, orders, plan, rate)
         evidence = await gather_evidence(cluster.database_url, cluster.secret_key)
         verdict = check(orders, ledger, evidence, [card for chat in cluster.chats.values() for card in chat.messages])
         # Each replica keeps a signed head of its own, and the chain must hold against all of them.
         audits = await asyncio.gather(*(gate.command("audit", "verify") for gate in cluster.gates))
+        verdict.violations[FALSE_REWIND] = await cluster.postgres.ask(_REWINDS) or []
+    saboteur.count_chat_faults()
+    missed = Counter(fault.kind.value for fault in plan) - ledger.faults
+    verdict.violations[FEWER_FAULTS] = saboteur.failures + [f"{count} of {kind}" for kind, count in missed.items()]
+    verdict.violations[RELOAD_IGNORED] = saboteur.reloads.ignored
     verdict.violations[AUDIT] += [words for status, words in audits if status]
     return Outcome(orders, ledger, verdict, audits[0][1].strip(), evidence.fsync, time.monotonic() - started)
-
-
-async def _play(
-    cluster: Cluster, ledger: Ledger, orders: Sequence[Order], faults: Sequence[Fault], rate: float
-) -> None:
-    saboteur, room = Saboteur(cluster, ledger), asyncio.Semaphore(_MOST_IN_FLIGHT)
-    due = defaultdict(list)
-    for fault in faults:
-        due[fault.before_order].append(fault)
-    async with asyncio.TaskGroup() as tasks:
-        next_at = time.monotonic()
-        for order in orders:
-            for fault in due[order.number]:
-                tasks.create_task(saboteur.inflict(fault))
-            await room.acquire()
-            tasks.create_task(Story(cluster, ledger, order).play()).add_done_callback(lambda _: room.release())
-            next_at = max(next_at + 1 / rate, time.monotonic() - 1)  # a stall is made up for by one second at most
-            await asyncio.sleep(next_at - time.monotonic())
-    saboteur.count_chat_faults()
 
 
 def _counts(title: str, counts: Mapping[str, int]) -> str:

@@ -12,7 +12,7 @@ from bench.chaos import checker
 from bench.chaos.evidence import Evidence, Stored
 from bench.chaos.ledger import Account, Answer, Ledger
 from bench.chaos.orders import ONE_OF_TWO, STORIES, Order, draw_orders
-from bench.chaos.plan import FAULTS, draw_faults
+from bench.chaos.plan import FAULTS, Kind, draw_faults
 from bench.chaos.run import run
 from sayso_bot.demo.standins.chat import ChatMessage
 from tests.demo.test_demo import MUTATIONS, ROOT
@@ -26,8 +26,7 @@ async def test_every_promise_holds_through_a_short_run_with_every_kind_of_fault(
     assert outcome.verdict.endings.total() == 150
     assert {order.story for order in outcome.orders} == set(STORIES)
     assert outcome.verdict.cards >= 6
-    for kind in ("kill -9 of a gate", "Postgres restart, fast", "Postgres restart, immediate", "silent connections"):
-        assert outcome.ledger.faults[kind] == 1
+    assert outcome.ledger.faults == dict.fromkeys(Kind, 1)
 
 
 async def test_the_run_fails_when_guards_are_taken_out_of_a_copy_of_the_gate(tmp_path):
@@ -51,7 +50,8 @@ async def test_the_run_fails_when_guards_are_taken_out_of_a_copy_of_the_gate(tmp
 
 def test_the_seed_fixes_the_plan():
     assert draw_orders(500, 7) == draw_orders(500, 7) != draw_orders(500, 8)
-    assert draw_faults(50, 500, 7) == draw_faults(50, 500, 7) != draw_faults(50, 500, 8)
+    orders = draw_orders(500, 7)
+    assert draw_faults(50, orders, 7) == draw_faults(50, orders, 7) != draw_faults(50, orders, 8)
 
 
 CREATED = {"kind": "created", "status": "pending"}
