@@ -37,5 +37,5 @@ BEGIN
 END
 $$;
 
-DROP FUNCTION commit_changes;  -- 0023 makes it anew, once all that it checks is there
+DROP FUNCTION commit_changes;  -- 0032 makes it anew, once all that it checks is there
 ALTER TYPE request_write ADD ATTRIBUTE epoch bytea;  -- the fingerprint of the rights that the write was judged by

@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import ExitStack
-from unittest.mock import AsyncMock
+from unittest.mock import Mock
 
 from sayso_gate.engine.waiters import Waiters
 from sayso_storage.requests import search as request_search
@@ -64,6 +64,6 @@ async def test_an_old_copy_that_passed_unasked_does_not_spare_a_later_approval_t
     (await replica.decide(revised)).expect(200)
 
     assert gate.services.requests.store.recent(request["id"]).status == "approved"
-    gate.services.requests.rule_out_rewind = AsyncMock()
+    gate.services.requests.store.required_head = Mock(return_value=None)
     await gate.claim(revised)
-    gate.services.requests.rule_out_rewind.assert_awaited_once()
+    gate.services.requests.store.required_head.assert_called_once()

@@ -15,6 +15,8 @@ from sayso_gate.rules.transitions.create import Asked, assess_asked, create, dra
 from sayso_gate.rules.transitions.stages import on_timer
 from sayso_gate.rules.transitions.waiters import withdraw
 from sayso_storage import epochs
+from sayso_storage.audit.chain import Seal
+from sayso_storage.people.sign_ins import Allowed
 from tests.support.harness import AGENT, PEOPLE, idle_services
 from tests.support.waiting import eventually
 
@@ -74,10 +76,24 @@ async def test_a_change_that_was_judged_by_other_rights_does_not_land(services, 
 
 async def test_a_commit_that_waits_for_an_epoch_to_open_does_not_slip_past_it(services, change):
     async with epochs.locked(services.database) as locked:
-        await locked.open(epochs.Epoch(2**62, b"other rights"), b"", ["first"], None, services.clock.now())
+        allowed = Allowed(["first"], True, [])
+        await locked.open(epochs.Epoch(2**62, b"other rights"), b"", allowed, None, services.clock.now())
         committing = asyncio.create_task(services.requests.store.commit(change))
         await eventually(lambda: services.database.value("SELECT count(*) FROM pg_locks WHERE NOT granted"))
     assert await committing == "outdated"
+
+
+async def test_a_change_that_rules_out_lost_history_does_not_land_after_it(services, change):
+    store = services.requests.store
+    store.required_head = lambda: Seal(1, b"", b"a head that the trail lacks", b"")
+    assert await store.commit(change.guarded(unrewound=True)) == "rewound"
+    await services.database.fetch("INSERT INTO audit_seals VALUES (1, '', 'of another history', '')")
+    assert await store.commit(change.guarded(unrewound=True)) == "rewound"
+    store.required_head = lambda: Seal(1, b"", b"of another history", b"")
+    await services.limits.hold()
+    assert await store.commit(change.guarded(unheld=True)) == "rewound"
+    assert await services.database.value("SELECT version FROM requests") == 1
+    assert await store.commit(change.guarded(unrewound=True)) == "landed"
 
 
 async def test_each_new_request_of_a_batch_gets_its_own_result(services):

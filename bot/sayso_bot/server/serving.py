@@ -48,6 +48,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
         recovery.outdate_copies()
         stack.callback(recovery.outdate_copies)
         services.requests.rule_out_rewind = recovery.check_soon
+        services.requests.store.required_head = recovery.head_for_spending
         # Entered first, so that it ends after all that writes events.
         sealer = Sealer(database, clock, keys, head_file(services, home), services.feed.note_head)
         await stack.enter_async_context(sealer.sealing(tasks))

@@ -46,11 +46,12 @@ class Claims:
         request_id = known.id
         # A rewound database could hold an approval that has been spent, and lack charges. Without limits, what passed
         # unasked would pass again anyway, but the gate must not send it twice.
-        if self._requests.rule_out_rewind and (sends or self._rights.config.limits or not known.automatic):
-            await self._requests.rule_out_rewind()
+        unrewound = sends or bool(self._rights.config.limits) or not known.automatic
         step = partial(spending, entries=await self._entries_behind(known))
         try:
-            request = await self._requests.apply_own(caller, request_id, step, reads_contents=True, permits=True)
+            request = await self._requests.apply_own(
+                caller, request_id, step, reads_contents=True, permits=True, unrewound=unrewound
+            )
         except Conflict as refusal:
             await self._refusals.record(request_id, refusal, requester=caller.name, verb="claim", channel="api")
             raise

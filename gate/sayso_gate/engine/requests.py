@@ -104,6 +104,7 @@ class Requests:
         reads_contents: bool = False,
         adds: int = 0,
         permits: bool = False,
+        unrewound: bool = False,
         in_any_epoch: bool = False,
     ) -> Request:
         """Commit what `step` makes of a request, after any timer that is due. Starts again if the commit refuses.
@@ -113,11 +114,14 @@ class Requests:
 
         A step that `reads_contents` runs in a worker if they are large, with the bytes that it `adds`. It must pickle.
         One that `permits` an action raises `Halted` after a halt, even where it would only repeat an earlier answer.
+        One that needs the database `unrewound` is neither committed nor answered until a rewind has been dealt with.
         One that only records a fact runs `in_any_epoch`, so on an outdated replica too.
         """
         with about(request_id):
             remembered, totals = self.store.recent(request_id), NO_TOTALS
             for _ in range(MOST_ATTEMPTS):
+                if remembered is None and unrewound and self.rule_out_rewind:
+                    await self.rule_out_rewind()
                 if remembered is None and not in_any_epoch:
                     await self._epochs.confirm()
                 request = remembered or await self.load(request_id)
@@ -138,6 +142,8 @@ class Requests:
                     raise
                 if context.config is not self._rights.config:  # the people have changed while a worker was at it
                     continue
+                if change and unrewound:
+                    change = change.guarded(unrewound=True)
                 if change is None:
                     if fresh and permits and await self._is_halted(request):
                         raise Halted
@@ -178,10 +184,13 @@ class Requests:
         reads_contents: bool = False,
         adds: int = 0,
         permits: bool = False,
+        unrewound: bool = False,
     ) -> Request:
         """As `apply`, for a requester. Another's request does not exist for it."""
         own = partial(_if_own, caller, step)
-        return await self.apply(request_id, own, reads_contents=reads_contents, adds=adds, permits=permits)
+        return await self.apply(
+            request_id, own, reads_contents=reads_contents, adds=adds, permits=permits, unrewound=unrewound
+        )
 
     async def fire_timers(self) -> None:
         """Fire what is due, or sleep until something is."""
@@ -212,16 +221,20 @@ class Requests:
         self.store.forget(request_id)
         self._waiters.wake(request_id)
 
-    def _committed(self, change: Change) -> None:
+    def _committed(self, change: Change) -> bool:
+        """True if it answers the request."""
         if log.isEnabledFor(logging.INFO):
             _log_transition(change)
         if change.jobs:
             self._outbox.wake()
-        if change.before and change.before.status is Status.PENDING and change.after.status is not Status.PENDING:
-            self._waiters.wake(change.after.id, change.after)
-            self.listener.announce(change.after.id)
+        before, after = change.before, change.after
+        answers = before is not None and before.status is Status.PENDING and after.status is not Status.PENDING
+        if answers:
+            self._waiters.wake(after.id, after)
+            self.listener.announce(after.id)
         if self.after_commit:
             self.after_commit(change)
+        return answers
 
 
 def _if_own(caller: Caller, step: Step, context: Context, request: Request) -> Change | None:

@@ -88,9 +88,6 @@ class Submissions:
         for _ in range(MOST_ATTEMPTS):
             context = self._rights.context(totals)
             judged = await offload(size, drafted, context, asked)
-            if not totals.held and is_open_call(judged.request) and await self.has_lost_history():
-                totals = replace(totals, held=True)
-                continue
             request, past, rejoin_hash = await self._consider(context, asked, judged, key_hash)
             if halted:
                 request, past, rejoin_hash = denied_by_halt(request), past._replace(rejoinable=None), None
@@ -118,10 +115,12 @@ class Submissions:
                 change = await offload(
                     size, claim_at_birth, context, change, asked.claim_key, past.entries, judged.charges
                 )
-                if change.guards.spends and self._requests.rule_out_rewind:  # or the totals could lack charges
-                    await self._requests.rule_out_rewind()
+                if change.guards.spends:  # or the totals could lack charges
+                    change = change.guarded(unrewound=True)
             elif request.status in OPEN:
                 change = if_they_fit(context, change, judged.charges)
+            if not totals.held and is_open_call(judged.request):  # it was judged as if no history were lost
+                change = change.guarded(unrewound=True, unheld=True)
             match await self._requests.store.commit(change):
                 case Result.LANDED:
                     return change.after, True
@@ -132,6 +131,8 @@ class Submissions:
                     raise TooMany("too_many_open", cause)
                 case Result.OVER_TOTAL:
                     totals = totals.updated(await self._rights.totals(change.guards.must_fit))
+                case Result.REWOUND:
+                    totals = replace(totals, held=await self.has_lost_history())
                 case Result.HALTED if asked.is_question:
                     raise Halted
                 case Result.HALTED:

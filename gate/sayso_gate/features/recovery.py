@@ -13,6 +13,7 @@ from functools import partial
 from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
+from sayso_gate.features.audit.chain import START
 from sayso_gate.features.audit.head import HeadFile
 from sayso_gate.features.audit.sealer import Sealer
 from sayso_gate.features.erasure.eraser import Eraser
@@ -74,9 +75,15 @@ class Recovery:
         return self._checks.submit(None)
 
     async def _check_for_all(self, callers: list[None]) -> list[int]:
-        ended = await self.check()
-        self.outdate_copies()  # an approval is about to be spent
-        return [ended] * len(callers)
+        return [await self.check()] * len(callers)
+
+    def head_for_spending(self) -> Seal | None:
+        """The head that the trail must hold if a commit is to spend. For a copied folder, one that no trail holds."""
+        if self._witness:
+            if self._witness.is_copy():
+                return START
+            self._witness.renew()
+        return self._head.read_own()
 
     async def check(self) -> int:
         """Recover if the database is behind the signed head, restored or copied. Returns the requests ended."""

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sayso_gate.model.call import CallResult
 from sayso_gate.model.charge import Charge
@@ -41,6 +42,8 @@ class Guards(Struct, frozen=True):
     max_open: int | None = None  # for a new request: how many its requester may have open with it
     must_fit: tuple[Charge, ...] = ()  # each within its limit
     spends: tuple[Charge, ...] = ()  # for a claim: what it adds to the totals, all of `must_fit` included
+    unrewound: bool = False  # the database must not have gone back in time since the last recovery
+    unheld: bool = False  # nor may a recovery still wait for the operator's word
 
 
 class Result(StrEnum):
@@ -53,6 +56,7 @@ class Result(StrEnum):
     OVER_LIMIT = "over_limit"  # its requester has `max_open` requests open
     OVER_TOTAL = "over_total"  # one of `must_fit` may not
     HALTED = "halted"  # its requester is halted, or has been since the request was made
+    REWOUND = "rewound"  # history has been lost, which its guards rule out
     OUTDATED = "outdated"  # other rights are in force
 
 
@@ -72,3 +76,7 @@ class Change(Struct, frozen=True, kw_only=True):
     on_timer: bool = False  # a timer's change lands only after `before.due_at`, any other only before it
     idempotency_hash: bytes | None = None
     rejoin_hash: bytes | None = None
+
+    def guarded(self, **guards: object) -> "Change":
+        """With these guards too."""
+        return replace(self, guards=replace(self.guards, **guards))

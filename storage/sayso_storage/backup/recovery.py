@@ -51,12 +51,9 @@ async def owe(connection: asyncpg.Connection, taken_at: datetime, since: Since) 
 
 async def standing(database: Database, head: Seal | None) -> tuple[bool, str | None]:
     """Whether the trail lacks this head; and, if a restore is unfinished, when its backup was taken."""
-    [(chain_hash, taken_at)] = await database.fetch(
-        f"""SELECT (SELECT chain_hash FROM audit_seals WHERE position = $1),
-                   (SELECT value FROM channel_memory WHERE {_OWED} AND key = 'taken_at')""",
-        head.position if head else 0,
-    )
-    return head is not None and chain_hash != head.chain_hash, taken_at
+    sql = "SELECT lost, taken_at FROM standing($1, $2)"
+    [(lost, taken_at)] = await database.fetch(sql, head and head.position, head and head.chain_hash)
+    return lost, taken_at
 
 
 async def known_since(database: Database) -> Since:

@@ -17,39 +17,22 @@ import asyncpg
 import msgspec
 from msgspec.structs import replace
 
-from sayso_gate.model.change import Change, Event, Result
+from sayso_gate.model.change import Change, Result
 from sayso_gate.model.errors import NewerRecord
-from sayso_gate.model.json import to_json
 from sayso_gate.model.keys import Cipher, DataKey
-from sayso_gate.model.request import OPEN, Contents, Request, Status, Trouble
-from sayso_storage.audit.content import encode_content
+from sayso_gate.model.request import Contents, Request
+from sayso_storage.audit.chain import Seal
 from sayso_storage.db.batcher import LARGEST_BATCH_BYTES, Batcher
 from sayso_storage.db.database import Database
-from sayso_storage.learning import UNLOCKS
-from sayso_storage.learning_rows import DECISION_COLUMNS, decision_write, mark_write
-from sayso_storage.limits import charge_writes
 from sayso_storage.pacing import paced
-from sayso_storage.requests import results
-from sayso_storage.requests.detail import decode_detail, encode_detail, workflow_hash
+from sayso_storage.requests.detail import decode_detail
+from sayso_storage.requests.writes import Write, rows_of, without_rivals
 
 RECENT_REQUESTS = 4096
 LARGE_BYTES = 32 * 1024
 
-_COMMIT = f"""
-WITH result AS (SELECT * FROM commit_changes($1, $2, $3, $4, $5)),
-decided AS (INSERT INTO decisions ({DECISION_COLUMNS})
-            SELECT d.* FROM result, unnest($6::decision_write[]) d WHERE d.request_id = ANY (result.landed)),
-unlearned AS (DELETE FROM marks m USING result
-              WHERE cardinality($8::bytea[]) > 0 AND m.key = ANY ($8) AND {UNLOCKS}
-                AND m.request_id = ANY ($9::text[]) AND m.request_id = ANY (result.landed)),
-kept AS (INSERT INTO call_results (request_id, at, sealed)
-         SELECT k.id, database_time + $5, k.sealed FROM result, unnest($10::text[], $11::bytea[]) k (id, sealed)
-         WHERE k.id = ANY (result.landed))
-SELECT results, database_time,
-       give_back_charges((SELECT array_agg(id) FROM unnest($12::text[]) id WHERE id = ANY (result.landed))),
-       CASE WHEN cardinality($7::mark_write[]) > 0 THEN add_marks($7, result.landed, $13, $14) END
-FROM result
-"""
+_COMMIT = "SELECT results, database_time FROM commit_changes($1, $2, $3, $4, $5, $6, $7, $8, $9)"
+_RESULTS = {result.value: result for result in Result}
 
 _READ = f"""
 SELECT known.id, found.detail, found.sealed, found.large, clock_timestamp() AS database_time
@@ -72,24 +55,6 @@ class DatabaseClock(Protocol):
 
 
 @dataclass(slots=True)
-class _Write:
-    change: Change
-    encrypted: bytes | None
-    large: bool
-    request: tuple[object, ...]
-    events: list[tuple[str, str, bytes, bool]]
-    jobs: list[tuple[str, ...]]
-    charges: list[tuple[object, ...]]
-    call_result: bytes | None
-    result: Result = Result.RIVAL  # stays so if it is not tried
-
-    @property
-    def size(self) -> int:
-        rows = sum(len(row[2]) for row in self.events) + sum(len(row[-1]) for row in self.jobs)
-        return len(self.encrypted or b"") + rows + len(self.call_result or b"")
-
-
-@dataclass(slots=True)
 class _Outline:
     """A large request, read without its encrypted parts."""
 
@@ -98,12 +63,14 @@ class _Outline:
 
 class RequestStore:
     def __init__(
-        self, database: Database, cipher: Cipher, clock: DatabaseClock, on_commit: Callable[[Change], None]
+        self, database: Database, cipher: Cipher, clock: DatabaseClock, on_commit: Callable[[Change], bool]
     ) -> None:
+        """`on_commit` hears of each change that has landed, and says whether it answers a wait."""
         self._database = database
         self._cipher = cipher
         self._clock = clock
         self._on_commit = on_commit
+        self.required_head: Callable[[], Seal | None] = lambda: None  # asked once for each commit that needs it
         self._recent: OrderedDict[str, Request] = OrderedDict()
         self._reads = Batcher(self._read_all)
         self._large_reads = Batcher(partial(self._read_all, whole=True))
@@ -156,11 +123,11 @@ class RequestStore:
             "INSERT INTO rejoined_keys VALUES ($1, $2) ON CONFLICT DO NOTHING", idempotency_hash, request_id
         )
 
-    async def commit(self, change: Change) -> Result:
+    def commit(self, change: Change) -> asyncio.Future[Result]:
         write = self._encode(change)  # before it joins others, so that a faulty value fails only its own caller
         size = write.size
         batcher = self._refunds if change.gives_back else self._large_writes if size > LARGE_BYTES else self._writes
-        return await batcher.submit(write, size)
+        return batcher.submit(write, size)
 
     async def commit_together(self, changes: Sequence[Change]) -> list[Result]:
         """Nothing is written unless every result is `LANDED`. Each change is to another request."""
@@ -168,66 +135,45 @@ class RequestStore:
         # Shielded, so that waiters and the outbox hear of the commit even if its caller hangs up.
         return await asyncio.shield(self._write_together(writes)) if writes else []
 
-    def _encode(self, change: Change) -> _Write:
-        request_id, key = change.after.id, self._database.data_key
-        encrypted = _encrypted(change, self._cipher)
-        return _Write(
-            change,
-            encrypted,
-            large=len(encrypted) > LARGE_BYTES if encrypted else request_id not in self._recent,
-            request=_to_write(change, encrypted, key),
-            events=[_event_write(key, request_id, event) for event in change.events],
-            jobs=[(request_id, job.kind, job.lane, job.flow, to_json(job.payload)) for job in change.jobs],
-            charges=charge_writes(key, change),
-            call_result=results.encrypt(self._cipher, request_id, change.result) if change.result else None,
-        )
+    def _encode(self, change: Change) -> Write:
+        write = Write(change, self._database.data_key, self._cipher)
+        write.large = len(write.sealed) > LARGE_BYTES if write.sealed else change.after.id not in self._recent
+        return write
 
-    async def _write_all(self, writes: list[_Write]) -> list[Result]:
-        tried, asked_at = _without_rivals(writes), time()
-        [(words, database_time, *_)] = await self._database.fetch(_COMMIT, *self._arguments(tried))
+    async def _write_all(self, writes: list[Write]) -> list[Result]:
+        tried = without_rivals(writes)
+        arguments, asked_at = self._arguments(tried), time()
+        [(words, database_time)] = await self._database.fetch(_COMMIT, *arguments)
         self._clock.set(database_time, asked_at)
+        woken = False
         for write, word in zip(tried, words, strict=True):
-            write.result = Result(word)
+            write.result = _RESULTS[word]
             if write.result is Result.LANDED:
-                self._landed(write)
+                woken |= self._landed(write)
+        if woken:  # Waiters go first, so that their claims are on the way while the reviewers are answered.
+            await asyncio.sleep(0)
         return [write.result for write in writes]
 
-    async def _write_together(self, writes: list[_Write]) -> list[Result]:
+    async def _write_together(self, writes: list[Write]) -> list[Result]:
         arguments, asked_at = self._arguments(writes), time()
         async with self._database.connection() as connection:
             await connection.execute("BEGIN")
-            [(words, database_time, *_)] = await connection.fetch(_COMMIT, *arguments)
+            [(words, database_time)] = await connection.fetch(_COMMIT, *arguments)
             all_landed = all(word == Result.LANDED for word in words)
             await connection.execute("COMMIT" if all_landed else "ROLLBACK")
         self._clock.set(database_time, asked_at)
         for write in writes if all_landed else ():
             self._landed(write)
-        return [Result(word) for word in words]
+        return [_RESULTS[word] for word in words]
 
-    def _landed(self, write: _Write) -> None:
+    def _landed(self, write: Write) -> bool:
         self._remember(write.change.after, write.large)
-        self._on_commit(write.change)
+        return self._on_commit(write.change)
 
-    def _arguments(self, tried: list[_Write]) -> tuple[object, ...]:
+    def _arguments(self, tried: list[Write]) -> tuple[object, ...]:
         """Those of `_COMMIT`."""
-        key = self._database.data_key
-        teaching = [write.change.after for write in tried if write.change.entries and write.change.after.batch]
-        return (
-            [write.request for write in tried],
-            [event for write in tried for event in write.events],
-            [job for write in tried for job in write.jobs],
-            [charge for write in tried for charge in write.charges],
-            self._clock.ahead,
-            [decision_write(key, write.change.decision) for write in tried if write.change.decision],
-            [mark_write(key, entry) for write in tried for entry in write.change.entries],
-            [pattern for write in tried for pattern in write.change.unlearns],
-            [write.change.after.id for write in tried if write.change.unlearns],
-            [write.change.after.id for write in tried if write.call_result],
-            [write.call_result for write in tried if write.call_result],
-            [write.change.after.id for write in tried if write.change.gives_back],
-            [item.id for item in teaching],
-            [item.batch for item in teaching],
-        )
+        head = self.required_head() if any(write.change.guards.unrewound for write in tried) else None
+        return *rows_of(tried), head and head.position, head and head.chain_hash, self._clock.ahead
 
     async def _read_all(self, ids: list[str], *, whole: bool = False) -> list[Request | _Outline | NewerRecord | None]:
         known = {request_id: self._recent.get(request_id) for request_id in ids}
@@ -271,65 +217,6 @@ def _from_row(row: asyncpg.Record, cipher: Cipher, key: DataKey) -> Request | No
     except msgspec.DecodeError:
         return None
     return replace(request, action_digest=action_digest, contents=contents)
-
-
-def _without_rivals(writes: list[_Write]) -> list[_Write]:
-    """One statement cannot see its own rows. So of writes to one request, key or call, only the first is tried."""
-    tried, taken = [], set[object]()
-    for write in writes:
-        change = write.change
-        claims = {
-            change.after.id,
-            change.idempotency_hash,
-            change.rejoin_hash if change.after.status is Status.PENDING else None,
-        }
-        if taken.isdisjoint(claims):
-            taken |= claims - {None}
-            tried.append(write)
-    return tried
-
-
-def _encrypted(change: Change, cipher: Cipher) -> bytes | None:
-    """None if the stored ciphertext still holds."""
-    after = change.after
-    if change.before and after.contents and after.contents is change.before.contents:
-        return None
-    return cipher.encrypt(msgspec.msgpack.encode((after.action_digest, after.contents)), after.id)
-
-
-def _event_write(key: DataKey, request_id: str, event: Event) -> tuple[str, str, bytes, bool]:
-    content = encode_content(key, replace(event, request_id=request_id))
-    return request_id, event.kind, content, event.content.get("trouble") == Trouble.ABANDONED
-
-
-def _to_write(change: Change, encrypted: bytes | None, key: DataKey) -> tuple[object, ...]:
-    """A `request_write`."""
-    before, after = change.before, change.after
-    is_pending = after.status is Status.PENDING
-    return (
-        after.id,
-        after.requester,
-        after.version,
-        after.status.value,
-        after.route,
-        after.stage,
-        workflow_hash(key, after.requester, after.workflow),
-        after.action_hash,
-        change.idempotency_hash,
-        change.rejoin_hash,
-        after.due_at,
-        encode_detail(key, after),
-        encrypted,
-        change.on_timer,
-        (after.status in OPEN) - (before is not None and before.status in OPEN),
-        change.guards.max_open,
-        change.guards.epoch,
-        after.created_at,
-        after.reason,
-        after.automatic,
-        after.brief.tool if is_pending else "",
-        is_pending and after.risky,
-    )
 
 
 async def enrol(database: Database, requesters: Iterable[str]) -> None:
