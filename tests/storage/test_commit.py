@@ -78,7 +78,7 @@ async def test_a_commit_that_waits_for_an_epoch_to_open_does_not_slip_past_it(se
     async with epochs.locked(services.database) as locked:
         allowed = Allowed(["first"], True, [])
         await locked.open(epochs.Epoch(2**62, b"other rights"), b"", allowed, None, services.clock.now())
-        committing = asyncio.create_task(services.requests.store.commit(change))
+        committing = services.requests.store.commit(change)
         await eventually(lambda: services.database.value("SELECT count(*) FROM pg_locks WHERE NOT granted"))
     assert await committing == "outdated"
 
@@ -90,7 +90,7 @@ async def test_a_change_that_rules_out_lost_history_does_not_land_after_it(servi
     await services.database.fetch("INSERT INTO audit_seals VALUES (1, '', 'of another history', '')")
     assert await store.commit(change.guarded(unrewound=True)) == "rewound"
     store.required_head = lambda: Seal(1, b"", b"of another history", b"")
-    await services.limits.hold()
+    await services.database.fetch("INSERT INTO limits_hold VALUES (true)")
     assert await store.commit(change.guarded(unheld=True)) == "rewound"
     assert await services.database.value("SELECT version FROM requests") == 1
     assert await store.commit(change.guarded(unrewound=True)) == "landed"
