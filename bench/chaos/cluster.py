@@ -7,11 +7,11 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
+from bench.chaos.client import Client
 from bench.chaos.orders import CHAT_ROUTES, OUTSIDER, ROUTES
 from bench.chaos.plan import REPLICAS
 from bench.chaos.policy import Policy
 from bench.chaos.postgres import ReplicatedPostgres
-from sayso import AsyncGate
 from sayso_bot.demo.drill.process import GateProcess
 from sayso_bot.demo.drill.proxy import PostgresProxy
 from sayso_bot.demo.standins.chat import StandInChat
@@ -33,7 +33,7 @@ class Cluster:
         self.probes_allowed = True
         self.proxies: list[PostgresProxy] = []
         self.keys = {caller: secrets.token_hex(16) for caller in _CALLERS}
-        self.clients = {name: [AsyncGate(gate.url, key) for gate in self.gates] for name, key in self.keys.items()}
+        self.clients = {name: [Client(gate.url, key) for gate in self.gates] for name, key in self.keys.items()}
         self.secret_key = secrets.token_bytes(32)
         self._users = {
             platform: {route.reviewers[0]: user for route, user in zip(CHAT_ROUTES[platform], chat.users, strict=False)}
@@ -46,7 +46,7 @@ class Cluster:
         """With no proxy in between."""
         return self.postgres.url
 
-    def client(self, caller: str, dice: random.Random) -> AsyncGate:
+    def client(self, caller: str, dice: random.Random) -> Client:
         """The caller's client for one of the replicas, whether or not that is up."""
         return dice.choice(self.clients[caller])
 

@@ -68,7 +68,7 @@ class KilledClient:
         order = self._order
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", requester.__file__),
-            *(json.dumps({"order": order.number, "amount": order.amount}), self._ledger.effects_file),
+            *(json.dumps(order.action["args"]), self._ledger.effects_file),
             env={
                 "SAYSO_URL": self._dice.choice(self._cluster.gates).url,
                 "SAYSO_KEY": self._cluster.keys[f"requester {order.route.name}"],

@@ -35,6 +35,8 @@ class Account:
     answers: list[Answer] = field(default_factory=list)
     wins: list[float] = field(default_factory=list)  # when each claim that went on to win was first sent
     statuses: set[str] = field(default_factory=set)  # all that the gate reported to anyone
+    credentials: list[str] = field(default_factory=list)  # those that its claims were given
+    series: int | None = None  # of a transfer: the first edition of the policy that denies it
     chosen: list[str] | None = None  # the answer to a question, as the requester was told it
     failure: str | None = None  # why the story could not be played to its end
     client_killed: bool = False  # so its request may be left in any state, and a claim may have gone unused

@@ -1,6 +1,7 @@
 """Reviewers, who look at a request and answer it: through the API, or by tapping its card."""
 
 import asyncio
+import json
 import random
 import re
 from abc import ABC, abstractmethod
@@ -14,6 +15,7 @@ from bench.chaos.cluster import Cluster
 from bench.chaos.ledger import Account, Answer, Ledger
 from bench.chaos.orders import Order
 from sayso.errors import Refused
+from sayso.records import Request
 from sayso_bot.demo.standins.chat import ChatMessage
 from sayso_bot.demo.standins.slack.delivery import NotAcknowledged
 
@@ -32,6 +34,11 @@ class Sight:
     digest: str = ""
     card: ChatMessage | None = None  # which the bot goes on changing
     buttons: ChatMessage | None = None  # a copy from that moment, for taps that arrive late
+
+    @staticmethod
+    def of(request: Request) -> "Sight":
+        args = request.action["args"] if request.action else {}
+        return Sight(request.revision, {name: args[name] for name in args if name != "pin"}, request.digest)
 
 
 class Reviewers(ABC):
@@ -58,17 +65,18 @@ class Reviewers(ABC):
     async def _fetch(self) -> Sight:
         request = await self._cluster.client(self._order.route.reviewers[0], self._dice).get(self._request_id)
         self._account.statuses.add(request.status)
-        return Sight(request.revision, request.action["args"] if request.action else {}, request.digest)
+        self._ledger.heard.append(("reviewer", json.dumps(request.data)))
+        return Sight.of(request)
 
     async def _decide(self, reviewer: str, verb: str, sight: Sight, args: dict[str, Any] | None = None) -> None:
-        answer = self._note(reviewer, verb, sight)
+        answer = self.note(reviewer, verb, sight)
         with suppress(Refused):
             client = self._cluster.client(reviewer, self._dice)
             request = await client.decide(self._request_id, verb, digest=sight.digest, args=args)
             answer.acknowledged_at = monotonic()
             self._account.statuses.add(request.status)
 
-    def _note(self, reviewer: str, verb: str, sight: Sight) -> Answer:
+    def note(self, reviewer: str, verb: str, sight: Sight) -> Answer:
         self._account.answers.append(Answer(reviewer, verb, sight.revision, sight.args))
         return self._account.answers[-1]
 
@@ -91,14 +99,14 @@ class ChatReviewers(Reviewers):
         return Sight(revision, args, card=card, buttons=replace(card))
 
     async def answer(self, reviewer: str, verb: str, sight: Sight) -> None:
-        answer = self._note(reviewer, verb, sight)
+        answer = self.note(reviewer, verb, sight)
         copies, patience = self._dice.choice((1, 2)), _FIRST_PATIENCE
         self._ledger.taps["duplicated"] += copies - 1
         while not any(await asyncio.gather(*(self._tap(answer, sight, patience) for _ in range(copies)))):
             if not (sight.card and sight.card.button("Approve")):
                 return
             copies, patience = 1, min(2 * patience, _LONGEST_PATIENCE)
-            await _pause()
+            await pause()
 
     async def _tap(self, answer: Answer, sight: Sight, patience: float) -> bool:
         """Whether the gate gave a verdict on it."""
@@ -134,9 +142,9 @@ class ChatReviewers(Reviewers):
 async def _once(look: Callable[[], ChatMessage | None]) -> ChatMessage:
     """Polls, since hundreds of reviewers who all woke at every change in a chat would take the gates' processor."""
     while not (found := look()):
-        await _pause()
+        await pause()
     return found
 
 
-async def _pause() -> None:
+async def pause() -> None:
     await asyncio.sleep(_LOOK_EVERY)

@@ -7,17 +7,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.chaos.checker import AUDIT, Verdict, check
+from bench.chaos.checker import check
 from bench.chaos.cluster import open_cluster
-from bench.chaos.evidence import gather_evidence
+from bench.chaos.evidence import gather_evidence, gather_traces
 from bench.chaos.faults import Saboteur
 from bench.chaos.ledger import Ledger
 from bench.chaos.orders import Order, draw_orders
 from bench.chaos.plan import REPLICAS, draw_faults
 from bench.chaos.playing import play
+from bench.chaos.promises import TIGHTENING, TRAIL, Verdict
 
 FEWER_FAULTS = "faults that did not take place"
-RELOAD_IGNORED = "reloads that a replica did not follow"
 FALSE_REWIND = "failovers taken for a rewind"
 _EXAMPLES = 10
 _REWINDS = "SELECT array_agg('audit event ' || id) FROM audit_events WHERE kind = 'rewound'"
@@ -39,6 +39,7 @@ class Outcome:
         yield _counts("Asked through", Counter(order.route.platform or "the API" for order in self.orders))
         yield _counts("Endings", self.verdict.endings)
         yield _counts(f"Faults, {self.ledger.faults.total()} in all", self.ledger.faults)
+        yield _counts("Tried", self.verdict.tried)
         yield _counts("Taps", self.ledger.taps)
         yield f"Answers: {len(answers)} given, {sum(answer.acknowledged for answer in answers)} acknowledged"
         yield f"Side effects: {len(self.ledger.side_effects())}"
@@ -59,15 +60,15 @@ async def run(folder: Path, requests: int, faults: int, seed: int, rate: float) 
         saboteur = Saboteur(cluster, ledger)
         await play(cluster, ledger, saboteur, orders, plan, rate)
         evidence = await gather_evidence(cluster.database_url, cluster.secret_key)
-        verdict = check(orders, ledger, evidence, [card for chat in cluster.chats.values() for card in chat.messages])
+        verdict = check(orders, ledger, evidence, gather_traces(cluster))
         # Each replica keeps a signed head of its own, and the chain must hold against all of them.
         audits = await asyncio.gather(*(gate.command("audit", "verify") for gate in cluster.gates))
         verdict.violations[FALSE_REWIND] = await cluster.postgres.ask(_REWINDS) or []
     saboteur.count_chat_faults()
     missed = Counter(fault.kind.value for fault in plan) - ledger.faults
     verdict.violations[FEWER_FAULTS] = saboteur.failures + [f"{count} of {kind}" for kind, count in missed.items()]
-    verdict.violations[RELOAD_IGNORED] = saboteur.reloads.ignored
-    verdict.violations[AUDIT] += [words for status, words in audits if status]
+    verdict.violations[TIGHTENING] += saboteur.reloads.ignored
+    verdict.violations[TRAIL] += [words for status, words in audits if status]
     return Outcome(orders, ledger, verdict, audits[0][1].strip(), evidence.fsync, time.monotonic() - started)
 
 
