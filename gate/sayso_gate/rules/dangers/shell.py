@@ -16,6 +16,7 @@ _MOST_WORDS = 20_000
 _CHARACTERS_A_WORD = 50  # text that is read again counts by its length too
 _DEEPEST = 6
 _LONGEST_NAME = 200
+_LONGEST_SUBSTITUTION = 4096  # characters, after its first inner quote
 _BEFORE_PROGRAM = re.compile(r"\w++\+?=|(?:[!{]|if|then|elif|else|while|until|do)\Z")
 _SUBSTITUTION = re.compile(r"(?<!\\)(?:\$\(|`)")
 _SCRIPT_FLAG = re.compile(r"-[a-z]{0,5}c|--command|-Command|/c")
@@ -56,11 +57,11 @@ class _Reader:
         pipeline: list[_Run] = []  # what feeds the next command
         last, outer = None, []
         for command in commands_in(text):
-            if not self._can_afford(1 + len(command.words) + len(command.outputs), depth):
+            if not self._can_afford(1 + len(command.words) + len(command.outputs) + len(command.sources), depth):
                 return
             for piece in _pieces(command):
                 if piece.quote not in ("'", "\\") and (opening := _SUBSTITUTION.search(piece.source)):
-                    self.script(piece.source[opening.start() :], place, depth + 1)
+                    self.script(text[piece.start + opening.start() : _substitution_end(text, piece)], place, depth + 1)
             self.found.update(place.dangers(Danger.WRITES_OUTSIDE, [word.text for word in command.outputs]))
             if not command.words:
                 bodies = (piece.text for piece in command.texts if text[piece.start - 1] == "\n")  # and no comments
@@ -150,7 +151,17 @@ class _Reader:
 
 
 def _pieces(command: Command) -> list[Piece]:
-    return [*command.texts, *(piece for word in (*command.words, *command.inputs) for piece in word.pieces)]
+    words = (*command.words, *command.inputs, *command.outputs, *command.sources)
+    return [*command.texts, *(piece for word in words for piece in word.pieces)]
+
+
+def _substitution_end(text: str, piece: Piece) -> int:
+    """In `"$(rm "a b")"` the piece ends at the second quote, but the substitution goes on."""
+    is_open = piece.source.count("(") > piece.source.count(")") or "case " in piece.source  # its `)` closes nothing
+    if piece.quote != '"' or not is_open:
+        return piece.end
+    closing = text.find(')"', piece.end, piece.end + _LONGEST_SUBSTITUTION)
+    return closing + 2 if closing >= 0 else piece.end
 
 
 def _without_flag(word: str) -> str:

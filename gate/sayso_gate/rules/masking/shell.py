@@ -17,7 +17,7 @@ _MOST_WORDS = 1000  # a longer command is read as several, which bounds the memo
 _QUOTED = r"""\$'(?:[^'\\]|\\.|(?!))*+'|'[^']*+'|"(?:[^"\\]|\\.|(?!))*+\""""
 _WORD = rf"""(?:{_QUOTED}|\\[^\n]|\$\{{[^\s{{}}]*+\}}|(?!\$\()[^\s;&|<>()`'"\\]|(?!))++"""
 _TOKEN = re.compile(
-    rf"""(?P<comment>(?<![^\s;&|])\#[^\n]*+) | (?P<word>{_WORD}) | (?P<input><<<)
+    rf"""(?P<comment>(?<![^\s;&|])\#[^\n]*+) | (?![0-9][<>])(?P<word>{_WORD}) | (?P<input><<<)
     | <<-?[ \t]*+(?P<delimiter>["'\\]?[\w.-]++["']?) | (?P<redirect>[<>]++&?|&>) | \\\n
     | (?P<operator>\|\||&&|[;&|()`\n])""",
     re.X | re.S,
@@ -72,26 +72,37 @@ class Command:
     words: list[Word] = field(default_factory=list)
     inputs: list[Word] = field(default_factory=list)  # after `<<<`
     outputs: list[Word] = field(default_factory=list)  # after `>`
+    sources: list[Word] = field(default_factory=list)  # after `<`, `<&` or `>&`
     texts: list[Piece] = field(default_factory=list)  # here-documents and comments
     is_piped: bool = False  # into the next command
 
 
 def commands_in(text: str) -> Iterator[Command]:
-    """The body of a here-document comes as a command of its own, with no words. A quote left open is passed over."""
+    """The body of a here-document comes as a command of its own, with no words.
+
+    A quote left open is passed over, and so is the number before a redirection, as in `2>&1`.
+    """
     command, position, before = Command(), 0, ""
     delimiters: list[str] = []
+    in_arithmetic = 0  # the parentheses open since `((`, where `<<` is a shift
     while token := _TOKEN.search(text, position):
         position, kind = token.end(), token.lastgroup
         if kind == "word" and before == "output":
             command.outputs.append(_word(token))
-        elif kind == "word" and before != "redirect":
+        elif kind == "word" and before == "redirect":
+            command.sources.append(_word(token))
+        elif kind == "word":
             (command.inputs if before == "input" else command.words).append(_word(token))
-        elif kind == "delimiter":
+        elif token[0] == "(" and (in_arithmetic or text.startswith("(", position)):
+            in_arithmetic += 1
+        elif token[0] == ")" and in_arithmetic:
+            in_arithmetic -= 1
+        elif kind == "delimiter" and not in_arithmetic:
             delimiters.append(token["delimiter"])
         elif kind == "comment":
             command.texts.append(Piece(token.start() + 1, token[0][1:], "'"))
         if kind == "operator" or len(command.words) == _MOST_WORDS:
-            if command.words or command.texts or command.outputs:
+            if command.words or command.texts or command.outputs or command.sources or command.inputs:
                 command.is_piped = token[0] == "|"
                 yield command
             command = Command()
