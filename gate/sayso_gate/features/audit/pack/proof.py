@@ -10,6 +10,7 @@ from msgspec.structs import astuple
 from sayso_gate.features.audit.chain import START, EventsHash, follows, is_signed_by
 from sayso_gate.features.audit.pack.layout import CHAIN, EVENTS, Batch, Link, Manifest, PackedEvent, PackError, time_of
 from sayso_storage.audit.chain import ERASURE
+from sayso_storage.audit.content import SALT_BYTES
 
 _Parsed = TypeVar("_Parsed")
 
@@ -75,7 +76,8 @@ def _check_event(event: PackedEvent, link: Link, erasures: "_Erasures") -> None:
     content = bytes(event.content)
     commitment = sha256(event.salt + content).digest()
     same = (event.id, event.at, event.kind, event.request_id) == (link.id, time_of(link.at), link.kind, link.request_id)
-    if not same or (event.erased_by is None and commitment != link.commitment):
+    has_plain_salt = len(event.salt) == (SALT_BYTES if content else 0)  # a longer one could swallow the content
+    if not (same and has_plain_salt) or (event.erased_by is None and commitment != link.commitment):
         raise PackError(f"{EVENTS} does not hold event {link.id} as it was sealed.")
     if event.erased_by is not None:
         erasures.expect(event.erased_by, event.id, commitment.hex() if content else None)
