@@ -16,13 +16,13 @@ _WORDS = {
 }
 # Keyboards add these unasked: skin tones, the emoji selector, direction marks, a byte-order mark.
 _DECORATION = re.compile("[\U0001f3fb-\U0001f3ff\ufe0f\u200e\u200f\ufeff]")
-_COMMAND = re.compile(r"[\s\u200e\u200f\ufeff]*+(reject|replan|edit)[\s:,]++(.*)", re.I | re.A | re.DOTALL)
+_COMMAND = re.compile(r"[\s\u200e\u200f\ufeff]*+(?a:(reject|replan|edit))[\s:,]++(.*)", re.I | re.DOTALL)
 # Only with a colon: "approve after lunch" is no approval.
-_APPROVAL = re.compile(r"[\s\u200e\u200f\ufeff]*+approved?\s*+:\s*+(\S.*)", re.I | re.A | re.DOTALL)
-_FOR_ALL = re.compile(r"(approve|reject)\s++all[.!]?", re.I | re.A)
+_APPROVAL = re.compile(r"[\s\u200e\u200f\ufeff]*+(?a:approved?)\s*+:(.*)", re.I | re.DOTALL)
+_FOR_ALL = re.compile(r"(approve|reject) all[.!]?")
 _DOUBTS = [*_LISTS["hedges"], *(word for word, verb in _WORDS.items() if verb is Verb.REJECT)]
 _HEDGE = re.compile(
-    "|".join([*map(re.escape, _LISTS["hedges_anywhere"]), r"n['’]t\b", rf"(?<!\w)(?:{'|'.join(_DOUBTS)})(?!\w)"]), re.I
+    "|".join([*map(re.escape, _LISTS["hedges_anywhere"]), r"n't\b", rf"(?<!\w)(?:{'|'.join(_DOUBTS)})(?!\w)"]), re.I
 )
 # A value ends at its closing quote, straight or as phones curl it, or else where the next pair starts.
 _PAIR = re.compile(
@@ -45,14 +45,14 @@ class Reply:
 
 
 def parse_reply(text: str) -> Reply | None:
-    word = unicodedata.normalize("NFC", " ".join(_DECORATION.sub("", text).lower().split())).replace("’", "'")
+    word = _plain(text)
     if word.endswith((".", "!", "。", "！", "।")):
         word = word[:-1].rstrip()
     if word in _WORDS:
         return Reply(_WORDS[word])
     if approval := _APPROVAL.fullmatch(text):
-        reason = approval[1].strip()
-        return None if _HEDGE.search(reason) else Reply(Verb.APPROVE, reason)
+        reason = _plain(approval[1])
+        return Reply(Verb.APPROVE, approval[1].strip()) if reason and not _HEDGE.search(reason) else None
     if command := _COMMAND.fullmatch(text):
         return _with_details(Verb(command[1].lower()), command[2])
     return None
@@ -60,8 +60,8 @@ def parse_reply(text: str) -> Reply | None:
 
 def parse_reply_for_all(text: str) -> Reply | None:
     """The words on a batch's buttons."""
-    typed = _FOR_ALL.fullmatch(_DECORATION.sub("", text).strip())
-    return Reply(Verb(typed[1].lower())) if typed else None
+    typed = _FOR_ALL.fullmatch(_plain(text))
+    return Reply(Verb(typed[1])) if typed else None
 
 
 def parse_prompted(verb: Verb, text: str) -> Reply:
@@ -70,6 +70,10 @@ def parse_prompted(verb: Verb, text: str) -> Reply:
     if reply and reply.verb is verb:
         return reply
     return _with_details(verb, text) or Reply(verb)
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(_DECORATION.sub("", text).lower().split())).replace("’", "'")
 
 
 def _with_details(verb: Verb, details: str) -> Reply | None:

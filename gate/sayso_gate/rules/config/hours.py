@@ -49,7 +49,7 @@ class Hours:
 
 def check_hours(text: str) -> str:
     """In one spelling, so that letter case and spaces make no difference to the rights in force."""
-    spelled = re.sub(r" ?([-,]) ?", r"\1", " ".join(text.replace("\N{EN DASH}", "-").split()))
+    spelled = re.sub(r" ?([-,]) ?", r"\1", " ".join(text.lstrip("\ufeff").replace("\N{EN DASH}", "-").split()))
     zone = parse_hours(spelled).zone
     return f"{spelled.rpartition(' ')[0].title()} {zone.key}"
 

@@ -36,7 +36,7 @@ _BARE = re.compile(
 _PHRASE = re.compile(r"[a-z]++(?: [a-z]++|(?!)){2,23}+(?=[ \t]*+(?:[\r\n]|\Z))")
 _ELEMENT_TEXT = re.compile(r"[^<\n]++(?=</)")
 _EXPRESSION = re.compile(r"[!&*$]?([A-Za-z_][\w.]{2,80}+)(?:[(\[]|<[A-Za-z]|->|::|\?\.)")
-_STARTS_LINE = re.compile(r"""(?:\A|\n|\\n|["'])[ \t+#>-]*+(?:(?:export|ENV|ARG|set|define) |//\S*:)?["']?\Z""")
+_STARTS_LINE = re.compile(r"""(?:\A|\n|\\n|["'])[\ufeff \t+#>-]*+(?:(?:export|ENV|ARG|set|define) |//\S*:)?["']?\Z""")
 _IN_SQL = re.compile(r"(?:\b(?:where|and|or|on|having)|\bupdate \S++ set)[\s(]++\Z", re.I)
 _ENDS_LINE = re.compile(r"""[ \t]*+(?:[\r\n#"']|\\n|\Z)""")
 _COOKIE = re.compile(r""" ?[\w.-]++=((?:(?!\$[({])[^\s;&|"'`<>()\\]|(?!))++);?""")

@@ -63,7 +63,7 @@ def _in_file(text: str, depth: int) -> Iterator[Place]:
     for line in _LINE.finditer(text):
         is_command = _OPTION.search(line[0]) or not PROGRAMS.keys().isdisjoint(_NAME.findall(line[0]))
         if is_command and " " in line[0] and depth < _DEEPEST and may_hold_secret(line[0]):
-            script = line[0].lstrip(" \t+-")  # a diff's mark, or a list's
+            script = line[0].lstrip("\ufeff \t+-")  # a diff's mark, or a list's
             yield from (place.moved(line.end() - len(script)) for place in _in_script(script, depth + 1))
 
 
