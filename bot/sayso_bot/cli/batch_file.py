@@ -9,6 +9,8 @@ from sayso import InvalidRequest
 from sayso.submission import MAX_BODY_BYTES
 
 _TEXTS = ("target", "summary", "evidence", "impact")
+_LONGEST_WORD = 128 * 1024  # Linux passes no longer one to a program, and shlex would take minutes over it
+_LINE_END = re.compile(r"(?<!\r)\r*+\n|\r")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
 _COMMENT = re.compile(r"(?:^|\s)#")
 _SHELL_SYNTAX = re.compile(r"[|&;<>$`*]")
@@ -32,7 +34,7 @@ def read_entries(content: bytes) -> dict[int, Entry]:
     except UnicodeDecodeError:
         raise InvalidRequest("The file is not UTF-8 text. Save it as UTF-8.") from None
     entries: dict[int, Entry] = {}
-    for number, line in enumerate(re.split(r"\r*\n|\r", text), start=1):
+    for number, line in enumerate(_LINE_END.split(text), start=1):
         line = line.lstrip("\ufeff").strip()  # Files that were joined have a mark at each one's start.
         try:
             if entry := _call(line) if line.startswith("{") else _command(line):
@@ -51,6 +53,8 @@ def _command(line: str) -> tuple[str, ...]:
         raise ValueError("it holds a NUL character")
     if bare == "[" or bare.startswith("[{"):
         raise ValueError("write one JSON object on each line, not an array")
+    if any(len(word) > _LONGEST_WORD for word in re.split(r"[ \t]", bare[:end])):
+        raise ValueError("it holds a word of more than 128 KiB")
     words = tuple(shlex.split(line[:end]))
     if words[:1] == ("//",):
         raise ValueError("a comment starts with #")
