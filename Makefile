@@ -6,7 +6,7 @@ INSTALLED := .venv/installed
 DRILLS := tests/chaos tests/demo tests/bench
 APART := $(DRILLS) tests/browser tests/upgrade tests/hosts tests/service
 
-.PHONY: install run test test-browser test-drills test-install test-upgrade test-hosts test-service test-postgres lint bench chaos picture constraints
+.PHONY: install run test test-browser test-drills test-install test-upgrade test-hosts test-service test-postgres lint bench chaos fuzz picture constraints
 
 install: $(INSTALLED)
 
@@ -56,6 +56,12 @@ bench: $(INSTALLED)
 
 chaos: $(INSTALLED)
 	$(BIN)/python -m bench.chaos $(ARGS)
+
+# The parsers' fuzz tests at length: make fuzz SEED=7 EFFORT=100. EFFORT multiplies the examples of `make test`.
+fuzz: SEED ?= 1
+fuzz: EFFORT ?= 30
+fuzz: $(INSTALLED)
+	FUZZ_EFFORT=$(EFFORT) $(BIN)/pytest --hypothesis-seed=$(SEED) --timeout=0 tests/fuzz $(ARGS)
 
 picture: $(INSTALLED)
 	$(BIN)/pytest tests/browser/picture.py

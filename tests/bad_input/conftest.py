@@ -1,14 +1,13 @@
 """What the tests of bad input share."""
 
 import asyncio
-import os
 from contextlib import AsyncExitStack
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from yarl import URL
 
-EFFORT = int(os.environ.get("FUZZ_EFFORT", "1"))  # multiplies the number of examples
+from tests.support.fuzzing import EFFORT
 
 
 @pytest.fixture

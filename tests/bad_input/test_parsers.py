@@ -5,25 +5,20 @@ from base64 import urlsafe_b64encode
 from contextlib import suppress
 
 import pytest
-from hypothesis import example, given
+from hypothesis import given
 from hypothesis import strategies as st
 
-from sayso_bot.channels.telegram.replies import parse_prompted, parse_reply
 from sayso_bot.server.settings import read_config
 from sayso_gate.features.cards.buttons import Command, open_notice_button, read_button, sign_notice_button
 from sayso_gate.model.errors import Malformed
 from sayso_gate.model.json import parse_json
 from sayso_gate.model.keys import Keys
-from sayso_gate.model.request import Verb
 from sayso_gate.rules.config import ConfigError
 
 KEYS = Keys([b"m" * 32], b"l" * 32)
 
 tokens = st.text() | st.sampled_from([30, 48]).flatmap(
     lambda size: st.binary(min_size=size, max_size=size).map(lambda raw: urlsafe_b64encode(raw).decode())
-)
-replies = st.lists(st.sampled_from(["yes", "edit ", "reject", "replan", *' \n=,:"“”?a']) | st.text(max_size=2)).map(
-    "".join
 )
 
 SOUND_CONFIG = {
@@ -80,16 +75,6 @@ def test_a_notice_button_with_one_character_changed_opens_nothing(at, character)
     token = sign_notice_button("first", Command.FORGET, b"p" * 32, KEYS)
     changed = token[:at] + character + token[at + 1 :]
     assert (open_notice_button(changed, "first", KEYS) is not None) == (changed == token)
-
-
-@given(replies)
-@example("edit a=" + " " * 100_000 + "b")
-@example("edit a=" + 'b ="' * 25_000)
-def test_only_a_whole_word_approves_and_a_prompt_keeps_its_verb(text):
-    reply = parse_reply(text)
-    if reply and reply.verb is Verb.APPROVE:
-        assert "".join(filter(str.isalnum, text)).lower() in ("yes", "approve", "ok", "")
-    assert all(parse_prompted(verb, text).verb is verb for verb in (Verb.EDIT, Verb.REPLAN))
 
 
 @given(st.binary() | st.text('[]{}",:\\u0d8e-19 ').map(str.encode))

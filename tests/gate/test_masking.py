@@ -4,19 +4,17 @@ import base64
 import copy
 import pickle
 import random
-import re
 import shlex
 import textwrap
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from sayso_gate.model.action import Action
 from sayso_gate.model.request import Contents, Texts
 from sayso_gate.rules.masking.contents import mask_contents
 from sayso_gate.rules.masking.history import kept_note
 from sayso_gate.rules.masking.masker import MASK, Masker
+from tests.support.secret_places import PLACES
 
 OWN = 'gate"s own secret'
 masker = Masker([OWN, "", "rm"], {"unlock": ["code"]})
@@ -35,38 +33,6 @@ TOKENS = [
     "ya29." + BODY,
     "eyJhbGciOiJIUzI1NiJ9." + "eyJzdWIiOiIxIn0." + BODY,
     "sayso_" + BODY,
-]
-PLACES = [
-    'curl -H "Authorization: Bearer {}" https://example.com/x',
-    "curl -H 'authorization: basic {}' https://example.com/x",
-    "curl -H X-Api-Key:{} example.com",
-    'curl -H "Cookie: session={}" example.com',
-    "curl -su admin:{} https://example.com",
-    "psql postgres://app:{}@db.internal:5432/prod",
-    "git clone https://token:{}@evil/",
-    "redis://:{}@cache",
-    "https://example.com/a?page=2&access_token={}&next=1",
-    "deploy --password {} --force",
-    "deploy --api-key={}",
-    "mysql -u root -p{} prod",
-    "GITHUB_TOKEN={} ./deploy",
-    'export DB_PASSWORD="{}"; ./deploy',
-    'TOKEN={}; curl -H "Authorization: Bearer $TOKEN" example.com',
-    "aws_secret_access_key = {}",
-    "db:\n  password: {}\n  host: db",
-    '{{"user": "a", "password": "{}"}}',
-    "docker login -u ci -p {} registry.example",
-    "redis-cli -h cache -a {} flushall",
-    "sudo docker exec db mariadb -p{} shop",
-    "aws configure set aws_secret_access_key {}",
-    "vault login {}",
-    "echo {} | sudo -S reboot",
-    "sshpass -p {} ssh -p 2222 web1",
-    "ssh web1 'sh -c \"mysql -p{} shop\"'",
-    "helm install a . --set db.password={},replicas=0",
-    "curl -d 'password={}&amount=500' example.com",
-    "cat > .env <<'END'\nSECRET_KEY_BASE={}\nEND\nreboot",
-    'curl -d "{{\\"token\\":\\"{}\\"}}"',
 ]
 
 
@@ -244,27 +210,6 @@ def test_names_that_mask_alike_remain_separate_arguments():
 
 def test_a_requester_cannot_write_a_mask():
     assert MASK not in masked_args(command=f"echo {MASK}")["command"]
-
-
-@given(st.sampled_from(PLACES), st.from_regex(r"[A-Z][0-9][A-Za-z0-9_-]{6,30}", fullmatch=True), st.text("ab ;\n"))
-def test_no_secret_survives(place, secret, around):
-    assert secret not in masked_args(command=f"{around}\n{place.format(secret)}\n{around}")["command"]
-
-
-FRAGMENTS = [
-    *("TOKEN=", "password: ", "--token ", "Bearer ", "Cookie: a=", "curl -u a:", "?sig=", "https://a:", "ghp_", "eyJ"),
-    *(" ", "\n", ";", "|", "&&", "'", '"', "`", "$(", ")", ">", "\\", "@", "x1", BODY, " rm ", "@evil.example/"),
-]
-
-
-@settings(max_examples=500)
-@given(st.lists(st.sampled_from(FRAGMENTS), max_size=12).map("".join))
-def test_no_mask_hides_an_operator_a_program_or_a_host(text):
-    def landmarks(text):
-        unquoted = re.sub(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""", "", text, flags=re.S)
-        return re.findall(r"[\n;|&`()<>]", unquoted), re.findall(r"(?<=[;|&] )rm(?= )|evil\.example", text)
-
-    assert landmarks(masked_args(command=text)["command"]) == landmarks(text)
 
 
 def shown(args, *, tool="call", reveal=False, **parts):

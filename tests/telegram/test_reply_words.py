@@ -1,8 +1,6 @@
 """Which texts decide."""
 
 import pytest
-from hypothesis import assume, given
-from hypothesis import strategies as st
 
 from sayso_bot.channels.telegram.replies import Reply, parse_reply
 from sayso_gate.model.request import Verb
@@ -81,10 +79,3 @@ def test_other_text_decides_nothing(text):
 
 def test_an_approval_keeps_its_reason():
     assert parse_reply("Approve: Checked with finance") == Reply(Verb.APPROVE, "Checked with finance")
-
-
-@given(st.sampled_from(["yes", "ok", "approve", "👍"]), st.text(), st.characters(categories=["L", "N"]))
-def test_a_yes_with_anything_more_to_say_never_approves(word, filler, more):
-    assume(":" not in filler and not (word + filler + more).isalpha())  # a reason, or another word such as "okay"
-    assert parse_reply(word + filler + more) is None
-    assert parse_reply(more + filler + word) != Reply(Verb.APPROVE)
