@@ -1,6 +1,7 @@
 """Puts requests through real replicas while things break, then checks every promise. Exits 0 only if all hold."""
 
 import gc
+import logging
 import resource
 import shutil
 import tempfile
@@ -22,6 +23,7 @@ _SOCKETS = 20_000  # each request in flight holds a few
     "--rate", type=click.FloatRange(1), default=250, show_default=True, help="New requests a second, at most."
 )
 def main(requests: int, faults: int, seed: int, rate: float) -> None:
+    logging.getLogger("sayso_storage.embedded").setLevel(logging.ERROR)  # it warns of each restart
     gc.set_threshold(100_000)  # the ledger only grows, and walking it would take much of the driver's time
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, _SOCKETS), most_files))

@@ -30,6 +30,7 @@ class Cluster:
         self.chats: dict[str, StandInChat] = {"slack": self._slack, "telegram": self._telegram}
         self.gates = [GateProcess("", folder / f"gate{number}") for number in range(REPLICAS)]
         self.policy = Policy()
+        self.on_webhooks = False
         self.probes_allowed = True
         self.proxies: list[PostgresProxy] = []
         self.keys = {caller: secrets.token_hex(16) for caller in _CALLERS}
@@ -84,8 +85,9 @@ class Cluster:
 
     def change_transports(self) -> None:
         """From Socket Mode and long polling to webhooks, or back, for gates that start from now on."""
-        self._slack.transport = "http" if self._slack.transport == "socket" else "socket"
-        self._telegram.transport = "webhook" if self._telegram.transport == "polling" else "polling"
+        self.on_webhooks = not self.on_webhooks
+        self._slack.transport = "http" if self.on_webhooks else "socket"
+        self._telegram.transport = "webhook" if self.on_webhooks else "polling"
 
     async def fail_over(self) -> None:
         await self.postgres.fail_over()

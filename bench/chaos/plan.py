@@ -24,7 +24,7 @@ class Kind(StrEnum):
     LOST_COMMIT_REPLY = "lost commit reply"
     SILENCE = "silent connections"
     CUT = "cut connections"
-    RELOAD = "reload"
+    RELOADS = "tightening and loosening by reload"
     CHAT_429 = "429 from a chat"
     CHAT_5XX = "5xx from a chat"
     LOST_CHAT_REPLY = "lost reply from a chat"
@@ -40,8 +40,8 @@ FAULTS = {
     Kind.IMMEDIATE_RESTART: 1,
     Kind.LOST_COMMIT_REPLY: 80,
     Kind.SILENCE: 3,
-    Kind.CUT: 23,
-    Kind.RELOAD: 6,
+    Kind.CUT: 25,
+    Kind.RELOADS: 4,
     Kind.CHAT_429: 16,
     Kind.CHAT_5XX: 16,
     Kind.LOST_CHAT_REPLY: 16,

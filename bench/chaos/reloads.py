@@ -1,11 +1,13 @@
-"""Reloads under load, which tighten and loosen by turns. Each is put to the test on every replica at once."""
+"""Reloads under load. Each is put to the test on every replica at once."""
 
 import asyncio
 import random
 from contextlib import suppress
+from itertools import cycle
 
 from bench.chaos.cluster import PROBE, Cluster
 from bench.chaos.ledger import Ledger
+from bench.chaos.plan import REPLICAS
 from sayso import AsyncGate, NotApproved
 from sayso.errors import Refused, Unreachable
 from sayso.records import Request
@@ -20,28 +22,35 @@ class Reloads:
         self._ledger = ledger
         self.ignored: list[str] = []  # how a replica went by the rights before an acknowledged reload
 
-    async def reload(self, laggard: int, dice: random.Random) -> None:
-        """The laggard gets the new file only after the acknowledgement, so only the epoch can hold it back."""
+    async def tighten(self, laggard: int, dice: random.Random) -> None:
+        """Deny the probes, and one more series of the stories' transfers."""
         cluster, clients = self._cluster, self._cluster.clients[PROBE]
-        others = [replica for replica in range(len(clients)) if replica != laggard]
-        tightens = cluster.probes_allowed
-        approved = await asyncio.gather(*map(_submit_probe, clients)) if tightens else []
+        approved = await asyncio.gather(*map(_submit_probe, clients))
+        cluster.probes_allowed = False
+        cluster.policy.edition += 1
+        await self._reload_without(laggard, dice)
+        self._ledger.note_reload(cluster.policy.edition)
+        await asyncio.gather(self._catch_up(laggard, dice), *map(self._expect_refusal, clients, approved))
 
-        cluster.probes_allowed = not tightens
-        cluster.policy.edition += tightens
+    async def loosen(self, laggard: int, dice: random.Random) -> None:
+        """Allow the probes again."""
+        self._cluster.probes_allowed = True
+        await self._reload_without(laggard, dice)
+        await asyncio.gather(self._catch_up(laggard, dice), *map(self._expect_approval, self._cluster.clients[PROBE]))
+
+    async def _reload_without(self, laggard: int, dice: random.Random) -> None:
+        """The laggard still has its old file at the acknowledgement, so only the epoch can hold it back."""
+        others = [replica for replica in range(REPLICAS) if replica != laggard]
         for replica in others:
-            cluster.write_config(replica)
-        while (await cluster.gates[dice.choice(others)].command("reload"))[0]:  # other faults can make it fail
-            pass
-        if tightens:
-            self._ledger.note_reload(cluster.policy.edition)
+            self._cluster.write_config(replica)
+        for replica in cycle(dice.sample(others, len(others))):  # other faults can make the command fail
+            status, _ = await self._cluster.gates[replica].command("reload")
+            if status == 0:
+                return
 
-        async with asyncio.TaskGroup() as probes:
-            for replica, client in enumerate(clients):
-                test = self._expect_refusal(client, approved[replica]) if tightens else self._expect_approval(client)
-                probes.create_task(test)
-            await asyncio.sleep(dice.uniform(0, _LONGEST_LAG))
-            cluster.write_config(laggard)
+    async def _catch_up(self, laggard: int, dice: random.Random) -> None:
+        await asyncio.sleep(dice.uniform(0, _LONGEST_LAG))
+        self._cluster.write_config(laggard)
 
     async def _expect_refusal(self, client: AsyncGate, approved: Request) -> None:
         if approved.status != "approved":

@@ -121,6 +121,7 @@ class ChatReviewers(Reviewers):
         except (TimeoutError, NotAcknowledged):
             self._ledger.taps["unanswered"] += 1
             return False
+        self._ledger.taps[f"answered on {platform}" + (" by webhook" if self._cluster.on_webhooks else "")] += 1
         if told.startswith(_COUNTED[answer.verb]):
             answer.acknowledged_at = monotonic()
         return "try again" not in told
