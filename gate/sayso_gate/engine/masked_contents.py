@@ -1,4 +1,4 @@
-"""Masks a large revision once, in a worker, and keeps the result. A small one is quicker to mask again than to keep."""
+"""Masks a large revision once, in a worker, and keeps the result. A small one keeps its own."""
 
 import asyncio
 from collections import OrderedDict

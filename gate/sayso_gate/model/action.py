@@ -7,9 +7,12 @@ from msgspec.structs import astuple, replace
 
 from sayso.digest import action_digest
 from sayso_gate.model.json import Json
+from sayso_gate.model.memo import Memo
+
+_NONE_SENT = (UNSET,) * 4
 
 
-class Action(Struct, frozen=True, forbid_unknown_fields=True):
+class Action(Struct, Memo, frozen=True, dict=True, forbid_unknown_fields=True):
     """What is about to be done. An approval covers exactly this."""
 
     tool: Annotated[str, Meta(min_length=1, max_length=256)]
@@ -39,8 +42,11 @@ class Action(Struct, frozen=True, forbid_unknown_fields=True):
 
     def as_json(self) -> Json:
         """As it was sent. The arguments are shared, not copied."""
-        parts = zip(self.__struct_encode_fields__, astuple(self), strict=True)
-        return {name: part for name, part in parts if part is not UNSET}
+        sent: Json = {"tool": self.tool, "args": self.args}
+        if (optional := astuple(self)[2:]) != _NONE_SENT:
+            parts = zip(self.__struct_encode_fields__[2:], optional, strict=True)
+            sent.update((name, part) for name, part in parts if part is not UNSET)
+        return sent
 
     def digest(self) -> str:
         return action_digest(self.as_json())

@@ -14,6 +14,7 @@ from sayso_gate.model.danger import Danger
 from sayso_gate.model.disk_checks import DiskChecks
 from sayso_gate.model.execution import Attempt, CallState, Execution
 from sayso_gate.model.json import Json
+from sayso_gate.model.memo import Memo
 from sayso_gate.model.question import Answer, Question
 
 REQUEST_ID = re.compile(r"[0-9a-f]{20}")
@@ -56,15 +57,20 @@ class Verb(StrEnum):
 
     @property
     def resolves(self) -> bool:
-        return self in (Verb.TOOK_EFFECT, Verb.NO_EFFECT)
+        return self in _RESOLVING
 
     @property
     def grants(self) -> bool:
-        return self in (Verb.ALLOW_RUN, Verb.ALLOW_ALWAYS, Verb.TRUST_PROJECT)
+        return self in _GRANTING
 
     @property
     def approves(self) -> bool:
-        return self is Verb.APPROVE or self.grants
+        return self in _APPROVING
+
+
+_RESOLVING = frozenset({Verb.TOOK_EFFECT, Verb.NO_EFFECT})
+_GRANTING = frozenset({Verb.ALLOW_RUN, Verb.ALLOW_ALWAYS, Verb.TRUST_PROJECT})
+_APPROVING = _GRANTING | {Verb.APPROVE}
 
 
 class Automatic(StrEnum):
@@ -166,7 +172,7 @@ class SentBack(Record, frozen=True):
     brief: Brief
 
 
-class Contents(Record, frozen=True):
+class Contents(Record, Memo, frozen=True, dict=True):
     """What is stored only encrypted, and only until the request is over."""
 
     action: Action

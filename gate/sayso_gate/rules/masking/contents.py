@@ -26,6 +26,10 @@ class Shown(Struct, frozen=True, kw_only=True):
 
 def mask_contents(contents: Contents, masker: Masker, *, reveal: bool = False) -> Shown:
     """With `reveal`, only the gate's own secrets and the values of `secret_args` are masked."""
+    return contents.once(_mask, masker, reveal)
+
+
+def _mask(contents: Contents, masker: Masker, reveal: bool) -> Shown:
     real, real_before = _actions(contents)
     actions = [real, real_before] if real_before else [real]
     texts = astuple(contents.texts) + (astuple(contents.previous_texts) if contents.previous_texts else ())

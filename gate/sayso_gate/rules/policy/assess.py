@@ -38,6 +38,7 @@ _WHY_BY_EFFECT = {
     "security": "It changes security or access",
 }
 _SENSITIVITIES = get_args(Sensitivity)
+_VERDICTS = get_args(Verdict)
 
 
 class Assessment(Struct, frozen=True):
@@ -68,6 +69,12 @@ def assess(
     for_people: bool = False,
 ) -> Assessment:
     """`for_people`: no check of the disk will follow, so a rule that may hold for an unseen path brings its route."""
+    return action.once(_assess, config, requester, on_behalf_of, risk, for_people)
+
+
+def _assess(
+    action: Action, config: Config, requester: str, on_behalf_of: str | None, risk: Risk | None, for_people: bool
+) -> Assessment:
     declared = declared_tool(config, requester, action.tool, risk)
     tool = _raised(declared, risk) if risk else declared
     if requester not in config.requesters:  # a reload has removed it, and its requests are still open
@@ -105,7 +112,7 @@ def assess(
 
     def strictness(match: _Match) -> tuple[int, int]:
         quorum = config.route(match.rule.route or route).quorum if match.verdict == "ask" else 0
-        return get_args(Verdict).index(match.verdict), quorum
+        return _VERDICTS.index(match.verdict), quorum
 
     rule, verdict, why = max(matches, key=strictness)  # among equals, the first in the file
     reasons = (why, *risks) if verdict == "ask" else (why,)
@@ -162,6 +169,12 @@ def readings_of(
     requester: str, action: Action, on_behalf_of: str | None, declared: Tool, risk: Risk | None
 ) -> list[Json]:
     """The facts that rules see: first the operator's reading, then any that the requester's own words add."""
+    return action.once(_readings, requester, on_behalf_of, declared, risk)
+
+
+def _readings(
+    action: Action, requester: str, on_behalf_of: str | None, declared: Tool, risk: Risk | None
+) -> list[Json]:
     facts: dict[str, Any] = {
         "tool": action.tool,
         "requester": requester,

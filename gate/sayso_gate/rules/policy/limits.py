@@ -20,8 +20,12 @@ def charges_of(
     config: Config, requester: str, action: Action, on_behalf_of: str | None = None, risk: Risk | None = None
 ) -> tuple[Charge, ...]:
     """One for each limit that applies, in the order of their names."""
-    if not config.limits:
-        return ()
+    return action.once(_charges, config, requester, on_behalf_of, risk) if config.limits else ()
+
+
+def _charges(
+    action: Action, config: Config, requester: str, on_behalf_of: str | None, risk: Risk | None
+) -> tuple[Charge, ...]:
     tool = declared_tool(config, requester, action.tool, risk)
     readings = readings_of(requester, action, on_behalf_of, tool, risk)
     limits = (limit for limit in config.limits if _applies(limit, readings, command_arg_of(tool, action)))

@@ -5,9 +5,11 @@ from msgspec.structs import replace
 from sayso_gate.model.action import Action
 from sayso_gate.model.change import Change
 from sayso_gate.model.errors import Conflict, Forbidden, Invalid
+from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import DecisionRecord, Entries, EntryKind, PatternEntry
 from sayso_gate.model.lifecycle import Move, advance, born, readable_contents
 from sayso_gate.model.request import Automatic, Contents, Request, Status, Verb
+from sayso_gate.rules.config import Config
 from sayso_gate.rules.learning.classify import high_risk
 from sayso_gate.rules.learning.grants import Granting
 from sayso_gate.rules.learning.judge import Judge
@@ -33,7 +35,9 @@ def assess_again(context: Context, request: Request) -> Assessment:
 
 
 def patterns_in(context: Context, request: Request, assessment: Assessment) -> PatternMatch | None:
-    return _patterns(context, request, assessment, readable_contents(request).action)
+    return readable_contents(request).action.once(
+        _patterns, context.config, context.keys, request.requester, assessment
+    )
 
 
 def patterns_today(context: Context, request: Request) -> PatternMatch | None:
@@ -53,9 +57,11 @@ def require_grant_counts(context: Context, request: Request, reviewer: str, verb
         )
 
 
-def _patterns(context: Context, request: Request, assessment: Assessment, action: Action) -> PatternMatch | None:
+def _patterns(
+    action: Action, config: Config, keys: Keys, requester: str, assessment: Assessment
+) -> PatternMatch | None:
     try:
-        return match_patterns(context.config, context.keys, request.requester, assessment, action)
+        return match_patterns(config, keys, requester, assessment, action)
     except Unlearnable:
         return None
 
@@ -192,8 +198,8 @@ def _at_its_plainest(context: Context, request: Request) -> PatternMatch | None:
     requester = context.config.requesters.get(request.requester)
     route = requester.route if requester else request.route
     tool = declared_tool(context.config, request.requester, request.brief.tool, request.risk)
-    assessment = Assessment("ask", tool, route, ())
-    return _patterns(context, request, assessment, replace(readable_contents(request).action, sent_preconditions=None))
+    action = replace(readable_contents(request).action, sent_preconditions=None)
+    return _patterns(action, context.config, context.keys, request.requester, Assessment("ask", tool, route, ()))
 
 
 def _grants(
