@@ -1,67 +1,128 @@
-"""Prints how long `sayso-hook` takes for a call that the gate approves by itself, against a bare Python start."""
+"""Prints how long the hook takes for a call that the gate approves by itself, against release 0.1.0's hook.
+
+Each release has a gate and a virtual environment of its own, and is run by the command line that its installer writes.
+"""
 
 import asyncio
 import json
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
+import tomllib
+import venv
+from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 import click
 
 from bench.cycles import CONFIG
-from sayso.hook.options import Options, write_options
+from bench.release import BASELINE, TODAY, Code, unpack
 from sayso_bot.demo.drill.process import GateProcess
 
-POLICY = """
+_POLICY = """
 [[rules]]
-name = "reads"
-when = 'tool == "read_file"'
+name = "everyday"
+when = 'tool in ["read_file", "write_file", "execute"]'
 then = "allow"
 """
-_BASELINE = (sys.executable, "-c", "import json, http.client")
-_HOOK = (str(Path(sys.executable).with_name("sayso-hook")), "claude-code", "--options")
+_SOURCE = "".join(f"value_{line} = {line}\n" for line in range(100))
+_COLUMNS = ("0.1.0", "default", "after it", "every call", "after that")
+
+
+class _Hook:
+    """Claude Code's hook, installed with these options."""
+
+    def __init__(self, script: Path, gate: GateProcess, user: Path, *options: str) -> None:
+        self._env = {"PATH": os.environ["PATH"], "HOME": str(user), "SAYSO_HOME": str(gate.home)}
+        self._env |= {"SAYSO_URL": gate.url, "SAYSO_KEY": "bench-requester-key"}
+        user.mkdir()
+        install = [str(script), "install", "claude-code", *options]
+        if (ran := subprocess.run(install, env=self._env, cwd=user, input=b"", capture_output=True)).returncode:
+            raise click.ClickException(f"The hook was not installed: {ran.stderr.decode()}")
+        self._entries = json.loads((user / ".claude" / "settings.json").read_text())["hooks"]
+
+    def seconds(self, name: str, event: dict[str, Any], *, allows: bool = False) -> float:
+        """`allows` says that it must answer yes. Otherwise it must say nothing."""
+        command = ["/bin/sh", "-c", self._entries[name][0]["hooks"][0]["command"]]
+        text = json.dumps(event | {"hook_event_name": name}).encode()
+        started = time.perf_counter()
+        output = subprocess.run(command, env=self._env, input=text, capture_output=True, check=True).stdout
+        took = time.perf_counter() - started
+        if (json.loads(output)["hookSpecificOutput"]["permissionDecision"] if output else None) != (
+            "allow" if allows else None
+        ):
+            raise click.ClickException(f"The hook gave another answer than it should: {output.decode()}")
+        return took
 
 
 @click.command(help=__doc__)
-@click.option("--runs", default=100, show_default=True, help="Runs of each command, taken in turns.")
-@click.option("--screen", is_flag=True, help="Only screen the call, as a default installation does.")
-def main(runs: int, screen: bool) -> None:
+@click.option("--runs", default=50, show_default=True, help="Runs of each command, taken in turns.")
+def main(runs: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        asyncio.run(_measure(Path(folder), runs, screen))
+        times = asyncio.run(_measure(Path(folder), runs))
+    print(f"Medians of {runs}. 0.1.0 gates every call, and has no hook after one.\n")
+    print(f"| Call | {' | '.join(_COLUMNS)} |\n{'|---' * (len(_COLUMNS) + 1)}|")
+    for call, rounds in times.items():
+        release, *today = (statistics.median(column) * 1000 for column in zip(*rounds, strict=True))
+        print(f"| {call} | {release:.1f} ms | {' | '.join(f'{ms:.1f} ms, {ms / release:.2f}×' for ms in today)} |")
 
 
-async def _measure(folder: Path, runs: int, screen: bool) -> None:
-    write_options(options := folder / "options.json", Options(every_call=not screen))
-    async with GateProcess(CONFIG + POLICY, folder / "home") as gate:
-        env = os.environ | {"SAYSO_HOME": str(gate.home), "SAYSO_URL": gate.url, "SAYSO_KEY": "bench-requester-key"}
-        env.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
-        pairs = [_pair(options, env, number) for number in range(runs + 1)][1:]  # The first warms up.
-    baseline, hook = (statistics.median(times) for times in zip(*pairs, strict=True))
-    print(f"baseline {baseline * 1000:.1f} ms, hook {hook * 1000:.1f} ms: {hook / baseline:.2f}x (medians of {runs})")
+async def _measure(folder: Path, runs: int) -> dict[str, list[list[float]]]:
+    release, project = unpack(BASELINE, folder / "release"), _project(folder / "project")
+    times = defaultdict(list)
+    async with _gate(release, folder / "old-gate") as old_gate, _gate(TODAY, folder / "gate") as gate:
+        old = _Hook(_install(release, folder / "old-venv"), old_gate, folder / "old-user")
+        script = _install(TODAY, folder / "venv")
+        default, every_call = _Hook(script, gate, folder / "user"), _Hook(script, gate, folder / "wary", "--every-call")
+        for number in range(runs + 1):
+            for call, event in _events(project, number).items():
+                row = [old.seconds("PreToolUse", event, allows=True)]
+                for hook in (default, every_call):
+                    row.append(hook.seconds("PreToolUse", event, allows=hook is every_call))
+                    row.append(hook.seconds("PostToolUse", event | {"tool_response": {}}))
+                if number:  # The first round warms up.
+                    times[call].append(row)
+    return times
 
 
-def _pair(options: Path, env: dict[str, str], number: int) -> tuple[float, float]:
-    project, hook = options.with_name("project"), (*_HOOK, options)
-    event = {
-        "session_id": "bench",
-        "cwd": str(project),
-        "hook_event_name": "PreToolUse",
-        "tool_name": "Read",
-        "tool_input": {"file_path": str(project / "main.py")},
-        "tool_use_id": f"call-{number}",
+def _gate(code: Code, home: Path) -> GateProcess:
+    return GateProcess(CONFIG + _POLICY, home, code.env, code.command("sayso"))
+
+
+def _install(code: Code, folder: Path) -> Path:
+    """Return the `sayso-hook` of a new virtual environment that has nothing but the client."""
+    venv.create(folder, symlinks=True)
+    next(folder.glob("lib/*/site-packages")).joinpath("sayso.pth").write_text(f"{code.folder / 'client'}\n")
+    scripts = tomllib.loads((code.folder / "client" / "pyproject.toml").read_text())["project"]["scripts"]
+    module, function = scripts["sayso-hook"].split(":")
+    script = folder / "bin" / "sayso-hook"
+    script.write_text(f"#!{folder / 'bin' / 'python'}\nfrom {module} import {function}\n{function}()\n")
+    script.chmod(0o700)
+    return script
+
+
+def _project(folder: Path) -> Path:
+    (folder / ".git").mkdir(parents=True)
+    (folder / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
+    (folder / "main.py").write_text(_SOURCE)
+    return folder
+
+
+def _events(project: Path, number: int) -> dict[str, dict[str, Any]]:
+    calls = {
+        "A read": ("Read", {"file_path": str(project / "main.py")}),
+        "A new file": ("Write", {"file_path": str(project / "new.py"), "content": _SOURCE}),
+        "An overwrite": ("Write", {"file_path": str(project / "main.py"), "content": f"{_SOURCE}last = {number}\n"}),
+        "A shell line": ("Bash", {"command": "git status --short && grep -rn 'value_1' main.py | head -5"}),
     }
-    started = time.perf_counter()
-    subprocess.run(_BASELINE, env=env, input=b"", capture_output=True, check=True)
-    between = time.perf_counter()
-    output = subprocess.run(hook, env=env, input=json.dumps(event).encode(), capture_output=True, check=True).stdout
-    ended = time.perf_counter()
-    if output and json.loads(output)["hookSpecificOutput"]["permissionDecision"] != "allow":
-        raise click.ClickException(f"The call was not approved: {output.decode()}")
-    return between - started, ended - between
+    common = {"session_id": "bench", "cwd": str(project), "permission_mode": "default"}
+    return {
+        call: common | {"tool_name": tool, "tool_input": given, "tool_use_id": f"{call} {number}"}
+        for call, (tool, given) in calls.items()
+    }
 
 
 if __name__ == "__main__":
