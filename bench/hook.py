@@ -6,6 +6,7 @@ Each release has a gate and a virtual environment of its own, and is run by the 
 import asyncio
 import json
 import os
+import resource
 import statistics
 import subprocess
 import tempfile
@@ -14,7 +15,7 @@ import tomllib
 import venv
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
@@ -32,6 +33,11 @@ _SOURCE = "".join(f"value_{line} = {line}\n" for line in range(100))
 _COLUMNS = ("0.1.0", "default", "after it", "every call", "after that")
 
 
+class _Cost(NamedTuple):
+    elapsed: float
+    processor: float  # of the hook alone, which a busy machine changes less
+
+
 class _Hook:
     """Claude Code's hook, installed with these options."""
 
@@ -44,18 +50,17 @@ class _Hook:
             raise click.ClickException(f"The hook was not installed: {ran.stderr.decode()}")
         self._entries = json.loads((user / ".claude" / "settings.json").read_text())["hooks"]
 
-    def seconds(self, name: str, event: dict[str, Any], *, allows: bool = False) -> float:
+    def cost(self, name: str, event: dict[str, Any], *, allows: bool = False) -> _Cost:
         """`allows` says that it must answer yes. Otherwise it must say nothing."""
         command = ["/bin/sh", "-c", self._entries[name][0]["hooks"][0]["command"]]
         text = json.dumps(event | {"hook_event_name": name}).encode()
-        started = time.perf_counter()
+        started, used = time.perf_counter(), _childrens_time()
         output = subprocess.run(command, env=self._env, input=text, capture_output=True, check=True).stdout
-        took = time.perf_counter() - started
-        if (json.loads(output)["hookSpecificOutput"]["permissionDecision"] if output else None) != (
-            "allow" if allows else None
-        ):
+        cost = _Cost(time.perf_counter() - started, _childrens_time() - used)
+        decision = json.loads(output)["hookSpecificOutput"]["permissionDecision"] if output else None
+        if decision != ("allow" if allows else None):
             raise click.ClickException(f"The hook gave another answer than it should: {output.decode()}")
-        return took
+        return cost
 
 
 @click.command(help=__doc__)
@@ -63,14 +68,21 @@ class _Hook:
 def main(runs: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         times = asyncio.run(_measure(Path(folder), runs))
-    print(f"Medians of {runs}. 0.1.0 gates every call, and has no hook after one.\n")
-    print(f"| Call | {' | '.join(_COLUMNS)} |\n{'|---' * (len(_COLUMNS) + 1)}|")
-    for call, rounds in times.items():
-        release, *today = (statistics.median(column) * 1000 for column in zip(*rounds, strict=True))
-        print(f"| {call} | {release:.1f} ms | {' | '.join(f'{ms:.1f} ms, {ms / release:.2f}×' for ms in today)} |")
+    print(f"Medians of {runs}. 0.1.0 gates every call, and has no hook after one.")
+    for measure in _Cost._fields:
+        print(f"\n| {measure.capitalize()} time | {' | '.join(_COLUMNS)} |\n{'|---' * (len(_COLUMNS) + 1)}|")
+        for call, rounds in times.items():
+            columns = ([getattr(cost, measure) for cost in column] for column in zip(*rounds, strict=True))
+            release, *today = (statistics.median(column) * 1000 for column in columns)
+            print(f"| {call} | {release:.1f} ms | {' | '.join(f'{ms:.1f} ms, {ms / release:.2f}×' for ms in today)} |")
 
 
-async def _measure(folder: Path, runs: int) -> dict[str, list[list[float]]]:
+def _childrens_time() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+async def _measure(folder: Path, runs: int) -> dict[str, list[list[_Cost]]]:
     release, project = unpack(BASELINE, folder / "release"), _project(folder / "project")
     times = defaultdict(list)
     async with _gate(release, folder / "old-gate") as old_gate, _gate(TODAY, folder / "gate") as gate:
@@ -79,10 +91,10 @@ async def _measure(folder: Path, runs: int) -> dict[str, list[list[float]]]:
         default, every_call = _Hook(script, gate, folder / "user"), _Hook(script, gate, folder / "wary", "--every-call")
         for number in range(runs + 1):
             for call, event in _events(project, number).items():
-                row = [old.seconds("PreToolUse", event, allows=True)]
+                row = [old.cost("PreToolUse", event, allows=True)]
                 for hook in (default, every_call):
-                    row.append(hook.seconds("PreToolUse", event, allows=hook is every_call))
-                    row.append(hook.seconds("PostToolUse", event | {"tool_response": {}}))
+                    row.append(hook.cost("PreToolUse", event, allows=hook is every_call))
+                    row.append(hook.cost("PostToolUse", event | {"tool_response": {}}))
                 if number:  # The first round warms up.
                     times[call].append(row)
     return times

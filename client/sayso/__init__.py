@@ -3,8 +3,7 @@
 Names load on first use, so that a short-lived process pays only for the modules that it needs.
 """
 
-import importlib
-from typing import TYPE_CHECKING
+TYPE_CHECKING = False  # Type checkers go by the name, and `typing` is slow to import.
 
 if TYPE_CHECKING:
     from sayso.batch_items import Item as Item
@@ -61,4 +60,6 @@ else:
     def __getattr__(name):
         if name not in _MODULE_OF:
             raise AttributeError(f"module 'sayso' has no attribute {name!r}")
-        return getattr(importlib.import_module(f"sayso.{_MODULE_OF[name]}"), name)
+        from importlib import import_module
+
+        return getattr(import_module(f"sayso.{_MODULE_OF[name]}"), name)

@@ -1,10 +1,12 @@
 """Which gate to call, and with which key."""
 
+from __future__ import annotations
+
 import os
-from typing import NamedTuple
 
 from sayso.errors import Unreachable
 from sayso.home import REQUESTER_KEY_FILE, URL_FILE, home_folder
+from sayso.stdlib import NamedTuple
 from sayso.urls import parse_gate_url
 
 _NO_LOCAL_GATE = "No local gate was found. Start one with `sayso serve`, or set SAYSO_URL and SAYSO_KEY."

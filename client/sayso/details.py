@@ -1,10 +1,11 @@
 """The parts of a request that can change during the wait, and so are worked out again before a claim."""
 
+from __future__ import annotations
+
 from collections.abc import Awaitable, Callable, Collection, Mapping
-from copy import deepcopy
-from typing import Any
 
 from sayso.records import Json
+from sayso.stdlib import Any, deepcopy
 from sayso.steps import Await, Steps
 
 BINDING = ("target", "preconditions")

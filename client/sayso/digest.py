@@ -1,19 +1,12 @@
 """The action digest, which the client and the gate each compute to agree on what was approved."""
 
+from __future__ import annotations
+
 import json
 import math
-import sys
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
 
-# OpenSSL hashes faster than Python's own module, but takes longer to load than the hook's few hashes take.
-if TYPE_CHECKING or "sayso.hook.entry" not in sys.modules:
-    from hashlib import sha256
-else:
-    try:
-        sha256 = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
-    except ImportError:  # Some builds leave it out.
-        from hashlib import sha256
+from sayso.stdlib import Any, sha256
 
 _LARGEST_EXACT_INTEGER = 2**53 - 1
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True, check_circular=False).encode

@@ -15,11 +15,11 @@ MOST_ENTRIES = 50_000  # folder entries that one check reads; past that, a perso
 
 _BENEATH = "/**"
 # Shells and locales differ on what `?` and `[…]` match, so both are taken to match anything.
-_WILDCARD = re.compile(r"\[.*\]|[*?]", re.DOTALL)
-_ESCAPED = re.compile(r"\[([*?[])\]")  # as `glob.escape` writes a literal one
+_WILDCARD = r"(?s)\[.*\]|[*?]"
+_ESCAPED = r"\[([*?[])\]"  # as `glob.escape` writes a literal one
 # Git's own store, and installed packages, which are full of public certificates and of modules named `token`.
 _NOT_SEARCHED = frozenset({".git", "node_modules", "site-packages", "dist-packages"})
-_LOGIN = re.compile(rb"https?://[^/\s]*@|extraheader", re.IGNORECASE)
+_LOGIN = rb"(?i)https?://[^/\s]*@|extraheader"
 _LONGEST_SHOWN = 200
 # What staging, stashing, fetching or a new branch can start.
 _EVERYDAY_HOOKS = ("post-index-change", "post-checkout", "reference-transaction", "pre-auto-gc")
@@ -158,10 +158,10 @@ class _Disk:
         return [f"{folder}/{name}" for folder in folders for name in self._names(folder or "/", step)]
 
     def _names(self, folder: str, step: str) -> Iterator[str]:
-        if not set("*?[") & set(_ESCAPED.sub("", step)):
-            yield _ESCAPED.sub(r"\1", step)
+        if not set("*?[") & set(re.sub(_ESCAPED, "", step)):
+            yield re.sub(_ESCAPED, r"\1", step)
             return
-        pattern = _WILDCARD.sub("*", step)
+        pattern = re.sub(_WILDCARD, "*", step)
         for entry in self._entries(folder):
             if fnmatchcase(entry.name, pattern) and (step.startswith(".") or not entry.name.startswith(".")):
                 if entry.name.startswith("-"):
@@ -258,7 +258,7 @@ class _Disk:
 
 def _holds_a_login(git_config: str) -> bool:
     with suppress(FileNotFoundError, NotADirectoryError), open(git_config, "rb") as file:  # noqa: PTH123
-        return _LOGIN.search(file.read()) is not None
+        return re.search(_LOGIN, file.read()) is not None
     return False
 
 

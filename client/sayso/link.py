@@ -4,6 +4,8 @@ Every call of the API can be repeated without harm, which is what makes it safe 
 Deadlines are readings of `time.monotonic`.
 """
 
+from __future__ import annotations
+
 import json
 from contextlib import suppress
 from itertools import count

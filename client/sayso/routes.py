@@ -1,11 +1,12 @@
 """The gate's routes for requests, each with its retries and its waits. None of them gives permission to run."""
 
+from __future__ import annotations
+
 import json
 import math
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, Unpack
 
 from sayso.checking import intended_action, with_disk_check
 from sayso.details import BINDING, EXPLAINING, LiveDetails
@@ -13,6 +14,7 @@ from sayso.digest import digest_of
 from sayso.errors import NotApproved, Refused
 from sayso.link import SHORT_PATIENCE, Link
 from sayso.records import Changeable, Details, Json, Page, Request
+from sayso.stdlib import Any, Unpack, datetime
 from sayso.steps import Pause, Steps
 from sayso.submission import Submission, prepare, waiter_header
 from sayso.urls import quoted
@@ -252,8 +254,6 @@ def poll_deadline(request: Request, deadline: float) -> float:
 
 
 def seconds_left(request: Request) -> float:
-    from datetime import datetime  # Slow to import, and a call that is approved at once does not need it.
-
     try:
         return max(datetime.fromisoformat(request.expires_at).timestamp() - time.time(), 0)
     except (TypeError, ValueError):

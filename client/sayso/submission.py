@@ -1,14 +1,16 @@
 """A new request or revision, checked and frozen into the bytes that every retry sends."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal, NamedTuple
 
 from sayso.digest import action_digest, canonical
 from sayso.errors import InvalidRequest
 from sayso.records import Json
+from sayso.stdlib import Any, Literal, NamedTuple
 from sayso.urls import quoted
 
 MAX_BODY_BYTES = 4 * 1024 * 1024

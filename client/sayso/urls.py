@@ -1,7 +1,10 @@
 """The little that the client does with URLs. Importing `urllib.parse` would slow each call of the hook by a tenth."""
 
+from __future__ import annotations
+
 import re
-from typing import NamedTuple
+
+from sayso.stdlib import NamedTuple
 
 _GATE_URL = re.compile(r"(\w+)://((?:\[([\w:.%-]+)]|([\w.-]+))(?::(\d{0,5}))?)(/[^@?# ]*)?")
 _DEFAULT_PORTS = {"http": 80, "https": 443}

@@ -10,9 +10,9 @@ from asyncio.subprocess import PIPE
 
 import pytest
 
+from tests.support.coding_agents import HOOK
 from tests.support.harness import PEOPLE, key_of
 
-HOOK = (sys.executable, "-m", "sayso.hook")
 CONFIG = PEOPLE + '[tools.execute]\neditable = { command = "true", cwd = "true" }'
 COMMAND = {"command": "make deploy", "description": "Deploy"}
 EDITED = {"command": "make check", "description": "Deploy"}

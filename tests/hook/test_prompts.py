@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import sys
 from asyncio.subprocess import PIPE
 
 import pytest
@@ -13,6 +12,7 @@ from sayso.hook.tools import HostCall
 from sayso.hook.workspace import workspace_of
 from sayso_gate.engine import waiter_leases
 from tests.hook.test_hook import denial, output_of, specific
+from tests.support.coding_agents import HOOK
 from tests.support.harness import PEOPLE, key_of
 from tests.support.waiting import eventually
 
@@ -63,7 +63,7 @@ class Host:
             **({} if event == "PermissionRequest" else {"tool_use_id": f"call {command}"}),
             **fields,
         }
-        hook = (sys.executable, "-m", "sayso.hook", host, "--options", self.options)
+        hook = (*HOOK, host, "--options", self.options)
         process = await asyncio.create_subprocess_exec(*hook, stdin=PIPE, stdout=PIPE)
         process.stdin.write(json.dumps(fields).encode())
         process.stdin.close()

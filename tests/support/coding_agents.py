@@ -1,10 +1,13 @@
 """A user's home folder for the installer and the doctor to work in. No coding agent is run."""
 
 import json
+from pathlib import Path
 
 from sayso.hook.install import command, installer, settings_file
 from sayso.hook.install.codex import Codex, trust_hash, trust_key
+from sayso.hook.install.command_line import new_command_line
 
+HOOK = tuple(new_command_line("codex", Path()).words()[:-3])  # as the installer writes it, up to the host
 VARIABLES = (
     *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME"),
     *("GEMINI_CLI_TRUST_WORKSPACE", "GEMINI_CLI_TRUSTED_FOLDERS_PATH", "GEMINI_CLI_SYSTEM_SETTINGS_PATH"),

@@ -1,6 +1,8 @@
 """How each host wants to hear yes and no."""
 
-from typing import Any, Literal
+from __future__ import annotations
+
+from sayso.stdlib import Any, Literal
 
 Output = dict[str, Any]
 """What the hook prints. An empty one prints nothing."""

@@ -173,7 +173,8 @@ def _script_refusal(script: str, cwd: str, places: _Places, depth: int = 0) -> s
     # Quoted text and here-documents are data, unless something on the line can run them.
     runs_text = any(re.fullmatch(_INTERPRETER, os.path.basename(token)) for tokens in commands for token in tokens)
     for tokens in _simple_commands(script) if runs_text else commands:
-        if not runs_text and "`" not in script and (search := re.fullmatch(_PLAIN_GREP, " ".join(tokens))):
+        is_search = tokens[0] == "grep" and not runs_text and "`" not in script
+        if is_search and (search := re.fullmatch(_PLAIN_GREP, " ".join(tokens))):
             tokens = f"{search[1]}{search[3]}".split()
         words = [_unquoted(token) for token in tokens]
         program = os.path.basename(words[0])

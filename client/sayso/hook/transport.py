@@ -1,13 +1,15 @@
 """The hook's transport. Importing `http.client` takes as long as all else in a call, so plain HTTP does without it."""
 
+from __future__ import annotations
+
 import _socket  # `socket` only adds conveniences, and is slow to import
 import io
 from collections.abc import Callable
 from contextlib import closing
 from functools import cache
-from typing import Any
 
 from sayso.performing import perform
+from sayso.stdlib import Any
 from sayso.steps import HttpCall, NoReply, Reply, Steps, T
 from sayso.urls import GateUrl, parse_gate_url
 

@@ -1,16 +1,17 @@
 """Ends the hook with exactly one answer: in time, whatever the gate does, and early if the host has left."""
 
+from __future__ import annotations
+
 import json
 import os
 import select
-import signal
 import sys
 from _thread import allocate_lock, get_ident, start_new_thread  # `threading` would add to every call's start-up
 from collections.abc import Callable
 from time import monotonic, sleep
-from typing import NoReturn
 
 from sayso.hook.dialects import Output
+from sayso.stdlib import NoReturn, signal
 
 _LOOK_EVERY = 0.1
 _TIME_TO_WRITE = 0.05

@@ -1,0 +1,55 @@
+"""What an approved call imports. Every tool call of a coding agent pays for each module."""
+
+import asyncio
+import json
+import os
+import re
+import subprocess
+
+from sayso.hook.options import Options, write_options
+from tests.support.coding_agents import HOOK
+from tests.support.harness import PEOPLE, key_of
+
+CONFIG = PEOPLE + '[[rules]]\nname = "all"\nwhen = \'tool in ["read_file", "write_file", "execute"]\'\nthen = "allow"'
+NEEDED = "import __future__, collections.abc, contextlib, fnmatch, gc, json, math, os, select, _datetime, _socket"
+HASHES = {"_sha256", "_sha2"}
+ONLY_FOR_WRITES = {"sayso.disk", "sayso.secret_paths", "sayso.hook.changes", "sayso.hook.overwrite"}
+NEVER = {"sayso.api", "sayso.blocking", "sayso.stdlib", "sayso.hook.questions"}
+
+
+def run(*arguments, **options):
+    """What Python printed, and the modules that it imported."""
+    command = [*HOOK[:-1], "-X", "importtime", *arguments]
+    ran = subprocess.run(command, capture_output=True, text=True, check=True, **options)
+    return ran.stdout, set(re.findall(r"\d \| +(\S+)$", ran.stderr, re.M))
+
+
+async def test_an_approved_call_imports_nothing_slow(open_gate, tmp_path):
+    gate = await open_gate(CONFIG)
+    env = os.environ | {"SAYSO_URL": gate.url, "SAYSO_KEY": key_of("agent")}
+    (project := tmp_path / "project").mkdir()
+    (file := project / "main.py").write_text("old\n")
+    read, shell = {"file_path": str(file)}, {"command": "cat 'main.py' | wc"}
+    needed = run("-c", NEEDED)[1] | HASHES
+    for host, name, tool, given, every_call, is_allowed in [
+        ("claude-code", "PreToolUse", "Bash", shell, False, False),
+        ("claude-code", "PreToolUse", "Read", read, True, True),
+        ("claude-code", "PostToolUse", "Read", read, True, False),
+        ("codex", "PreToolUse", "Bash", shell, True, False),
+        ("gemini", "BeforeTool", "write_file", read | {"content": "new\n"}, True, True),
+    ]:
+        write_options(options := tmp_path / "options.json", Options(every_call))
+        event = {"hook_event_name": name, "session_id": "run", "cwd": str(project), "tool_use_id": tool}
+        text = json.dumps(event | {"tool_name": tool, "tool_input": given})
+        said, modules = await asyncio.to_thread(run, HOOK[-1], host, "--options", options, input=text, env=env)
+        assert '"allow"' in said if is_allowed else not said
+        assert {module for module in modules - needed if not module.startswith("sayso")} <= {"mmap"}
+        assert not modules & (NEVER if tool == "write_file" else NEVER | ONLY_FOR_WRITES)
+    assert len((await gate.call("agent", "GET", "/v1/requests?status=succeeded")).json["items"]) == 1
+
+
+def test_what_the_hook_loads_only_at_times_works_with_its_lean_standard_library():
+    start = f"import sys; sys.path.append({HOOK[-1].removesuffix('sayso/hook/sayso-hook')!r})"
+    lean = "from sayso.hook import lean_stdlib; sys.modules['sayso.stdlib'] = lean_stdlib"
+    late = {"sayso.blocking", "sayso.git_files", "sayso.search", "sayso.hook.questions", "sayso.hook.install.command"}
+    assert late <= run("-c", f"{start}; {lean}; import {', '.join(late)}")[1]
