@@ -86,10 +86,11 @@ async def list_requests(call: ApiCall, query: ListQuery) -> Page:
 
 async def claim_request(call: ApiCall, body: NewClaim) -> Claimed | ShortClaimed:
     """Spend an approval, first waiting up to `wait` seconds (60 at most) for it. Run the action only after a 200."""
-    if (seconds := _wait_of(call)) is not None:
-        await call.services.claims.hold(call.caller, call.id, body.revision, seconds)
     attempt = Claim(revision=body.revision, action_digest=body.action_digest, claim_key=body.claim_key)
-    request = await call.services.claims.claim(call.caller, call.id, attempt)
+    if (seconds := _wait_of(call)) is None:
+        request = await call.services.claims.claim(call.caller, call.id, attempt)
+    else:
+        request = await call.services.claims.claim_when_approved(call.caller, call.id, attempt, seconds)
     released = receipts.released(call.services.rights.config, request)
     receipt = receipts.issue(call.services.keys, request)
     if call.is_minimal:

@@ -1,11 +1,12 @@
 """Spending an approval, and saying how the action went."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from sayso_gate.engine.read import Reader
 from sayso_gate.engine.refusals import Refusals
-from sayso_gate.engine.requests import Requests
+from sayso_gate.engine.requests import Requests, if_own
 from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.change import Change
@@ -16,6 +17,7 @@ from sayso_gate.model.request import Automatic, Request, Status
 from sayso_gate.rules.config import Caller
 from sayso_gate.rules.transitions.claim import Claim, claim, report
 from sayso_gate.rules.transitions.learning import patterns_today, require_disk_checked
+from sayso_storage.db.errors import DatabaseUnavailable
 from sayso_storage.learning import EntryStore
 
 Spending = Callable[..., Change | None]  # a step that also takes `entries`
@@ -34,6 +36,22 @@ class Claims:
     async def claim(self, caller: Caller, request_id: str, attempt: Claim) -> Request:
         known = self._remembered(request_id, attempt.revision) or await self._requests.load(request_id)
         return await self._spend(caller, known, partial(claim, attempt=attempt), sends=False)
+
+    async def claim_when_approved(self, caller: Caller, request_id: str, attempt: Claim, seconds: float) -> Request:
+        """As `claim`, after waiting up to `seconds` for an answer."""
+        step = partial(if_own, caller, partial(claim, attempt=attempt, entries={}))
+        waiting = self._requests.waiting_claims.offer(request_id, step)
+        try:
+            with waiting:
+                await self._hold(caller, request_id, attempt.revision, seconds)
+        except Conflict:
+            if claimed := await waiting.won():  # the wait ran out during that commit
+                return claimed
+            raise
+        with suppress(DatabaseUnavailable):  # if it landed all the same, the claim below is its repeat
+            if claimed := await waiting.won():
+                return claimed
+        return await self.claim(caller, request_id, attempt)
 
     async def spend(self, caller: Caller, request_id: str, step: Spending) -> Request:
         """As `claim`, for a call that the gate sends, by a step that takes whichever revision is approved."""
@@ -59,7 +77,7 @@ class Claims:
             raise Conflict("stale", f"The approval is void ({request.reason}). Revise the request to ask again.")
         return request
 
-    async def hold(self, caller: Caller, request_id: str, revision: int, seconds: float) -> None:
+    async def _hold(self, caller: Caller, request_id: str, revision: int, seconds: float) -> None:
         """Wait while this revision is pending. If it still is at the end, raise: that is no attempt to be audited.
 
         The server cancels the call of a caller that hangs up, so no claim follows for one that has gone.

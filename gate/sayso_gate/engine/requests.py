@@ -17,6 +17,7 @@ from sayso_gate.engine.outbox import Outbox
 from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.tasks import Work
 from sayso_gate.engine.waiters import Waiters
+from sayso_gate.engine.waiting_claims import WaitingClaims
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.batch import item_id, item_ids
 from sayso_gate.model.change import Change, Result
@@ -66,6 +67,7 @@ class Requests:
         self._clock = clock
         self._set_aside: dict[str, datetime] = {}  # requests whose timer has failed, and when
         self.store = RequestStore(database, keys.cipher, clock, self._committed)
+        self.waiting_claims = WaitingClaims(self.store)
         self.rule_out_rewind: Work | None = None  # set by a gate that keeps an audit head
         self.after_commit: Callable[[Change], None] | None = None  # set by a gate that traces
         self.listener = Listener(database, self._answered_elsewhere)
@@ -163,6 +165,8 @@ class Requests:
 
     async def _commit(self, context: Context, change: Change) -> Result:
         """A request that a halt has struck is ended instead, so the next attempt finds it so."""
+        if (with_claim := self.waiting_claims.commit_with(context, change)) and await with_claim is Result.LANDED:
+            return Result.LANDED
         result = await self.store.commit(change)
         if result is Result.HALTED and change.before and (ending := cut_off(context, change.before, HALTED)):
             await self.store.commit(ending)
@@ -187,7 +191,7 @@ class Requests:
         unrewound: bool = False,
     ) -> Request:
         """As `apply`, for a requester. Another's request does not exist for it."""
-        own = partial(_if_own, caller, step)
+        own = partial(if_own, caller, step)
         return await self.apply(
             request_id, own, reads_contents=reads_contents, adds=adds, permits=permits, unrewound=unrewound
         )
@@ -221,23 +225,20 @@ class Requests:
         self.store.forget(request_id)
         self._waiters.wake(request_id)
 
-    def _committed(self, change: Change) -> bool:
-        """True if it answers the request."""
-        if log.isEnabledFor(logging.INFO):
-            _log_transition(change)
+    def _committed(self, change: Change) -> None:
         if change.jobs:
             self._outbox.wake()
-        before, after = change.before, change.after
-        answers = before is not None and before.status is Status.PENDING and after.status is not Status.PENDING
-        if answers:
-            self._waiters.wake(after.id, after)
-            self.listener.announce(after.id)
-        if self.after_commit:
-            self.after_commit(change)
-        return answers
+        if change.before and change.before.status is Status.PENDING and change.after.status is not Status.PENDING:
+            self._waiters.wake(change.after.id, change.after)
+            self.listener.announce(change.after.id)
+        for transition in change.parts or (change,):
+            if log.isEnabledFor(logging.INFO):
+                _log_transition(transition)
+            if self.after_commit:
+                self.after_commit(transition)
 
 
-def _if_own(caller: Caller, step: Step, context: Context, request: Request) -> Change | None:
+def if_own(caller: Caller, step: Step, context: Context, request: Request) -> Change | None:
     context.config.require(caller)
     if request.requester != caller.name:
         raise no_such_request()

@@ -76,6 +76,18 @@ class Change(Struct, frozen=True, kw_only=True):
     on_timer: bool = False  # a timer's change lands only after `before.due_at`, any other only before it
     idempotency_hash: bytes | None = None
     rejoin_hash: bytes | None = None
+    parts: tuple["Change", ...] = ()  # if it is made of two transitions
+
+    def followed_by(self, claim: "Change") -> "Change":
+        """This and the claim that it allows, as one change. The row is written once, so its version rises once."""
+        return replace(
+            self,
+            after=replace(claim.after, version=self.after.version),
+            events=self.events + claim.events,
+            jobs=self.jobs + claim.jobs,
+            guards=replace(self.guards, must_fit=claim.guards.must_fit, spends=claim.guards.spends),
+            parts=(self, claim),
+        )
 
     def guarded(self, **guards: object) -> "Change":
         """With these guards too."""

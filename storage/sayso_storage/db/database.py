@@ -7,10 +7,9 @@ import asyncio
 import secrets
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
-from typing import Any
+from typing import Any, NoReturn
 
 import asyncpg
 
@@ -37,6 +36,7 @@ CONNECTION_LOST = (
     asyncpg.InterfaceError,
 )
 _COLLISIONS = (asyncpg.DeadlockDetectedError, asyncpg.SerializationError, asyncpg.LockNotAvailableError)
+_FAILURES = (*_COLLISIONS, *CONNECTION_LOST)
 
 
 class _Connection(asyncpg.Connection):
@@ -45,16 +45,31 @@ class _Connection(asyncpg.Connection):
         return f"sayso_{prefix}_{secrets.token_hex(8)}"
 
 
-@dataclass(slots=True, eq=False)
 class _Checkout:
-    started: float
-    interrupt: asyncio.Timeout
-    connection: "asyncpg.Connection[Any] | None" = None
+    """One use of a connection. A lone statement needs no `interrupt`, since it fails once its connection is cut."""
+
+    __slots__ = ("aborted", "connection", "has_slot", "interrupt", "started", "timer")
+
+    def __init__(self, seconds: float | None) -> None:
+        self.started = monotonic()
+        self.timer = asyncio.get_running_loop().call_later(seconds, self.abort) if seconds else None
+        self.interrupt: asyncio.Timeout | None = None
+        self.connection: asyncpg.Connection[Any] | None = None
+        self.has_slot = self.aborted = False
+
+    @asynccontextmanager
+    async def interruptible(self) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(None) as self.interrupt:
+                yield
+        finally:
+            self.interrupt = None
 
     def abort(self) -> None:
+        self.aborted = True
         if self.connection:
             self.connection.terminate()  # first, or the rollback of an interrupted transaction would wait on it
-        if not self.interrupt.expired():
+        if self.interrupt and not self.interrupt.expired():
             self.interrupt.reschedule(0)
 
 
@@ -74,47 +89,36 @@ class Database:
     @asynccontextmanager
     async def connection(self, seconds: float | None = STATEMENT_SECONDS) -> AsyncIterator["asyncpg.Connection[Any]"]:
         """A connection for at most `seconds`, the wait for it included."""
-        if self.breaker.tripped:
-            raise self.writability.explain(None) or DatabaseUnavailable("the database is not answering")
+        call = self._begin(seconds)
         try:
-            async with asyncio.timeout(None) as interrupt:
-                call = _Checkout(monotonic(), interrupt)
-                timer = asyncio.get_running_loop().call_later(seconds, call.abort) if seconds else None
-                self._calls[call] = None
-                try:
-                    async with self._free:
-                        call.connection = connection = self._take_idle() or await self._connect()
-                        yield connection
-                        if not connection.is_closed() and not connection.is_in_transaction():
-                            self._idle.append((connection, call.started))
-                            call.connection = None
-                        self.breaker.answers += 1
-                finally:
-                    del self._calls[call]
-                    if timer:
-                        timer.cancel()
-                    if call.connection:  # whatever state it was left in, nobody inherits it
-                        call.connection.terminate()
-        except _COLLISIONS as error:
-            raise _Collision(f"the database is busy ({type(error).__name__})") from error
-        except CONNECTION_LOST as error:
-            if isinstance(error, ValueError):  # asyncpg files a bad argument under InterfaceError too
-                raise
-            self.breaker.last_call_failed = True
-            self._drop_idle()  # they have probably met the same fate
-            silence = DatabaseUnavailable(f"the database is not answering ({type(error).__name__})")
-            raise self.writability.explain(error) or silence from error
+            async with call.interruptible():
+                yield await self._check_out(call)
+                self._check_in(call)
+        except _FAILURES as error:
+            self._raise_for(call, error)
+        finally:
+            self._end(call)
 
     async def fetch(self, sql: str, *args: object) -> list[asyncpg.Record]:
         retries = COLLISION_RETRIES
         while True:
+            call = self._begin(STATEMENT_SECONDS)
             try:
-                async with self.connection() as connection:
-                    return await connection.fetch(sql, *args)
-            except _Collision:
-                if not retries:
-                    raise
+                if not self._free.locked() and (connection := self._take_idle()):
+                    call.connection = connection
+                    call.has_slot = await self._free.acquire()  # at once
+                else:
+                    async with call.interruptible():
+                        connection = await self._check_out(call)
+                rows = await connection.fetch(sql, *args)
+                self._check_in(call)
+                return rows
+            except _FAILURES as error:
+                if not retries or not isinstance(error, _COLLISIONS):
+                    self._raise_for(call, error)
                 retries -= 1
+            finally:
+                self._end(call)
 
     async def value(self, sql: str, *args: object) -> Any:
         """The first column of the first row, if there is one."""
@@ -126,6 +130,44 @@ class Database:
         self._drop_idle()
         for call in self._calls:
             call.abort()
+
+    def _begin(self, seconds: float | None) -> _Checkout:
+        if self.breaker.tripped:
+            raise self.writability.explain(None) or DatabaseUnavailable("the database is not answering")
+        call = _Checkout(seconds)
+        self._calls[call] = None
+        return call
+
+    async def _check_out(self, call: _Checkout) -> "asyncpg.Connection[Any]":
+        call.has_slot = await self._free.acquire()
+        call.connection = self._take_idle() or await self._connect()
+        return call.connection
+
+    def _check_in(self, call: _Checkout) -> None:
+        if call.connection and not call.connection.is_closed() and not call.connection.is_in_transaction():
+            self._idle.append((call.connection, call.started))
+            call.connection = None
+        self.breaker.answers += 1
+
+    def _end(self, call: _Checkout) -> None:
+        del self._calls[call]
+        if call.timer:
+            call.timer.cancel()
+        if call.has_slot:
+            self._free.release()
+        if call.connection:  # whatever state it was left in, nobody inherits it
+            call.connection.terminate()
+
+    def _raise_for(self, call: _Checkout, error: BaseException) -> NoReturn:
+        if isinstance(error, _COLLISIONS):
+            raise DatabaseUnavailable(f"the database is busy ({type(error).__name__})") from error
+        if isinstance(error, ValueError):  # asyncpg files a bad argument under InterfaceError too
+            raise error
+        self.breaker.last_call_failed = True
+        self._drop_idle()  # they have probably met the same fate
+        cause = TimeoutError if call.aborted else type(error)
+        silence = DatabaseUnavailable(f"the database is not answering ({cause.__name__})")
+        raise self.writability.explain(error) or silence from error
 
     def _drop_idle(self) -> None:
         while self._idle:
@@ -167,10 +209,6 @@ class Database:
         except (asyncpg.PostgresError, *CONNECTION_LOST):
             return False
         return True
-
-
-class _Collision(DatabaseUnavailable):
-    """Postgres rolled the work back in favour of a rival."""
 
 
 @contextmanager

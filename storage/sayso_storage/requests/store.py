@@ -63,9 +63,8 @@ class _Outline:
 
 class RequestStore:
     def __init__(
-        self, database: Database, cipher: Cipher, clock: DatabaseClock, on_commit: Callable[[Change], bool]
+        self, database: Database, cipher: Cipher, clock: DatabaseClock, on_commit: Callable[[Change], None]
     ) -> None:
-        """`on_commit` hears of each change that has landed, and says whether it answers a wait."""
         self._database = database
         self._cipher = cipher
         self._clock = clock
@@ -145,13 +144,10 @@ class RequestStore:
         arguments, asked_at = self._arguments(tried), time()
         [(words, database_time)] = await self._database.fetch(_COMMIT, *arguments)
         self._clock.set(database_time, asked_at)
-        woken = False
         for write, word in zip(tried, words, strict=True):
             write.result = _RESULTS[word]
             if write.result is Result.LANDED:
-                woken |= self._landed(write)
-        if woken:  # Waiters go first, so that their claims are on the way while the reviewers are answered.
-            await asyncio.sleep(0)
+                self._landed(write)
         return [write.result for write in writes]
 
     async def _write_together(self, writes: list[Write]) -> list[Result]:
@@ -166,9 +162,9 @@ class RequestStore:
             self._landed(write)
         return [_RESULTS[word] for word in words]
 
-    def _landed(self, write: Write) -> bool:
+    def _landed(self, write: Write) -> None:
         self._remember(write.change.after, write.large)
-        return self._on_commit(write.change)
+        self._on_commit(write.change)
 
     def _arguments(self, tried: list[Write]) -> tuple[object, ...]:
         """Those of `_COMMIT`."""

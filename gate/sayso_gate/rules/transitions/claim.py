@@ -99,10 +99,7 @@ def claim_at_birth(
     """The creation of an approved request and its claim, as one change. The row is new, so it is at version 1."""
     spent = claim(context, creation.after, _as_asked(creation.after, claim_key), entries, charges)
     assert spent is not None  # nothing has won before
-    guards = replace(creation.guards, must_fit=spent.guards.must_fit, spends=spent.guards.spends)
-    return replace(
-        creation, after=replace(spent.after, version=1), events=creation.events + spent.events, guards=guards
-    )
+    return creation.followed_by(spent)
 
 
 def won_at_birth(context: Context, request: Request, claim_key: str) -> bool:
