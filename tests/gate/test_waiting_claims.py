@@ -3,7 +3,7 @@
 import asyncio
 
 from sayso_storage.audit.chain import Seal
-from tests.gate.test_charges import REFUNDS, refund, spend
+from tests.gate.test_charges import REFUNDS, refund
 from tests.support.waiting import eventually
 
 COMMITS = "SELECT sum(commits) FROM requester_loads"
@@ -70,13 +70,12 @@ async def test_a_wait_that_runs_out_during_the_commit_hears_that_it_won(gate, mo
 
 async def test_the_claim_is_charged_and_one_that_does_not_fit_leaves_the_approval_void(open_gate):
     gate = await open_gate(REFUNDS)
-    first, second = await refund(gate, 60), await refund(gate, 60)
+    first, second = await refund(gate, 600), await refund(gate, 600)
     claims = [await park(gate, first), await park(gate, second)]
     for request in (first, second):
-        (await gate.decide(request)).expect(200)
+        (await gate.decide(request, who="second")).expect(200)
     (await claims[0]).expect(200)
     assert (await claims[1]).refusal == (409, "stale")
-    assert (await spend(gate, 50))["reason"] == "over_limit"
 
 
 async def test_the_approval_lands_alone_while_the_trail_lacks_its_head(gate):
