@@ -6,7 +6,7 @@ INSTALLED := .venv/installed
 DRILLS := tests/chaos tests/demo tests/bench
 APART := $(DRILLS) tests/browser tests/upgrade tests/hosts tests/service
 
-.PHONY: install run test test-browser test-drills test-install test-upgrade test-hosts test-service test-postgres lint bench chaos fuzz picture constraints
+.PHONY: install run test test-browser test-drills test-install test-upgrade test-hosts test-service test-postgres lint bench chaos guards fuzz picture constraints
 
 install: $(INSTALLED)
 
@@ -56,6 +56,10 @@ bench: $(INSTALLED)
 
 chaos: $(INSTALLED)
 	$(BIN)/python -m bench.chaos $(ARGS)
+
+# The chaos run must fail without any one of the gate's guards.
+guards: $(INSTALLED)
+	$(BIN)/python -m bench.chaos.guards $(ARGS)
 
 # The parsers' fuzz tests at length: make fuzz SEED=7 EFFORT=100. EFFORT multiplies the examples of `make test`.
 fuzz: SEED ?= 1

@@ -10,6 +10,8 @@ from pathlib import Path
 import click
 import uvloop
 
+from bench.chaos.orders import STORIES
+from bench.chaos.plan import FAULTS
 from bench.chaos.run import run
 
 _SOCKETS = 20_000  # each request in flight holds a few
@@ -22,14 +24,22 @@ _SOCKETS = 20_000  # each request in flight holds a few
 @click.option(
     "--rate", type=click.FloatRange(1), default=250, show_default=True, help="New requests a second, at most."
 )
-def main(requests: int, faults: int, seed: int, rate: float) -> None:
+@click.option("--story", "stories", type=click.Choice(list(STORIES)), multiple=True, help="Play only these stories.")
+@click.option(
+    "--fault",
+    "kinds",
+    type=click.Choice([kind.value for kind in FAULTS]),
+    multiple=True,
+    help="Inflict only these faults.",
+)
+def main(requests: int, faults: int, seed: int, rate: float, stories: tuple[str, ...], kinds: tuple[str, ...]) -> None:
     logging.getLogger("sayso_storage.embedded").setLevel(logging.ERROR)  # it warns of each restart
     gc.set_threshold(100_000)  # the ledger only grows, and walking it would take much of the driver's time
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, _SOCKETS), most_files))
     folder = Path(tempfile.mkdtemp(prefix="sayso-chaos-"))
     click.echo(f"Logs, database and side effects are in {folder}, which is kept unless the run passes.", err=True)
-    outcome = uvloop.run(run(folder, requests, faults, seed, rate))
+    outcome = uvloop.run(run(folder, requests, faults, seed, rate, stories or STORIES, kinds or FAULTS))
     click.echo("\n".join(outcome.report()))
     if not outcome.verdict.passed:
         raise SystemExit(1)

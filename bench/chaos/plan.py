@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import cycle
@@ -63,9 +63,9 @@ class Fault:
     operation: Operation | None = None  # the call that a chat fails
 
 
-def draw_faults(count: int, orders: Sequence[Order], seed: int) -> list[Fault]:
+def draw_faults(count: int, orders: Sequence[Order], seed: int, only: Collection[str] = FAULTS) -> list[Fault]:
     dice = random.Random(f"faults {seed}")
-    counts = Counter(in_proportion({kind.value: weight for kind, weight in FAULTS.items()}, count))
+    counts = Counter(in_proportion({kind.value: weight for kind, weight in FAULTS.items() if kind in only}, count))
     plain = [order for order in orders if order.story == "approve"]
     # A chat's fault goes with an order that makes the call which is to fail. A killed client needs one of its own.
     on_cards = [order for order in plain if order.route.platform]

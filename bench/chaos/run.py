@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +12,8 @@ from bench.chaos.cluster import open_cluster
 from bench.chaos.evidence import gather_evidence, gather_traces
 from bench.chaos.faults import Saboteur
 from bench.chaos.ledger import Ledger
-from bench.chaos.orders import Order, draw_orders
-from bench.chaos.plan import REPLICAS, draw_faults
+from bench.chaos.orders import STORIES, Order, draw_orders
+from bench.chaos.plan import FAULTS, REPLICAS, draw_faults
 from bench.chaos.playing import play
 from bench.chaos.promises import TIGHTENING, TRAIL, Verdict
 
@@ -52,10 +52,18 @@ class Outcome:
         yield "Passed." if self.verdict.passed else "FAILED."
 
 
-async def run(folder: Path, requests: int, faults: int, seed: int, rate: float) -> Outcome:
+async def run(
+    folder: Path,
+    requests: int,
+    faults: int,
+    seed: int,
+    rate: float,
+    stories: Collection[str] = STORIES,
+    kinds: Collection[str] = FAULTS,
+) -> Outcome:
     started = time.monotonic()
-    orders, ledger = draw_orders(requests, seed), Ledger(folder / "side-effects.jsonl")
-    plan = draw_faults(faults, orders, seed)
+    orders, ledger = draw_orders(requests, seed, stories), Ledger(folder / "side-effects.jsonl")
+    plan = draw_faults(faults, orders, seed, kinds)
     async with open_cluster(folder) as cluster:
         saboteur = Saboteur(cluster, ledger)
         await play(cluster, ledger, saboteur, orders, plan, rate)

@@ -2,82 +2,41 @@
 
 import asyncio
 import re
-import shutil
 import signal
 import socket
-from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 import pytest_asyncio
 
+from bench.chaos.guards import GUARDS, copy_without
 from tests.support.processes import run_sayso, running_sayso
 
-ROOT = Path(__file__).parents[2]
-PACKAGES = ("bot/sayso_bot", "gate/sayso_gate", "storage/sayso_storage", "client/sayso")
-
-
-@dataclass(frozen=True)
-class Mutation:
-    file: str
-    check: str
-    without: str
-    noticed: str  # a line of the demo's output begins so
-
-    def copy_source(self, folder):
-        for package in PACKAGES:
-            shutil.copytree(ROOT / package, folder / Path(package).name)
-        source = (folder / self.file).read_text()
-        assert source.count(self.check) == 1, f"{self.file} has changed, so this mutation must be written anew"
-        (folder / self.file).write_text(source.replace(self.check, self.without))
-        return folder
-
-
-MUTATIONS = {
-    "digest": Mutation(
-        "sayso_gate/rules/transitions/decide.py",
-        "if digest != request.digest:",
-        "if False:",
-        "Allowed edit, One branch: an answer that should have been refused has counted",
-    ),
-    "action digest": Mutation(
-        "sayso_gate/rules/transitions/claim.py",
-        "attempt.action_digest != request.action_digest",
-        "False",
-        "Changed target, Credential: the number of times that it left the gate is 1, not 0",
-    ),
-    "identity": Mutation(
-        "sayso_gate/rules/transitions/decide.py",
-        "first_stage = route.first_stage_of(reviewer)\n",
-        "return\n",
-        "Wrong reviewer, One branch: an answer that should have been refused has counted",
-    ),
-    "single use": Mutation(
-        "sayso_gate/model/lifecycle.py",
-        "Status.CLAIMED: {\n",
-        "Status.CLAIMED: {Move.CLAIM: Status.CLAIMED,\n",
-        "Approve, Credential: the number of times that it left the gate is 2",
-    ),
+# For a guard that is taken out, how a line of the demo's output begins.
+NOTICED = {
+    "digest": "Allowed edit, One branch: an answer that should have been refused has counted",
+    "action digest": "Changed target, Credential: the number of times that it left the gate is 1, not 0",
+    "identity": "Wrong reviewer, One branch: an answer that should have been refused has counted",
+    "single use": "Approve, Credential: the number of times that it left the gate is 2",
 }
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def mutated_runs(tmp_path_factory):
-    async def run(mutation):
-        folder = mutation.copy_source(tmp_path_factory.mktemp("source"))
+    async def run(guard):
+        folder = copy_without([GUARDS[guard]], tmp_path_factory.mktemp("source"))
         temporary = tmp_path_factory.mktemp("temporary")
         finished = await run_sayso("demo", env={"PYTHONPATH": str(folder), "TMPDIR": str(temporary)}, cwd=folder)
         return finished, list(temporary.iterdir())
 
-    return dict(zip(MUTATIONS, await asyncio.gather(*map(run, MUTATIONS.values())), strict=True))
+    return dict(zip(NOTICED, await asyncio.gather(*map(run, NOTICED)), strict=True))
 
 
-@pytest.mark.parametrize("check", MUTATIONS)
+@pytest.mark.parametrize("check", NOTICED)
 def test_the_demo_fails_and_cleans_up_when_a_check_is_taken_out_of_the_gate(mutated_runs, check):
     finished, left_behind = mutated_runs[check]
 
     assert (finished.returncode, finished.stderr, left_behind) == (1, "", [])
-    assert f"\n{MUTATIONS[check].noticed}" in finished.stdout
+    assert f"\n{NOTICED[check]}" in finished.stdout
     assert re.search(r"Expiry( +ok){5}", finished.stdout), "a scenario that the mutation does not touch must pass"
 
 
