@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+import weakref
 from collections.abc import AsyncGenerator
 from functools import cached_property
 from typing import Any
@@ -27,12 +28,14 @@ class _Pool(aiohttp.TCPConnector):
         """Closing a client is optional, so a pool that outlives its event loop is nothing to warn about."""
 
 
-_Lifetime = AsyncGenerator[aiohttp.BaseConnector, None]
+_Lifetime = AsyncGenerator[aiohttp.ClientSession, None]
+_Sessions = dict[asyncio.AbstractEventLoop, tuple[aiohttp.ClientSession, _Lifetime]]
 
 
 class AwaitingTransport:
     def __init__(self) -> None:
-        self._pools: dict[asyncio.AbstractEventLoop, tuple[aiohttp.BaseConnector, _Lifetime]] = {}
+        self._sessions: _Sessions = {}
+        weakref.finalize(self, _detach_all, self._sessions)
 
     async def run(self, steps: Steps[T], cancellation: asyncio.CancelledError | None = None) -> T:
         try:
@@ -52,7 +55,7 @@ class AwaitingTransport:
             return value
 
     async def close(self) -> None:
-        if opened := self._pools.pop(asyncio.get_running_loop(), None):
+        if opened := self._sessions.pop(asyncio.get_running_loop(), None):
             await opened[1].aclose()
 
     async def _perform(self, step: Step) -> object:
@@ -74,18 +77,10 @@ class AwaitingTransport:
     async def _send(self, call: HttpCall) -> Reply:
         url = URL(call.base_url + call.path, encoded=True)
         tls = self._tls if url.scheme == "https" else True
-        # The connections belong to the pool. A session is cheap, and one for each call is never left unclosed.
-        async with (
-            aiohttp.ClientSession(
-                connector=await self._pool(),
-                connector_owner=False,
-                cookie_jar=aiohttp.DummyCookieJar(),
-                timeout=_NO_TIMEOUT,
-            ) as session,
-            session.request(
-                call.method, url, headers=call.headers, data=call.body, allow_redirects=False, ssl=tls
-            ) as response,
-        ):
+        session, _ = self._sessions.get(asyncio.get_running_loop()) or await self._open()
+        async with session.request(
+            call.method, url, headers=call.headers, data=call.body, allow_redirects=False, ssl=tls
+        ) as response:
             return Reply(response.status, await response.read())
 
     @cached_property
@@ -93,19 +88,25 @@ class AwaitingTransport:
         """aiohttp's own context is made on import, and would miss an SSL_CERT_FILE that the program sets later."""
         return ssl.create_default_context()
 
-    async def _pool(self) -> aiohttp.BaseConnector:
-        loop = asyncio.get_running_loop()
-        if loop not in self._pools:
-            for other in list(self._pools):
-                if other.is_closed():
-                    self._pools.pop(other, None)
-            lifetime = _lifetime()
-            self._pools[loop] = (await anext(lifetime), lifetime)
-        return self._pools[loop][0]
+    async def _open(self) -> tuple[aiohttp.ClientSession, _Lifetime]:
+        for other in list(self._sessions):
+            if other.is_closed() and (left := self._sessions.pop(other, None)):
+                left[0].detach()
+        lifetime = _lifetime()
+        opened = self._sessions[asyncio.get_running_loop()] = (await anext(lifetime), lifetime)
+        return opened
 
 
 async def _lifetime() -> _Lifetime:
     """A loop closes its async generators as it ends, so a client that nobody closes still leaks nothing."""
     # No limit: each waiter holds a connection, and would starve the other calls. No DNS cache: a gate may move.
     async with _Pool(limit=0, use_dns_cache=False) as pool:
-        yield pool
+        yield aiohttp.ClientSession(
+            connector=pool, connector_owner=False, cookie_jar=aiohttp.DummyCookieJar(), timeout=_NO_TIMEOUT
+        )
+
+
+def _detach_all(sessions: _Sessions) -> None:
+    """A session that is dropped while it has an open pool would warn. The pool's own lifetime closes that."""
+    for session, _ in list(sessions.values()):
+        session.detach()

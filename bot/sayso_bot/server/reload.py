@@ -5,7 +5,7 @@ import logging
 import socket
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from sayso_bot.server import logs
@@ -13,6 +13,7 @@ from sayso_bot.server.settings import read_config
 from sayso_bot.server.state import with_local_requester
 from sayso_gate.engine.roll_call import Answer, Reload
 from sayso_gate.model.change import Event
+from sayso_gate.model.errors import Outdated
 from sayso_gate.rules.config import Config, ConfigError
 from sayso_gate.rules.config.callers import LOCAL_REQUESTER
 from sayso_gate.services import Services
@@ -72,7 +73,9 @@ class Reloader:
     async def _watch(self) -> None:
         async with self._services.clock.then_sleep(POLL_SECONDS):
             await self._services.roll_call.attend(self._address, self._answer)
-            await self._services.epochs.follow()
+            epochs = self._services.epochs
+            with suppress(Outdated):  # following reads the whole roster, so only a replica that is behind does
+                await (epochs.follow() if epochs.outdated else epochs.confirm())
             self._apply_log_level()
 
     def _apply_log_level(self) -> None:

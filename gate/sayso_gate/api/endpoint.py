@@ -75,13 +75,13 @@ class Endpoint:
         return (self.role,) if self.role else ("requester", "reviewer")
 
     @cached_property
-    def commits(self) -> bool:
-        """Whether it changes a request. Then the commit checks the epoch, which saves asking for it first."""
-        return self.method == "POST" and self.path.startswith("/v1/requests")
+    def checks_epoch(self) -> bool:
+        """Whether its commit does, or the read that ends its wait. That saves asking for the epoch first."""
+        return self.path.startswith("/v1/requests") if self.method == "POST" else self.path == "/v1/requests/{id}"
 
     async def serve(self, services: Services, http: web.Request) -> web.Response:
         is_minimal = self.shortens and any(map(_MINIMAL.search, http.headers.getall("Prefer", ())))
-        call = ApiCall(services, await authenticate(services, http, commits=self.commits), http, is_minimal)
+        call = ApiCall(services, await authenticate(services, http, checks_epoch=self.checks_epoch), http, is_minimal)
         if call.caller.role not in self.roles:
             await self._refuse_role(call)
         if self.method == "GET":  # it may wait for long, so it holds nothing that it can do without
@@ -129,12 +129,12 @@ class Endpoint:
             raise
 
 
-async def authenticate(services: Services, http: web.Request, *, commits: bool = False) -> Caller:
+async def authenticate(services: Services, http: web.Request, *, checks_epoch: bool = False) -> Caller:
     scheme, _, key = http.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         caller = services.rights.config.caller(key.strip())
         # A key that is unknown here may be a new one, which another replica has just put in force.
-        if caller is None or services.epochs.outdated or not commits:
+        if caller is None or services.epochs.outdated or not checks_epoch:
             await services.epochs.confirm()
             caller = services.rights.config.caller(key.strip())
         if caller:

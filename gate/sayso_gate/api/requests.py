@@ -61,7 +61,8 @@ async def create_request(call: ApiCall, body: NewRequest) -> Submitted | ShortSu
 async def read_request(call: ApiCall, query: WaitQuery) -> RequestView | ShortRequest:
     """Read a request, waiting up to `wait` seconds (60 at most) while it is pending."""
     seconds = min(query.wait, LONGEST_WAIT_SECONDS)
-    return await call.preferred_view(await call.services.reader.wait(call.caller, call.id, seconds))
+    request = await call.services.reader.wait(call.caller, call.id, seconds, call.services.epochs.confirm)
+    return await call.preferred_view(request)
 
 
 async def list_requests(call: ApiCall, query: ListQuery) -> Page:

@@ -82,7 +82,10 @@ class Claims:
 
         The server cancels the call of a caller that hangs up, so no claim follows for one that has gone.
         """
-        if self._remembered(request_id, revision) or (await self._reader.read(caller, request_id)).revision == revision:
+        known = self._remembered(request_id, revision)
+        if known and known.status is Status.APPROVED and not known.automatic:
+            return  # the answer came first, and the claim's commit checks that it still stands
+        if known or (await self._reader.read(caller, request_id)).revision == revision:
             request = await self._reader.wait(caller, request_id, seconds)
             self._rights.config.require(caller)
             if request.status is Status.PENDING:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
+from sayso_gate.engine.tasks import Work
 from sayso_gate.engine.waiters import Waiters
 from sayso_gate.model.errors import no_such_request
 from sayso_gate.model.request import Request, Status
@@ -44,8 +45,8 @@ class Reader:
         routes = self._rights.config.stages_reviewed_by(caller)
         return [request for request in requests if request.route in routes]
 
-    async def wait(self, caller: Caller, request_id: str, seconds: float) -> Request:
-        """The request, as soon as it is not pending or the time is up."""
+    async def wait(self, caller: Caller, request_id: str, seconds: float, confirm: Work | None = None) -> Request:
+        """The request, as soon as it is not pending or the time is up. `confirm` runs before each read of it."""
         # Watching starts before the read, so that an answer between the two is not missed.
         with self._waiters.watch(request_id, seconds) as wakeup:
             request = self._requests.store.recent(request_id)
@@ -53,11 +54,17 @@ class Reader:
             if request and is_own and request.status is Status.PENDING and seconds and not self._waiters.closing:
                 self._waiters.recheck(request_id)  # saves a read: if this copy is old, the next poll ends the wait
             else:
-                request = await self.read(caller, request_id)
+                request = await self._read_after(confirm, caller, request_id)
                 if request.status is not Status.PENDING or not seconds or self._waiters.closing:
                     return request
             del request  # it may be megabytes, and the wait is long
-            return await wakeup or await self.read(caller, request_id)
+            return await wakeup or await self._read_after(confirm, caller, request_id)
+
+    async def _read_after(self, confirm: Work | None, caller: Caller, request_id: str) -> Request:
+        if confirm:
+            await confirm()
+            self._rights.config.require(caller)
+        return await self.read(caller, request_id)
 
     async def whole(self, outline: Request) -> Request | None:
         """One of a page, with the contents that were left out. None if it has moved on since."""
