@@ -187,11 +187,11 @@ class Batching(Claiming, Calling):
         except BaseException as error:
             # An error's text may hold secrets.
             note = str(error) if isinstance(error, Failed) else type(error).__name__
-            ended = yield from self.conclude(claim.request, note)
+            ended = yield from self._conclude(claim.request, note)
             if not isinstance(error, Exception):
                 raise
             return Outcome(position, ended, error=error)
-        return Outcome(position, (yield from self.conclude(claim.request, None)), value)
+        return Outcome(position, (yield from self._conclude(claim.request, None)), value)
 
 
 async def _nothing() -> None:

@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 
-from sayso.digest import action_digest, canonical, digest_of
+from sayso.digest import canonical, digest_of
 from sayso.errors import NotApproved
 from sayso.records import Claim, Credentials, Json, Request
 
@@ -15,8 +15,10 @@ def intended_action(request: Request) -> Json:
     action = request.action
     with suppress(ValueError):  # An action with no canonical form matches no digest.
         if isinstance(action, dict) and isinstance(action.get("args"), dict):
+            held = canonical(action)
             asked = json.loads(request.asked) if request.asked else action
-            if action_digest(action) == request.action_digest and _follows_from(asked, action, request.revision):
+            follows = held == request.asked or _follows_from(asked, action, request.revision)
+            if follows and digest_of(held) == request.action_digest:
                 return asked | {"args": action["args"]}
     raise NotApproved(f"The action that the gate approved in request {request.id} is not the one that was asked for.")
 

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from sayso.checking import confirmed, confirmed_at_once, intended_action, with_disk_check
 from sayso.details import BINDING, LiveDetails
-from sayso.errors import HALTED, NotApproved, Refused
+from sayso.errors import HALTED, NotApproved, Refused, Unreachable
 from sayso.link import SHORT_PATIENCE
 from sayso.records import Claim, Details, Json, Live, Request
 from sayso.routes import (
     LEAST_TIME_BETWEEN_POLLS,
     OPEN,
+    SHORT_ANSWER,
     Routes,
     call_deadline,
     deadline_in,
@@ -24,6 +26,8 @@ from sayso.routes import (
 from sayso.stdlib import Any, Unpack
 from sayso.steps import Steps
 from sayso.submission import digest_to_claim, prepare, random_key, updated
+
+_TIME_TO_READ_A_REFUSAL = 1.0
 
 
 class Claiming(Routes):
@@ -81,7 +85,7 @@ class Claiming(Routes):
                 if request.status == "pending":
                     if on_pending:
                         on_pending(request)
-                    request = yield from self._poll(request, deadline)
+                    request = yield from self._poll_briefly(request, deadline)
                 attempt = yield from self._try_claim(request, live, deadline)
                 if isinstance(attempt, Claim):
                     return attempt
@@ -122,6 +126,16 @@ class Claiming(Routes):
             request = yield from self.get(request)
         request = yield from self._poll(request, deadline)
         return (yield from self._claim(request, live, None))
+
+    def _poll_briefly(self, request: Request, deadline: float) -> Steps[Request]:
+        """`_poll`, with short answers. A refusal reaches the caller, so that one is read again whole."""
+        latest = yield from self._poll(request, deadline, headers=SHORT_ANSWER)
+        if latest.status == "approved":
+            latest.action = latest.action or request.action  # A revised one is sent. The digest checks either.
+        elif latest is not request:
+            with suppress(Unreachable):
+                return (yield from self._get(latest, time.monotonic() + _TIME_TO_READ_A_REFUSAL))
+        return latest
 
     def _try_claim(self, request: Request, live: LiveDetails, deadline: float) -> Steps[Claim | Request]:
         """The claim, or the request as it has been asked again."""

@@ -34,7 +34,9 @@ class LiveDetails:
 
     def evaluate(self, args: Json, names: Collection[str]) -> Steps[Json]:
         """Those of `names` that were given, in that order, as they stand for these arguments."""
-        positional, keywords = self._bind(args)
+        # A caller's own `bind` also checks that the arguments fit, so it runs even if no function needs them.
+        is_needed = self._bind is not as_keywords or any(map(callable, self.details.values()))
+        positional, keywords = self._bind(args) if is_needed else ((), {})
         values = {}
         for name in names:
             if (value := self.details.get(name)) is None:

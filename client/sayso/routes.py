@@ -23,9 +23,13 @@ LEAST_TIME_BETWEEN_POLLS = 0.25
 _REQUESTS = "/v1/requests"
 _TIME_TO_ANSWER_A_POLL = 1.0
 _TIME_TO_REPORT = 10.0
+SHORT_ANSWER = {"Prefer": "return=minimal"}
+"""Only for a `Request` that no caller is given, since callers may read any field in its `data`."""
 OPEN = ("pending", "approved", "stale")
 TIME_TO_WITHDRAW = 2.0
 _NOT_RUN = "Not run: the caller stopped, or its own check of the claim failed."
+
+Headers = dict[str, str] | None
 
 
 class Routes:
@@ -82,19 +86,11 @@ class Routes:
 
     def report(self, request: Request | str, ok: bool, note: str | None = None) -> Steps[Request]:
         """Record how a claimed action ended. The work is done by then, so a missing gate gets little time."""
-        # That time starts at the first failure. Counted from now, one stalled attempt could use all of it.
-        outcome = {"ok": ok, "note": note}
-        return Request((yield from self._post(request, "outcome", outcome, retry_for=_TIME_TO_REPORT)))
+        return self._report(request, ok, note, None)
 
-    def conclude(self, request: Request, failure: str | None) -> Steps[Request]:
+    def conclude(self, request: Request, failure: str | None) -> Steps[None]:
         """`report`, once the work is done: a failure to report must not replace the work's result or its own error."""
-        try:
-            return (yield from self.report(request, failure is None, failure))
-        except NotApproved as error:
-            import logging  # Slow to import, and the hook never needs it.
-
-            logging.getLogger("sayso").warning("The outcome of request %s was not recorded: %s", request.id, error)
-            return request
+        yield from self._conclude(request, failure, SHORT_ANSWER)
 
     def decide(
         self, request: Request | str, verb: str, *, digest: str, comment: str | None = None, args: Json | None = None
@@ -109,6 +105,20 @@ class Routes:
     def reveal(self, request: Request | str) -> Steps[Request]:
         """The request without the masks that are guesses, with a reviewer's key. The gate audits each call."""
         return Request((yield from self._post(request, "reveal", {})))
+
+    def _report(self, request: Request | str, ok: bool, note: str | None, headers: Headers) -> Steps[Request]:
+        # The time starts at the first failure. Counted from now, one stalled attempt could use all of it.
+        outcome = {"ok": ok, "note": note}
+        return Request((yield from self._post(request, "outcome", outcome, retry_for=_TIME_TO_REPORT, headers=headers)))
+
+    def _conclude(self, request: Request, failure: str | None, headers: Headers = None) -> Steps[Request]:
+        try:
+            return (yield from self._report(request, failure is None, failure, headers))
+        except NotApproved as error:
+            import logging  # Slow to import, and the hook never needs it.
+
+            logging.getLogger("sayso").warning("The outcome of request %s was not recorded: %s", request.id, error)
+            return request
 
     def _renew(self, stale: Request, live: LiveDetails, deadline: float) -> Steps[Request]:
         try:
@@ -188,17 +198,24 @@ class Routes:
         return Request(answer, submission.canonical_action)
 
     def _get(
-        self, request: Request | str, deadline: float | None, poll_until: float | None = None, under: str = _REQUESTS
+        self,
+        request: Request | str,
+        deadline: float | None,
+        poll_until: float | None = None,
+        under: str = _REQUESTS,
+        headers: Headers = None,
     ) -> Steps[Request]:
         answer = yield from self._link.exchange(
-            "GET", path_of(request, under), deadline=deadline, poll_until=poll_until
+            "GET", path_of(request, under), headers=headers, deadline=deadline, poll_until=poll_until
         )
         return Request(answer, None if isinstance(request, str) else request.asked)
 
-    def _poll(self, request: Request, deadline: float, under: str = _REQUESTS) -> Steps[Request]:
+    def _poll(
+        self, request: Request, deadline: float, under: str = _REQUESTS, headers: Headers = None
+    ) -> Steps[Request]:
         while request.status == "pending" and (now := time.monotonic()) < deadline:
             poll_until = poll_deadline(request, deadline)
-            request = yield from self._get(request, poll_until + _TIME_TO_ANSWER_A_POLL, poll_until, under)
+            request = yield from self._get(request, poll_until + _TIME_TO_ANSWER_A_POLL, poll_until, under, headers)
             too_soon_by = min(now + LEAST_TIME_BETWEEN_POLLS, deadline) - time.monotonic()
             if request.status == "pending" and too_soon_by > 0:
                 yield Pause(too_soon_by)
@@ -212,12 +229,14 @@ class Routes:
         deadline: float | None = None,
         poll_until: float | None = None,
         retry_for: float = math.inf,
+        headers: Headers = None,
     ) -> Steps[Json]:
         encoded = json.dumps(without_none(body)).encode()
         return self._link.exchange(
             "POST",
             f"{path_of(request)}/{verb}",
             encoded,
+            headers=headers,
             deadline=deadline,
             poll_until=poll_until,
             retry_for=retry_for,

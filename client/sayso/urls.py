@@ -29,7 +29,7 @@ def parse_gate_url(url: str) -> GateUrl:
 
 def quoted(text: str, safe: str = "", errors: str = "strict") -> str:
     """`urllib.parse.quote`, which is imported only for text that needs it. Ids and digests do not."""
-    if text.isascii() and all(mark.isalnum() or mark in f"_-{safe}" for mark in set(text)):
+    if text.isascii() and (text.isalnum() or all(mark.isalnum() or mark in f"_-{safe}" for mark in set(text))):
         return text
     from urllib.parse import quote
 
