@@ -7,6 +7,7 @@ import pytest
 from sayso import AsyncGate, NotApproved
 from sayso_bot.server.settings import read_config
 from tests.support.harness import key_of
+from tests.support.waiting import eventually
 
 ARGS = {"order": "17", "amount": 40}
 
@@ -104,3 +105,19 @@ async def test_a_reload_that_keeps_the_key_keeps_the_held_claim(gate, agent):
     await reload(gate, key_of("agent"))
     (await gate.decide(request.data)).expect(200)
     assert (await claiming).args == ARGS
+
+
+async def test_a_caller_gets_whole_requests_although_the_wait_takes_short_answers(gate, agent):
+    async def answered_with(verb):
+        asking = asyncio.ensure_future(agent.ask("refund", ARGS))
+        [request_id] = await eventually(lambda: list(gate.services.waiters._waiting))
+        request = await agent.get(request_id)
+        (await gate.decide(request.data, verb, comment="because")).expect(200)
+        return await asking
+
+    with pytest.raises(NotApproved) as raised:
+        await answered_with("reject")
+    claim = await answered_with("approve")
+    assert claim.args == ARGS
+    for request in (raised.value.request, claim.request):
+        assert (request.comment, request.decided_by, request.data["tool"]) == ("because", ["first"], "refund")

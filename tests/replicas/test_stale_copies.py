@@ -2,9 +2,11 @@
 
 import asyncio
 from contextlib import ExitStack
-from unittest.mock import Mock
+from unittest.mock import AsyncMock, Mock
 
+from sayso_gate.engine.clock import to_last_beat
 from sayso_gate.engine.waiters import Waiters
+from sayso_gate.model.errors import Outdated
 from sayso_storage.requests import search as request_search
 from tests.support.harness import PEOPLE
 
@@ -67,3 +69,17 @@ async def test_an_old_copy_that_passed_unasked_does_not_spare_a_later_approval_t
     gate.services.requests.store.required_head = Mock(return_value=None)
     await gate.claim(revised)
     gate.services.requests.store.required_head.assert_called_once()
+
+
+async def test_a_wait_gives_no_answer_under_rights_that_are_no_longer_in_force(gate, monkeypatch):
+    request = await gate.ask()
+    monkeypatch.setattr(gate.services.epochs, "confirm", AsyncMock(side_effect=Outdated))
+    for who, seconds in (("agent", 0), ("agent", 0.01), ("first", 60)):
+        assert (await gate.call(who, "GET", f"/v1/requests/{request['id']}?wait={seconds}")).status == 503
+
+
+async def test_long_waits_that_start_apart_end_together_and_never_late(monkeypatch):
+    for now, seconds in ((100.125, 59.875), (100.25, 59.75), (100.5, 60)):
+        with monkeypatch.context() as patch:
+            patch.setattr(asyncio, "get_running_loop", Mock(return_value=Mock(time=Mock(return_value=now))))
+            assert to_last_beat(60) == seconds
