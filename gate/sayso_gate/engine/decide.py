@@ -41,7 +41,7 @@ class Decisions:
                 request_id,
                 partial(decide, decision=decision, entries=entries),
                 reads_contents=True,
-                adds=size_of(decision.args),
+                adds=size_of(decision.args) if decision.args else 0,
             )
         except NotFound:
             raise

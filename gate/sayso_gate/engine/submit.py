@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_gate.engine.epochs import Epochs
@@ -45,13 +45,16 @@ from sayso_storage.requests import search
 _REPLAN_MEMORY = 100  # requests of a workflow
 
 
-class _Past(NamedTuple):
+class _Past(Struct, frozen=True):
     """What the past says about a new request that policy would put to people."""
 
     entries: Entries
     rejection: Request | None = None  # of the same action, a moment ago
     rejoinable: str | None = None  # the id of an equal call that can be taken up
     replayed: Request | None = None  # what the Idempotency-Key names; looked for only by a call that may rejoin
+
+
+_NO_PAST = _Past({})
 
 
 class Submissions:
@@ -90,7 +93,7 @@ class Submissions:
             judged = await offload(size, drafted, context, asked)
             request, past, rejoin_hash = await self._consider(context, asked, judged, key_hash)
             if halted:
-                request, past, rejoin_hash = denied_by_halt(request), past._replace(rejoinable=None), None
+                request, past, rejoin_hash = denied_by_halt(request), replace(past, rejoinable=None), None
             if request.status is Status.PENDING and not (past.replayed or past.rejoinable):
                 request = await self._for_people(context, request, size)
             if context.config is not self._rights.config:  # the people have changed meanwhile
@@ -173,7 +176,7 @@ class Submissions:
         """Policy first; then spare people a question that they have answered already. Last is the hash to rejoin by."""
         request, matched = judged.request, judged.matched
         if request.status is not Status.PENDING:
-            return request, _Past({}), None
+            return request, _NO_PAST, None
         # A learned approval can go stale and be put to people after all, so it too must be found again.
         rejoin_hash = self._rejoin_hash(asked, request) if asked.rejoin else None
         past = await self._look_back(context, request, matched, rejoin_hash, key_hash)
@@ -196,7 +199,8 @@ class Submissions:
 
     async def since_replan(self, like: Request) -> list[Request]:
         """The last request of its workflow that was sent back for a new plan, and then those after it."""
-        ids = await search.since_replan(self._database, like, _REPLAN_MEMORY) if like.workflow else []
+        if not (like.workflow and (ids := await search.since_replan(self._database, like, _REPLAN_MEMORY))):
+            return []
         earlier = await self._requests.outlines(ids)
         return earlier if earlier and earlier[0].id == ids[0] else []
 
@@ -214,6 +218,8 @@ class Submissions:
         rejoin_hash: bytes | None,
         key_hash: bytes | None,
     ) -> _Past:
+        if not (matched or rejoin_hash or request.workflow):
+            return _NO_PAST
         entries = self._entries.look_up(matched.keys if matched else ())
         if rejoin_hash:
             rejoinable = search.to_rejoin(self._database, rejoin_hash, context.now - REJECTION_MEMORY)

@@ -5,6 +5,7 @@ from decimal import MAX_PREC, Context, Decimal
 
 # Plain on purpose: "1,200" is 1.2 in half the world, and "010" is 8 to some programs.
 _DECIMAL_TEXT = re.compile(r"-?(0|[1-9][0-9]{0,39})(\.[0-9]{1,40})?")
+_EXACT = Context(prec=MAX_PREC)
 
 
 def amount_of(value: object) -> Decimal | None:
@@ -16,7 +17,9 @@ def amount_of(value: object) -> Decimal | None:
     if isinstance(value, str):
         text = value.strip(" ")
         return Decimal(text) if _DECIMAL_TEXT.fullmatch(text) else None
-    if isinstance(value, int | float) and not isinstance(value, bool):
+    if isinstance(value, int):
+        return None if isinstance(value, bool) else Decimal(value)
+    if isinstance(value, float):
         # By way of its shortest spelling, so that 0.1 is one tenth and not the binary fraction next to it.
         amount = Decimal(repr(value))
         return amount if amount.is_finite() else None
@@ -30,4 +33,4 @@ def plain_digits(amount: Decimal) -> str:
 
 
 def exact_sum(first: Decimal, second: Decimal) -> Decimal:
-    return Context(prec=MAX_PREC).add(first, second)
+    return _EXACT.add(first, second)

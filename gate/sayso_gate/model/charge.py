@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from sayso_gate.model.amounts import exact_sum
 
+_NOTHING = Decimal(0)
+
 
 class Charge(Struct, frozen=True, kw_only=True):
     limit: str  # its name
@@ -44,7 +46,7 @@ class Totals(Struct, frozen=True):
     held: bool = False  # the database went back in time, so every limit counts as reached and every call asks
 
     def of(self, charge: Charge) -> Decimal:
-        return self.used.get(charge.counter, Decimal(0))
+        return self.used.get(charge.counter, _NOTHING)
 
     def admit(self, charge: Charge) -> bool:
         return not self.held and charge.fits(self.of(charge))

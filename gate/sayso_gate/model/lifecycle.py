@@ -97,25 +97,25 @@ MAY_HAVE_BEEN_SENT = "The database went back in time, so this call may have been
 
 def require(request: Request, move: Move) -> Status:
     """The status that `move` leads to. Raises if the request cannot make it."""
+    table = QUESTION_TRANSITIONS if request.question else TRANSITIONS
+    if request.status in table and (status := table[request.status].get(move)):
+        return status
     if request.question and move not in QUESTION_TRANSITIONS[Status.PENDING]:
         raise Conflict("is_question", "This is a question. It can be answered or declined, but approves nothing.")
     if not request.question and move in (Move.ANSWER, Move.DECLINE):
         raise Conflict("not_question", "This request is not a question. Approve or reject it instead.")
-    status = (QUESTION_TRANSITIONS if request.question else TRANSITIONS).get(request.status, {}).get(move)
-    if status is None and request.reason == HALTED:
+    if request.reason == HALTED:
         raise Conflict(HALTED, "A halt of its requester has ended this request.")
-    if status is None:
-        raise Conflict(request.status.value, _why_not(request, move))
-    return status
+    raise Conflict(request.status.value, _why_not(request, move))
 
 
 def advance(request: Request, move: Move, **fields: Any) -> Request:
-    return amend(request, **fields | _entering(require(request, move)))
+    return _entering(replace(request, version=request.version + 1, **fields), require(request, move))
 
 
 def born(request: Request, status: Status, **fields: Any) -> Request:
     """A new request that is settled without asking anyone."""
-    return replace(request, **fields | _entering(status))
+    return _entering(replace(request, **fields), status)
 
 
 def amend(request: Request, **fields: Any) -> Request:
@@ -141,7 +141,7 @@ def _why_not(request: Request, move: Move) -> str:
     return _CANNOT_STOP.get((request.status, move)) or _STANDING[request.status]
 
 
-def _entering(status: Status) -> dict[str, Any]:
+def _entering(request: Request, status: Status) -> Request:
     if status in OPEN or status is Status.CLAIMED:  # a claim keeps its action a little longer, for a repeat
-        return {"status": status}
-    return {"status": status, "contents": None, "due_at": None}
+        return replace(request, status=status)
+    return replace(request, status=status, contents=None, due_at=None)

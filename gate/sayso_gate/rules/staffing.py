@@ -56,5 +56,7 @@ def stage_ends_at(config: "Config", request: Request, number: int, opened_at: da
 
 def _later_voters(config: "Config", request: Request, number: int) -> set[str]:
     route = config.route(request.route)
-    later = range(number + 1, len(route.stages))
-    return {name for stage in later for name in route.voters_of(stage, config.principals(request))}
+    voters: set[str] = set()
+    for stage in range(number + 1, len(route.stages)):
+        voters.update(route.voters_of(stage, config.principals(request)))
+    return voters

@@ -25,7 +25,8 @@ RULE_VARIABLES = (
 )
 BOUND_VARIABLES = (("new", "dyn"), ("old", "dyn"), ("args", "map<string,dyn>"))
 
-# These take few values, so a condition that names no others, such as `tool == "refund"`, remembers its answers.
+# These take few values, so a condition remembers what they settle by themselves: `tool == "refund" && amount > 20` is
+# false for every other tool. CEL comes to true or false without a variable only if no value of it could change that.
 _REPEATING = frozenset({"tool", "requester", "effect", "reversible", "sensitivity"})
 _REMEMBERED = 256
 _COMPILER_ERROR = re.compile(r"<input>:(\d+):(\d+): (.*?)(?: \(in container ''\))?$", re.M)
@@ -73,15 +74,17 @@ class Condition(Expression):
 
     def __init__(self, source: object, variables: tuple[tuple[str, str], ...]) -> None:
         super().__init__(source, variables)
-        named = tuple(name for name, _ in variables if name in self.source)
-        self._decided_by = named if _REPEATING.issuperset(named) else None
-        self._remembered = lru_cache(_REMEMBERED)(lambda *values: self._judge(dict(zip(named, values, strict=True))))
+        self._repeating = tuple(name for name, _ in variables if name in _REPEATING and name in self.source)
+        self._settled_by = lru_cache(_REMEMBERED)(self._judge_by_repeating)
 
     def holds(self, facts: Mapping[str, Any]) -> bool | None:
         """None if it cannot be evaluated, as when it uses a variable that `facts` leaves out."""
-        if self._decided_by is None or not all(map(facts.__contains__, self._decided_by)):
-            return self._judge(facts)
-        return self._remembered(*map(facts.__getitem__, self._decided_by))
+        settled = self._settled_by(*map(facts.get, self._repeating))
+        return self._judge(facts) if settled is None else settled
+
+    def _judge_by_repeating(self, *values: object) -> bool | None:
+        known = zip(self._repeating, values, strict=True)
+        return self._judge({name: value for name, value in known if value is not None})
 
     def _judge(self, facts: Mapping[str, Any]) -> bool | None:
         try:
@@ -93,7 +96,9 @@ class Condition(Expression):
 
 def _readable_by(source: str, facts: Mapping[str, Any]) -> Mapping[str, Any]:
     """The facts, with each amount that came as text in the form that the source can judge."""
-    for name, text in facts.get(AS_SENT, {}).items():
+    if AS_SENT not in facts:
+        return facts
+    for name, text in facts[AS_SENT].items():
         member = rf"""(?:\.\s*{re.escape(name)}\b|\[\s*["']{re.escape(name)}["']\s*\])"""
         if re.search(rf"""{member}\s*(?:[=!]=|in\s*\[)\s*["']|["']\s*[=!]=\s*args\s*{member}""", source):
             facts = {**facts, "args": facts["args"] | {name: text}}  # a number never equals text: the rule would lapse

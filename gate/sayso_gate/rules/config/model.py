@@ -44,6 +44,8 @@ from sayso_gate.rules.config.values import (
     secrets_in,
 )
 
+_NOBODY = frozenset[str]()
+
 
 class Config(Section):
     listen: Annotated[str, AfterValidator(check_listen)] = "127.0.0.1:8470"
@@ -177,8 +179,10 @@ class Config(Section):
 
     def upstream_of(self, tool: str) -> str | None:
         """The MCP server whose name a tool's begins with. Built-in tools, and those with a `call`, keep their names."""
-        server = next((name for name in self.mcp if tool.startswith(f"{name}_")), None)
-        return None if server is None or tool in BUILT_IN_TOOLS or self.tool(tool).call else server
+        for server in self.mcp:
+            if tool.startswith(f"{server}_"):
+                return None if tool in BUILT_IN_TOOLS or self.tool(tool).call else server
+        return None
 
     def listing(self, server: str) -> Listing | None:
         """None until the server has answered at its present URL."""
@@ -262,13 +266,13 @@ class Config(Section):
 
     def reviewers_at(self, address: str | None) -> tuple[str, ...]:
         """Those whose mailbox an e-mail address may be. A reviewer's name can be an address too."""
-        mailbox = mailbox_of(address)
+        mailbox = address and mailbox_of(address)
         return self._mailboxes.get(mailbox, ()) if mailbox else ()
 
     def principals(self, request: Request) -> frozenset[str]:
         """For whom a request is made. An address counts for its owners then and now, so a reload frees no vote."""
         if not request.on_behalf_of:
-            return frozenset()
+            return _NOBODY
         return frozenset((request.on_behalf_of, *request.address_of, *self.reviewers_at(request.on_behalf_of)))
 
     def knows_principal(self, route: Route, requester: str, on_behalf_of: str | None) -> bool:

@@ -65,8 +65,10 @@ class Tool(Section):
     @property
     def amount_args(self) -> tuple[str, ...]:
         """The arguments in which decimal text stands for a number."""
-        main = self.amount_arg or ("amount" if self.params is None else None)  # its name says what it is
-        numbers = (name for name in self.params or () if self.type_of(name) == "number" and name != main)
+        if self.params is None:
+            return (self.amount_arg or "amount",)  # its name says what it is
+        main = self.amount_arg
+        numbers = [name for name in self.params if self.type_of(name) == "number" and name != main]
         return (main, *numbers) if main else tuple(numbers)
 
     def amount_in(self, args: Json) -> Decimal | None:

@@ -16,6 +16,7 @@ from sayso_gate.rules.config.values import (
 
 DEFAULT_ROUTE = "default"
 DEFAULT_TIMEOUT = timedelta(hours=8)
+_NO_TIME = timedelta()
 
 
 class Group(Section):
@@ -49,14 +50,21 @@ class Route(Section):
 
     def reviewers(self, stage: int) -> list[str]:
         """Who may answer once `stage` has opened."""
-        return list(dict.fromkeys(name for opened in self.stages[: stage + 1] for name in opened.reviewers))
+        names: tuple[str, ...] = ()
+        for opened in self.stages[: stage + 1]:
+            names += opened.reviewers
+        return [*dict.fromkeys(names)]
 
     def first_stage_of(self, reviewer: str) -> int | None:
-        return next((number for number, stage in enumerate(self.stages) if reviewer in stage.reviewers), None)
+        for number, stage in enumerate(self.stages):
+            if reviewer in stage.reviewers:
+                return number
+        return None
 
     def voters(self, stage: int, principals: frozenset[str] = frozenset()) -> list[str]:
         """The reviewers, less those for whom the request is made if they may not approve their own."""
-        return [name for name in self.reviewers(stage) if self.self_approval or name not in principals]
+        names = self.reviewers(stage)
+        return names if self.self_approval else [name for name in names if name not in principals]
 
     def voters_of(self, stage: int, principals: frozenset[str]) -> list[str]:
         """The voters whom this very stage asks."""
@@ -68,8 +76,8 @@ class Route(Section):
 
     def time_allowed(self, from_stage: int, expires_in: float | None) -> timedelta:
         """The stages' timeouts together, which `expires_in` can only shorten."""
-        seconds = sum(stage.timeout.total_seconds() for stage in self.stages[from_stage:])
-        return timedelta(seconds=min(seconds, expires_in or seconds))
+        whole = sum([stage.timeout for stage in self.stages[from_stage:]], _NO_TIME)
+        return timedelta(seconds=expires_in) if expires_in and expires_in < whole.total_seconds() else whole
 
 
 @dataclass(frozen=True)

@@ -31,8 +31,8 @@ _SAYS_MORE_THAN = {
 def dangers_of(tool: Tool, action: Action) -> tuple[Danger, ...]:
     """The gravest first."""
     found = set(_findings(tool, action))
-    if not found:
-        return ()
+    if len(found) < 2:
+        return tuple(found)
     found = found.difference(*(_SAYS_MORE_THAN.get(danger, ()) for danger in found))
     return tuple(danger for danger in Danger if danger in found)
 

@@ -3,6 +3,7 @@
 import glob
 import posixpath
 from collections.abc import Iterable, Iterator
+from typing import cast
 
 from msgspec.structs import replace
 
@@ -131,7 +132,7 @@ def high_risk(config: Config, assessment: Assessment) -> str | None:
         assessment.rule and "a rule asks for it",
         config.route(assessment.route).quorum > 1 and "it needs a quorum",
     )
-    return next((risk for risk in filter(None, risks) if isinstance(risk, str)), None)
+    return cast("str | None", next(filter(None, risks), None))
 
 
 def _cover_command(config: Config, command_arg: str, action: Action) -> Coverage:

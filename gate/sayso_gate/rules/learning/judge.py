@@ -18,6 +18,7 @@ from sayso_gate.rules.learning.patterns import NOT_BY_APPROVALS, ONLY_BY_STANDIN
 LAPSE = timedelta(days=30)
 
 REFUSALS = (EntryKind.REJECTED, EntryKind.EDITED)
+_DECISIONS = (EntryKind.APPROVED, *REFUSALS)
 
 
 @dataclass(slots=True)
@@ -59,16 +60,19 @@ def tally(entries: Sequence[PatternEntry], reviewer: str, now: datetime) -> Tall
     """`entries` are everyone's, oldest first. A month without a decision from this reviewer wipes their record."""
     record = Tally()
     for entry in entries:
-        if entry.reviewer == reviewer and entry.kind in (EntryKind.APPROVED, *REFUSALS):
+        is_refusal = entry.kind in REFUSALS
+        if entry.reviewer == reviewer and entry.kind in _DECISIONS:
             record = _unless_lapsed(record, entry.at)
             record.last_at = entry.at
-            record.rejected += entry.kind is EntryKind.REJECTED
-            record.edited += entry.kind is EntryKind.EDITED
-            if entry.kind is EntryKind.APPROVED:
+            if is_refusal:
+                record.rejected += entry.kind is EntryKind.REJECTED
+                record.edited += entry.kind is EntryKind.EDITED
+            else:
                 record.approved += 1
                 record.streak += 1
-                record.largest_amount = max(record.largest_amount, entry.amount or Decimal(0))
-        if entry.kind in REFUSALS:
+                if entry.amount:
+                    record.largest_amount = max(record.largest_amount, entry.amount)
+        if is_refusal:
             record.streak, record.largest_amount, record.refused_at = 0, Decimal(0), entry.at
     return _unless_lapsed(record, now)
 
@@ -84,6 +88,7 @@ class Judge(Struct, frozen=True):
     workflow: str | None
     keys: Keys
     now: datetime
+    _tallies: dict[tuple[bytes, str], Tally] = {}  # by key and reviewer; each judge has its own
 
     def justifications(self) -> tuple[Justification, ...] | None:
         """A justification for every pattern of the action, or None if people must be asked."""
@@ -159,6 +164,7 @@ class Judge(Struct, frozen=True):
         used = dict.fromkeys(
             grant
             for scoped in self.matched.patterns
+            if scoped.grant_key
             for reviewer in self._willing(scoped)
             for grant in self._standing_grants(scoped, reviewer)
         )
@@ -194,9 +200,8 @@ class Judge(Struct, frozen=True):
         return [] if EVERYONE in unwilling else [name for name in self.reviewers if name not in unwilling]
 
     def _keep_asking(self, keys: Iterable[bytes]) -> set[str]:
-        return {
-            entry.reviewer for key in keys for entry in self.entries.get(key, ()) if entry.kind is EntryKind.KEEP_ASKING
-        }
+        kind = EntryKind.KEEP_ASKING
+        return {entry.reviewer for key in keys for entry in self.entries.get(key, ()) if entry.kind is kind}
 
     def _justification_from(self, scoped: ScopedPattern, reviewer: str) -> Justification | None:
         record = self._tally(scoped, reviewer)
@@ -224,13 +229,13 @@ class Judge(Struct, frozen=True):
         for key in keys:
             for grant in self._grants_on(key, reviewer):
                 if grant.is_standing_grant and set(needed.flags) <= set(grant.flags):
-                    records = (tally(self.entries.get(on, ()), reviewer, self.now) for on in {key, scoped.key})
+                    records = (self._tally_on(on, reviewer) for on in {key, scoped.key})
                     if all(self.stands(grant, record) for record in records):
                         yield grant
 
     def _grants_on(self, key: bytes, reviewer: str) -> Iterator[PatternEntry]:
-        entries = self.entries.get(key, ())
-        return (entry for entry in entries if entry.kind is EntryKind.GRANTED and entry.reviewer == reviewer)
+        entries, kind = self.entries.get(key, ()), EntryKind.GRANTED
+        return (entry for entry in entries if entry.kind is kind and entry.reviewer == reviewer)
 
     def _unlocks(self, scoped: ScopedPattern, record: Tally) -> bool:
         earned = record.meets(scoped.threshold) and (self.matched.amount or 0) <= record.largest_amount
@@ -255,7 +260,12 @@ class Judge(Struct, frozen=True):
         )
 
     def _tally(self, scoped: ScopedPattern, reviewer: str) -> Tally:
-        return tally(self.entries.get(scoped.key, ()), reviewer, self.now)
+        return self._tally_on(scoped.key, reviewer)
+
+    def _tally_on(self, key: bytes, reviewer: str) -> Tally:
+        if (key, reviewer) not in self._tallies:
+            self._tallies[key, reviewer] = tally(self.entries.get(key, ()), reviewer, self.now)
+        return self._tallies[key, reviewer]
 
 
 def _command_key(scoped: ScopedPattern) -> list[bytes]:

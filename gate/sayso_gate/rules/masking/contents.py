@@ -1,5 +1,6 @@
 """A revision's contents as reviewers are shown them."""
 
+from operator import itemgetter
 from typing import Any
 
 from msgspec import Struct
@@ -10,6 +11,8 @@ from sayso_gate.model.request import Contents, Texts
 from sayso_gate.model.view import named_parts
 from sayso_gate.rules.masking.masker import Masker, Masks, Survey, as_json
 from sayso_gate.rules.masking.structure import PROSE
+
+_TOOL = itemgetter("tool")
 
 
 class Shown(Struct, frozen=True, kw_only=True):
@@ -34,9 +37,8 @@ def _mask(contents: Contents, masker: Masker, reveal: bool) -> Shown:
     actions = [real, real_before] if real_before else [real]
     texts = astuple(contents.texts) + (astuple(contents.previous_texts) if contents.previous_texts else ())
     files = contents.attachments, contents.previous_attachments
-    if not any(masker.secret_args.get(it["tool"]) for it in actions) and not masker.suspects(
-        as_json([actions, texts, files])
-    ):
+    is_declared = any(map(masker.secret_args.get, map(_TOOL, actions)))
+    if not (is_declared or masker.suspects(as_json([actions, *filter(None, texts + files)]))):
         return Shown(
             action=real,
             texts=contents.texts,

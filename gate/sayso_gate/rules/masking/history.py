@@ -7,6 +7,7 @@ wrong place.
 """
 
 import re
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -26,7 +27,9 @@ _MAX_NAME = 80
 _MAX_VALUE = 200
 _MAX_COMMAND = 600
 _MAX_TEXT = 2000
+_NUMBER = (int, float)
 NOT_KEPT = "(not kept)"
+_NO_TEXTS = Texts()
 _GAP = re.compile(rf"{MASK}|{re.escape(NOT_KEPT)}|\([\d,]+ (?:characters?|items?|more)\)|\A…\Z")
 
 _COMMAND_NAMES = frozenset({"command", "cmd", "sql", "query", "url"})
@@ -50,12 +53,12 @@ def brief_of(contents: Contents, shown: Shown, *, high_sensitivity: bool = False
     tool = _clipped(masked["tool"], _MAX_VALUE)
     args = _args(masked.get("args", {}), keep_values=not high_sensitivity)
     if high_sensitivity:
-        target, texts = None, Texts()
+        target, texts = None, _NO_TEXTS
     else:
         target = masked.get("target") and _string(masked["target"], _MAX_COMMAND)
         texts = _texts(shown.texts)
     kept = {"tool": tool, "target": target, "args": args}
-    conceals = any(kept.get(part) != value for part, value in action.items())
+    conceals = [*map(kept.get, action)] != [*action.values()]
     conceals_target = high_sensitivity and bool(contents.action.target)
     call = contents.destination
     return Brief(
@@ -90,7 +93,7 @@ def has_gap(kept: object) -> bool:
 def _without_file_contents(line: str) -> str:
     if ">" in line or "|" in line:
         line = _PRINTED.sub(lambda match: f"{match[1]}{match[2]} {_note(match[3].strip())}", line)
-    return _SCRIPT.sub(_without_script, line)
+    return _SCRIPT.sub(_without_script, line) if "-" in line else line  # a script comes with a flag
 
 
 def _without_script(match: re.Match[str]) -> str:
@@ -112,6 +115,9 @@ def _args(args: Json, *, keep_values: bool) -> Json:
 
 
 def _texts(texts: Texts) -> Texts:
+    if texts == _NO_TEXTS:
+        return texts
+
     def shortened(text: str | None) -> str | None:
         # The margin takes in a value that the limit cuts through.
         margin = _MAX_TEXT + _MAX_VALUE
@@ -137,18 +143,25 @@ def _line(text: str, limit: int) -> str:
 
 
 def _value(name: str, value: Any, depth: int) -> Any:
-    if value is None or isinstance(value, int | float) or value == MASK:
+    if value is None or isinstance(value, _NUMBER) or value == MASK:
         return value
-    if isinstance(value, str) and kind_of(name) is Kind.PASSWORD and is_doubtful(value, Kind.PASSWORD):
+    is_password, is_content, is_command = _named(name[-_MAX_NAME:])
+    if is_password and isinstance(value, str) and is_doubtful(value, Kind.PASSWORD):
         return NOT_KEPT
-    lowered = name[-_MAX_NAME:].lower()
-    if _CONTENT_NAME.search(lowered):
+    if is_content:
         return _note(value)
     if isinstance(value, str):
-        if lowered in _COMMAND_NAMES:
+        if is_command:
             return _string(value, _MAX_COMMAND)
         return _note(value) if _DATA.search(value, 0, _MAX_VALUE) else _string(value, _MAX_VALUE)
     return _note(value) if depth == 2 or len(value) > _MAX_ITEMS else _nested(value, depth + 1)
+
+
+@lru_cache(maxsize=4096)
+def _named(name: str) -> tuple[bool, bool, bool]:
+    """Whether an argument of this name holds a password, content, or a command."""
+    lowered = name.lower()
+    return kind_of(name) is Kind.PASSWORD, _CONTENT_NAME.search(lowered) is not None, lowered in _COMMAND_NAMES
 
 
 def _nested(value: Json | list[Any], depth: int) -> Any:

@@ -70,7 +70,7 @@ class Masker:
     def _apart(self, text: str, role: Role, about: Contents | None) -> str:
         if not text:
             return text
-        action = _shortened(about.action) if about else None
+        action = about.action.once(_shortened) if about else None
         prose = [it[:_QUICKLY_SURVEYED] for it in msgspec.structs.astuple(about.texts) if it] if about else []
         if not self.suspects(as_json([text, action, prose])) and not (action and self.secret_args.get(action["tool"])):
             return text

@@ -114,11 +114,12 @@ _HINTS = (
     *(hint for lead in LEADS if lead.kind for hint in lead.hints),
     "@",
 )
+_SHORTEST_HINTS = {hint for hint in _HINTS if not any(other in hint for other in _HINTS if other != hint)}
 # Grouped by their first character, which makes one search twice as quick as looking for each.
 _ANY_HINT = re.compile(
     "|".join(
         f"{re.escape(first)}(?:{'|'.join(re.escape(hint[1:]) for hint in hints)})"
-        for first, hints in groupby(sorted(_HINTS), lambda hint: hint[0])
+        for first, hints in groupby(sorted(_SHORTEST_HINTS), lambda hint: hint[0])
     )
 )
 _ONLY_LETTERS = bytes(byte if chr(byte).islower() and byte < 128 else 32 for byte in range(256))

@@ -5,10 +5,10 @@ holds or fails on any reading of the action, and an allow rule only if it holds 
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, get_args
+from typing import cast, get_args
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from sayso.checking import FOUND_ON_DISK
 from sayso_gate.model.action import Action
@@ -53,7 +53,7 @@ class Assessment(Struct, frozen=True):
     over_limits: tuple[str, ...] = ()  # by name
 
 
-class _Match(NamedTuple):
+class _Match(Struct, frozen=True):
     rule: Rule
     verdict: Verdict  # a deny rule that may or may not hold for a part of the action asks
     why: str
@@ -88,8 +88,7 @@ def _assess(
     readings = readings_of(requester, action, on_behalf_of, declared, risk) if config.rules else []
     matches, remarks = _matches(config.rules, readings, tool, action)
     risks = _risks(tool, action)
-    is_let_through = not risks or any(match.verdict == "allow" for match in matches)
-    findings = _path_findings(config, readings, tool, action, is_let_through)
+    findings = _path_findings(config, readings, tool, action, risks, matches)
     for rule, found in findings:
         is_in_doubt = FOUND_ON_DISK in action.preconditions or (for_people and rule.route)
         if found.holds:
@@ -114,7 +113,7 @@ def _assess(
         quorum = config.route(match.rule.route or route).quorum if match.verdict == "ask" else 0
         return _VERDICTS.index(match.verdict), quorum
 
-    rule, verdict, why = max(matches, key=strictness)  # among equals, the first in the file
+    rule, verdict, why = astuple(max(matches, key=strictness))  # among equals, the first in the file
     reasons = (why, *risks) if verdict == "ask" else (why,)
     # A rule that matches only out of doubt must not be a way around the requester's own, stricter route.
     if rule.route and (not config.route(rule.route).is_laxer_than(config.route(route)) or _is_sure(rule, readings)):
@@ -175,38 +174,46 @@ def readings_of(
 def _readings(
     action: Action, requester: str, on_behalf_of: str | None, declared: Tool, risk: Risk | None
 ) -> list[Json]:
-    facts: dict[str, Any] = {
+    facts: Json = {
         "tool": action.tool,
         "requester": requester,
         "on_behalf_of": on_behalf_of or "",
         "effect": declared.effect or "unknown",
+        "reversible": declared.is_reversible,
+        "sensitivity": declared.sensitivity,
     }
-    arguments = args_readings(action.args, declared.amount_args)
-    for reading in arguments:
+    # None stands for a path that cannot be read, which the requester's `target` cannot make up for.
+    if (target := target_of(declared, action)) is not None:
+        facts["target"] = target
+    readings = args_readings(action.args, declared.amount_args)
+    for reading in readings:
+        reading |= facts
         if is_number(amount := reading["args"].get(declared.amount_arg)):
             reading["amount"] = amount
-    # None stands for a path that cannot be read, which the requester's `target` cannot make up for.
-    targets = dict.fromkeys([target_of(declared, action), *filter(None, [action.target])])
-    tools = (declared, _raised(declared, risk)) if risk else (declared,)
-    risks = dict.fromkeys((tool.is_reversible, tool.sensitivity) for tool in tools)
-    return [
-        {**facts, **reading, "reversible": reversible, "sensitivity": sensitivity}
-        | ({} if target is None else {"target": target})
-        for reading in arguments
-        for target in targets
-        for reversible, sensitivity in risks
-    ]
+    if action.target and action.target != target:
+        readings += [reading | {"target": action.target} for reading in readings]
+    if risk:
+        raised = _raised(declared, risk)
+        graver = {"reversible": raised.is_reversible, "sensitivity": raised.sensitivity}
+        if not graver.items() <= facts.items():
+            readings += [reading | graver for reading in readings]
+    return readings
 
 
 def _matches(rules: Sequence[Rule], readings: list[Json], tool: Tool, action: Action) -> tuple[list[_Match], list[str]]:
     """The rules that match, and why any allow rule that holds does not."""
     # A missing target is left unknown for an allow rule, or `target != "prod"` would allow whoever does not say.
-    known = [{name: fact for name, fact in facts.items() if name != "target" or fact} for facts in readings]
+    known = [dict(facts) for facts in readings]
+    for facts in known:
+        if facts.get("target") == "":
+            del facts["target"]
+    command_arg = command_arg_of(tool, action)
     matches: list[_Match] = []
     remarks = []
     for rule in rules:
         if rule.then != "allow":
-            matches += filter(None, [_objection(rule, readings, command_arg_of(tool, action))])
+            if objection := _objection(rule, readings, command_arg):
+                matches.append(objection)
         elif _is_sure(rule, known):
             if remark := shortfall(rule, known, tool, action):
                 remarks.append(remark)
@@ -216,7 +223,7 @@ def _matches(rules: Sequence[Rule], readings: list[Json], tool: Tool, action: Ac
 
 
 def _objection(rule: Rule, readings: list[Json], command_arg: str | None) -> _Match | None:
-    results = {rule.when.holds(facts) for facts in readings}
+    results = set(map(rule.when.holds, readings))
     if True in results:
         return _Match(rule, rule.then, f"Rule: {rule.name}")
     if None in results:
@@ -229,19 +236,20 @@ def _objection(rule: Rule, readings: list[Json], command_arg: str | None) -> _Ma
 
 
 def _path_findings(
-    config: Config, readings: list[Json], tool: Tool, action: Action, is_let_through: bool
+    config: Config, readings: list[Json], tool: Tool, action: Action, risks: Sequence[str], matches: Sequence[_Match]
 ) -> list[tuple[Rule, Finding]]:
     path_rules = [(rule, tests) for rule in config.rules if rule.then != "allow" and (tests := path_rule(rule.when))]
     if not path_rules:
         return []
     touched, workspace = touched_by(tool, action, config.learning.prefixes), resolve(action.workspace or "/", None)
+    is_let_through = not risks or any(match.verdict == "allow" for match in matches)
     # An operator who lets one tool through has told it apart from `read_file`. A shell stands in for any tool.
     as_file_tools = bool(tool.command_arg) or not (is_let_through or action.tool in BUILT_IN_TOOLS)
     return [(rule, tests.find(touched, readings, workspace, as_file_tools=as_file_tools)) for rule, tests in path_rules]
 
 
 def _is_sure(rule: Rule, readings: Iterable[Json]) -> bool:
-    return all(rule.when.holds(facts) for facts in readings)
+    return all(map(rule.when.holds, readings))
 
 
 def _opens_live_shell(tool: Tool, action: Action) -> bool:
@@ -267,4 +275,4 @@ def _risks(tool: Tool, action: Action) -> tuple[str, ...]:
         harmless and FOUND_ON_DISK in action.preconditions and "The requester found a problem with its path",
         tool.release and "It releases a credential",
     )
-    return tuple(risk for risk in filter(None, risks) if isinstance(risk, str))
+    return cast("tuple[str, ...]", tuple(filter(None, risks)))

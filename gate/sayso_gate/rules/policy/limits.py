@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
+from operator import attrgetter
 
 from sayso_gate.model.action import Action
 from sayso_gate.model.amounts import amount_of, plain_digits
@@ -14,6 +15,8 @@ from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.policy import Limit, Tool
 from sayso_gate.rules.policy.allowing import command_arg_of, commands_in, with_arg
 from sayso_gate.rules.policy.assess import declared_tool, readings_of
+
+_BY_NAME = attrgetter("name")
 
 
 def charges_of(
@@ -28,15 +31,14 @@ def _charges(
 ) -> tuple[Charge, ...]:
     tool = declared_tool(config, requester, action.tool, risk)
     readings = readings_of(requester, action, on_behalf_of, tool, risk)
-    limits = (limit for limit in config.limits if _applies(limit, readings, command_arg_of(tool, action)))
-    return tuple(
-        _charge(limit, tool, action.args, readings[0]) for limit in sorted(limits, key=lambda limit: limit.name)
-    )
+    command_arg = command_arg_of(tool, action)
+    limits = [limit for limit in config.limits if _applies(limit, readings, command_arg)]
+    return tuple([_charge(limit, tool, action.args, readings[0]) for limit in sorted(limits, key=_BY_NAME)])
 
 
 def _applies(limit: Limit, readings: Sequence[Json], command_arg: str | None) -> bool:
     """As for a deny rule, doubt counts against the action, and so does any one command of a shell line."""
-    if any(limit.when.holds(facts) is not False for facts in readings):
+    if set(map(limit.when.holds, readings)) != {False}:
         return True
     if not (command_arg and command_arg in limit.when.source):
         return False
@@ -47,7 +49,7 @@ def _applies(limit: Limit, readings: Sequence[Json], command_arg: str | None) ->
 def _charge(limit: Limit, tool: Tool, args: Json, facts: Json) -> Charge:
     sent = limit.per.value(facts) if limit.per else ""
     per = _as_compared(sent) if limit.per else ""
-    if limit.per and any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", limit.per.source) for name in tool.secret_args):
+    if limit.per and tool.secret_args and _names_any(limit.per.source, tool.secret_args):
         sent = ""  # no mask would recognise a part of a secret, or a short one
     return Charge(
         limit=limit.name,
@@ -62,12 +64,16 @@ def _charge(limit: Limit, tool: Tool, args: Json, facts: Json) -> Charge:
     )
 
 
+def _names_any(source: str, names: Sequence[str]) -> bool:
+    return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", source) for name in names)
+
+
 def _amount(limit: Limit, tool: Tool, args: Json, facts: Json) -> Decimal | None:
     if limit.sum is None:
         return Decimal(1)
     # CEL has no decimals, so a sum that only names an amount is read from its argument, to the last digit.
-    by_source = {"amount": tool.amount_arg} | {f"args.{name}": name for name in tool.amount_args}
-    name = by_source.get(limit.sum.source.strip())
+    source = limit.sum.source.strip()
+    name = tool.amount_arg if source == "amount" else {f"args.{name}": name for name in tool.amount_args}.get(source)
     amount = amount_of(args.get(name) if name else limit.sum.value(facts))
     return None if amount is None or amount < 0 else amount.copy_abs()  # which drops the sign of -0
 

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import lru_cache
 from urllib.parse import unquote
 
 from sayso.secret_paths import (
@@ -25,28 +26,39 @@ _NEVER_A_WORKSPACE = re.compile(
     re.X | re.I,
 )
 _NOT_LITERAL = re.compile(r"\A(?:~|[A-Za-z][A-Za-z0-9+.-]*:[/\\]|file:)|\A\s|\s\Z|[\\$\x00-\x1f]|%2[EeFf]")
+_IN_WORKTREE = re.compile(WORKTREES + "/[^/]+")
 # Routers that go by file names write a parameter as `posts.$slug.tsx` or `$id/route.tsx`. A variable is in capitals.
 _ROUTE_FILE = re.compile(r"(?!\$\w+/|.*\.\.)(?:[^$:]|\$(?=[a-z.]))*\.(?:[jt]sx?|mdx)")
+_USUAL_LENGTH = 512
 
 
 def resolve(path: str, folder: str | None) -> str:
     """Without its `.` and `..` steps, and absolute if `folder` is."""
     joined = path if path.startswith("~") else posixpath.join(folder or "", path)
-    return posixpath.normpath(re.sub(r"\A/+", "/", joined))
+    return posixpath.normpath("/" + joined.lstrip("/") if joined.startswith("//") else joined)
 
 
 def spellings(path: str) -> set[str]:
     """The path, and what a host may make of it: Gemini CLI drops a leading `@` and decodes `%` escapes."""
-    return {path, re.sub(r"(?<![^/])@", "", unquote(path))}
+    return {path, re.sub(r"(?<![^/])@", "", unquote(path))} if "@" in path or "%" in path else {path}
 
 
 def usable_workspace(workspace: str | None) -> str | None:
     """The workspace in its normal form, unless it is so wide that being inside it says nothing."""
-    if not workspace or not workspace.startswith("/") or _NOT_LITERAL.search(workspace):
+    if not workspace:
+        return None
+    folder = (_usual_workspace if len(workspace) <= _USUAL_LENGTH else _by_its_text)(workspace)
+    return None if folder is None or names_gate_files(folder) else folder
+
+
+def _by_its_text(workspace: str) -> str | None:
+    if not workspace.startswith("/") or _NOT_LITERAL.search(workspace):
         return None
     folder = resolve(workspace, None)
-    too_wide = _NEVER_A_WORKSPACE.fullmatch(folder) or is_secret(folder, dot_names=False) or names_gate_files(folder)
-    return None if too_wide else folder
+    return None if _NEVER_A_WORKSPACE.fullmatch(folder) or is_secret(folder, dot_names=False) else folder
+
+
+_usual_workspace = lru_cache(maxsize=256)(_by_its_text)  # every path of every call asks about one of a few
 
 
 def project_of(action: Action) -> str | None:
@@ -54,7 +66,8 @@ def project_of(action: Action) -> str | None:
     workspace = usable_workspace(action.workspace)
     if workspace is None:
         return action.workspace
-    main_checkout = usable_workspace(re.sub(WORKTREES + "/[^/]+", "", workspace))
+    outer = _IN_WORKTREE.sub("", workspace)
+    main_checkout = outer != workspace and usable_workspace(outer)
     return usable_workspace(action.repository) or main_checkout or workspace
 
 

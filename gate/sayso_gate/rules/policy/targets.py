@@ -30,7 +30,8 @@ def aims_at_many(tool: Tool, action: Action) -> bool:
     path = action.args.get(tool.path_arg) if tool.path_arg else None
     if isinstance(path, str) and ("*" in path or "?" in path):
         return True
-    return action.target != path and _WILDCARD.search(_QUERY_MARK.sub(r"\1", action.target or "")) is not None
+    target = action.target
+    return bool(target and target != path and _WILDCARD.search(_QUERY_MARK.sub(r"\1", target)))
 
 
 def target_risk(tool: Tool, action: Action) -> str | None:

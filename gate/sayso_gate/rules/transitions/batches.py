@@ -1,10 +1,9 @@
 """The steps of a batch: each item's own step, for all of them at once."""
 
-import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_gate.model.change import Change
@@ -33,14 +32,17 @@ class Past(NamedTuple):
     replans: Mapping[str | None, Sequence[Request]]  # by workflow: what was sent back, and then the requests since
 
 
-@contextmanager
-def naming(position: int) -> Iterator[None]:
-    """A refusal says which item it is about."""
-    try:
-        yield
-    except Refusal as refusal:
-        refusal.args = (f"items[{position}]: {refusal}",)
-        raise
+class naming(Struct):
+    """A refusal in the block says which item it is about. A class, since a generator costs several times as much."""
+
+    position: int
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, failure: BaseException | None, trace: object) -> None:
+        if isinstance(failure, Refusal):
+            failure.args = (f"items[{self.position}]: {failure}",)
 
 
 def charges_of_all(context: Context, items: Sequence[Asked]) -> list[Charge]:
@@ -55,7 +57,7 @@ def draft_all(context: Context, items: Sequence[Asked]) -> list[Draft]:
         with naming(asked.position):
             drafts.append(draft := drafted(context, asked))
         if draft.charges and draft.request.status in OPEN:
-            context = dataclasses.replace(context, totals=context.totals.plus(draft.charges))
+            context = replace(context, totals=context.totals.plus(draft.charges))
     return drafts
 
 
@@ -126,6 +128,9 @@ def _without_repeats(changes: Sequence[Change]) -> list[Change]:
     """They land together, so a job or a lesson that several of them bring is needed once."""
     seen_jobs, taught, kept = set[tuple[str, ...]](), set[tuple[bytes, EntryKind]](), []
     for change in changes:
+        if not (change.entries or change.jobs):
+            kept.append(change)
+            continue
         entries = tuple(entry for entry in change.entries if (entry.key, entry.kind) not in taught)
         taught.update((entry.key, entry.kind) for entry in entries)
         jobs = {(job.kind, job.lane, job.flow, to_json(job.payload)): job for job in change.jobs}

@@ -13,9 +13,9 @@ Failing 3, 4 or 5 voids the approval. Any other refusal changes nothing.
 
 import hmac
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import timedelta
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_gate.model.change import Change
@@ -35,8 +35,7 @@ from sayso_gate.rules.transitions.limits import OVER_LIMIT, binding, charges_tod
 REPEAT_WINDOW = timedelta(seconds=60)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Claim:
+class Claim(Struct, frozen=True, kw_only=True):
     revision: int
     action_digest: str
     claim_key: str
@@ -142,16 +141,17 @@ def policy_objects(context: Context, request: Request, entries: Entries) -> str 
         return "policy_changed"
     if request.contents and not keeps_destination(config, request.contents):
         return "policy_changed"
-    if request.automatic is Automatic.POLICY:
+    automatic = request.automatic
+    if automatic is Automatic.POLICY:
         return None if assessment.verdict == "allow" else "policy_changed"
-    if request.automatic is Automatic.LEARNING:
+    if automatic is Automatic.LEARNING:
         if not config.can_exclude(config.route(request.route), request.requester, request.on_behalf_of):
             return "policy_changed"
         return None if is_still_learned(context, request, assessment, entries) else "no_longer_learned"
     name = route_now(config, request, assessment)
     route = config.route(name)
     voters = route.voters(len(route.stages), config.principals(request))
-    approvals = sum(approver in voters for approver in request.decided_by)
+    approvals = sum(map(voters.__contains__, request.decided_by))
     can_exclude = config.can_exclude(route, request.requester, request.on_behalf_of)
     if approvals < quorum_on(config, request, name) or not can_exclude:
         lost_a_right = name == request.route and approvals < len(request.decided_by)

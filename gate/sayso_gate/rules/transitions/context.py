@@ -1,8 +1,8 @@
 """What a step may consult, and how its result is put together."""
 
-from dataclasses import dataclass
 from datetime import datetime
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_gate.model.change import KEPT, Change, Event, Guards, Job
@@ -19,8 +19,7 @@ from sayso_gate.rules.transitions.terms import terms_of
 CARD_JOB = "card"
 
 
-@dataclass(frozen=True, slots=True)
-class Context:
+class Context(Struct, frozen=True):
     config: Config
     keys: Keys
     masker: Masker
@@ -34,7 +33,7 @@ def record(context: Context, before: Request | None, after: Request, kind: str, 
     """A change with its audit event, a job for each card that it affects, and the callback if it ends the wait."""
     if after.batch and before and before.status is not after.status:
         after = replace(after, moved_at=context.now)
-    jobs = _card_jobs(before, after)
+    jobs = _card_jobs(before, after) if after.cards else ()
     if before and before.status is Status.PENDING:
         jobs += callback_jobs(context.keys, context.now, after, before.contents)
     events = [event(context, after, kind, **facts)]
@@ -42,9 +41,9 @@ def record(context: Context, before: Request | None, after: Request, kind: str, 
         events.append(event(context, after, KEPT, full=after.full))
         after = replace(after, full=None)
     first = before.stage if before and before.route == after.route else 0
-    if kind != Move.ESCALATE and (passed := passed_over(context, after, first)):
-        why = passed[0]["reason"]
-        events.append(event(context, after, Move.ESCALATE, reason=why, passed_over=passed))
+    if first < after.stage and kind != Move.ESCALATE:
+        passed = passed_over(context, after, first)
+        events.append(event(context, after, Move.ESCALATE, reason=passed[0]["reason"], passed_over=passed))
     return Change(before=before, after=after, events=tuple(events), guards=Guards(context.epoch), jobs=jobs)
 
 
@@ -90,8 +89,6 @@ def card_flow(requester: str, *, new: bool) -> str:
 
 
 def _card_jobs(before: Request | None, after: Request) -> tuple[Job, ...]:
-    if not after.cards:
-        return ()
     known = len(before.cards) if before else 0
     redraw = before.revision if before and _appearance(before) != _appearance(after) else None
     return tuple(

@@ -66,7 +66,7 @@ def decide(context: Context, request: Request, decision: Decision, entries: Entr
     if decision.verb.resolves:
         return _resolve(context, request, decision, comment)
     vote = decision.vote()
-    if _repeats(request, vote, decision.digest) and not decision.args:
+    if request.votes and _repeats(request, vote, decision.digest) and not decision.args:
         if vote.grant and vote not in (replace(cast, comment=None) for cast in request.votes):
             raise Conflict(
                 "grant_too_late",
@@ -83,6 +83,8 @@ def decide(context: Context, request: Request, decision: Decision, entries: Entr
     change = learn_from(context, change, request, decision.reviewer, decision.verb, comment)
     if decision.verb.grants:
         require_grant_counts(context, request, decision.reviewer, decision.verb, entries)
+    if not change.entries:
+        return change
     return replace(change, jobs=change.jobs + _unlock_jobs(context.config, change, decision))
 
 
@@ -184,7 +186,7 @@ def _add_reason(context: Context, request: Request, decision: Decision, comment:
 def _approve(context: Context, request: Request, votes: tuple[Vote, ...]) -> tuple[Move, Request]:
     route = context.config.route(request.route)
     entitled = route.voters(request.stage, context.config.principals(request))
-    approvers = tuple(vote.reviewer for vote in votes if vote.reviewer in entitled)
+    approvers = tuple([vote.reviewer for vote in votes if vote.reviewer in entitled])
     comment = joint_comment(votes) or request.comment
     if len(approvers) < quorum_on(context.config, request, request.route):
         return Move.VOTE, advance(request, Move.VOTE, votes=votes, comment=comment)

@@ -1,7 +1,6 @@
 """What policy, limits and learning make of a new request, before it is stored."""
 
-from typing import NamedTuple
-
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_gate.model.charge import Charge
@@ -22,7 +21,7 @@ from sayso_gate.rules.transitions.learning import patterns_in, relying_on, with_
 from sayso_gate.rules.transitions.limits import exceeded
 
 
-class Draft(NamedTuple):
+class Draft(Struct, frozen=True):
     request: Request  # as policy and limits would have it
     charges: tuple[Charge, ...]
     matched: PatternMatch | None = None  # its patterns, if learning may spare people the question
@@ -61,7 +60,7 @@ def charges_asked(context: Context, asked: Asked) -> tuple[Charge, ...]:
 
 def after_learning(context: Context, asked: Asked, pending: Draft, entries: Entries) -> Request:
     """Approved if it has been learned, and otherwise on the route of those who must answer it."""
-    request, _, matched, rerouted = pending
+    request, matched, rerouted = pending.request, pending.matched, pending.rerouted
     if matched:
         request = with_learning(context, request, matched, entries, checks_disk=asked.checks_disk)
     if not rerouted or request.status is not Status.PENDING:

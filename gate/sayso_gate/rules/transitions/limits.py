@@ -79,14 +79,14 @@ def if_they_fit(context: Context, change: Change, charges: Sequence[Charge]) -> 
 
 def binding(request: Request, charges: Sequence[Charge]) -> tuple[Charge, ...]:
     """A person's yes passes an `ask` limit, never a `deny` one."""
-    return tuple(charge for charge in charges if request.automatic or charge.then == "deny")
+    return tuple(charges if request.automatic else [charge for charge in charges if charge.then == "deny"])
 
 
 def spending(context: Context, claim: Change, charges: Sequence[Charge]) -> Change:
     """The claim with its charges. What is unreadable, and was approved all the same, has no total to go to."""
     if not charges:
         return claim
-    spends = tuple(_labelled(context, claim.after, charge) for charge in charges if charge.is_readable)
+    spends = tuple([_labelled(context, claim.after, charge) for charge in charges if charge.is_readable])
     return replace(claim, guards=replace(claim.guards, must_fit=binding(claim.after, charges), spends=spends))
 
 

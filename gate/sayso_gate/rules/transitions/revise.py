@@ -81,6 +81,8 @@ def put_to_people(context: Context, request: Request, up_to_stage: int) -> Reque
     known = len(request.cards)
     for number in range(up_to_stage + 1):
         request = open_stage(context, request, number)
+    if len(request.cards) - known < 2:
+        return request
     one_a_chat = {(card.channel, card.chat): card for card in request.cards[known:]}
     return replace(request, cards=(*request.cards[:known], *one_a_chat.values()))
 

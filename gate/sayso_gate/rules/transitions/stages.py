@@ -30,7 +30,8 @@ def open_stage(context: Context, request: Request, number: int) -> Request:
     opened = replace(request, stage=number, due_at=stage_ends_at(context.config, request, number, context.now))
     if lost_its_quorum(context.config, opened):  # not passed over, since those who are left need their cards
         opened = replace(opened, due_at=context.now)
-    return replace(opened, cards=(*request.cards, *_missing_cards(context, opened)))
+    cards = _missing_cards(context, opened)
+    return replace(opened, cards=(*request.cards, *cards)) if cards else opened
 
 
 def restaff(context: Context, request: Request) -> Change | None:
@@ -148,6 +149,8 @@ def _hours_ended(context: Context, request: Request) -> bool:
 
 def _missing_cards(context: Context, request: Request) -> list[CardSlot]:
     revision, stage = request.revision, request.stage
+    if not (chats := context.config.chats(context.config.stage_asked(request, stage))):
+        return []
     sent = {
         (card.channel, card.chat)
         for card in request.cards
@@ -155,7 +158,7 @@ def _missing_cards(context: Context, request: Request) -> list[CardSlot]:
     }
     return [
         CardSlot(revision=revision, digest=request.digest, stage=stage, channel=channel, chat=chat)
-        for channel, chat in context.config.chats(context.config.stage_asked(request, stage))
+        for channel, chat in chats
         if (channel, chat) not in sent
     ]
 
