@@ -5,7 +5,7 @@ import re
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 
-from sayso.home import home
+from sayso.home import home_folder
 
 _SECRET_WORD = re.compile(
     r"""(?:.*[._-])?
@@ -68,7 +68,8 @@ def is_secret(path: str, *, dot_names: bool = True) -> bool:
     if name in _names("source.txt") and not name.endswith(".md"):  # as in `token/mod.rs`
         folders = [folder for folder in folders if not _SOURCE_FOLDER.fullmatch(folder)]
     return (
-        any(len(step) > _LONGEST_NAME or (dot_names and _is_hidden(step)) for step in steps)
+        max(map(len, steps)) > _LONGEST_NAME
+        or (dot_names and any(map(_is_hidden, steps)))
         or any(map(_is_secret_step, set(folders)))
         or (_is_secret_step(name) and not _ENV_EXAMPLE.fullmatch(name))
     )
@@ -109,7 +110,7 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def names_gate_files(path: str) -> bool:
-    return is_within(path, str(home().absolute()))
+    return is_within(path, os.path.abspath(home_folder()))  # noqa: PTH100 - a Path takes several times as long
 
 
 def _is_hidden(step: str) -> bool:

@@ -195,13 +195,13 @@ class Judge(Struct, frozen=True):
             return []
         together = self.matched.all_readers if scoped.pattern.family is Family.SHELL_READER else None
         unwilling = self._keep_asking(
-            [*self.matched.switch_keys, scoped.key, (together or scoped).key, *_command_key(scoped)]
+            {*self.matched.switch_keys, scoped.key, (together or scoped).key, *_command_key(scoped)}
         )
         return [] if EVERYONE in unwilling else [name for name in self.reviewers if name not in unwilling]
 
     def _keep_asking(self, keys: Iterable[bytes]) -> set[str]:
-        kind = EntryKind.KEEP_ASKING
-        return {entry.reviewer for key in keys for entry in self.entries.get(key, ()) if entry.kind is kind}
+        on, kind = self.entries, EntryKind.KEEP_ASKING
+        return {entry.reviewer for key in keys if key in on for entry in on[key] if entry.kind is kind}
 
     def _justification_from(self, scoped: ScopedPattern, reviewer: str) -> Justification | None:
         record = self._tally(scoped, reviewer)

@@ -147,6 +147,6 @@ def _named_by(words: Sequence[str], number: int) -> Kind | None:
     before = words[number - 1]
     if _FLAG.fullmatch(before):
         return _DOUBTFUL_FLAGS.get(before, kind_of(before))
-    is_set = "=" not in before and any(word.lower() in SETTERS for word in words[max(number - 3, 0) : number - 1])
+    is_set = "=" not in before and not SETTERS.isdisjoint(map(str.lower, words[max(number - 3, 0) : number - 1]))
     kind = kind_of(before) if is_set else None
     return None if kind is Kind.TOKEN and before.isalpha() and before.islower() else kind  # `set image auth x`

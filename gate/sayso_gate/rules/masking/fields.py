@@ -9,7 +9,7 @@ wrong place.
 import re
 from collections.abc import Iterator
 
-from sayso_gate.rules.masking.tables import LEADS, PROSE, PROSE_LEADS, Format, Kind, kind_of
+from sayso_gate.rules.masking.tables import LEADS, PROSE, PROSE_LEADS, Formats, Kind, kind_of
 from sayso_gate.rules.masking.values import NEXT_COMMAND, SCHEME, Place, is_words, looks_random
 
 _SHORT = 200  # characters: a value that is no longer may be searched again for fields of its own
@@ -58,11 +58,10 @@ def named_in_sentences(text: str) -> Iterator[Place]:
     return (place for _, place in _led(text, PROSE_LEADS))
 
 
-def _led(text: str, leads: list[Format]) -> Iterator[tuple[int, Place]]:
-    lowered = text.lower()
-    for lead in leads:
+def _led(text: str, leads: Formats) -> Iterator[tuple[int, Place]]:
+    for lead in leads.hinted_in(text):
         done = 0
-        for match in lead.matches(text, lowered):
+        for match in lead.pattern.finditer(text):
             kind = lead.kind or kind_of(match["name"])
             if kind and match.lastgroup == "secret":
                 yield match.start("secret") - 1, Place(*match.span("secret"), match["secret"], kind)

@@ -24,9 +24,8 @@ _KEY_LINE = re.compile(r"\\[nr]|(?P<line>[A-Za-z0-9+/]++=*+)")
 
 def tokens_in(text: str) -> Iterator[Place]:
     """None holds shell syntax, and none is part of a domain name."""
-    lowered = text.lower()
-    for token in TOKENS:
-        for match in token.matches(text, lowered):
+    for token in TOKENS.hinted_in(text):
+        for match in token.pattern.finditer(text):
             start, end = match.span(match.lastgroup or 0)
             if not _DOMAIN_GOES_ON.match(text, end) and not _ENDS_AS_DOMAIN.search(text, start, end):
                 yield Place(start, end, text[start:end], Kind.CERTAIN)

@@ -10,7 +10,6 @@ wrong place.
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import chain
 
 from sayso_gate.rules.masking.commands import (
     Argument,
@@ -86,8 +85,8 @@ def _in_script(text: str, depth: int) -> Iterator[Place]:
         taken = {command.words[argument.number].start for argument in arguments}
         yield from _in_words(command, fields, taken)
         if depth < _DEEPEST:
-            others = (word for word in chain(command.words, command.inputs) if word.start not in taken)
-            for piece in chain((piece for word in others for piece in word.pieces if piece.quote), command.texts):
+            others = [word for word in command.words + command.inputs if word.start not in taken]
+            for piece in [piece for word in others for piece in word.pieces if piece.quote] + command.texts:
                 yield from _in_quotes(piece, depth + 1, is_run=is_run)
         before = command
 

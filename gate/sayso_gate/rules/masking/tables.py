@@ -3,7 +3,6 @@
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
@@ -31,9 +30,23 @@ class Format:
     pattern: re.Pattern[str]
     kind: Kind | None
 
-    def matches(self, text: str, lowered: str) -> Iterator[re.Match[str]]:
-        is_hinted = not self.hints or any(hint in lowered for hint in self.hints)
-        return self.pattern.finditer(text) if is_hinted else iter(())
+
+class Formats:
+    def __init__(self, rows: list[dict[str, str]], flags: int) -> None:
+        self.all = [
+            Format(
+                tuple(row["hints"].split()),
+                re.compile(row["pattern"], flags),
+                Kind(row["kind"]) if "kind" in row else None,
+            )
+            for row in rows
+        ]
+        self._hints = [(hint, number) for number, each in enumerate(self.all) for hint in each.hints or ("",)]
+
+    def hinted_in(self, text: str) -> list[Format]:
+        """Those that it may hold, in their order."""
+        lowered = text.lower()
+        return [self.all[number] for number in dict.fromkeys([at for hint, at in self._hints if hint in lowered])]
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,15 +79,6 @@ def _joined(text: str) -> frozenset[str]:
     return _words(text.replace("_", ""))
 
 
-def _formats(rows: list[dict[str, str]], flags: int) -> list[Format]:
-    return [
-        Format(
-            tuple(row["hints"].split()), re.compile(row["pattern"], flags), Kind(row["kind"]) if "kind" in row else None
-        )
-        for row in rows
-    ]
-
-
 def _programs(rows: dict[str, dict[str, Any]]) -> dict[str, list[Program]]:
     programs = defaultdict(list)
     for heading, row in rows.items():
@@ -92,8 +96,8 @@ SCRIPTS, FILES = (_joined(_names[key]) for key in ("scripts", "files"))
 SCHEMES, DECIDING, PROSE, COMMANDS = (_words(_names["values"][k]) for k in ("schemes", "deciding", "prose", "commands"))
 VERBS, _SUBJECTS, _RECORDS, _TICKETS = (_words(_names[key]) for key in ("verbs", "subjects", "records", "tickets"))
 IDENTIFIER, ASSET = (re.compile("|".join(_shapes[key])) for key in ("identifiers", "assets"))
-TOKENS, LEADS = _formats(_shapes["tokens"], re.A), _formats(_shapes["leads"], re.I)
-PROSE_LEADS = _formats(_shapes["prose_leads"], re.I)
+TOKENS, LEADS = Formats(_shapes["tokens"], re.A), Formats(_shapes["leads"], re.I)
+PROSE_LEADS = Formats(_shapes["prose_leads"], re.I)
 ISSUED = re.compile("|".join(_shapes["issuers"]))
 IBAN_LENGTHS = {entry[:2]: int(entry[2:]) for entry in _shapes["ibans"].split()}
 ACCOUNT_HINT = re.compile(r"\d(?:(?:[ \xa0-]?\d){12}|(?<=[A-Za-z]{2}\d)\d(?:[ \xa0-]?[A-Za-z\d]){11})")
@@ -110,8 +114,8 @@ _NAME_ENDING = 60  # characters: how a name ends is all that marks it as a secre
 
 _HINTS = (
     *_names["hints"].split(),
-    *(hint for token in TOKENS for hint in token.hints),
-    *(hint for lead in LEADS if lead.kind for hint in lead.hints),
+    *(hint for token in TOKENS.all for hint in token.hints),
+    *(hint for lead in LEADS.all if lead.kind for hint in lead.hints),
     "@",
 )
 _SHORTEST_HINTS = {hint for hint in _HINTS if not any(other in hint for other in _HINTS if other != hint)}

@@ -72,9 +72,11 @@ class Command:
 def commands_run_by(line: str) -> list[Command]:
     """Like `parse`, but a line that is nothing but `bash -lc 'SCRIPT'` stands for its script."""
     first, *others = commands = parse(line)
+    if others:
+        return commands
     shell = _SHELL_WITH_SCRIPT.fullmatch("\0".join(word.text for word in first.words))
     is_plain = first.is_literal and not (first.settings or first.inputs or any(word.is_glob for word in first.words))
-    return parse(shell["script"]) if shell and is_plain and not others else commands
+    return parse(shell["script"]) if shell and is_plain else commands
 
 
 def parse(line: str) -> list[Command]:
@@ -148,6 +150,9 @@ def _add(command: Command, kind: str, text: str) -> None:
 def _add_word(command: Command, word: str) -> None:
     """Expands its braces, as in `*.{ts,tsx}`."""
     pieces = list(_PIECES.finditer(word))
+    if len(pieces) == 1 and pieces[0]["plain"] == word:  # as most are
+        command.words.append(Word(word))
+        return
     choices = [piece["choices"].split(",") if piece["choices"] else [piece[0]] for piece in pieces]
     words = ["".join(chosen) for chosen in islice(product(*choices), _MOST_EXPANSIONS + 1)]
     if len(words) > (_MOST_EXPANSIONS if command.words else 1):
