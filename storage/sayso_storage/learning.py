@@ -26,23 +26,10 @@ from sayso_storage.learning_rows import DECISION_COLUMNS, ENTRY_COLUMNS, decisio
 UNLOCKS = "kind IN ('approved', 'granted')"
 REFUSES = "kind IN ('rejected', 'edited')"
 
-# The latest refusal is read however old it is, since the grants that it ended must stay so.
 _LOOK_UP = f"""
-WITH recent AS (
-    SELECT found.* FROM unnest($1::bytea[]) wanted (key), (VALUES (false), (true)) sort (standing),
-    LATERAL (SELECT * FROM marks m WHERE m.key = wanted.key AND m.standing = sort.standing
-             ORDER BY m.key DESC, m.standing DESC, m.id DESC
-             LIMIT CASE WHEN NOT sort.standing THEN {RECENT_DECISIONS} END) found
-), refusals AS (
-    SELECT found.* FROM unnest($1::bytea[]) wanted (key),
-    LATERAL (SELECT * FROM marks m WHERE m.key = wanted.key AND {REFUSES} ORDER BY m.id DESC LIMIT 1) found
-)
-SELECT {ENTRY_COLUMNS}, is_past FROM (
-    SELECT *, false AS is_past FROM recent
-    UNION ALL SELECT *, true FROM refusals WHERE id NOT IN (SELECT id FROM recent)
-) entries ORDER BY id
+SELECT {ENTRY_COLUMNS}, is_past FROM (SELECT (entry).*, is_past FROM entries_on($1, {RECENT_DECISIONS})) entries
+ORDER BY id
 """
-
 
 _THEIRS = f"$2 IN (reviewer, '{EVERYONE}')"
 

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 from hashlib import blake2b
+from os import urandom
 
 import msgspec
 from cryptography.exceptions import InvalidTag
@@ -32,7 +33,7 @@ class Cipher:
         self._keys = [keyed_hash(master, "encryption") for master in masters]
 
     def encrypt(self, plain: bytes, context: str) -> bytes:
-        nonce = secrets.token_bytes(NONCE_BYTES)
+        nonce = urandom(NONCE_BYTES)
         return nonce + aead_encrypt(plain, context.encode(), nonce, self._keys[0])
 
     def decrypt(self, encrypted: bytes, context: str) -> bytes | None:
@@ -55,7 +56,7 @@ class DataKey:
 
     def encrypt(self, plain: bytes, context: str) -> bytes:
         """The context binds a ciphertext to its row."""
-        header = secrets.token_bytes(_HEADER_BYTES)
+        header = urandom(_HEADER_BYTES)
         return header + self._subkeys[header[0]].encrypt(header[1:], plain, context.encode())
 
     def decrypt(self, encrypted: bytes, context: str) -> bytes | None:

@@ -4,8 +4,8 @@ The commitment is SHA-256 over salt and JSON. It stands in front so that sealing
 encrypted too, or the commitment would confirm a guess at the content.
 """
 
-import secrets
 from hashlib import sha256
+from os import urandom
 
 import msgspec
 
@@ -20,7 +20,7 @@ _decode = msgspec.json.Decoder(Json).decode
 
 
 def encode_content(key: DataKey, event: Event) -> bytes:
-    salted = secrets.token_bytes(SALT_BYTES) + msgspec.json.encode(event.content)
+    salted = urandom(SALT_BYTES) + msgspec.json.encode(event.content)
     return encrypt_content(key, event.kind, event.request_id, salted)
 
 

@@ -148,6 +148,8 @@ class RequestStore:
             write.result = _RESULTS[word]
             if write.result is Result.LANDED:
                 self._landed(write)
+        if any(write.change.decision and not write.change.parts for write in tried):
+            await asyncio.sleep(0)  # a waiter that was woken goes first, so its claim travels while we answer reviewers
         return [write.result for write in writes]
 
     async def _write_together(self, writes: list[Write]) -> list[Result]:
