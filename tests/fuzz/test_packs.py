@@ -149,8 +149,9 @@ def test_the_unchanged_pack_verifies():
 
 
 @fuzz(spliced(PACK), examples=100)
-def test_a_pack_with_changed_bytes_never_verifies(pack):
-    assert bool(verified(pack)) == (pack == PACK)
+def test_a_pack_with_changed_bytes_never_verifies_as_the_gates_zip(pack):
+    """Cutting the zip's signature off cleanly leaves the same files, zipped anew."""
+    assert verified(pack) == {PACK: (MANIFEST, False), ZIPPED_ANEW: (MANIFEST, True)}.get(pack)
 
 
 @fuzz(spliced(ZIPPED_ANEW), examples=100)
