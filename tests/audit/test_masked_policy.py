@@ -4,8 +4,8 @@ import pytest
 
 from sayso_bot.server.settings import read_config
 from sayso_gate.model.keys import Keys
+from sayso_gate.model.mask import MASK
 from sayso_gate.rules.config.rights import changes_between, settings_of
-from sayso_gate.rules.masking.masker import MASK
 from sayso_gate.rules.masking.policy import masked_policy, policy_name
 
 KEYS = Keys([bytes(32)], bytes(32))

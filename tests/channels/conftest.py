@@ -34,7 +34,7 @@ def no_backoff(monkeypatch):
 @pytest.fixture
 def unpaced(monkeypatch):
     """Neither the gate nor the platform keeps to a rate limit, for tests that need many calls."""
-    monkeypatch.setattr("sayso_gate.features.cards.channel.Pacer.turn", AsyncMock())
+    monkeypatch.setattr("sayso_gate.features.cards.pacer.Pacer.turn", AsyncMock())
     monkeypatch.setattr("sayso_bot.demo.standins.slack.rates.Rates.admit", lambda *_: 0)
     monkeypatch.setattr("sayso_bot.demo.standins.telegram.rules.RateLimits.spend", lambda *_: None)
 

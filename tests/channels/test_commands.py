@@ -7,7 +7,7 @@ import pytest
 from sayso_bot.channels.commands.menu import MENU
 from sayso_bot.channels.commands.reviewing import MOST_REPOSTED
 from sayso_bot.server.settings import read_config
-from sayso_gate.features.cards.channel import Pacer
+from sayso_gate.features.cards.pacer import Pacer
 from sayso_gate.features.cards.reposting import MOST_COPIES
 from sayso_gate.model.learning import EVERYONE
 from tests.support.chats import CHATS, stage, user_of

@@ -4,10 +4,11 @@ import msgspec
 import pytest
 
 from sayso_gate.model.action import Action
+from sayso_gate.model.mask import MASK
 from sayso_gate.model.request import Brief, Contents, Texts
 from sayso_gate.rules.masking.contents import mask_contents
 from sayso_gate.rules.masking.history import brief_of
-from sayso_gate.rules.masking.masker import MASK, Masker
+from sayso_gate.rules.masking.masker import Masker
 
 masker = Masker([], {"call": ["pin"]})
 

@@ -10,10 +10,11 @@ import textwrap
 import pytest
 
 from sayso_gate.model.action import Action
+from sayso_gate.model.mask import MASK
 from sayso_gate.model.request import Contents, Texts
 from sayso_gate.rules.masking.contents import mask_contents
 from sayso_gate.rules.masking.history import kept_note
-from sayso_gate.rules.masking.masker import MASK, Masker
+from sayso_gate.rules.masking.masker import Masker
 from tests.support.secret_places import PLACES
 
 OWN = 'gate"s own secret'

@@ -3,9 +3,10 @@
 import pytest
 
 from sayso_gate.model.action import Action
+from sayso_gate.model.mask import MASK
 from sayso_gate.model.request import Contents, Texts
 from sayso_gate.rules.masking.contents import mask_contents
-from sayso_gate.rules.masking.masker import MASK, Masker
+from sayso_gate.rules.masking.masker import Masker
 
 masker = Masker([])
 CARD, IBAN = "4242424242424242", "DE89 3704 0044 0532 0130 00"

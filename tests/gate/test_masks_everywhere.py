@@ -2,7 +2,7 @@
 
 import json
 
-from sayso_gate.rules.masking.masker import MASK
+from sayso_gate.model.mask import MASK
 from tests.support.harness import TWO_STAGES
 from tests.support.inbox import Visitor
 from tests.support.processes import run_sayso

@@ -9,8 +9,8 @@ from click.testing import CliRunner
 
 from sayso_bot.cli import main
 from sayso_bot.server.settings import read_config
+from sayso_gate.model.mask import MASK
 from sayso_gate.rules.hindsight.diff import Changed, PolicyDiff
-from sayso_gate.rules.masking.masker import MASK
 from tests.support.harness import PEOPLE
 
 START = datetime(2027, 1, 1, tzinfo=UTC)

@@ -16,8 +16,9 @@ from sayso_bot.channels.commands.menu import Commands
 from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.leases import Leases
 from sayso_gate.engine.tasks import Supervisor
-from sayso_gate.features.cards.channel import Channel, Pacer
+from sayso_gate.features.cards.channel import Channel
 from sayso_gate.features.cards.interactions import Interactions
+from sayso_gate.features.cards.pacer import Pacer
 from sayso_gate.services import Services
 from sayso_storage.channel_status import ChannelStatus
 from sayso_storage.chats import ChannelMemory

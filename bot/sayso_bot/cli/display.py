@@ -1,6 +1,6 @@
 """Requests as text for a terminal: the same card as in chat, and a table of many."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
 import msgspec
@@ -11,6 +11,7 @@ from sayso_bot.channels.cards.build import build_card
 from sayso_bot.channels.cards.plain import plain_text
 from sayso_bot.channels.cards.standing_out import counted
 from sayso_bot.channels.cards.text import visible_line
+from sayso_bot.cli.table import table
 from sayso_bot.cli.terminal import Failure
 from sayso_gate.features.cards.channel import CardState, SharedCard
 from sayso_gate.model.batch import BatchView
@@ -58,12 +59,6 @@ def listing(views: Sequence[RequestView]) -> str:
     for view in views:
         rows.setdefault(view.batch or view.id, []).append(view)
     return table(_COLUMNS, map(_row, rows.values()))
-
-
-def table(columns: Sequence[str], cells: Iterable[Sequence[object]]) -> str:
-    rows = [columns, *([visible_line(str(cell)) for cell in row] for row in cells)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join([*map(str.ljust, row[:-1], widths), row[-1]]) for row in rows)
 
 
 def _row(views: Sequence[RequestView]) -> tuple[str, ...]:

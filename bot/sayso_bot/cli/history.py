@@ -6,8 +6,8 @@ from datetime import datetime
 import click
 
 from sayso_bot.channels.cards.text import visible_line
-from sayso_bot.cli.display import table
 from sayso_bot.cli.records import Records, records_options
+from sayso_bot.cli.table import table
 from sayso_bot.cli.terminal import Failure
 from sayso_gate.model.json import Json
 from sayso_gate.model.learning import EVERYONE

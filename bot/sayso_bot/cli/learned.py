@@ -6,9 +6,9 @@ import click
 import msgspec
 
 from sayso_bot.channels.cards.text import visible_line
-from sayso_bot.cli.display import table
 from sayso_bot.cli.operator import config_option, with_services
 from sayso_bot.cli.records import Records, records_options
+from sayso_bot.cli.table import table
 from sayso_gate.features.learning.outcome import Changed
 from sayso_gate.model.json import Json, to_json
 from sayso_gate.model.learning import EVERYONE

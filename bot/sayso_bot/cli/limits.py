@@ -12,8 +12,8 @@ import msgspec
 
 from sayso_bot.channels.cards.limits import left_out, owner, terms
 from sayso_bot.channels.cards.text import visible_line
-from sayso_bot.cli.display import table
 from sayso_bot.cli.operator import config_option, with_services
+from sayso_bot.cli.table import table
 from sayso_bot.cli.terminal import json_option, say
 from sayso_gate.model.amounts import plain_digits
 

@@ -13,9 +13,10 @@ from sayso import Gate, Request
 from sayso.errors import Refused
 from sayso_bot.channels.cards.action import named
 from sayso_bot.channels.cards.wording import acknowledgement, grant_wording, headline
-from sayso_bot.cli.display import batch_in_full, batch_of, in_full, listing, table, view_of
+from sayso_bot.cli.display import batch_in_full, batch_of, in_full, listing, view_of
 from sayso_bot.cli.failures import NO_REVIEWER_KEY
 from sayso_bot.cli.review_batch import decide_batch, find_batch
+from sayso_bot.cli.table import table
 from sayso_bot.cli.terminal import Failure, json_option
 from sayso_gate.model.errors import Refusal
 from sayso_gate.model.gist import gist

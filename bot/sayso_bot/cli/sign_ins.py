@@ -8,8 +8,8 @@ import click
 import msgspec
 
 from sayso_bot.channels.cards.text import visible_line
-from sayso_bot.cli.display import table
 from sayso_bot.cli.operator import config_option, with_services
+from sayso_bot.cli.table import table
 from sayso_bot.cli.terminal import Failure, json_option
 from sayso_gate.model.wall_clock import WallClock
 

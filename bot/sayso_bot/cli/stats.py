@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sayso_bot.cli.display import table
 from sayso_bot.cli.operator import config_option, with_services
+from sayso_bot.cli.table import table
 from sayso_bot.cli.terminal import Failure, json_option
 from sayso_gate.model.wall_clock import WallClock
 

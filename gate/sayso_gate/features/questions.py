@@ -15,10 +15,10 @@ from sayso_gate.engine.submit import Submissions
 from sayso_gate.features.calls.execution import RESULTS_KEPT
 from sayso_gate.model.errors import Conflict, Forbidden, NotFound
 from sayso_gate.model.keys import Keys
+from sayso_gate.model.mask import MASK
 from sayso_gate.model.question import Answer
 from sayso_gate.model.request import Request, Status
 from sayso_gate.rules.config import Caller
-from sayso_gate.rules.masking.masker import MASK
 from sayso_gate.rules.questions import masked_anew
 from sayso_gate.rules.transitions.answer import Reply, answer
 from sayso_gate.rules.transitions.create import Asked

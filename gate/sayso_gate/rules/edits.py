@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from sayso_gate.model.amounts import amount_of
 from sayso_gate.model.errors import Invalid, Malformed
 from sayso_gate.model.json import EXACT_NUMBERS_BELOW, Json, parse_json
+from sayso_gate.model.mask import MASK
 from sayso_gate.rules.bounds import in_words
-from sayso_gate.rules.masking.masker import MASK
 from sayso_gate.rules.numbers import args_readings, is_number, numbers_for
 
 if TYPE_CHECKING:  # the review commands import this module, and pydantic would double their start

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from sayso_gate.model.action import Action
 from sayso_gate.model.errors import Invalid
 from sayso_gate.model.json import Json
+from sayso_gate.model.mask import MASK
 from sayso_gate.model.question import (
     ASK_HUMAN,
     LONGEST_ANSWER,
@@ -22,7 +23,7 @@ from sayso_gate.model.question import (
 from sayso_gate.model.request import Contents, Request, Texts
 from sayso_gate.rules.masking.contents import mask_contents
 from sayso_gate.rules.masking.history import brief_of
-from sayso_gate.rules.masking.masker import MASK, Masker, around
+from sayso_gate.rules.masking.masker import Masker, around
 from sayso_gate.rules.masking.repeats import occurrences
 
 _ASKS_FOR_SECRET = re.compile(

@@ -11,7 +11,7 @@ from sayso_bot.channels.cards.text import readable, visible_line
 from sayso_bot.channels.cards.values import shown_argument, shown_name, shown_value
 from sayso_gate.model.gist import FILE_VERBS
 from sayso_gate.model.json import Json
-from sayso_gate.rules.masking.masker import MASK
+from sayso_gate.model.mask import MASK
 
 # The gate's own lines start with a capitalised word or a symbol. A command that does so too keeps its label.
 _READS_AS_A_COMMAND = re.compile(r"[a-z./~($]|[A-Z_][A-Z0-9_]*+=")

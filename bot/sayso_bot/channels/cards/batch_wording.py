@@ -2,11 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from sayso_bot.channels.cards.wording import acknowledgement, headline
-from sayso_gate.features.cards.interactions import Answered
 from sayso_gate.model.request import REVOKED, Status, Verb
 from sayso_gate.model.view import RequestView
+
+if TYPE_CHECKING:  # the command line draws batches too, and starts sooner without the engine
+    from sayso_gate.features.cards.interactions import Answered
 
 _STATES = {
     Status.PENDING: "waiting",
@@ -33,7 +36,7 @@ def joint_headline(items: Sequence[RequestView]) -> str:
     return f"{'❗' if any(item.status is Status.FAILED for item in items) else '📋'} {tally(items)}"
 
 
-def answer_to(answered: Answered) -> str:
+def answer_to(answered: "Answered") -> str:
     """The private answer to a tap or reply that counted, on any card."""
     if not answered.items:
         return acknowledgement(answered.request, answered.verb)

@@ -10,9 +10,9 @@ from sayso_bot.channels.cards.text import readable, visible_line
 from sayso_bot.channels.cards.values import marks_for, shown_argument, shown_name, shown_value
 from sayso_bot.channels.cards.wording import why_void
 from sayso_gate.model.json import Json
+from sayso_gate.model.mask import MASK
 from sayso_gate.model.request import SentBack, Texts
 from sayso_gate.model.view import RequestView, named_parts
-from sayso_gate.rules.masking.masker import MASK
 
 _LABELS = {"args": "{}", "preconditions": "Precondition {}", "attachments": "File {}"}
 _LONGEST_PAIR = 200

@@ -13,8 +13,8 @@ from sayso_gate.model.amounts import amount_of, exact_sum, plain_digits
 from sayso_gate.model.charge import LimitUse
 from sayso_gate.model.danger import Danger
 from sayso_gate.model.json import Json
+from sayso_gate.model.mask import MASK
 from sayso_gate.model.view import RequestView
-from sayso_gate.rules.masking.masker import MASK
 
 _AMOUNT = re.compile(r"(?:^|_)(?:amount|total|price|cents)(?:_|$)", re.I)
 _PARTY = re.compile(

@@ -14,7 +14,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from sayso_bot.channels.slack.settings import Settings
-from sayso_gate.features.cards.channel import Pacer
+from sayso_gate.features.cards.pacer import Pacer
 from sayso_gate.model.errors import TryAgain, Undeliverable
 
 # Below this level, Slack's libraries log whole payloads.

@@ -14,7 +14,7 @@ from telegram.request import HTTPXRequest
 from telegram.warnings import PTBDeprecationWarning
 
 from sayso_bot.channels.telegram.settings import Settings
-from sayso_gate.features.cards.channel import Pacer
+from sayso_gate.features.cards.pacer import Pacer
 from sayso_gate.model.errors import TryAgain, Undeliverable
 
 _Result = TypeVar("_Result")

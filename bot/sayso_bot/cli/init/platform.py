@@ -7,7 +7,7 @@ from typing import ClassVar, Generic, TypeVar
 
 from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.server.settings import channels_with
-from sayso_gate.features.cards.channel import Pacer
+from sayso_gate.features.cards.pacer import Pacer
 from sayso_gate.rules.config import ChannelSettings
 
 _Settings = TypeVar("_Settings", bound=ChannelSettings)

@@ -1,6 +1,5 @@
-"""All that the gate knows of a chat platform: it posts and updates cards, sends notices, and has rate limits."""
+"""All that the gate knows of a chat platform: it posts and updates cards, and sends notices."""
 
-import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
@@ -11,12 +10,10 @@ from sayso_gate.model.errors import Undeliverable
 from sayso_gate.model.request import Verb
 from sayso_gate.model.view import RequestView
 from sayso_gate.model.wall_clock import WallClock
-from sayso_storage.chats import Message
-from sayso_storage.db import turns
-from sayso_storage.db.database import Database
 
-if TYPE_CHECKING:  # the command line draws cards too, and starts sooner without the configuration's models
+if TYPE_CHECKING:  # the command line draws cards too, and starts sooner without the configuration and the database
     from sayso_gate.rules.config import Config
+    from sayso_storage.chats import Message
 
 NOTICE_LINES = 8  # and as many buttons: what fits one message on every platform
 
@@ -45,7 +42,7 @@ class CardState:
 
 @dataclass(frozen=True)
 class Posted:
-    message: Message
+    message: "Message"
     complete: bool = True  # False: the attachment failed, and the card went out without its Approve button
 
 
@@ -72,13 +69,13 @@ class Channel(Protocol):
     async def post(self, chat: str, card: CardState) -> Posted:
         """Post to `chat`: a reviewer's user id, or a `notify` address without its `channel:` prefix."""
 
-    async def update(self, message: Message, card: CardState) -> None:
+    async def update(self, message: "Message", card: CardState) -> None:
         """Redraw a message. Its attachment, if it had one, is already there."""
 
-    async def notify(self, chat: str, notice: Notice) -> Message:
+    async def notify(self, chat: str, notice: Notice) -> "Message":
         """Send a notice to `chat`, which is written as for `post`."""
 
-    async def update_notice(self, message: Message, notice: Notice) -> None:
+    async def update_notice(self, message: "Message", notice: Notice) -> None:
         """Redraw a notice."""
 
     async def is_up(self) -> bool:
@@ -97,28 +94,3 @@ def is_for_its_reviewer(job: Job, config: "Config") -> bool:
     """Whether a job's chat is still the direct chat of the `reviewer` that it names."""
     channel, _, chat = job.lane.partition(":")
     return (channel, chat) in config.direct_chats(job.payload["reviewer"])
-
-
-class Pacer:
-    """Keeps all replicas together inside a platform's rate limits."""
-
-    def __init__(self, database: Database, channel: str) -> None:
-        self._database = database
-        self._channel = channel
-
-    async def turn(self, key: str, *, every: float, burst: int = 1) -> None:
-        """Wait until a call fits a limit of one `every` so many seconds, with up to `burst` at once."""
-        while True:
-            booked_until = await turns.book_time(self._database, f"{self._channel}:{key}", every)
-            await asyncio.sleep(booked_until - every * burst)
-            pause = await turns.time_blocked(self._database, self._pause_key(key))
-            if pause <= 0:
-                return
-            await asyncio.sleep(pause)  # and book anew, or all who waited would call at the same moment
-
-    async def hold(self, key: str, seconds: float) -> None:
-        """The platform has asked for a pause. It binds bursts too, and calls that have already booked their turn."""
-        await turns.block_time(self._database, self._pause_key(key), seconds)
-
-    def _pause_key(self, key: str) -> str:
-        return f"{self._channel}:pause:{key}"

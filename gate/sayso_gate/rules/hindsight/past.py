@@ -7,10 +7,10 @@ import msgspec
 
 from sayso_gate.model.action import Action
 from sayso_gate.model.json import Json
+from sayso_gate.model.mask import MASK
 from sayso_gate.model.request import ERASED, Risk
 from sayso_gate.rules.config.policy import Tool
 from sayso_gate.rules.masking.history import NOT_KEPT, has_gap
-from sayso_gate.rules.masking.masker import MASK
 from sayso_gate.rules.policy.source import STRING, strings_in
 
 _FAILS = "dyn(1 / 0)"  # CEL ignores a failure wherever the rest settles the result, as in `false && …`

@@ -14,9 +14,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from sayso_gate.model.json import Json
+from sayso_gate.model.mask import MASK
 from sayso_gate.model.request import Brief, Contents, Full, Texts
 from sayso_gate.rules.masking.contents import Shown
-from sayso_gate.rules.masking.masker import MASK, Masker, around
+from sayso_gate.rules.masking.masker import Masker, around
 from sayso_gate.rules.masking.places import places_in
 from sayso_gate.rules.masking.tables import Kind, kind_of, may_hold_secret
 from sayso_gate.rules.masking.values import is_doubtful

@@ -14,6 +14,7 @@ import msgspec
 
 from sayso_gate.model.action import Action
 from sayso_gate.model.json import Json
+from sayso_gate.model.mask import MASK
 from sayso_gate.model.request import Contents
 from sayso_gate.rules.masking.accounts import accounts_in
 from sayso_gate.rules.masking.effects import harmless, variables_acted_on
@@ -24,7 +25,6 @@ from sayso_gate.rules.masking.structure import ANY, PROSE, REMARK, Role, Walk
 from sayso_gate.rules.masking.tables import ACCOUNT_HINT, Kind, may_hold_secret
 from sayso_gate.rules.masking.values import NEXT_SETTING, SCHEME, Place, Span, hidden_part, is_inert, is_words, spreads
 
-MASK = "⟦masked⟧"
 _LITERAL_BRACKET = "⟦U+27E6⟧"  # stands for a requester's own ⟦, so that only the gate can write a mask
 _SHORTEST_OWN_SECRET = 8  # a shorter one would also match ordinary words
 _SHORTEST_REPEAT = 3

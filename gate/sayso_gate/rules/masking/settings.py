@@ -2,7 +2,8 @@
 
 import re
 
-from sayso_gate.rules.masking.masker import MASK, Masker
+from sayso_gate.model.mask import MASK
+from sayso_gate.rules.masking.masker import Masker
 from sayso_gate.rules.masking.tables import Kind, kind_of
 
 _MEMBER = re.compile(r"""\.\s*(\w+)|\[\s*["']([^"']+)["']\s*\]""")

@@ -8,6 +8,7 @@ from sayso_gate.model.errors import Conflict, Forbidden, Invalid
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.learning import DecisionRecord, Entries, EntryKind, PatternEntry
 from sayso_gate.model.lifecycle import Move, advance, born, readable_contents
+from sayso_gate.model.mask import MASK
 from sayso_gate.model.request import Automatic, Contents, Request, Status, Verb
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.learning.classify import high_risk
@@ -15,7 +16,6 @@ from sayso_gate.rules.learning.grants import Granting
 from sayso_gate.rules.learning.judge import Judge
 from sayso_gate.rules.learning.matching import PatternMatch, match_patterns
 from sayso_gate.rules.learning.patterns import Coverage, Unlearnable
-from sayso_gate.rules.masking.masker import MASK
 from sayso_gate.rules.policy.assess import Assessment, assess, declared_tool
 from sayso_gate.rules.transitions.context import Context, record
 from sayso_gate.rules.transitions.limits import charges_today, exceeded, if_they_fit

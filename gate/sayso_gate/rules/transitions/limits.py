@@ -12,9 +12,9 @@ from sayso_gate.model.change import Change
 from sayso_gate.model.charge import Charge
 from sayso_gate.model.json import Json
 from sayso_gate.model.lifecycle import readable_contents
+from sayso_gate.model.mask import MASK
 from sayso_gate.model.request import Request
 from sayso_gate.rules.config import Config
-from sayso_gate.rules.masking.masker import MASK
 from sayso_gate.rules.policy.assess import Assessment
 from sayso_gate.rules.policy.limits import charges_of
 from sayso_gate.rules.transitions.context import Context
