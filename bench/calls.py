@@ -87,7 +87,7 @@ def _args() -> dict[str, object]:
 
 
 @asynccontextmanager
-async def _open_upstream() -> AsyncIterator[Upstream]:
+async def open_upstream() -> AsyncIterator[Upstream]:
     upstream, app = Upstream(), web.Application()
     app.router.add_post("/orders/{order}/refunds", upstream.refund)
     runner = web.AppRunner(app, access_log=None)
@@ -140,7 +140,7 @@ async def _print_memory(site: Site, upstream: Upstream, ways: Ways, calls: int) 
 async def measure(folder: Path, calls: int, in_flight: int) -> None:
     headers = bearer("bench", "requester") | {"Accept": "application/json, text/event-stream"}
     async with (
-        _open_upstream() as upstream,
+        open_upstream() as upstream,
         open_site(folder, _POLICY.format(url=upstream.url)) as site,
         aiohttp.ClientSession(headers=headers, connector=aiohttp.TCPConnector(limit=0)) as http,
         AsyncGate(site.gate.url, "bench-requester-key") as client,

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count, islice
 from pathlib import Path
 
+import aiohttp
 import asyncpg
 import click
 import msgspec
@@ -51,13 +52,13 @@ def _copies(key: DataKey, originals: Sequence[asyncpg.Record]) -> Iterator[tuple
 async def measure(folder: Path, events: int) -> bool:
     """True if both commands stayed under the limit."""
     pack, jwks = folder / "pack.zip", folder / "jwks.json"
-    async with open_site(folder) as site:
+    async with open_site(folder) as site, aiohttp.ClientSession() as http:
         click.echo(f"Storing and sealing {events:,} events.", err=True)
         await _fill(site, events)
         jwks.write_bytes(msgspec.json.encode(key_set(site.services.keys)))
-        setting = Setting(site.gate, folder, runs=1, characters=0, history=0)
+        setting = Setting(site.gate, folder, runs=1, characters=0, history=0, http=http)
         costs = {
-            "pack": await setting.sayso("audit", "pack", f"--out={pack}", f"--config={site.gate.config_file}"),
+            "pack": await setting.as_operator("audit", "pack", f"--out={pack}"),
             "verify --pack": await setting.sayso("audit", "verify", f"--pack={pack}", f"--jwks={jwks}"),
         }
     click.echo(f"{setting.output.read_text().strip()} The zip has {pack.stat().st_size / _MIB:.0f} MiB.\n")

@@ -6,16 +6,23 @@ Times are medians of wall time. A command's processor time and peak memory are i
 import tempfile
 from pathlib import Path
 
+import aiohttp
 import click
 import uvloop
 
-from bench.interfaces import asking, batches, records, taps
+from bench.interfaces import asking, batches, controls, records, taps
 from bench.interfaces.setting import CONFIG, Setting
 from bench.interfaces.table import Table
 from sayso_bot.demo.drill.process import GateProcess
 
 # In this order, since the others add to the history that the first one counts.
-_PARTS = {"records": records.measure, "asking": asking.measure, "taps": taps.measure, "batches": batches.measure}
+_PARTS = {
+    "records": records.measure,
+    "asking": asking.measure,
+    "taps": taps.measure,
+    "batches": batches.measure,
+    "controls": controls.measure,
+}
 
 
 @click.command(help=__doc__)
@@ -27,10 +34,10 @@ def main(only: tuple[str, ...], runs: int, characters: int, history: int) -> Non
     table = Table()
 
     async def measure(folder: Path) -> None:
-        async with GateProcess(CONFIG, folder / "home") as gate:
+        async with GateProcess(CONFIG, folder / "home") as gate, aiohttp.ClientSession() as http:
             for name, part in _PARTS.items():
                 if name in only or not only:
-                    await part(Setting(gate, folder, runs, characters, history), table)
+                    await part(Setting(gate, folder, runs, characters, history, http), table)
 
     with tempfile.TemporaryDirectory() as folder:
         uvloop.run(measure(Path(folder)))

@@ -4,14 +4,15 @@ import asyncio
 import json
 import sys
 from asyncio.subprocess import PIPE
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 from itertools import count
 
-import aiohttp
 import click
 
+from bench.interfaces.browser import signed_in
 from bench.interfaces.setting import REQUESTER_KEY, REVIEWER_KEY, Setting, installed, median_of, prose
-from bench.interfaces.table import Cost, Table, timed
+from bench.interfaces.table import Cost, Table, once, timed
 from sayso import AsyncGate, Gate
 from sayso.records import Request
 from sayso_gate.model.question import LONGEST_QUESTION
@@ -67,25 +68,37 @@ async def _async_client(setting: Setting, text: str) -> AsyncIterator[tuple[str,
 async def _question(setting: Setting, text: str) -> AsyncIterator[tuple[str, Cost]]:
     """The two sizes are a tenth of the longest question, and all of it."""
     question = text[: min(len(text) // 10, LONGEST_QUESTION)] or "?"
-    headers = {"Authorization": f"Bearer {REVIEWER_KEY}"}
-    async with (
-        AsyncGate(setting.gate.url, REQUESTER_KEY) as requester,
-        aiohttp.ClientSession(setting.gate.url, headers=headers, raise_for_status=True) as reviewer,
-    ):
+    async with AsyncGate(setting.gate.url, REQUESTER_KEY) as requester, signed_in(setting.gate) as browser:
 
-        async def cycle() -> None:
+        async def answered(answer: Callable[[str], Awaitable[Cost]]) -> Cost:
             asked: asyncio.Future[Request] = asyncio.get_running_loop().create_future()
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(requester.question(question, ["Refund", "Replace"], on_pending=asked.set_result))
-                async with reviewer.post(f"/v1/questions/{(await asked).id}/answers", json={"choices": ["Refund"]}):
-                    pass
+                return await answer((await asked).id)
 
-        cost = await timed(cycle, setting.quick_runs)
-    yield "`AsyncGate`: a question of a tenth of that size, answered", cost
+        async def over_http(id_: str) -> Cost:
+            choice = {"choices": ["Refund"]}
+            return await once(setting.call("POST", f"/v1/questions/{id_}/answers", REVIEWER_KEY, choice))
+
+        async def by_command(id_: str) -> Cost:
+            return await setting.run("sayso", "answer", id_, "Refund", key=REVIEWER_KEY)
+
+        async def after_a_look(id_: str) -> Cost:
+            cost = await once(browser.load(f"/requests/{id_}"))
+            await over_http(id_)
+            return cost
+
+        cycle = await timed(partial(answered, over_http), setting.quick_runs)
+        yield "`AsyncGate`: a question of a tenth of that size, answered", cycle
+        for job, answer in (("Inbox: such a question", after_a_look), ("`sayso answer` of it", by_command)):
+            yield job, median_of([await answered(answer) for _ in range(setting.runs)])
 
 
 async def _commands(setting: Setting, text: str) -> AsyncIterator[tuple[str, Cost]]:
-    yield "`sayso run`, allowed", await setting.sayso("run", "--", "true", *text[:_READABLE].split())
+    yield (
+        "`sayso run`, allowed",
+        await setting.sayso("run", "--", "true", *filter(str.isalpha, text[:_READABLE].split())),
+    )
     async with AsyncGate(setting.gate.url, REQUESTER_KEY) as requester:
         ids = [(await requester.submit("refund", {"note": text, "order": run})).id for run in range(setting.runs)]
     yield "`sayso show`", await setting.sayso("show", ids[0], key=REVIEWER_KEY)

@@ -1,49 +1,77 @@
-"""One request against a batch of 100, over HTTP: making it, and approving it."""
+"""A batch of 10 and one of 100: made, shown and approved through each interface."""
 
+from collections.abc import AsyncIterator
+from functools import partial
 from itertools import count
-from typing import Any
 
-import aiohttp
-import msgspec
-
-from bench.interfaces.setting import REQUESTER_KEY, REVIEWER_KEY, Setting
-from bench.interfaces.table import Cost, Table, timed
+from bench.interfaces.browser import Browser, signed_in
+from bench.interfaces.setting import REQUESTER_KEY, REVIEWER_KEY, Setting, median_of, prose
+from bench.interfaces.table import Cost, Table, once, timed
+from sayso import AsyncGate, Item
 from sayso_gate.model.batch import MOST_ITEMS
+from sayso_gate.model.json import Json
 
-_SIZE = f"1 request, then a batch of {MOST_ITEMS}"
 _orders = count()
 
 
-class _Made(msgspec.Struct):
-    id: str
-    digest: str
-
-
 async def measure(setting: Setting, table: Table) -> None:
-    async with aiohttp.ClientSession(setting.gate.url, raise_for_status=True) as session:
-        for path, items in (("/v1/requests", None), ("/v1/batches", MOST_ITEMS)):
-            making, approving = await _costs(session, path, items, setting.quick_runs)
-            table.add("HTTP: make", _SIZE, making)
-            table.add("HTTP: approve", _SIZE, approving)
+    async with signed_in(setting.gate) as browser:
+        await browser.load("")  # the first page of all also compiles the layout
+        for items in (MOST_ITEMS // 10, MOST_ITEMS):
+            for interface in (_over_http, partial(_in_the_inbox, browser), _commands, _client):
+                async for job, cost in interface(setting, items):
+                    table.add(job, f"{items} items", cost)
 
 
-async def _costs(session: aiohttp.ClientSession, path: str, items: int | None, runs: int) -> tuple[Cost, Cost]:
-    made: list[_Made] = []
+async def _make(setting: Setting, items: int) -> Json:
+    orders = (next(_orders) for _ in range(items))
+    refunds = [{"order": f"A-{order}", "amount": 20 + order % 70, "note": prose(120, order)} for order in orders]
+    body = {"items": [{"action": {"tool": "refund", "args": args}} for args in refunds]}
+    return await setting.call("POST", "/v1/batches", REQUESTER_KEY, body)
 
-    async def post(url: str, key: str, body: object) -> _Made:
-        async with session.post(url, json=body, headers={"Authorization": f"Bearer {key}"}) as response:
-            return msgspec.json.decode(await response.read(), type=_Made)
+
+async def _over_http(setting: Setting, items: int) -> AsyncIterator[tuple[str, Cost]]:
+    made: list[Json] = []
 
     async def make() -> None:
-        body = {"items": [_refund() for _ in range(items)]} if items else _refund()
-        made.append(await post(path, REQUESTER_KEY, body))
+        made.append(await _make(setting, items))
 
     async def approve() -> None:
-        waiting = made.pop()
-        await post(f"{path}/{waiting.id}/decisions", REVIEWER_KEY, {"verb": "approve", "digest": waiting.digest})
+        batch = made.pop()
+        decision = {"verb": "approve", "digest": batch["digest"]}
+        await setting.call("POST", f"/v1/batches/{batch['id']}/decisions", REVIEWER_KEY, decision)
 
-    return await timed(make, runs), await timed(approve, runs)
+    yield "HTTP: make a batch", await timed(make, setting.runs)
+    yield "HTTP: approve a batch", await timed(approve, setting.runs)
 
 
-def _refund() -> dict[str, Any]:
-    return {"action": {"tool": "refund", "args": {"order": f"A-{next(_orders)}", "amount": 50}}}
+async def _in_the_inbox(browser: Browser, setting: Setting, items: int) -> AsyncIterator[tuple[str, Cost]]:
+    paths = [f"/batches/{(await _make(setting, items))['id']}" for _ in range(setting.runs)]
+    yield "Inbox: a batch, the gate's first of that size", await once(browser.load(paths[0]))
+    yield "Inbox: a batch, again", await timed(partial(browser.load, paths[0]), setting.runs)
+    yield "Inbox: pending, with batches", await timed(partial(browser.load, ""), setting.runs)
+    costs = [await once(browser.submit(path, await browser.load(path), verb="approve")) for path in paths]
+    yield "Inbox: approve a batch, and see it", median_of(costs)
+
+
+async def _commands(setting: Setting, items: int) -> AsyncIterator[tuple[str, Cost]]:
+    ids = [(await _make(setting, items))["id"] for _ in range(setting.runs)]
+    yield "`sayso show` of a batch", await setting.sayso("show", ids[0], key=REVIEWER_KEY)
+    costs = [await setting.run("sayso", "approve", one, key=REVIEWER_KEY) for one in ids]
+    yield "`sayso approve` of a batch", median_of(costs)
+    plan = setting.folder / "plan.txt"
+    plan.write_text("".join(f"true step {step}\n" for step in range(items)), encoding="utf-8")
+    yield "`sayso batch`, allowed and run", await setting.sayso("batch", str(plan))
+
+
+async def _client(setting: Setting, items: int) -> AsyncIterator[tuple[str, Cost]]:
+    async with AsyncGate(setting.gate.url, REQUESTER_KEY) as requester:
+
+        async def look_up(_: object) -> None:
+            """The work itself takes no time."""
+
+        async def run() -> None:
+            await requester.batch([Item("lookup", {"order": next(_orders)}, look_up) for _ in range(items)])
+
+        cost = await timed(run, setting.runs)
+    yield "`AsyncGate.batch`, allowed and run", cost

@@ -5,9 +5,7 @@ import json
 from collections.abc import AsyncIterator, Iterator
 from functools import partial
 
-import aiohttp
-import click
-
+from bench.interfaces.browser import signed_in
 from bench.interfaces.setting import AUDITOR_KEY, REQUESTER_KEY, REVIEWER_KEY, Setting
 from bench.interfaces.table import Cost, Table, timed
 from sayso import AsyncGate
@@ -23,11 +21,9 @@ async def measure(setting: Setting, table: Table) -> None:
     for size in (setting.history, setting.history * 10):
         pending_id = await _store(setting.gate.url, iter(range(stored, size)))
         stored = size
-        async for job, cost in _commands(setting):
-            table.add(job, f"{size:,} requests", cost)
-        async for job, cost in _inbox(setting, pending_id):
-            table.add(job, f"{size:,} requests", cost)
-        table.add("`GET /v1/events`, a page of 100", f"{size:,} requests", await _feed(setting, after=size))
+        for jobs in (_commands(setting), _inbox(setting, pending_id), _api(setting, size)):
+            async for job, cost in jobs:
+                table.add(job, f"{size:,} requests", cost)
         table.add("`sayso policy replay`", f"{size:,} calls", await _replay(setting, size))
 
 
@@ -64,11 +60,18 @@ async def _store(url: str, numbers: Iterator[int]) -> str:
 async def _commands(setting: Setting) -> AsyncIterator[tuple[str, Cost]]:
     yield "`sayso pending`, a tenth of them", await setting.sayso("pending", key=REVIEWER_KEY)
     for command in ("stats", "audit verify", "audit export"):
-        yield f"`sayso {command}`", await setting.sayso(*command.split(), f"--config={setting.gate.config_file}")
+        yield f"`sayso {command}`", await setting.as_operator(*command.split())
+    for command in ("learned list", "history list"):
+        yield f"`sayso {command}`", await setting.sayso(*command.split(), key=REVIEWER_KEY)
+    pack, jwks = setting.folder / "pack.zip", setting.folder / "jwks.json"
+    pack.unlink(missing_ok=True)
+    jwks.write_text(json.dumps(await setting.call("GET", "/.well-known/jwks.json", AUDITOR_KEY)), encoding="utf-8")
+    packing = "audit", "pack", f"--out={pack}", f"--config={setting.gate.config_file}"
+    yield "`sayso audit pack`", await setting.run("sayso", *packing)
+    yield "`sayso audit verify --pack`", await setting.sayso("audit", "verify", f"--pack={pack}", f"--jwks={jwks}")
 
 
 async def _inbox(setting: Setting, request_id: str) -> AsyncIterator[tuple[str, Cost]]:
-    url = setting.gate.url
     pages = {
         "pending": "",
         "a request": f"/requests/{request_id}",
@@ -78,34 +81,20 @@ async def _inbox(setting: Setting, request_id: str) -> AsyncIterator[tuple[str, 
         "learned": "/learned",
         "burden": "/burden",
     }
-    status, link = await setting.gate.command("link")
-    if status:
-        raise click.ClickException(link)
-    cookies = aiohttp.CookieJar(unsafe=True)  # or it would keep none from an IP address
-    async with aiohttp.ClientSession(cookie_jar=cookies, headers={"Origin": url}, raise_for_status=True) as browser:
-
-        async def load(path: str) -> None:
-            async with browser.get(f"{url}/inbox{path}") as response:
-                if b"Sign out" not in await response.read():
-                    raise click.ClickException(f"/inbox{path} was not shown to a signed-in reviewer.")
-
-        (await browser.post(link.strip())).release()
+    async with signed_in(setting.gate) as browser:
         for name, path in pages.items():
-            yield f"Inbox: {name}", await timed(partial(load, path), setting.runs * 2)
+            yield f"Inbox: {name}", await timed(partial(browser.load, path), setting.runs * 2)
 
 
-async def _feed(setting: Setting, after: int) -> Cost:
-    async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {AUDITOR_KEY}"}, raise_for_status=True) as siem:
-
-        async def load() -> None:
-            async with siem.get(f"{setting.gate.url}/v1/events?after={after}") as response:
-                await response.read()
-
-        return await timed(load, setting.quick_runs)
+async def _api(setting: Setting, stored: int) -> AsyncIterator[tuple[str, Cost]]:
+    for job, path, key in (
+        ("`GET /v1/events`, a page of 100", f"/v1/events?after={stored}", AUDITOR_KEY),
+        ("`GET /v1/stats`", "/v1/stats", REVIEWER_KEY),
+    ):
+        yield job, await timed(partial(setting.call, "GET", path, key), setting.runs * 2)
 
 
 async def _replay(setting: Setting, calls: int) -> Cost:
     trace = setting.folder / "trace.jsonl"
     trace.write_text("".join(json.dumps(_call(number)) + "\n" for number in range(calls)), encoding="utf-8")
-    options = f"--workspace={_WORKSPACE}", f"--config={setting.gate.config_file}"
-    return await setting.sayso("policy", "replay", str(trace), *options)
+    return await setting.as_operator("policy", "replay", str(trace), f"--workspace={_WORKSPACE}")

@@ -7,12 +7,15 @@ import sys
 from asyncio.subprocess import PIPE
 from dataclasses import dataclass
 from pathlib import Path
+from pydoc_data.topics import topics
 
+import aiohttp
 import click
 
 from bench.interfaces import launcher
 from bench.interfaces.table import Cost
 from sayso_bot.demo.drill.process import GateProcess
+from sayso_gate.model.json import Json
 
 REQUESTER_KEY, REVIEWER_KEY, AUDITOR_KEY = "bench-requester-key", "bench-reviewer-key", "bench-auditor-key"
 CONFIG = f"""
@@ -28,11 +31,14 @@ name = "free"
 when = 'tool in ["lookup", "write_file"] || (tool == "execute" && args.command.startsWith("true "))'
 then = "allow"
 """
-_SENTENCE = "The parcel was damaged in transit, see the photos. "
+_MANUAL = "".join(topics.values())
 
 
-def prose(characters: int) -> str:
-    return (_SENTENCE * (characters // len(_SENTENCE) + 1))[:characters]
+def prose(characters: int, number: int = 0) -> str:
+    """A piece of Python's own manual: words, code and tables that nothing in Sayso was tuned to."""
+    start = number * characters % len(_MANUAL)
+    text = _MANUAL[start : start + characters]
+    return text + prose(characters - len(text)) if len(text) < characters else text
 
 
 def installed(program: str) -> str:
@@ -46,6 +52,7 @@ class Setting:
     runs: int
     characters: int
     history: int
+    http: aiohttp.ClientSession
 
     @property
     def quick_runs(self) -> int:
@@ -74,6 +81,16 @@ class Setting:
 
     async def sayso(self, *words: str, key: str = REQUESTER_KEY) -> Cost:
         return median_of([await self.run("sayso", *words, key=key) for _ in range(self.runs)])
+
+    async def as_operator(self, *words: str) -> Cost:
+        return await self.sayso(*words, f"--config={self.gate.config_file}")
+
+    async def call(self, method: str, path: str, key: str, body: object = None) -> Json:
+        headers = {"Authorization": f"Bearer {key}", "Accept": "application/json, text/event-stream"}
+        async with self.http.request(method, self.gate.url + path, headers=headers, json=body) as response:
+            if not response.ok:
+                raise click.ClickException(f"{method} {path} failed: {await response.text()}")
+            return dict(await response.json())
 
 
 def median_of(costs: list[Cost]) -> Cost:

@@ -16,15 +16,16 @@ class Cost:
     peak_bytes: float | None = None
 
 
+async def once(job: Awaitable[object]) -> Cost:
+    started = time.perf_counter()
+    await job
+    return Cost(time.perf_counter() - started)
+
+
 async def timed(job: Callable[[], Awaitable[object]], runs: int) -> Cost:
     """The median, after one run to warm up."""
     await job()
-    times = []
-    for _ in range(runs):
-        started = time.perf_counter()
-        await job()
-        times.append(time.perf_counter() - started)
-    return Cost(statistics.median(times))
+    return Cost(statistics.median([(await once(job())).seconds for _ in range(runs)]))
 
 
 class Table:
