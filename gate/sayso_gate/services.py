@@ -25,7 +25,6 @@ from sayso_gate.features.audit.feed import Feed
 from sayso_gate.features.batches.batches import Batches
 from sayso_gate.features.batches.submitting import BatchSubmissions
 from sayso_gate.features.calls.execution import Calls
-from sayso_gate.features.calls.http import HttpSender
 from sayso_gate.features.calls.rejoining import EqualCalls
 from sayso_gate.features.calls.sending import Sender, Sending
 from sayso_gate.features.cards.batch_answers import BatchAnswers
@@ -81,9 +80,9 @@ class Services:
         )
 
         self.tracing = Tracing(rights, requests, clock)
-        self.http_sender = HttpSender()
-        senders: dict[str, Sender] = {"http": self.http_sender, "mcp": self.upstreams}
-        self.sending = Sending(rights, requests, self.claims, self.roll_call, self.tracing, senders)
+        # A gate that serves adds "http". An operator's command sends nothing, and starts sooner without aiohttp.
+        self.senders: dict[str, Sender] = {"mcp": self.upstreams}
+        self.sending = Sending(rights, requests, self.claims, self.roll_call, self.tracing, self.senders)
         self.calls = Calls(database, rights, requests, self.reader, self.sending, self.upstreams, keys, clock)
         self.equal_calls = EqualCalls(database, requests, self.submissions, keys, clock)
 

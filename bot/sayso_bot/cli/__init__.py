@@ -1,5 +1,7 @@
 """The `sayso` command. A subcommand's module is imported only when it is used, to keep start-up quick."""
 
+import atexit
+import gc
 from collections import UserDict
 from pkgutil import resolve_name
 from typing import Any
@@ -44,6 +46,7 @@ COMMANDS = {
     for section in SECTIONS.values()
     for name, module in section.items()
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # more than the imports of any command make
 
 
 class _ImportedOnUse(UserDict[str, Any]):
@@ -59,6 +62,9 @@ class _Commands(click.Group):
                 formatter.write_dl([(name.ljust(width), self.commands[name].get_short_help_str(80)) for name in names])
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Imports make next to no garbage. Looking for it, as they run and again at the exit, takes a fifth of the time.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
         with plain_failures():
             return super().invoke(ctx)
 

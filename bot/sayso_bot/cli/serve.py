@@ -1,6 +1,5 @@
 """`sayso serve`: run the gate."""
 
-import gc
 from pathlib import Path
 
 import click
@@ -27,11 +26,8 @@ def _address(text: str) -> str:
 def serve(config: Path | None, listen: str | None) -> None:
     """Run the gate until it is stopped."""
     refuse_if_moved()
-    gc.disable()  # imports make next to no garbage, and looking for it takes a seventh of their time
     # Imported here, so that `sayso --help` does not load the whole server.
     from sayso_bot.server.serve import serve as run_gate
 
-    gc.freeze()
-    gc.enable()
     with clean_failures():
         run_gate(config and config_file(config), listen)

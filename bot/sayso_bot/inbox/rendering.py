@@ -5,13 +5,12 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import TYPE_CHECKING
 
-from aiohttp import web
-
 from sayso_bot.channels.cards.text import readable, visible, visible_line
 from sayso_bot.channels.cards.values import shown_name, shown_value
 from sayso_gate.model.wall_clock import WallClock
 
 if TYPE_CHECKING:
+    from aiohttp import web
     from jinja2 import Environment
 
 # An imported macro cannot see the page's values, so the filter finds the reader's clock here.
@@ -19,7 +18,9 @@ _wall_clock = ContextVar[WallClock]("wall_clock")
 _UNITS = (("d", timedelta(days=1)), ("h", timedelta(hours=1)), ("min", timedelta(minutes=1)))
 
 
-def render(template: str, /, *, status: int = 200, **values: object) -> web.Response:
+def render(template: str, /, *, status: int = 200, **values: object) -> "web.Response":
+    from aiohttp import web  # not at the top: a worker that draws a large card starts sooner without it
+
     return web.Response(text=fragment(template, **values), status=status, content_type="text/html")
 
 

@@ -9,8 +9,6 @@ import sys
 import traceback
 from datetime import UTC, datetime
 
-from aiohttp.http import HttpProcessingError
-
 from sayso_gate.engine.log_context import request_in_hand
 from sayso_gate.model.request import REQUEST_ID
 
@@ -67,9 +65,13 @@ def _fields(record: logging.LogRecord) -> dict[str, str]:
 
 def _is_worth_a_line(record: logging.LogRecord) -> bool:
     """Of a library, only its errors; and a caller's malformed HTTP is no error of the gate's."""
-    return _is_own(record) or (
-        record.levelno >= logging.ERROR and not isinstance(_failure(record), HttpProcessingError)
-    )
+    return _is_own(record) or (record.levelno >= logging.ERROR and not _is_malformed_http(record))
+
+
+def _is_malformed_http(record: logging.LogRecord) -> bool:
+    from aiohttp.http import HttpProcessingError  # not at the top: a gate loads aiohttp while Postgres starts
+
+    return isinstance(_failure(record), HttpProcessingError)
 
 
 def _is_own(record: logging.LogRecord) -> bool:

@@ -20,6 +20,7 @@ from sayso_gate.features.agents.digest import DIGEST_JOB
 from sayso_gate.features.agents.finishing import FINISHED_JOB
 from sayso_gate.features.audit.sealer import Sealer
 from sayso_gate.features.callbacks import CallbackDelivery
+from sayso_gate.features.calls.http import HttpSender
 from sayso_gate.features.cards.delivery import CardDelivery
 from sayso_gate.features.cards.failures import announce_failure
 from sayso_gate.features.cards.folding import FOLD_JOB, Folding
@@ -97,7 +98,8 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
                 notifier=requests.listener.send,
             )
         )
-        stack.push_async_callback(services.http_sender.close)
+        services.senders["http"] = http_sender = HttpSender()
+        stack.push_async_callback(http_sender.close)
         connections = Connections()
         app.middlewares.insert(0, connections.note_calls)
         # No access log: a URL may hold a sign-in token. Cancellation frees the waits of clients that have left.

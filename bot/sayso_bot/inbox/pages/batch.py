@@ -1,5 +1,6 @@
 """A batch: every item in full, each with a switch, and one form that answers those that are switched on."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -99,7 +100,7 @@ async def _batch_page(visit: Visit, refusal: Refusal | None = None) -> web.Respo
     requests = {request.id: request for request in await _outlines(visit)}
     batch = await visit.services.batches.get(visit.caller, visit.http.match_info["batch"])
     views = [view for view in batch.items if view.id in requests]
-    cards = await offload(size_of(views), _drawn_cards, views, visit.wall_clock)
+    cards = [await _drawn(view, visit.wall_clock) for view in views]
     items = [_item(visit, requests[view.id], view, card) for view, card in zip(views, cards, strict=True)]
     subject = [item.view for item in items if item.is_open] or views  # the totals are of what a tap can approve
     waiting = [request for request in requests.values() if request.status is Status.PENDING]
@@ -119,9 +120,10 @@ async def _batch_page(visit: Visit, refusal: Refusal | None = None) -> web.Respo
     )
 
 
-def _drawn_cards(views: Sequence[RequestView], wall_clock: WallClock) -> list[DrawnCard]:
+async def _drawn(view: RequestView, wall_clock: WallClock) -> DrawnCard:
     """Without what a grant would cover, since none is offered here."""
-    return [drawn_card(replace(view, offers=(), teaches=()), wall_clock) for view in views]
+    await asyncio.sleep(0)  # so that a hundred small cards hold up other calls no longer than one does
+    return await offload(size_of(view), drawn_card, replace(view, offers=(), teaches=()), wall_clock)
 
 
 def _item(visit: Visit, request: Request, view: RequestView, card: DrawnCard) -> Item:

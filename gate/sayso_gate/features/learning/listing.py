@@ -210,7 +210,7 @@ class LearningRecords:
                 approvals_to_go=None
                 if scoped.pattern.family in NOT_BY_APPROVALS
                 else record.approvals_to_go(scoped.threshold, RECENT_DECISIONS),
-                unlocked=pattern.judge(entries, name, now).justifications() is not None,
+                unlocked=name in passes_on and pattern.judge(entries, name, now).justifications() is not None,
                 keep_asking=bool(_keeping_asking(pattern, entries) & {name, EVERYONE}),
                 grants=[
                     GrantView(
