@@ -11,6 +11,7 @@ from sayso import AsyncGate, Item
 from sayso_gate.model.batch import MOST_ITEMS
 from sayso_gate.model.json import Json
 
+_STEPS = 30
 _orders = count()
 
 
@@ -21,6 +22,20 @@ async def measure(setting: Setting, table: Table) -> None:
             for interface in (_over_http, partial(_in_the_inbox, browser), _commands, _client):
                 async for job, cost in interface(setting, items):
                     table.add(job, f"{items} items", cost)
+        waiting = 0
+        for plans in (setting.history // 15, setting.history // 15 * 10):
+            for _ in range(waiting, plans):
+                await _make_plan(setting)
+            waiting = plans
+            cost = await timed(partial(browser.load, ""), setting.quick_runs)
+            table.add(f"Inbox: pending, with plans of {_STEPS} steps", f"{plans} plans", cost)
+
+
+async def _make_plan(setting: Setting) -> None:
+    """Its steps wait in several queues, since they use several tools."""
+    tools = ["back_up", *(("migrate", "restart")[step % 2] for step in range(1, _STEPS))]
+    items = [{"action": {"tool": tool, "args": {"host": next(_orders)}}} for tool in tools]
+    await setting.call("POST", "/v1/batches", REQUESTER_KEY, {"items": items})
 
 
 async def _make(setting: Setting, items: int) -> Json:
@@ -49,7 +64,6 @@ async def _in_the_inbox(browser: Browser, setting: Setting, items: int) -> Async
     paths = [f"/batches/{(await _make(setting, items))['id']}" for _ in range(setting.runs)]
     yield "Inbox: a batch, the gate's first of that size", await once(browser.load(paths[0]))
     yield "Inbox: a batch, again", await timed(partial(browser.load, paths[0]), setting.runs)
-    yield "Inbox: pending, with batches", await timed(partial(browser.load, ""), setting.runs)
     costs = [await once(browser.submit(path, await browser.load(path), verb="approve")) for path in paths]
     yield "Inbox: approve a batch, and see it", median_of(costs)
 

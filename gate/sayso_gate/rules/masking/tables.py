@@ -5,7 +5,7 @@ import tomllib
 from collections import defaultdict
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from importlib.resources import files
 from itertools import groupby
 from typing import Any
@@ -24,21 +24,23 @@ class Kind(StrEnum):
     NAME = "name"  # of a secret that is kept elsewhere, so never hidden
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Format:
     hints: tuple[str, ...]
-    pattern: re.Pattern[str]
+    source: str
+    flags: int
     kind: Kind | None
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        """Compiled on first use, since most formats never meet their hint."""
+        return re.compile(self.source, self.flags)
 
 
 class Formats:
     def __init__(self, rows: list[dict[str, str]], flags: int) -> None:
         self.all = [
-            Format(
-                tuple(row["hints"].split()),
-                re.compile(row["pattern"], flags),
-                Kind(row["kind"]) if "kind" in row else None,
-            )
+            Format(tuple(row["hints"].split()), row["pattern"], flags, Kind(row["kind"]) if "kind" in row else None)
             for row in rows
         ]
         self._hints = [(hint, number) for number, each in enumerate(self.all) for hint in each.hints or ("",)]
