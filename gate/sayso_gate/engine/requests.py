@@ -95,8 +95,7 @@ class Requests:
 
     async def outlines(self, ids: Iterable[str]) -> list[Request]:
         """As `get_each`, for lists and notices: a large request comes without its contents and action digest."""
-        reads = (_unless_newer(self.store.outline, each) for each in ids if REQUEST_ID.fullmatch(each))
-        return [request for request in await asyncio.gather(*reads) if request]
+        return await self.store.outlines(list(filter(REQUEST_ID.fullmatch, ids)))
 
     async def apply(
         self,

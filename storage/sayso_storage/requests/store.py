@@ -22,7 +22,7 @@ from sayso_gate.model.errors import NewerRecord
 from sayso_gate.model.keys import Cipher, DataKey
 from sayso_gate.model.request import Contents, Request
 from sayso_storage.audit.chain import Seal
-from sayso_storage.db.batcher import LARGEST_BATCH_BYTES, Batcher
+from sayso_storage.db.batcher import LARGEST_BATCH, LARGEST_BATCH_BYTES, Batcher
 from sayso_storage.db.database import Database
 from sayso_storage.pacing import paced
 from sayso_storage.requests.detail import decode_detail
@@ -108,6 +108,12 @@ class RequestStore:
         if isinstance(found, NewerRecord):
             raise found
         return found
+
+    async def outlines(self, ids: list[str]) -> list[Request]:
+        """As `outline`, of those that exist and that this release can read."""
+        parts = [await self._read_all(ids[at : at + LARGEST_BATCH]) for at in range(0, len(ids), LARGEST_BATCH)]
+        found = (each.request if isinstance(each, _Outline) else each for part in parts for each in part)
+        return [each for each in found if isinstance(each, Request)]
 
     async def by_idempotency(self, idempotency_hash: bytes) -> Request | None:
         found = await self._database.value(

@@ -1,6 +1,5 @@
 """What is on record for one reviewer or `EVERYONE`: decisions, patterns, and opt-outs to be asked."""
 
-import asyncio
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal
@@ -14,7 +13,7 @@ from sayso_gate.features.learning.recall import Recall
 from sayso_gate.features.ranking import Place
 from sayso_gate.features.search import words_of
 from sayso_gate.model.learning import EVERYONE, NOBODY, RECENT_DECISIONS, DecisionRecord, Entries, EntryKind, id_of
-from sayso_gate.model.request import Verb
+from sayso_gate.model.request import Request, Verb
 from sayso_gate.rules.learning.judge import tally
 from sayso_gate.rules.learning.patterns import NOT_BY_APPROVALS, ONLY_BY_GRANT
 from sayso_gate.rules.learning.recorded import RecordedPattern
@@ -121,8 +120,9 @@ class LearningRecords:
         """Newest first."""
         found = await learning.decisions(self._database, reviewer, int(after) if after else None, limit + 1)
         ids = list(found)[:limit]
-        items = await asyncio.gather(*(self._completed(found[number]) for number in ids))
-        return DecisionPage(list(items), str(ids[-1]) if len(found) > limit else None)
+        requests = {one.id: one for one in await self._requests.outlines({found[number].request_id for number in ids})}
+        items = [_completed(found[number], requests.get(found[number].request_id)) for number in ids]
+        return DecisionPage(items, str(ids[-1]) if len(found) > limit else None)
 
     async def patterns(
         self, reviewer: str, limit: int = 50, after: str | None = None, text: str = "", state: State | None = None
@@ -142,21 +142,9 @@ class LearningRecords:
         entries = await learning.switches(self._database, reviewer)
         return [Switch(reviewer=entry.reviewer, tool=entry.tool) for entry in entries]
 
-    async def _completed(self, decision: DecisionRecord) -> DecisionRecord:
-        """With what the request keeps: its action, and a reason that followed the tap."""
-        found = await self._requests.outlines([decision.request_id])
-        if not found:
-            return decision
-        [request] = found
-        own = (vote.comment for vote in request.votes if vote.reviewer == decision.reviewer)
-        late = request.comment if decision.verb in (Verb.REJECT, Verb.REVOKE) else None
-        if decision.verb == Verb.APPROVE:
-            late = next(own, None)
-        return structs.replace(decision, action=request.brief.gist, comment=late or decision.comment)
-
     async def described(self, reviewer: str, keys: list[bytes]) -> list[PatternView]:
-        patterns = await self._recall.patterns(keys)
-        entries, now = await self._recall.entries_for(patterns), self._clock.now()
+        patterns, entries = await self._recall.with_entries(keys)
+        now = self._clock.now()
         arguments = await self._arguments(patterns, entries)
         views: list[PatternView] = []
         for pattern in patterns:
@@ -226,6 +214,17 @@ class LearningRecords:
                 ],
                 passes_on=sorted(passes_on),
             )
+
+
+def _completed(decision: DecisionRecord, request: Request | None) -> DecisionRecord:
+    """With what the request keeps: its action, and a reason that followed the tap."""
+    if request is None:
+        return decision
+    own = (vote.comment for vote in request.votes if vote.reviewer == decision.reviewer)
+    late = request.comment if decision.verb in (Verb.REJECT, Verb.REVOKE) else None
+    if decision.verb == Verb.APPROVE:
+        late = next(own, None)
+    return structs.replace(decision, action=request.brief.gist, comment=late or decision.comment)
 
 
 def _keeping_asking(pattern: RecordedPattern, entries: Entries) -> set[str]:

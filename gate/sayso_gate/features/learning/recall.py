@@ -25,7 +25,16 @@ class Recall:
         self._clock = clock
 
     async def patterns(self, keys: Collection[bytes]) -> list[RecordedPattern]:
-        entries = await self._entries.look_up(keys)
+        return self._patterns_in(await self._entries.look_up(keys), keys)
+
+    async def with_entries(self, keys: Collection[bytes]) -> tuple[list[RecordedPattern], Entries]:
+        """As `patterns` and then `entries_for`, but no entry is read twice."""
+        own = await self._entries.look_up(keys)
+        patterns = self._patterns_in(own, keys)
+        others = {key for pattern in patterns for key in pattern.matched.keys}.difference(keys)
+        return patterns, {**await self._entries.look_up(others), **own}
+
+    def _patterns_in(self, entries: Entries, keys: Collection[bytes]) -> list[RecordedPattern]:
         described = ([entry for entry in entries.get(key, ()) if entry.family] for key in keys)  # not erased refusals
         newest = (found[-1] for found in described if found)
         known = (entry for entry in newest if entry.family in set(Family))  # a newer release may know others
