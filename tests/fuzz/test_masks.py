@@ -7,7 +7,8 @@ import string
 from hypothesis import example
 from hypothesis import strategies as st
 
-from sayso_gate.rules.masking.masker import MASK, Masker
+from sayso_gate.model.mask import MASK
+from sayso_gate.rules.masking.masker import Masker
 from tests.fuzz.fragments import RANDOM, SECRETS
 from tests.support.fuzzing import fuzz, soup
 from tests.support.secret_places import PLACES
