@@ -27,7 +27,7 @@ def requester_view(request: Request, config: Config) -> RequestView:
     approvals = [vote.reviewer for vote in request.votes if vote.verb is Verb.APPROVE]
     pending = request.status is Status.PENDING
     escalates = pending and request.due_at != request.expires_at and request.stage + 1 < len(route.stages)
-    entitled = route.voters(request.stage, config.principals(request))
+    entitled = route.voters(request.stage, config.principals(request)) if pending else []
     return RequestView(
         id=request.id,
         status=request.status,
@@ -47,7 +47,7 @@ def requester_view(request: Request, config: Config) -> RequestView:
         position=request.position,
         batch_summary=(contents and contents.batch_summary) or request.batch_summary,
         agent=request.agent,
-        sole_requester=set(config.requesters) <= {request.requester},
+        sole_requester=config.requesters.keys() <= {request.requester},
         on_behalf_of=request.on_behalf_of,
         summary=texts.summary,
         evidence=texts.evidence,
@@ -69,7 +69,7 @@ def requester_view(request: Request, config: Config) -> RequestView:
         route=request.route,
         quorum=request.quorum,
         approvals=approvals,
-        waiting_for=[name for name in entitled if name not in approvals] if pending else [],
+        waiting_for=[name for name in entitled if name not in approvals],
         escalates_to=_next_asked(request, config) if escalates else [],
         decided_by=request.decided_by,
         comment=request.comment,
@@ -162,15 +162,12 @@ def _masked_destination(request: Request, shown: Shown) -> Destination | None:
 
 
 def _bounds(request: Request, config: Config, shown: Shown) -> dict[str, str]:
-    if request.contents is None:
+    if request.contents is None or not (editable := editable_args(request, config)):
         return {}
     action, asked = request.contents.action, request.contents.unedited
     tool = config.tool(action.tool)
     amounts = amounts_in_bounds(tool, action.args | asked)
-    return {
-        name: in_words(tool.editable[name], name, asked, shown.action["args"], amounts)
-        for name in editable_args(request, config)
-    }
+    return {name: in_words(tool.editable[name], name, asked, shown.action["args"], amounts) for name in editable}
 
 
 def _next_asked(request: Request, config: Config) -> list[str]:

@@ -246,8 +246,13 @@ class Config(Section):
 
     def require(self, caller: Caller) -> None:
         """A call can outlast the configuration that let it in, so each attempt at a change asks again."""
-        known = self.active_reviewers if caller.role == "reviewer" else getattr(self, f"{caller.role}s")
-        if caller.name not in known or (caller.key_hash and self._callers.get(caller.key_hash) != caller):
+        if caller.key_hash:
+            is_known = (owner := self._callers.get(caller.key_hash)) is caller or owner == caller
+        elif caller.role == "reviewer":
+            is_known = caller.name in self.active_reviewers
+        else:
+            is_known = caller.name in getattr(self, f"{caller.role}s")
+        if not is_known:
             raise Unauthenticated("bad_key", "The key has been revoked.")
 
     def reviewer_in_chat(self, channel: str, user: str) -> str | None:

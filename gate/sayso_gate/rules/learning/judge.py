@@ -135,7 +135,7 @@ class Judge(Struct, frozen=True):
     def offers(self) -> tuple[Verb, ...]:
         """The grants that the card may offer."""
         patterns = self.matched.patterns
-        if self.matched.gap or not patterns or not all(self._willing(scoped) for scoped in patterns):
+        if self.matched.gap or not patterns or not all(map(self._willing, patterns)):
             return ()
         is_exact = patterns[0].pattern.family is Family.UNDECLARED
         needs_standing = self.matched.coverage.leaves_sandbox or any(

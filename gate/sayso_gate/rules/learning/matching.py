@@ -184,6 +184,8 @@ def switch_keys(keys: Keys, tool: str, patterns: Sequence[Pattern]) -> tuple[byt
 
 def threshold_of(tool: Tool, family: Family) -> Threshold:
     default = THRESHOLDS[family]
+    if not (tool.learn_after or tool.learn_rate):
+        return default
     decisions = tool.learn_after or default.decisions
     if family is Family.ALL_SHELL_READERS:  # the shortcut never becomes shorter than its default
         decisions = max(decisions, default.decisions)

@@ -38,27 +38,36 @@ def _mask(contents: Contents, masker: Masker, reveal: bool) -> Shown:
     texts = astuple(contents.texts) + (astuple(contents.previous_texts) if contents.previous_texts else ())
     files = contents.attachments, contents.previous_attachments
     is_declared = any(map(masker.secret_args.get, map(_TOOL, actions)))
-    if not (is_declared or masker.suspects(as_json([actions, *filter(None, texts + files)]))):
-        return Shown(
-            action=real,
-            texts=contents.texts,
-            attachments=contents.attachments,
-            previous_action=real_before,
-            previous_attachments=contents.previous_attachments,
-            previous_texts=contents.previous_texts,
-            hidden_changes=(),
-            masks_action=False,
-        )
-    survey = Survey(masker, guesses=not reveal)
-    for action in actions:
-        survey.action(action)
-    for attached in files:
-        survey.files(attached)
-    for text in filter(None, texts):
-        survey.text(text, PROSE)
-    masks = survey.masks()
-    shown = _shown(contents, masks)
-    return replace(shown, has_guesses=masks.has_guesses and shown != _shown(contents, survey.masks(guesses=False)))
+    written = as_json([actions, *filter(None, texts + files)])
+    if is_declared or masker.suspects(written):
+        survey = Survey(masker, guesses=not reveal)
+        for action in actions:
+            survey.action(action)
+        for attached in files:
+            survey.files(attached)
+        for text in filter(None, texts):
+            survey.text(text, PROSE)
+        masks = survey.masks()
+        if is_declared or masks.has_guesses or masker.is_sure_of(written):
+            shown = _shown(contents, masks)
+            has_guesses = masks.has_guesses and shown != _shown(contents, survey.masks(guesses=False))
+            return replace(shown, has_guesses=has_guesses)
+    return Shown(
+        action=real,
+        texts=contents.texts,
+        attachments=contents.attachments,
+        previous_action=real_before,
+        previous_attachments=contents.previous_attachments,
+        previous_texts=contents.previous_texts,
+        hidden_changes=(),
+        masks_action=False,
+    )
+
+
+def hides_anything(contents: Contents, masker: Masker) -> bool:
+    """If not, they hold no secret that another text could repeat."""
+    shown = mask_contents(contents, masker)
+    return shown.masks_action or shown.texts != contents.texts
 
 
 def _actions(contents: Contents) -> tuple[Json, Json | None]:

@@ -51,7 +51,11 @@ class Masker:
 
     def suspects(self, text: str) -> bool:
         """The quick check: if False, the text holds nothing to mask."""
-        return any(map(text.__contains__, self._hints)) or may_hold_secret(text) or bool(ACCOUNT_HINT.search(text))
+        return self.is_sure_of(text) or may_hold_secret(text) or bool(ACCOUNT_HINT.search(text))
+
+    def is_sure_of(self, text: str) -> bool:
+        """Whether it holds what is hidden without a guess: a secret of the gate's own, or the bracket of a mask."""
+        return any(map(text.__contains__, self._hints))
 
     def text(self, text: str, about: Contents | None = None) -> str:
         """A text outside a request's contents. It may repeat a secret of the request that it is `about`."""
@@ -68,7 +72,7 @@ class Masker:
         return survey.masks().action(action)
 
     def _apart(self, text: str, role: Role, about: Contents | None) -> str:
-        if not text:
+        if not (text and (about or self.suspects(text))):
             return text
         action = about.action.once(_shortened) if about else None
         prose = [it[:_QUICKLY_SURVEYED] for it in msgspec.structs.astuple(about.texts) if it] if about else []

@@ -10,6 +10,7 @@ wrong place.
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import lru_cache
 
 from sayso_gate.rules.masking.commands import (
     Argument,
@@ -25,6 +26,7 @@ from sayso_gate.rules.masking.shell import Command, Piece, Word, commands_in
 from sayso_gate.rules.masking.tables import PLAIN, PROGRAMS, RUNNERS, Kind, may_hold_secret
 from sayso_gate.rules.masking.values import NEXT_SETTING, SCHEME, Place
 
+_LONGEST_KEPT = 1000  # characters
 _DEEPEST = 4  # levels of quoting
 _SHORTEST = 6  # characters that a name and its value take
 
@@ -39,6 +41,10 @@ def places_in(text: str, *, is_script: bool | None) -> list[Place]:
     """If the caller cannot tell, a single line is taken for a script, unless it is just a URL."""
     if is_script is None:
         is_script = "\n" not in text and not _URL.fullmatch(text)
+    return list((_places_of_line if len(text) <= _LONGEST_KEPT else _places)(text, is_script))
+
+
+def _places(text: str, is_script: bool) -> list[Place]:
     read = list(_read(text, 0, is_script=is_script))
     names = {place.start for place in read if place.kind is Kind.NAME}
     places = [*tokens_in(text), *(place for place in read if place.start not in names)]
@@ -50,6 +56,9 @@ def places_in(text: str, *, is_script: bool | None) -> list[Place]:
         return following < len(hosts) and hosts[following][0] < place.end
 
     return [place for place in places if not covers_host(place)] if hosts else places
+
+
+_places_of_line = lru_cache(maxsize=8)(_places)  # a line is read for its card, and a moment later for history
 
 
 def _read(text: str, depth: int, *, is_script: bool) -> Iterator[Place]:

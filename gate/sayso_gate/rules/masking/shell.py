@@ -9,8 +9,8 @@ wrong place.
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import NamedTuple
+
+from msgspec import Struct
 
 _MOST_WORDS = 1000  # a longer command is read as several, which bounds the memory
 
@@ -28,7 +28,7 @@ _EXPANSION = re.compile(r"\\.|(\$[\w{(@*]|`)", re.S)
 _LINE = re.compile(r"[^\n]*+\n?")
 
 
-class Piece(NamedTuple):
+class Piece(Struct, frozen=True):
     """A stretch of a word under one sort of quoting."""
 
     start: int  # inside its quotes
@@ -60,20 +60,19 @@ class Piece(NamedTuple):
         return end
 
 
-class Word(NamedTuple):
+class Word(Struct, frozen=True):
     start: int
     end: int
     text: str  # without quotes and escapes
     pieces: list[Piece]
 
 
-@dataclass(slots=True)
-class Command:
-    words: list[Word] = field(default_factory=list)
-    inputs: list[Word] = field(default_factory=list)  # after `<<<`
-    outputs: list[Word] = field(default_factory=list)  # after `>`
-    sources: list[Word] = field(default_factory=list)  # after `<`, `<&` or `>&`
-    texts: list[Piece] = field(default_factory=list)  # here-documents and comments
+class Command(Struct):
+    words: list[Word] = []
+    inputs: list[Word] = []  # after `<<<`
+    outputs: list[Word] = []  # after `>`
+    sources: list[Word] = []  # after `<`, `<&` or `>&`
+    texts: list[Piece] = []  # here-documents and comments
     is_piped: bool = False  # into the next command
 
 

@@ -17,6 +17,7 @@ from sayso_gate.model.request import Agent, Automatic, Brief, Contents, Request,
 from sayso_gate.rules import questions
 from sayso_gate.rules.config import Caller
 from sayso_gate.rules.learning.classify import reach_of_read
+from sayso_gate.rules.masking.contents import hides_anything
 from sayso_gate.rules.params import require_fit
 from sayso_gate.rules.policy.assess import Assessment, assess_new
 from sayso_gate.rules.policy.routing import obstacle_on
@@ -28,6 +29,7 @@ from sayso_gate.rules.transitions.revise import describe, put_to_people, signed
 from sayso_gate.rules.transitions.waiters import first_waiter
 
 REJECTION_MEMORY = timedelta(minutes=10)
+_NO_RISK = Risk()
 _MAY_REPEAT = "The database went back in time, so this call may have been made already. Check with the service"
 
 
@@ -72,6 +74,8 @@ def _require_rights(context: Context, asked: Asked) -> None:
 
 
 def _pending(context: Context, asked: Asked, route: str, **fields: Any) -> Request:
+    is_labelled = asked.workflow or asked.agent
+    about = asked.contents if is_labelled and hides_anything(fields["contents"], context.masker) else None
     request = Request(
         id=item_id(asked.batch, asked.position) if asked.batch else new_id(context.now),
         batch=asked.batch,
@@ -79,8 +83,8 @@ def _pending(context: Context, asked: Asked, route: str, **fields: Any) -> Reque
         requester=asked.caller.name,
         status=Status.PENDING,
         digest="",
-        workflow=asked.workflow and context.masker.text(asked.workflow, asked.contents),
-        agent=asked.agent and asked.agent.masked(lambda name: context.masker.text(name, asked.contents)),
+        workflow=asked.workflow and context.masker.text(asked.workflow, about),
+        agent=asked.agent and asked.agent.masked(lambda name: context.masker.text(name, about)),
         on_behalf_of=asked.on_behalf_of and context.masker.text(asked.on_behalf_of),
         address_of=context.config.reviewers_at(asked.on_behalf_of),
         risk=asked.risk,
@@ -194,7 +198,7 @@ def create(context: Context, asked: Asked, request: Request) -> Change:
         decided_by=request.decided_by or None,
         grounds=request.grounds or None,
         is_question=asked.is_question or None,
-        risk=request.risk or Risk(),  # even if empty, which tells it from an event that recorded none
+        risk=request.risk or _NO_RISK,  # even if empty, which tells it from an event that recorded none
     )
     # A request that is settled at birth may have lost its contents already, so its callback is made from what was sent.
     jobs = change.jobs + callback_jobs(context.keys, context.now, request, asked.contents)

@@ -8,7 +8,8 @@ import posixpath
 import re
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from sayso_gate.model.disk_checks import FileFilter
 from sayso_gate.rules.learning.patterns import Family, Unlearnable
@@ -24,24 +25,23 @@ _WHOLE_FOLDER_KINDS = frozenset({"search", "git_search", "git_write"})  # with n
 _GIT_EFFECTS = {"git_compared": "search", "git_search": "search", "git_write": "write"}
 _EXCLUSION = re.compile(r":(?:[!^]|\(exclude\))(?!.*\.\.)[\w./*-]+")
 _TAKE_EXCLUSIONS = frozenset(f"git {name}" for name in ("add", "diff", "grep", "log", "ls-files", "show", "status"))
+_NO_ENTRY = Entry()
 KINDS = frozenset({"pair", *_PATH_KINDS, *SCRIPT_CHECKS, *SHAPES})
 
 
-@dataclass(frozen=True, slots=True)
-class Word:
+class Word(Struct, frozen=True):
     text: str  # with its quotes removed
     is_glob: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Use:
+class Use(Struct, frozen=True):
     family: Family
     name: str  # program and subcommand, never an argument's value
     reads: tuple[Word, ...] = ()
     writes: tuple[Word, ...] = ()
     searches: tuple[Word, ...] = ()  # those of `reads` whose files are read recursively, hidden ones included
     git: GitContents | None = None
-    file_filter: FileFilter = FileFilter()  # noqa: RUF009 (frozen)
+    file_filter: FileFilter = FileFilter()
 
 
 def read_program(words: Sequence[Word]) -> Use:
@@ -55,7 +55,7 @@ class _Reading:
     def __init__(self, words: Sequence[Word]) -> None:
         self.rest = deque(words)
         self.name = ""
-        self.entry = Entry()
+        self.entry = _NO_ENTRY
         self.given: set[str] = set()
         self.options: list[Option] = []
         self.operands: list[Word] = []
@@ -114,9 +114,11 @@ class _Reading:
 
     def _only_excludes(self, word: Word) -> bool:
         """Git's `':!vendor'` narrows what a command reaches, so the command is judged without it."""
+        if self.name not in _TAKE_EXCLUSIONS:
+            return False
         lacks_pattern = self._form().startswith("text ") and not self.operands
         is_among_paths = (self.options_ended and not lacks_pattern) or Word(".") in self.operands
-        return self.name in _TAKE_EXCLUSIONS and is_among_paths and bool(_EXCLUSION.fullmatch(word.text))
+        return is_among_paths and bool(_EXCLUSION.fullmatch(word.text))
 
     def _unknown(self, text: str, otherwise: str = "") -> Unlearnable:
         reason = REASONS.get(f"{self.name} {text}".strip()) or REASONS.get(self.name)
