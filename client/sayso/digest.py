@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import math
 from collections.abc import Mapping
 
-from sayso.stdlib import Any, sha256
+from sayso.stdlib import Any, json, sha256
 
 _LARGEST_EXACT_INTEGER = 2**53 - 1
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True, check_circular=False).encode

@@ -6,7 +6,6 @@ Deadlines are readings of `time.monotonic`.
 
 from __future__ import annotations
 
-import json
 from contextlib import suppress
 from itertools import count
 from math import inf
@@ -15,6 +14,7 @@ from time import monotonic
 from sayso.address import Address, locate
 from sayso.errors import NotApproved, Refused, Unreachable
 from sayso.records import Json
+from sayso.stdlib import json
 from sayso.steps import HttpCall, NoReply, Pause, Reply, Steps
 from sayso.traceparent import current_traceparent, trace_headers
 

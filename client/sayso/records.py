@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Awaitable, Callable
 
 from sayso.errors import NotApproved
-from sayso.stdlib import Any, NamedTuple, TypeAlias, TypedDict, TypeVar
+from sayso.stdlib import Any, NamedTuple, TypeAlias, TypedDict, TypeVar, json
 
 Json = dict[str, Any]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 import time
 from collections.abc import Mapping
@@ -14,7 +13,7 @@ from sayso.digest import digest_of
 from sayso.errors import NotApproved, Refused
 from sayso.link import SHORT_PATIENCE, Link
 from sayso.records import Changeable, Details, Json, Page, Request
-from sayso.stdlib import Any, Unpack, datetime
+from sayso.stdlib import Any, Unpack, datetime, json
 from sayso.steps import Pause, Steps
 from sayso.submission import Submission, prepare, waiter_header
 from sayso.urls import quoted

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Mapping
 
 from sayso.claiming import Claiming
 from sayso.digest import canonical
 from sayso.errors import HALTED, InvalidRequest, NotApproved
 from sayso.records import TAKEN, Claim, Details, Json, Request
-from sayso.stdlib import Any, NamedTuple, Unpack
+from sayso.stdlib import Any, NamedTuple, Unpack, json
 from sayso.steps import Steps
 
 _LONGEST_QUOTED = 2000

@@ -1,22 +1,20 @@
 """Which paths never pass without a person. The gate judges their text; clients judge where their links lead."""
 
 import os
-import re
-from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 
 from sayso.home import home_folder
+from sayso.stdlib import fnmatch, re
 
-_SECRET_WORD = re.compile(
-    r"""(?:.*[._-])?
+# Compiling a pattern takes longer than the hook's whole check of a path, so each is used only for names that need it.
+_SECRET_STEMS = ("secret", "credential", "passw", "key", "account", "token")  # Each `_SECRET_WORD` holds one.
+_SECRET_WORD = r"""(?xs)(?:.*[._-])?
         (?:secrets?|credentials?|passwords?|passwd|(?:api|private|secret|access)[_-]?keys?|client[_-]?secrets?
           |service[_-]?account(?:[_-]?keys?)?)
         (?:[._-][^.]*)?(?<!\.py)(?<!\.js)(?<!\.ts)(?<!\.go)(?<!\.rs)(?:\.(?:json|ya?ml|toml|ini|txt|csv|xml|conf|cfg))?
-      | (?:.*[._-])?token(?:\.(?:json|txt|pickle))?""",
-    re.X | re.S,
-)
-_ENV_EXAMPLE = re.compile(r"\.env(?:\.\w+)?[._-](?:example|sample|template|dist)|\.?(?:example|sample|template)\.env")
-_SOURCE_FOLDER = re.compile(r"(?:\w[\w-]*[_-])?(?:token|password)|password[_-][\w-]+")
+      | (?:.*[._-])?token(?:\.(?:json|txt|pickle))?"""
+_ENV_EXAMPLE = r"\.env(?:\.\w+)?[._-](?:example|sample|template|dist)|\.?(?:example|sample|template)\.env"
+_SOURCE_FOLDER = r"(?:\w[\w-]*[_-])?(?:token|password)|password[_-][\w-]+"
 _COMPONENT_ENDINGS = (".tsx", ".jsx", ".vue", ".svelte", ".astro", ".css", ".scss", ".less")
 _PASSWORD_PAGES = frozenset({"reset", "forgot", "change", "update", "confirm", "recover", "strength", "input"})
 _CODE_WORDS = _PASSWORD_PAGES | {
@@ -49,7 +47,7 @@ class _Names:
             name in self._exact
             or name.startswith(self._starts)
             or name.endswith(self._ends)
-            or any(part in name and fnmatchcase(name, word) for part, word in self._others)
+            or any(part in name and fnmatch.fnmatchcase(name, word) for part, word in self._others)
         )
 
 
@@ -65,14 +63,12 @@ def is_secret(path: str, *, dot_names: bool = True) -> bool:
     if len(path) > _LONGEST_PATH:
         return True
     *folders, name = steps = path.lower().split("/")
-    if name in _names("source.txt") and not name.endswith(".md"):  # as in `token/mod.rs`
-        folders = [folder for folder in folders if not _SOURCE_FOLDER.fullmatch(folder)]
-    return (
-        max(map(len, steps)) > _LONGEST_NAME
-        or (dot_names and any(map(_is_hidden, steps)))
-        or any(map(_is_secret_step, set(folders)))
-        or (_is_secret_step(name) and not _ENV_EXAMPLE.fullmatch(name))
-    )
+    if max(map(len, steps)) > _LONGEST_NAME or (dot_names and any(map(_is_hidden, steps))):
+        return True
+    secret_folders = list(filter(_is_secret_step, set(folders)))
+    if secret_folders and name in _names("source.txt") and not name.endswith(".md"):  # as in `token/mod.rs`
+        secret_folders = [folder for folder in secret_folders if not re.fullmatch(_SOURCE_FOLDER, folder)]
+    return bool(secret_folders) or (_is_secret_step(name) and not re.fullmatch(_ENV_EXAMPLE, name))
 
 
 def is_secret_to_read(path: str) -> bool:
@@ -101,7 +97,7 @@ def is_steering(path: str) -> bool:
 
 def within_worktree(inside: str) -> str:
     """A path from the workspace's root, less the hidden folder that only holds worktrees: their files are ordinary."""
-    return re.sub(rf"\A{WORKTREES}", "", inside)
+    return re.sub(rf"\A{WORKTREES}", "", inside) if "worktrees" in inside else inside
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -118,7 +114,7 @@ def _is_hidden(step: str) -> bool:
 
 
 def _is_public_file(name: str) -> bool:
-    return name in _names("public_hidden.txt") or _ENV_EXAMPLE.fullmatch(name) is not None
+    return name in _names("public_hidden.txt") or re.fullmatch(_ENV_EXAMPLE, name) is not None
 
 
 @lru_cache(maxsize=1024)  # A search meets each folder again with every file in it.
@@ -129,7 +125,8 @@ def _is_secret_step(step: str) -> bool:
 def _is_secret_name(name: str) -> bool:
     if name.endswith(_COPY_ENDINGS) and _is_secret_name(name[:-1] if name[-1] == "~" else name.rpartition(".")[0]):
         return True
-    return name in _names("secret.txt") or (_SECRET_WORD.fullmatch(name) is not None and not _handles_secrets(name))
+    has_word = any(stem in name for stem in _SECRET_STEMS) and re.fullmatch(_SECRET_WORD, name) is not None
+    return name in _names("secret.txt") or (has_word and not _handles_secrets(name))
 
 
 def _handles_secrets(name: str) -> bool:

@@ -1,9 +1,12 @@
-"""Names of the standard library that are slow to import. The modules that the hook loads take them from here.
+"""Parts of the standard library that are slow to import. The modules that the hook loads take them from here.
 
 In the hook's own process, `hook/lean_stdlib.py` stands in for this module. Its types are placeholders, so those modules
 also postpone their annotations.
 """
 
+import fnmatch
+import json
+import re
 import signal
 from copy import deepcopy
 from datetime import datetime
@@ -12,5 +15,5 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, TypeAlias,
 
 __all__ = [
     "TYPE_CHECKING", "Any", "Literal", "NamedTuple", "NoReturn", "TypeAlias", "TypeVar", "TypedDict", "Unpack",
-    "datetime", "deepcopy", "sha256", "signal",
+    "datetime", "deepcopy", "fnmatch", "json", "re", "sha256", "signal",
 ]  # fmt: skip

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from contextlib import contextmanager
 from sayso.digest import action_digest, canonical
 from sayso.errors import InvalidRequest
 from sayso.records import Json
-from sayso.stdlib import Any, Literal, NamedTuple
+from sayso.stdlib import Any, Literal, NamedTuple, json
 from sayso.urls import quoted
 
 MAX_BODY_BYTES = 4 * 1024 * 1024

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import re
-
 from sayso.stdlib import NamedTuple
 
-_GATE_URL = re.compile(r"(\w+)://((?:\[([\w:.%-]+)]|([\w.-]+))(?::(\d{0,5}))?)(/[^@?# ]*)?")
-_DEFAULT_PORTS = {"http": 80, "https": 443}
+_DEFAULT_PORTS = {"http": "80", "https": "443"}
 
 
 class GateUrl(NamedTuple):
@@ -20,10 +17,15 @@ class GateUrl(NamedTuple):
 
 def parse_gate_url(url: str) -> GateUrl:
     """Raises ValueError unless it is a web address with no login, query or fragment."""
-    if url.isascii() and url.isprintable() and (found := _GATE_URL.fullmatch(url)):
-        scheme, authority, ipv6, name, port, path = found.groups("")
-        if (default_port := _DEFAULT_PORTS.get(scheme.lower())) and 0 < (number := int(port or default_port)) < 2**16:
-            return GateUrl(scheme.lower(), authority, ipv6 or name, number, path)
+    scheme, _, rest = url.partition("://")
+    scheme, authority = scheme.lower(), rest.partition("/")[0]
+    is_ipv6 = authority.startswith("[") and (authority.endswith("]") or "]:" in authority)
+    host, _, port = authority[1:].removesuffix("]").partition("]:") if is_ipv6 else authority.partition(":")
+    is_plain = url.isascii() and url.isprintable() and set(url).isdisjoint("@?# ") and set(host).isdisjoint("[]")
+    if is_plain and host and (":" in host) == is_ipv6 and scheme in _DEFAULT_PORTS:
+        port = port or _DEFAULT_PORTS[scheme]
+        if port.isdecimal() and 0 < int(port) < 2**16:
+            return GateUrl(scheme, authority, host, int(port), rest.removeprefix(authority))
     raise ValueError("not the URL of a gate")
 
 

@@ -95,3 +95,6 @@ def test_nothing_is_sent_with_a_line_break_in_a_header_or_in_the_clear_to_https(
 def test_a_url_is_split_into_what_a_connection_needs():
     assert parse_gate_url("HTTP://[::1]:8470/a/b") == ("http", "[::1]:8470", "::1", 8470, "/a/b")
     assert parse_gate_url("https://my_gate.example") == ("https", "my_gate.example", "my_gate.example", 443, "")
+    for url in ("ftp://a", "http://", "http://a:0", "http://a:+1", "http://a:1:2", "http://[::1", "http://[a]", "a:1"):
+        with pytest.raises(ValueError, match="not the URL"):
+            parse_gate_url(url)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 from time import monotonic
@@ -10,7 +9,7 @@ from time import monotonic
 from sayso.hook.dialects import HOSTS, AboutQuestions, Dialect, Output
 from sayso.hook.options import LONGEST_WAIT, Options, read_options
 from sayso.hook.watchdog import Watchdog
-from sayso.stdlib import Any, NoReturn
+from sayso.stdlib import Any, NoReturn, json
 
 USAGE = f"Usage: sayso-hook {'|'.join(HOSTS)} [--options FILE | --wait SECONDS]"
 

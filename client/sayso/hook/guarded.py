@@ -7,12 +7,11 @@ wrong place.
 """
 
 import os
-import re
 from collections.abc import Iterator, Mapping
-from fnmatch import fnmatchcase
 from itertools import pairwise
 
 from sayso.home import home_folder
+from sayso.stdlib import fnmatch, re
 
 # For each host: the variable that moves its user folder, the folder's path below that, and what in it bears on hooks.
 _HOSTS = {
@@ -59,7 +58,7 @@ _DECIDING = {
 }
 _PRINTERS = {"echo", "printf", "grep", "egrep", "rg", "man", "which"}
 _LOOKERS = {*_PRINTERS, "ls", "cd", "pushd", "mkdir", "tree", "stat", "test", "["}
-_INTERPRETER = r"(?:ba|z|da|k|fi)?sh|eval|su|watch|python[\d.]*|node|perl|ruby"
+_INTERPRETERS = {"sh", "bash", "zsh", "dash", "ksh", "fish", "eval", "su", "watch", "node", "perl", "ruby"}
 _TOKEN = r"""[;&|()`\n<>]|(?:[^\s;&|()`<>'"\\]++|\\.|'[^']*+'|"(?:[^"\\]++|\\.|(?!))*+"|(?!))++"""
 _HERE_DOCUMENT = r"""(?<!<)<<-?[ \t]*['"]?(\w++)['"]?([^\n]*+)\n.*?(?:^\t*\1$|\Z)"""
 _DEEPEST_SCRIPT = 3
@@ -129,7 +128,7 @@ def _covers(pattern: str, path: str) -> bool:
     """Whether a shell pattern reaches the path or something below it. A wildcard skips hidden names."""
     wanted, steps = pattern.split("/"), path.split("/")
     return len(wanted) >= len(steps) and all(
-        fnmatchcase(step, want) and step.startswith(".") <= want.startswith(".")
+        fnmatch.fnmatchcase(step, want) and step.startswith(".") <= want.startswith(".")
         for want, step in zip(wanted, steps, strict=False)
     )
 
@@ -171,7 +170,7 @@ def _unquoted(token: str) -> str:
 def _script_refusal(script: str, cwd: str, places: _Places, depth: int = 0) -> str | None:
     commands = _simple_commands(re.sub(_HERE_DOCUMENT, r"\2", script, flags=re.S | re.M) if "<<" in script else script)
     # Quoted text and here-documents are data, unless something on the line can run them.
-    runs_text = any(re.fullmatch(_INTERPRETER, os.path.basename(token)) for tokens in commands for token in tokens)
+    runs_text = any(_is_interpreter(os.path.basename(token)) for tokens in commands for token in tokens)
     for tokens in _simple_commands(script) if runs_text else commands:
         is_search = tokens[0] == "grep" and not runs_text and "`" not in script
         if is_search and (search := re.fullmatch(_PLAIN_GREP, " ".join(tokens))):
@@ -194,6 +193,10 @@ def _script_refusal(script: str, cwd: str, places: _Places, depth: int = 0) -> s
             if cwd.count("/") > _DEEPEST_FOLDER or len(cwd) > _LONGEST_PATH:
                 return f"its `{program}` commands lead too deep to be checked"
     return None
+
+
+def _is_interpreter(program: str) -> bool:
+    return program in _INTERPRETERS or program.rstrip("0123456789.") == "python"
 
 
 def _sayso_refusal(words: list[str]) -> str | None:

@@ -1,4 +1,4 @@
-"""What the hook needs of `sayso.stdlib`. The real modules would add a quarter to the time of every tool call."""
+"""What the hook needs of `sayso.stdlib`. The real modules would add half to the time of every tool call."""
 
 # mypy: ignore-errors
 # ruff: noqa: F401
@@ -6,10 +6,11 @@
 import _signal as signal
 import marshal
 import sys
-from collections import namedtuple
 
 try:
     from _datetime import datetime
+
+    from sayso.hook import lean_json as json
 
     # Python's own is slower than OpenSSL's, but loads at once, and the hook hashes little.
     if sys.version_info >= (3, 12):
@@ -17,6 +18,7 @@ try:
     else:
         from _sha256 import sha256
 except ImportError:  # Some builds of Python leave them out.
+    import json
     from datetime import datetime
     from hashlib import sha256
 
@@ -34,17 +36,37 @@ class TypedDict(dict):
         pass
 
 
-class _NamedTupleType(type):
-    def __new__(cls, name, bases, body):
-        if not bases:
-            return super().__new__(cls, name, bases, body)
-        fields = body["__annotations__"]
-        defaults = [body.pop(field) for field in fields if field in body]
-        return type(name, (namedtuple(name, fields, defaults=defaults),), body)
+class NamedTuple(tuple):
+    """Unlike the real one, it compiles no code for each class."""
+
+    def __init_subclass__(cls):
+        cls._fields = tuple(cls.__annotations__)
+        cls._defaults = {field: vars(cls)[field] for field in cls._fields if field in vars(cls)}
+        for at, field in enumerate(cls._fields):
+            setattr(cls, field, property(lambda self, at=at: self[at]))
+
+    def __new__(cls, *values, **named):
+        given = cls._defaults | dict(zip(cls._fields, values, strict=False)) | named
+        if len(values) > len(cls._fields) or given.keys() != set(cls._fields):
+            raise TypeError(f"{cls.__name__} has the fields {cls._fields}")
+        return super().__new__(cls, map(given.get, cls._fields))
+
+    def _asdict(self):
+        return dict(zip(self._fields, self, strict=True))
+
+    def _replace(self, **changes):
+        return type(self)(**self._asdict() | changes)
 
 
-class NamedTuple(metaclass=_NamedTupleType):
-    pass
+class _ImportedOnUse:
+    def __init__(self, module):
+        self._module = module
+
+    def __getattr__(self, name):
+        return getattr(__import__(self._module), name)
+
+
+re, fnmatch = _ImportedOnUse("re"), _ImportedOnUse("fnmatch")
 
 
 def deepcopy(json_value):

@@ -1,6 +1,5 @@
 """Tells the gate that the hook still waits. One that is killed cannot withdraw its request, so the gate then does."""
 
-import json
 from _thread import start_new_thread
 from contextlib import suppress
 from time import monotonic, sleep
@@ -8,6 +7,7 @@ from time import monotonic, sleep
 from sayso.errors import NotApproved
 from sayso.hook import transport
 from sayso.link import Link
+from sayso.stdlib import json
 
 _SECONDS = 6
 _RENEW_EVERY = 1.5

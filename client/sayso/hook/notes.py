@@ -5,7 +5,6 @@ A note only points at a request. The gate decides what that request allows, so a
 
 from __future__ import annotations
 
-import json
 import os
 from contextlib import suppress
 from time import time
@@ -13,7 +12,7 @@ from time import time
 from sayso.digest import digest_of
 from sayso.home import home_folder
 from sayso.records import Json
-from sayso.stdlib import NamedTuple
+from sayso.stdlib import NamedTuple, json
 
 _KEPT_SECONDS = 7 * 86400
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 
-from sayso.stdlib import NamedTuple
+from sayso.stdlib import NamedTuple, json
 
 LONGEST_WAIT = 86_400
 """In seconds. The host's timeout for the hook must be longer, because at that timeout it runs the call."""

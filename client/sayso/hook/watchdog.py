@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import select
 import sys
@@ -11,7 +10,7 @@ from collections.abc import Callable
 from time import monotonic, sleep
 
 from sayso.hook.dialects import Output
-from sayso.stdlib import NoReturn, signal
+from sayso.stdlib import NoReturn, json, signal
 
 _LOOK_EVERY = 0.1
 _TIME_TO_WRITE = 0.05
