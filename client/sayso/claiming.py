@@ -70,6 +70,8 @@ class Claiming(Routes):
         at_once = not live.can_drift and (key is None or details.get("rejoin") or "workspace" not in details)
         claim_key = random_key() if at_once else None
         submission = prepare(tool, args, key, details | {"claim_key": claim_key}, runner="requester")
+        if at_once:
+            submission.headers.update(self._preference)
         deadline = deadline_in(timeout)
         request = None
         try:
@@ -140,6 +142,8 @@ class Claiming(Routes):
     def _try_claim(self, request: Request, live: LiveDetails, deadline: float) -> Steps[Claim | Request]:
         """The claim, or the request as it has been asked again."""
         give_up_at = call_deadline(deadline, max(self._link.reconnect_for, seconds_left(request)))
+        if self._preference and request.action is None and request.status in ("approved", "stale"):
+            request = yield from self._get(request, give_up_at)  # The short answer had no action.
         try:
             return (yield from self._claim(request, live, give_up_at))
         except NotApproved as refusal:

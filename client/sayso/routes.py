@@ -32,8 +32,10 @@ Headers = dict[str, str] | None
 
 
 class Routes:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, *, is_brief: bool = False) -> None:
+        """`is_brief` is for a caller that needs no more than a short answer of a claim or an outcome."""
         self._link = link
+        self._preference = SHORT_ANSWER if is_brief else {}
 
     def revise(
         self, request: Request | str, args: Mapping[str, Any] | None = None, **changes: Unpack[Changeable]
@@ -235,7 +237,7 @@ class Routes:
             "POST",
             f"{path_of(request)}/{verb}",
             encoded,
-            headers=headers,
+            headers=headers or self._preference,
             deadline=deadline,
             poll_until=poll_until,
             retry_for=retry_for,

@@ -181,7 +181,7 @@ class Asking:
         return transport.run(self._link().exchange("POST", path, body))
 
     def _api(self) -> Claiming:
-        return Claiming(self._link())
+        return Claiming(self._link(), is_brief=True)
 
     def _link(self) -> Link:
         return Link(None, None, min(max(self._wait_until - monotonic(), _LEAST_PATIENCE), _LONGEST_PATIENCE))

@@ -54,7 +54,7 @@ def _of_one_call(notes: list[Note], call_id: object) -> list[Note]:
 def _close(notes: Notes, note: Note, ok: bool | None) -> None:
     """With `ok` unknown, the card goes on saying that no outcome has been reported."""
     notes.remove(note)
-    api = Routes(Link(None, None, _PATIENCE))
+    api = Routes(Link(None, None, _PATIENCE), is_brief=True)
     with suppress(NotApproved):
         if note.waiter:
             transport.run(api.withdraw(note.request, waiter=note.waiter))
