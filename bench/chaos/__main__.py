@@ -11,7 +11,7 @@ import click
 import uvloop
 
 from bench.chaos.orders import STORIES
-from bench.chaos.plan import FAULTS
+from bench.chaos.plan import FAULTS, TooFewRequests
 from bench.chaos.run import run
 
 _SOCKETS = 20_000  # each request in flight holds a few
@@ -22,7 +22,7 @@ _SOCKETS = 20_000  # each request in flight holds a few
 @click.option("--faults", type=click.IntRange(0, 1000), default=1000, show_default=True)
 @click.option("--seed", default=1, show_default=True, help="Fixes the stories, the faults and their timing.")
 @click.option(
-    "--rate", type=click.FloatRange(1), default=250, show_default=True, help="New requests a second, at most."
+    "--rate", type=click.FloatRange(1), default=240, show_default=True, help="New requests a second, at most."
 )
 @click.option("--story", "stories", type=click.Choice(list(STORIES)), multiple=True, help="Play only these stories.")
 @click.option(
@@ -39,7 +39,11 @@ def main(requests: int, faults: int, seed: int, rate: float, stories: tuple[str,
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, _SOCKETS), most_files))
     folder = Path(tempfile.mkdtemp(prefix="sayso-chaos-"))
     click.echo(f"Logs, database and side effects are in {folder}, which is kept unless the run passes.", err=True)
-    outcome = uvloop.run(run(folder, requests, faults, seed, rate, stories or STORIES, kinds or FAULTS))
+    try:
+        outcome = uvloop.run(run(folder, requests, faults, seed, rate, stories or STORIES, kinds or FAULTS))
+    except TooFewRequests:
+        shutil.rmtree(folder)
+        raise click.UsageError("These faults need more requests of the story `approve`.") from None
     click.echo("\n".join(outcome.report()))
     if not outcome.verdict.passed:
         raise SystemExit(1)

@@ -29,6 +29,7 @@ class Saboteur:
         self._replicas = [asyncio.Lock() for _ in range(REPLICAS)]
         self._postgres = asyncio.Lock()
         self._reloading = asyncio.Lock()
+        self.changing_transports = asyncio.Lock()
         self.reloads = Reloads(cluster, ledger)
         self.failures: list[str] = []  # faults that could not be carried through
 
@@ -70,7 +71,7 @@ class Saboteur:
                         await cluster.fail_over()
                     await cluster.postgres.build_standby()
             case Kind.OTHER_TRANSPORTS:
-                async with self._postgres, self._all_replicas():
+                async with self.changing_transports, self._postgres, self._all_replicas():
                     await asyncio.gather(*(gate.kill() for gate in cluster.gates))
                     cluster.change_transports()
                     await cluster.start_gates()

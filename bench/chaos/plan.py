@@ -2,12 +2,12 @@
 
 import random
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import cycle
 
-from bench.chaos.orders import ONE_OF_TWO, Order, in_proportion
+from bench.chaos.orders import CHAT_ROUTES, ONE_OF_TWO, Order, in_proportion
 from sayso_bot.demo.standins.chat import Fault as ChatFault
 from sayso_bot.demo.standins.chat import Operation
 
@@ -55,6 +55,10 @@ _OPERATIONS: tuple[Operation, ...] = ("post", "update", "answer", "post", "updat
 _UNDER_LOAD = 0.95  # the share of the orders among which faults begin, so that the last still meet traffic
 
 
+class TooFewRequests(Exception):
+    """Some faults need orders of a certain story, and the run has too few of them."""
+
+
 @dataclass(frozen=True)
 class Fault:
     kind: Kind
@@ -66,26 +70,35 @@ class Fault:
 def draw_faults(count: int, orders: Sequence[Order], seed: int, only: Collection[str] = FAULTS) -> list[Fault]:
     dice = random.Random(f"faults {seed}")
     counts = Counter(in_proportion({kind.value: weight for kind, weight in FAULTS.items() if kind in only}, count))
-    plain = [order for order in orders if order.story == "approve"]
-    # A chat's fault goes with an order that makes the call which is to fail. A killed client needs one of its own.
-    on_cards = [order for order in plain if order.route.platform]
-    in_chats = _spread(on_cards, sum(counts[kind] for kind in CHAT_FAULTS), dice)
-    by_api = [order for order in plain if order.route == ONE_OF_TWO]
-    if (clients := counts[Kind.KILLED_CLIENT]) > len(by_api):
-        raise ValueError(f"{count} faults need more than {len(orders)} requests.")
-    of_clients = iter(dice.sample(by_api, clients))
     operations = cycle(_OPERATIONS)
-
-    faults = []
-    for kind in FAULTS:
-        among = _spread(orders[: int(len(orders) * _UNDER_LOAD)], counts[kind], dice)
-        for _ in range(counts[kind]):
-            order = next(in_chats if kind in CHAT_FAULTS else of_clients if kind is Kind.KILLED_CLIENT else among)
-            faults.append(Fault(kind, order, dice.getrandbits(32), next(operations) if kind in CHAT_FAULTS else None))
+    faults = [
+        Fault(kind, order, dice.getrandbits(32), next(operations) if kind in CHAT_FAULTS else None)
+        for kind in FAULTS
+        for order in _occasions(kind, counts[kind], orders, dice)
+    ]
     return sorted(faults, key=lambda fault: fault.order.number)
 
 
-def _spread(orders: Sequence[Order], count: int, dice: random.Random) -> Iterator[Order]:
-    """One from each of `count` equal stretches, in a random order. So even a rare fault strikes early and late."""
-    for stretch in dice.sample(range(count), count):
-        yield orders[int((stretch + dice.random()) * len(orders) / count)]
+def _occasions(kind: Kind, count: int, orders: Sequence[Order], dice: random.Random) -> list[Order]:
+    """The orders with which the faults of one kind begin."""
+    plain = [order for order in orders if order.story == "approve"]
+    if kind in CHAT_FAULTS:  # each goes with an order that makes the call which is to fail
+        return _spread([order for order in plain if order.route.platform], count, dice)
+    if kind is Kind.OTHER_TRANSPORTS:  # a tap in each chat follows
+        in_chats = (
+            _spread([each for each in plain if each.route.platform == name], count, dice) for name in CHAT_ROUTES
+        )
+        return [min(pair, key=lambda order: order.number) for pair in zip(*in_chats, strict=True)]
+    if kind is Kind.KILLED_CLIENT:  # each plays an order of its own
+        by_api = [order for order in plain if order.route == ONE_OF_TWO]
+        if count > len(by_api):
+            raise TooFewRequests
+        return dice.sample(by_api, count)
+    return _spread(orders[: int(len(orders) * _UNDER_LOAD)], count, dice)
+
+
+def _spread(orders: Sequence[Order], count: int, dice: random.Random) -> list[Order]:
+    """One from each of `count` equal stretches, so that even a rare fault strikes early and late."""
+    if count and not orders:
+        raise TooFewRequests
+    return [orders[int((stretch + dice.random()) * len(orders) / count)] for stretch in range(count)]

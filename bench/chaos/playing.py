@@ -14,7 +14,7 @@ from bench.chaos.plan import Fault, Kind
 from bench.chaos.stories import Story
 
 # Room for all who wait out a stalled replica, so that the others still get new requests.
-_MOST_IN_FLIGHT = 2000
+_MOST_IN_FLIGHT = 1500
 # Faults queue for their replica. The orders wait for a long queue, or its faults would strike after their time.
 _MOST_FAULTS_DUE = 40
 _CATCH_UP_SECONDS = 5  # of a stall, so much is made up for
@@ -50,6 +50,12 @@ async def play(
         due[fault.order.number].append(fault)
     played_by_fault = {fault.order.number for fault in plan if fault.kind is Kind.KILLED_CLIENT}
 
+    async def play_story(order: Order) -> None:
+        if order.route.platform:
+            async with saboteur.changing_transports:  # so the seed fixes on which transport it begins
+                pass
+        await Story(cluster, ledger, order).play()
+
     tasks = asyncio.TaskGroup()
     stories, faults = _Room(tasks, _MOST_IN_FLIGHT), _Room(tasks, _MOST_FAULTS_DUE)
     progress = asyncio.create_task(_show_progress(stories, faults))
@@ -60,7 +66,7 @@ async def play(
                 for fault in due.get(order.number, ()):
                     await faults.start(saboteur.inflict(fault))
                 if order.number not in played_by_fault:
-                    await stories.start(Story(cluster, ledger, order).play())
+                    await stories.start(play_story(order))
                 next_at = max(next_at + 1 / rate, time.monotonic() - _CATCH_UP_SECONDS)
                 await asyncio.sleep(next_at - time.monotonic())
     finally:

@@ -113,7 +113,7 @@ class ChatReviewers(Reviewers):
         assert sight.buttons
         platform = self._platform
         button = sight.buttons.button(answer.verb.capitalize()) or ""
-        self._ledger.taps["in all"] += 1
+        self._ledger.taps[f"on {platform}" + (" by webhook" if self._cluster.on_webhooks else "")] += 1
         try:
             async with asyncio.timeout(patience):
                 user = self._cluster.user(platform, answer.reviewer)
@@ -121,10 +121,9 @@ class ChatReviewers(Reviewers):
         except (TimeoutError, NotAcknowledged):
             self._ledger.taps["unanswered"] += 1
             return False
-        self._ledger.taps[f"answered on {platform}" + (" by webhook" if self._cluster.on_webhooks else "")] += 1
         if told.startswith(_COUNTED[answer.verb]):
             answer.acknowledged_at = monotonic()
-        return "try again" not in told
+        return not re.search("try again|did nothing. Try again", told)  # the database is away, or the gate outdated
 
     @property
     def _platform(self) -> str:

@@ -10,6 +10,7 @@ _ASKS_FOR_TLS = (80877103).to_bytes(4)
 _PARSE, _BIND = b"P", b"B"
 _TRANSITION = b"commit_changes("  # the one statement through which requests are written
 _COMMITTED = b"Z\0\0\0\x05I"  # ReadyForQuery, with no transaction open
+_HEADER = 5  # a message's kind and length
 _CHUNK = 2**16
 _HUNG_UP = (OSError, asyncio.IncompleteReadError)
 
@@ -114,16 +115,23 @@ class PostgresProxy:
         return await asyncio.open_connection(self._host, self._port)
 
     async def _pass_calls(self, link: _Link, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        while kind := await reader.read(1):
-            message = await _read_sized(reader)
+        """What arrives together goes on together: a write for each message would cost more than all the rest."""
+        unread = b""
+        while received := await reader.read(_CHUNK):
             if link.silent or writer.is_closing():
                 continue
-            if kind == _PARSE:
-                name, sql, _ = message[4:].split(b"\0", 2)
-                (link.transitions.add if _TRANSITION in sql else link.transitions.discard)(name)
-            elif kind == _BIND and self._next_reply_lost and message[4:].split(b"\0", 2)[1] in link.transitions:
-                link.reply_lost, self._next_reply_lost = self._next_reply_lost, None
-            writer.write(kind + message)
+            unread += received
+            while len(unread) >= _HEADER and len(unread) >= (end := 1 + int.from_bytes(unread[1:_HEADER])):
+                self._notice(link, unread[:1], unread[_HEADER:end])
+                unread = unread[end:]
+            writer.write(received)
+
+    def _notice(self, link: _Link, kind: bytes, body: bytes) -> None:
+        if kind == _PARSE:
+            name, sql, _ = body.split(b"\0", 2)
+            (link.transitions.add if _TRANSITION in sql else link.transitions.discard)(name)
+        elif kind == _BIND and self._next_reply_lost and body.split(b"\0", 2)[1] in link.transitions:
+            link.reply_lost, self._next_reply_lost = self._next_reply_lost, None
 
 
 async def _pass_replies(link: _Link, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
