@@ -72,7 +72,7 @@ def _action_of(call: Received) -> Action:
 def _from_outside(order: Order, ledger: Ledger, records: _Records) -> Iterator[Finding]:
     account, effects = ledger.accounts[order.number], records.effects[order.number]
     if account.failure:
-        yield DURABLE, account.failure
+        yield DURABLE, f"{account.failure}, after the taps {[each.told for each in account.answers if each.told]}"
     yield from runs.against_approvals(order, ledger, effects)
     yield from runs.against_rights(order, account)
     if tightening := records.tightenings.get(order.number):

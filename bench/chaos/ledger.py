@@ -19,6 +19,7 @@ class Answer:
     args: dict[str, Any]  # as the reviewer saw them
     sent_at: float = field(default_factory=monotonic)
     acknowledged_at: float = inf
+    told: str = ""  # the last reply to a tap
 
     @property
     def acknowledged(self) -> bool:

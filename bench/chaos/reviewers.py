@@ -22,6 +22,8 @@ from sayso_bot.demo.standins.slack.delivery import NotAcknowledged
 _LOOK_EVERY = 0.2
 _FIRST_PATIENCE = 4
 _LONGEST_PATIENCE = 32
+# The database is away, or the replica is outdated. A fault in the gate says "Try again" too, and is not forgiven.
+_NO_VERDICT = re.compile(r"try again|did nothing\. Try again")
 _COUNTED = {"approve": "✅ Approved", "reject": "❌ Rejected"}
 
 
@@ -123,7 +125,8 @@ class ChatReviewers(Reviewers):
             return False
         if told.startswith(_COUNTED[answer.verb]):
             answer.acknowledged_at = monotonic()
-        return not re.search("try again|did nothing. Try again", told)  # the database is away, or the gate outdated
+        answer.told = told
+        return not _NO_VERDICT.search(told)
 
     @property
     def _platform(self) -> str:
