@@ -7,7 +7,7 @@ from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.tasks import Work
 from sayso_gate.engine.waiters import Waiters
 from sayso_gate.model.errors import no_such_request
-from sayso_gate.model.request import Request, Status
+from sayso_gate.model.request import REQUEST_ID, Request, Status
 from sayso_gate.model.view import RequestView, ShortRequest
 from sayso_gate.rules.config import Caller
 from sayso_gate.rules.views import minimal_view, requester_view
@@ -47,6 +47,8 @@ class Reader:
 
     async def wait(self, caller: Caller, request_id: str, seconds: float, confirm: Work | None = None) -> Request:
         """The request, as soon as it is not pending or the time is up. `confirm` runs before each read of it."""
+        if not REQUEST_ID.fullmatch(request_id):  # the poll sends all that are watched to the database
+            raise no_such_request()
         # Watching starts before the read, so that an answer between the two is not missed.
         with self._waiters.watch(request_id, seconds) as wakeup:
             request = self._requests.store.recent(request_id)

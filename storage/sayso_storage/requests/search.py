@@ -136,9 +136,9 @@ async def next_timers(database: Database, limit: int, but: Collection[str] = ())
 
 async def no_longer_pending(database: Database, ids: Collection[str]) -> list[str]:
     rows = await database.fetch(
-        """SELECT waited.id FROM unnest($1::text[]) waited (id)
+        """SELECT waited.id FROM unnest(string_to_array($1, ',')) waited (id)
            WHERE (SELECT status FROM requests r WHERE r.id = waited.id) IS DISTINCT FROM 'pending'""",
-        list(ids),
+        ",".join(ids),  # thousands go out every second, and one text is far quicker to send than an array
     )
     return [row["id"] for row in rows]
 
