@@ -122,7 +122,7 @@ def _refusals(endpoint: Endpoint) -> list[int]:
         408: posts and endpoint.takes,
         409: (posts and names_a_request) or endpoint.conflicts,
         413: posts and endpoint.takes,
-        422: endpoint.takes,
+        422: endpoint.takes or endpoint.move is Move.CLAIM,  # for its `wait`
         429: endpoint.creates,
     }
     return [status for status, applies in possible.items() if applies]
