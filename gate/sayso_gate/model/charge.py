@@ -36,7 +36,7 @@ class Charge(Struct, frozen=True, kw_only=True):
         """Reaching `max` exactly is within it. What cannot be read never fits."""
         if self.amount is None or self.per is None:
             return False
-        return exact_sum(used, self.amount) <= self.max
+        return (exact_sum(used, self.amount) if used else self.amount) <= self.max
 
 
 class Totals(Struct, frozen=True):
@@ -49,7 +49,7 @@ class Totals(Struct, frozen=True):
         return self.used.get(charge.counter, _NOTHING)
 
     def admit(self, charge: Charge) -> bool:
-        return not self.held and charge.fits(self.of(charge))
+        return not self.held and charge.fits(self.of(charge) if self.used else _NOTHING)
 
     def plus(self, charges: Iterable[Charge]) -> "Totals":
         """As they would be after a claim with these charges."""

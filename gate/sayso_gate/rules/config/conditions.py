@@ -25,8 +25,8 @@ RULE_VARIABLES = (
 )
 BOUND_VARIABLES = (("new", "dyn"), ("old", "dyn"), ("args", "map<string,dyn>"))
 
-# These take few values, so a condition remembers what they settle by themselves: `tool == "refund" && amount > 20` is
-# false for every other tool. CEL comes to true or false without a variable only if no value of it could change that.
+# These take few values, so an expression remembers what they settle by themselves: `tool == "refund" && amount > 20` is
+# false for every other tool. CEL comes to a result without a variable only if no value of it could change that.
 _REPEATING = frozenset({"tool", "requester", "effect", "reversible", "sensitivity"})
 _REMEMBERED = 256
 _COMPILER_ERROR = re.compile(r"<input>:(\d+):(\d+): (.*?)(?: \(in container ''\))?$", re.M)
@@ -50,6 +50,8 @@ class Expression:
             raise ValueError(f"{cause}; the variables are {', '.join(name for name, _ in variables)}") from None
         if self._program.return_type().name() not in self._TYPES:
             raise ValueError(self._WRONG_TYPE)
+        self._repeating = tuple(name for name, _ in variables if name in _REPEATING and name in source)
+        self._settled_by = lru_cache(_REMEMBERED)(self._value_by_repeating)
 
     def __reduce__(self) -> tuple[object, ...]:
         """A compiled program cannot be pickled, so a worker process compiles its own."""
@@ -57,41 +59,37 @@ class Expression:
 
     def value(self, facts: Mapping[str, Any]) -> object:
         """None if it cannot be evaluated."""
-        return self.value_of(self.source, facts)
+        settled = self._settled_by(*map(facts.get, self._repeating))
+        return _evaluated(self._program, self.source, facts) if settled is None else settled
 
     def value_of(self, part: str, facts: Mapping[str, Any]) -> object:
         """What a part of the source comes to, or None if it cannot be evaluated alone."""
         try:
-            result = _program(part, self._variables).eval(data=_readable_by(part, facts))
-            return None if result.type().name() == "ERROR" else result.plain_value()
+            return _evaluated(_program(part, self._variables), part, facts)
         except (RuntimeError, ValueError):
             return None
+
+    def _value_by_repeating(self, *values: object) -> object:
+        known = zip(self._repeating, values, strict=True)
+        return _evaluated(self._program, self.source, {name: value for name, value in known if value is not None})
 
 
 class Condition(Expression):
     _TYPES = ("BOOL", "DYN")
     _WRONG_TYPE = "the condition must be true or false; compare the value with something"
 
-    def __init__(self, source: object, variables: tuple[tuple[str, str], ...]) -> None:
-        super().__init__(source, variables)
-        self._repeating = tuple(name for name, _ in variables if name in _REPEATING and name in self.source)
-        self._settled_by = lru_cache(_REMEMBERED)(self._judge_by_repeating)
-
     def holds(self, facts: Mapping[str, Any]) -> bool | None:
         """None if it cannot be evaluated, as when it uses a variable that `facts` leaves out."""
-        settled = self._settled_by(*map(facts.get, self._repeating))
-        return self._judge(facts) if settled is None else settled
+        value = self.value(facts)
+        return value if isinstance(value, bool) else None
 
-    def _judge_by_repeating(self, *values: object) -> bool | None:
-        known = zip(self._repeating, values, strict=True)
-        return self._judge({name: value for name, value in known if value is not None})
 
-    def _judge(self, facts: Mapping[str, Any]) -> bool | None:
-        try:
-            result = self._program.eval(data=_readable_by(self.source, facts))
-        except (RuntimeError, ValueError):
-            return None
-        return bool(result.value()) if result.type().name() == "BOOL" else None  # an error comes back as a value
+def _evaluated(program: "cel.Expression", source: str, facts: Mapping[str, Any]) -> object:
+    try:
+        result = program.eval(data=_readable_by(source, facts))
+        return None if result.type().name() == "ERROR" else result.plain_value()  # an error comes back as a value
+    except (RuntimeError, ValueError):
+        return None
 
 
 def _readable_by(source: str, facts: Mapping[str, Any]) -> Mapping[str, Any]:

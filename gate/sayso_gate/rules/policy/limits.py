@@ -16,6 +16,7 @@ from sayso_gate.rules.config.policy import Limit, Tool
 from sayso_gate.rules.policy.allowing import command_arg_of, commands_in, with_arg
 from sayso_gate.rules.policy.assess import declared_tool, readings_of
 
+_ONE_CALL = Decimal(1)
 _BY_NAME = attrgetter("name")
 
 
@@ -70,7 +71,7 @@ def _names_any(source: str, names: Sequence[str]) -> bool:
 
 def _amount(limit: Limit, tool: Tool, args: Json, facts: Json) -> Decimal | None:
     if limit.sum is None:
-        return Decimal(1)
+        return _ONE_CALL
     # CEL has no decimals, so a sum that only names an amount is read from its argument, to the last digit.
     source = limit.sum.source.strip()
     name = tool.amount_arg if source == "amount" else {f"args.{name}": name for name in tool.amount_args}.get(source)
@@ -82,8 +83,9 @@ def _as_compared(per: object) -> str | None:
     """One spelling for all that a service may take for the same customer, such as 7, 7.0 and " 7"."""
     if isinstance(per, str):
         # Without what nobody sees, such as a byte-order mark or a space of no width.
-        seen = per if per.isascii() else "".join(sign for sign in per if unicodedata.category(sign) != "Cf")
-        per = unicodedata.normalize("NFKC", seen).casefold().strip()
+        if not per.isascii():
+            per = unicodedata.normalize("NFKC", "".join(sign for sign in per if unicodedata.category(sign) != "Cf"))
+        per = per.casefold().strip()
     if (number := amount_of(per)) is not None:
         return None if number < 0 else plain_digits(number.copy_abs())
     return per if isinstance(per, str) and per else None
