@@ -3,12 +3,14 @@
 import re
 import tomllib
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property, lru_cache
 from importlib.resources import files
-from itertools import groupby
 from typing import Any
+
+_RAREST_FIRST = "zqjxkvbywgpfmucdlhrsnioate"  # in English
 
 
 class Kind(StrEnum):
@@ -91,6 +93,15 @@ def _programs(rows: dict[str, dict[str, Any]]) -> dict[str, list[Program]]:
     return {name: sorted(entries, key=lambda entry: -len(entry.subcommand)) for name, entries in programs.items()}
 
 
+def _any_of(hints: Iterable[str]) -> re.Pattern[str]:
+    """Looks for each hint from its rarest character, so that the search passes over most of a text without stopping."""
+    by_character = defaultdict(list)
+    for hint in sorted(set(hints)):
+        rarest = min(hint, key=_RAREST_FIRST.find)  # a sign or a digit, if it has one
+        by_character[rarest].append(f"{re.escape(hint.partition(rarest)[2])}(?<={re.escape(hint)})")
+    return re.compile("|".join(f"{re.escape(first)}(?:{'|'.join(rests)})" for first, rests in by_character.items()))
+
+
 _names, _shapes, _commands = _read("names"), _read("formats"), _read("programs")
 
 COLLECTIONS, LABELS, LABELLED = (_joined(_names[key]) for key in ("collections", "labels", "labelled"))
@@ -120,14 +131,7 @@ _HINTS = (
     *(hint for lead in LEADS.all if lead.kind for hint in lead.hints),
     "@",
 )
-_SHORTEST_HINTS = {hint for hint in _HINTS if not any(other in hint for other in _HINTS if other != hint)}
-# Grouped by their first character, which makes one search twice as quick as looking for each.
-_ANY_HINT = re.compile(
-    "|".join(
-        f"{re.escape(first)}(?:{'|'.join(re.escape(hint[1:]) for hint in hints)})"
-        for first, hints in groupby(sorted(_SHORTEST_HINTS), lambda hint: hint[0])
-    )
-)
+_ANY_HINT = _any_of(_HINTS)
 _ONLY_LETTERS = bytes(byte if chr(byte).islower() and byte < 128 else 32 for byte in range(256))
 _HINT_WORDS = frozenset(
     max(word.lower().encode().translate(_ONLY_LETTERS).split(), key=len)
