@@ -9,7 +9,7 @@ import pytest
 @pytest.mark.parametrize(
     ("modules", "unused"),
     [
-        ("sayso_bot.cli.review, sayso_bot.cli.answer, sayso_bot.cli.halts", {"aiohttp", "asyncpg", "pydantic"}),
+        ("sayso_bot.cli.review, sayso_bot.cli.halts, sayso_bot.cli.learned", {"aiohttp", "asyncpg", "pydantic"}),
         ("sayso_bot.cli.stats, sayso_bot.server.process", {"aiohttp"}),
     ],
 )

@@ -10,6 +10,7 @@ from sayso_bot.cli.operator import config_option, with_services
 from sayso_bot.cli.records import Records, records_options
 from sayso_bot.cli.table import table
 from sayso_gate.features.learning.outcome import Changed
+from sayso_gate.features.learning.pattern_view import PatternView
 from sayso_gate.model.json import Json, to_json
 from sayso_gate.model.learning import EVERYONE
 from sayso_gate.model.request import Justification
@@ -170,8 +171,6 @@ def _unasked_row(item: Json) -> tuple[str, ...]:
 
 
 def _state(listed: Json) -> str:
-    from sayso_gate.features.learning.listing import PatternView  # loads the server, which `sayso --help` must not
-
     pattern = msgspec.convert(listed, PatternView)
     grants = [
         f"granted for {grant.workflow}"

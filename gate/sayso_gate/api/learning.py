@@ -10,8 +10,9 @@ from msgspec import Meta, Struct
 from sayso_gate.api.endpoint import ApiCall, Endpoint
 from sayso_gate.api.models import Body, Name
 from sayso_gate.features.erasure.eraser import Cursor, Erased
-from sayso_gate.features.learning.listing import DecisionPage, PatternPage, State, Switch
+from sayso_gate.features.learning.listing import DecisionPage, PatternPage, Switch
 from sayso_gate.features.learning.outcome import Changed
+from sayso_gate.features.learning.pattern_view import State
 from sayso_gate.features.learning.unasked import UnaskedPage
 from sayso_gate.features.ranking import SKIP
 from sayso_gate.model.errors import Invalid

@@ -8,7 +8,8 @@ from sayso_gate.features.cards.buttons import Command, sign_notice_button
 from sayso_gate.features.cards.channel import NOTICE_LINES, Notice, NoticeButton
 from sayso_gate.features.cards.notices import pattern_line
 from sayso_gate.features.learning.hold import HELD_NOTICE
-from sayso_gate.features.learning.listing import PatternView, Switch
+from sayso_gate.features.learning.listing import Switch
+from sayso_gate.features.learning.pattern_view import PatternView
 from sayso_gate.features.learning.unasked import Unasked
 from sayso_gate.model.json import to_json
 from sayso_gate.model.learning import EVERYONE
