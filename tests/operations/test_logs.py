@@ -68,7 +68,7 @@ async def test_a_failed_call_names_its_request_but_nothing_else_from_its_url(gat
         raise KeyError(PRIVATE)
 
     request, written = await gate.ask(), start_logs("warning")
-    monkeypatch.setattr(gate.services.reader, "read", fail)
+    monkeypatch.setattr(gate.services.reader, "wait", fail)
     for name in (request["id"], PRIVATE):
         assert (await gate.call("agent", "GET", f"/v1/requests/{name}")).status == 500
     text = written()

@@ -12,7 +12,7 @@ from sayso_storage.db.database import Database
 from sayso_storage.requests import search as request_search
 
 POLL_SECONDS = 1
-LONG_WAIT_SECONDS = 30  # these end on a beat, so that the renewals of thousands share their reads
+LONG_WAIT_SECONDS = 20  # these end on a beat, so that the renewals of thousands share their reads
 
 Wakeup = asyncio.Future[Request | None]  # the answered request, or None for "read it again"
 
