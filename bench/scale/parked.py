@@ -47,7 +47,8 @@ async def measure_parked(folder: Path, waiters: int) -> None:
                 async with asyncio.TaskGroup() as trickle:
                     trickle.create_task(_a_cycle_a_second(clients))
                     await _print_load(site, "With one other cycle a second")
-                await asyncio.sleep(renewals_start - time.monotonic())
+                # A wait starts when it reaches the gate, so the first ones end late by the time that parking took.
+                await asyncio.sleep(renewals_start + PARKING_SECONDS - time.monotonic())
                 await _print_load(site, f"With the {waiters / LONGEST_WAIT_SECONDS:.0f} renewals a second")
                 for poll in polls:
                     poll.cancel()
