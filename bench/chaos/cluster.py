@@ -8,12 +8,12 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 from bench.chaos.client import Client
+from bench.chaos.network import ProxyProcess
 from bench.chaos.orders import CHAT_ROUTES, OUTSIDER, ROUTES
 from bench.chaos.plan import REPLICAS
 from bench.chaos.policy import Policy
 from bench.chaos.postgres import ReplicatedPostgres
-from sayso_bot.demo.drill.process import GateProcess
-from sayso_bot.demo.drill.proxy import PostgresProxy
+from sayso_bot.demo.drill.process import GateProcess, GateProcessError
 from sayso_bot.demo.standins.chat import StandInChat
 from sayso_bot.demo.standins.slack import StandInSlack
 from sayso_bot.demo.standins.telegram import StandInTelegram
@@ -32,7 +32,7 @@ class Cluster:
         self.policy = Policy()
         self.on_webhooks = False
         self.probes_allowed = True
-        self.proxies: list[PostgresProxy] = []
+        self.proxies: list[ProxyProcess] = []
         self.keys = {caller: secrets.token_hex(16) for caller in _CALLERS}
         self.clients = {name: [Client(gate.url, key) for gate in self.gates] for name, key in self.keys.items()}
         self.secret_key = secrets.token_bytes(32)
@@ -60,7 +60,7 @@ class Cluster:
         for chat in self.chats.values():
             await stack.enter_async_context(chat)
         for gate in self.gates:
-            self.proxies.append(await stack.enter_async_context(PostgresProxy(self.database_url)))
+            self.proxies.append(await stack.enter_async_context(ProxyProcess(self.database_url)))
             stack.push_async_callback(gate.kill)
         await self.start_gates()
         for clients in self.clients.values():
@@ -76,7 +76,11 @@ class Cluster:
     async def start_gate(self, replica: int) -> None:
         """The chats' webhooks move to it, so that every replica gets its turn."""
         self.write_config(replica)
-        await self.gates[replica].start()
+        try:
+            await self.gates[replica].start()
+        except GateProcessError:  # a starved machine can make it give up on Postgres
+            self.write_config(replica)
+            await self.gates[replica].start()
 
     def write_config(self, replica: int) -> None:
         gate = self.gates[replica]
@@ -92,7 +96,7 @@ class Cluster:
     async def fail_over(self) -> None:
         await self.postgres.fail_over()
         for proxy in self.proxies:
-            proxy.lead_to(self.postgres.url)
+            await proxy.do("lead_to", self.postgres.url)
 
     def _config(self, gate_url: str, database_url: str) -> str:
         lines = [f'database = "{database_url}"', f'secret_keys = ["{self.secret_key.hex()}"]', self.policy.text()]

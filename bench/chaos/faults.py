@@ -42,7 +42,9 @@ class Saboteur:
                 await self._strike(fault, random.Random(fault.seed))
             self._ledger.faults[fault.kind] += 1
         except Exception as error:  # the checker should still see what the run has left
-            self.failures.append(f"{fault.kind} at order {fault.order.number}: {error!r:.500}")
+            self.failures.append(
+                f"{fault.kind} at order {fault.order.number}: {type(error).__name__}: {str(error)[-300:]}"
+            )
 
     def count_chat_faults(self) -> None:
         """A chat's fault has taken place once a call has run into it."""
@@ -86,17 +88,17 @@ class Saboteur:
                 await self._cluster.gates[replica].kill()
                 await self._cluster.start_gate(replica)
             case Kind.LOST_COMMIT_REPLY:
-                lost = asyncio.ensure_future(proxy.lose_next_commit_reply().wait())
+                lost = asyncio.ensure_future(proxy.do("lose_next_commit_reply"))
                 while not (await asyncio.wait([lost], timeout=_WAIT_FOR_A_COMMIT))[0]:
                     await probe(self._cluster.clients[PROBE][replica])
             case Kind.CUT:
-                proxy.refuse()
+                await proxy.do("refuse")
                 await asyncio.sleep(dice.uniform(0, 1))
-                proxy.resume()
+                await proxy.do("resume")
             case Kind.SILENCE:
-                proxy.go_silent()
+                await proxy.do("go_silent")
                 await asyncio.sleep(dice.uniform(0.5, 3))
-                proxy.resume()
+                await proxy.do("resume")
 
     @asynccontextmanager
     async def _all_replicas(self) -> AsyncIterator[None]:

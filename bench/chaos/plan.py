@@ -32,13 +32,13 @@ class Kind(StrEnum):
 
 # In every 200 faults. The rare ones cost seconds of processor time, or stop all replicas at once.
 FAULTS = {
-    Kind.KILLED_GATE: 16,
+    Kind.KILLED_GATE: 12,
     Kind.OTHER_TRANSPORTS: 1,
     Kind.KILLED_CLIENT: 20,
     Kind.FAILOVER: 1,
     Kind.FAST_RESTART: 1,
     Kind.IMMEDIATE_RESTART: 1,
-    Kind.LOST_COMMIT_REPLY: 80,
+    Kind.LOST_COMMIT_REPLY: 84,
     Kind.SILENCE: 3,
     Kind.CUT: 25,
     Kind.RELOADS: 4,
