@@ -33,7 +33,7 @@ async def test_the_typescript_client_hears_of_an_edit_and_a_rejection(open_desk,
         (await desk.gate.decide(card, "reject", comment="Not today")).expect(200)
         agreed, tools, edited, rejected = map(json.loads, (await node.stdout.read()).splitlines())
         assert await node.wait() == 0
-    assert (agreed, tools, shop.refunds) == (version, ["refund"], [("A1", 5)])
+    assert (agreed, tools, shop.refunds) == (version, ["refund", "ask_human"], [("A1", 5)])
     assert not edited["isError"]
     assert 'It ran with: {"amount": 5}' in edited["content"][-1]["text"]
     assert rejected["isError"]
