@@ -56,8 +56,8 @@ class Plot:
 _RUNS, _REJECTED = "refund: succeeded", "refund: rejected"
 _CALLED = "payout: succeeded claimed failed"  # a gate that is killed during a call leaves its outcome unknown
 STORIES = {
-    # Half of a large run is this one, which takes two calls. With less, a run would take too long.
-    "allowed": Plot(340, ("note: succeeded",)),
+    # Two thirds of a large run are this one, which takes two calls. With less, a run would take too long.
+    "allowed": Plot(640, ("note: succeeded",)),
     "approve": Plot(40, (_RUNS,)),
     "reject": Plot(10, (_REJECTED,)),
     "edit": Plot(8, (_RUNS,)),
