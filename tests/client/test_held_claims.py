@@ -100,6 +100,15 @@ async def test_a_key_that_is_revoked_during_the_wait_claims_nothing(gate, agent)
     (await gate.claim(request.data, who="successor")).expect(200)
 
 
+async def test_a_key_that_is_revoked_during_the_wait_reads_nothing(gate, agent):
+    request = await agent.submit("refund", ARGS)
+    reading = asyncio.ensure_future(gate.call("agent", "GET", f"/v1/requests/{request.id}?wait=30"))
+    await until_held(gate, request)
+    await reload(gate, key_of("successor"))
+    (await gate.decide(request.data)).expect(200)
+    assert (await reading).refusal == (401, "bad_key")
+
+
 async def test_a_reload_that_keeps_the_key_keeps_the_held_claim(gate, agent):
     request, claiming = await held_claim(gate, agent)
     await reload(gate, key_of("agent"))

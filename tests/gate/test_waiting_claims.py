@@ -3,6 +3,7 @@
 import asyncio
 
 from sayso_storage.audit.chain import Seal
+from sayso_storage.db.errors import DatabaseUnavailable
 from tests.gate.test_charges import REFUNDS, refund
 from tests.support.waiting import eventually
 
@@ -11,10 +12,12 @@ COMMITS = "SELECT sum(commits) FROM requester_loads"
 
 async def park(gate, request, **fields):
     body = {name: request[name] for name in ("revision", "action_digest")} | {"claim_key": "a-claim-key-for-tests"}
+    waiting = gate.services.waiters._waiting
+    earlier = len(waiting.get(request["id"], ()))
     claiming = asyncio.create_task(gate.post(request, "claim?wait=30", body | fields))
 
     async def is_parked():
-        return request["id"] in gate.services.waiters._waiting
+        return len(waiting.get(request["id"], ())) > earlier
 
     await eventually(is_parked)
     return claiming
@@ -66,6 +69,30 @@ async def test_a_wait_that_runs_out_during_the_commit_hears_that_it_won(gate, mo
     monkeypatch.setattr(store, "commit", late_commit)
     (await gate.decide(request)).expect(200)
     (await claiming).expect(200)
+
+
+async def test_a_claim_whose_commit_lost_its_reply_hears_that_it_won(gate, monkeypatch):
+    request, database = await gate.ask(), gate.services.database
+    claiming, fetch = await park(gate, request), database.fetch
+
+    async def losing_the_reply(sql, *args):
+        rows = await fetch(sql, *args)
+        if "commit_changes" in sql:
+            raise DatabaseUnavailable("the reply was lost")
+        return rows
+
+    monkeypatch.setattr(database, "fetch", losing_the_reply)
+    assert (await gate.decide(request)).status == 503
+    await gate.services.waiters.poll()
+    (await claiming).expect(200)
+    assert [event["kind"] for event in await gate.events(request)] == ["created", "approved", "claimed"]
+
+
+async def test_of_two_claims_that_wait_one_wins(gate):
+    request = await gate.ask()
+    claims = [await park(gate, request), await park(gate, request, claim_key="a-rival-key-for-tests")]
+    (await gate.decide(request)).expect(200)
+    assert sorted(reply.status for reply in await asyncio.gather(*claims)) == [200, 409]
 
 
 async def test_the_claim_is_charged_and_one_that_does_not_fit_leaves_the_approval_void(open_gate):
