@@ -3,7 +3,7 @@
 Names load on first use, so that a short-lived process pays only for the modules that it needs.
 """
 
-TYPE_CHECKING = False  # Type checkers go by the name, and `typing` is slow to import.
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sayso.batch_items import Item as Item

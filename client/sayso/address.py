@@ -1,13 +1,11 @@
 """Which gate to call, and with which key."""
 
-from __future__ import annotations
-
 import os
+from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from sayso.errors import Unreachable
 from sayso.home import REQUESTER_KEY_FILE, URL_FILE, home_folder
-from sayso.stdlib import NamedTuple
-from sayso.urls import parse_gate_url
 
 _NO_LOCAL_GATE = "No local gate was found. Start one with `sayso serve`, or set SAYSO_URL and SAYSO_KEY."
 _NOT_A_URL = "The gate's URL (SAYSO_URL) must look like http://127.0.0.1:8470 or https://gate.example."
@@ -32,13 +30,21 @@ def locate(url: str | None, key: str | None) -> Address:
         )
     url = url or _read_local(URL_FILE, _NO_LOCAL_GATE)
     key = key or _read_local(REQUESTER_KEY_FILE, _NO_LOCAL_KEY)
-    try:
-        parse_gate_url(url)
-    except ValueError:
-        raise Unreachable(_NOT_A_URL) from None
+    if not _is_gate_url(url):
+        raise Unreachable(_NOT_A_URL)
     if not (key.isascii() and key.isprintable()):
         raise Unreachable("The key (SAYSO_KEY) holds characters that no key has. Copy it again.")
     return Address(url.rstrip("/"), key)
+
+
+def _is_gate_url(url: str) -> bool:
+    """Whether it is a web address with no login, query or fragment."""
+    is_plain = url.isascii() and url.isprintable() and set(url).isdisjoint("@?# ")
+    try:
+        parts = urlsplit(url)
+        return is_plain and parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
 
 
 def _read_local(name: str, if_missing: str) -> str:

@@ -1,7 +1,5 @@
 """The blocking transport: `http.client`, with connections kept alive and shared safely between threads."""
 
-from __future__ import annotations
-
 import os
 import weakref
 from contextlib import suppress

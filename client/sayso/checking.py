@@ -1,11 +1,11 @@
 """What the client checks for itself about a claim, rather than take on trust."""
 
+import json
 from contextlib import suppress
 
 from sayso.digest import canonical, digest_of
 from sayso.errors import NotApproved
 from sayso.records import Claim, Credentials, Json, Request
-from sayso.stdlib import json
 
 FOUND_ON_DISK = "found_on_disk"
 

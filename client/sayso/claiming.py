@@ -1,10 +1,9 @@
 """Getting the permission to run an action, for a caller that runs it itself."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from typing import Any, Unpack
 
 from sayso.checking import confirmed, confirmed_at_once, intended_action, with_disk_check
 from sayso.details import BINDING, LiveDetails
@@ -23,7 +22,6 @@ from sayso.routes import (
     seconds_left,
     without_none,
 )
-from sayso.stdlib import Any, Unpack
 from sayso.steps import Steps
 from sayso.submission import digest_to_claim, prepare, random_key, updated
 

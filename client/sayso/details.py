@@ -1,11 +1,9 @@
 """The parts of a request that can change during the wait, and so are worked out again before a claim."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable, Collection, Mapping
+from typing import Any
 
 from sayso.records import Json
-from sayso.stdlib import Any, deepcopy
 from sayso.steps import Await, Steps
 
 BINDING = ("target", "preconditions")
@@ -17,6 +15,8 @@ Bind = Callable[[Json], tuple[tuple[Any, ...], Mapping[str, Any]]]
 
 
 def as_keywords(args: Json) -> tuple[tuple[Any, ...], Mapping[str, Any]]:
+    from copy import deepcopy  # The hook seldom needs it.
+
     return (), deepcopy(args)  # So that no function can change the action.
 
 

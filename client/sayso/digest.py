@@ -1,11 +1,10 @@
 """The action digest, which the client and the gate each compute to agree on what was approved."""
 
-from __future__ import annotations
-
+import json
 import math
 from collections.abc import Mapping
-
-from sayso.stdlib import Any, json, sha256
+from hashlib import sha256
+from typing import Any
 
 _LARGEST_EXACT_INTEGER = 2**53 - 1
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True, check_circular=False).encode

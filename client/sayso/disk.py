@@ -1,14 +1,15 @@
 """Checks, on the real disk, the paths that a learned approval relied on. The gate has seen only their text."""
 
 import os
+import re
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from fnmatch import fnmatchcase
 
 from sayso.home import home_folder
 from sayso.records import Json
 from sayso.secret_paths import is_secret, is_secret_file, is_secret_to_read, is_steering, is_within, within_worktree
-from sayso.stdlib import fnmatch, re
 
 MOST_ENTRIES = 50_000  # folder entries that one check reads; past that, a person is asked
 
@@ -162,7 +163,7 @@ class _Disk:
             return
         pattern = re.sub(_WILDCARD, "*", step)
         for entry in self._entries(folder):
-            if fnmatch.fnmatchcase(entry.name, pattern) and (step.startswith(".") or not entry.name.startswith(".")):
+            if fnmatchcase(entry.name, pattern) and (step.startswith(".") or not entry.name.startswith(".")):
                 if entry.name.startswith("-"):
                     raise _PathProblem(
                         f"a wildcard matches {self._shown(entry.path)}, which could be read as an option"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sayso.stdlib import TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sayso.records import Request

@@ -4,8 +4,7 @@ Every call of the API can be repeated without harm, which is what makes it safe 
 Deadlines are readings of `time.monotonic`.
 """
 
-from __future__ import annotations
-
+import json
 from contextlib import suppress
 from itertools import count
 from math import inf
@@ -14,7 +13,6 @@ from time import monotonic
 from sayso.address import Address, locate
 from sayso.errors import NotApproved, Refused, Unreachable
 from sayso.records import Json
-from sayso.stdlib import json
 from sayso.steps import HttpCall, NoReply, Pause, Reply, Steps
 from sayso.traceparent import current_traceparent, trace_headers
 

@@ -1,7 +1,5 @@
 """Performs steps one after another in the calling thread, for the transports that block."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Coroutine
 

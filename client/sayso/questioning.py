@@ -1,15 +1,13 @@
 """Asking a person to choose or to write. An answer is never a permission to run anything."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Unpack
 
 from sayso.errors import InvalidRequest, NotAnswered, NotApproved
 from sayso.records import Answer, Json, QuestionDetails, Request
 from sayso.routes import TIME_TO_WITHDRAW, Routes, call_deadline, deadline_in, path_of, without_none
-from sayso.stdlib import Unpack
 from sayso.steps import Steps
 from sayso.submission import encoded, key_header, random_key, waiter_header
 

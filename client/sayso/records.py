@@ -1,11 +1,10 @@
 """What callers send to the gate and what they get back."""
 
-from __future__ import annotations
-
+import json
 from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple, TypeAlias, TypedDict, TypeVar
 
 from sayso.errors import NotApproved
-from sayso.stdlib import Any, NamedTuple, TypeAlias, TypedDict, TypeVar, json
 
 Json = dict[str, Any]
 
@@ -129,7 +128,7 @@ class Result(NamedTuple):
     request: Request
 
     @staticmethod
-    def of(answer: Json, executed: Request) -> Result:
+    def of(answer: Json, executed: Request) -> "Result":
         request, result = Request(answer.get("request")), answer.get("result", {})
         match result:
             case {"status": int(status), "body": str(body)} if request.id == executed.id:
@@ -163,7 +162,7 @@ class Answer(NamedTuple):
     request: Request
 
     @staticmethod
-    def of(question: Request) -> Answer:
+    def of(question: Request) -> "Answer":
         if question.data.get("masked"):
             raise NotApproved(f"Question {question.id} was answered, but only a masked copy of the answer is left.")
         match question.data.get("answer"):

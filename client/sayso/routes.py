@@ -1,11 +1,12 @@
 """The gate's routes for requests, each with its retries and its waits. None of them gives permission to run."""
 
-from __future__ import annotations
-
+import json
 import math
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any, Unpack
+from urllib.parse import quote
 
 from sayso.checking import intended_action, with_disk_check
 from sayso.details import BINDING, EXPLAINING, LiveDetails
@@ -13,10 +14,8 @@ from sayso.digest import digest_of
 from sayso.errors import NotApproved, Refused
 from sayso.link import SHORT_PATIENCE, Link
 from sayso.records import Changeable, Details, Json, Page, Request
-from sayso.stdlib import Any, Unpack, datetime, json
 from sayso.steps import Pause, Steps
 from sayso.submission import Submission, prepare, waiter_header
-from sayso.urls import quoted
 
 LEAST_TIME_BETWEEN_POLLS = 0.25
 _REQUESTS = "/v1/requests"
@@ -251,7 +250,7 @@ def has_receipt(submitted: Request) -> bool:
 
 def path_of(request: Request | str, under: str = _REQUESTS) -> str:
     request_id = request if isinstance(request, str) else request.id
-    return f"{under}/{quoted(request_id, errors='replace')}"
+    return f"{under}/{quote(request_id, safe='', errors='replace')}"
 
 
 def without_none(values: Json) -> Json:
@@ -274,6 +273,8 @@ def poll_deadline(request: Request, deadline: float) -> float:
 
 
 def seconds_left(request: Request) -> float:
+    from datetime import datetime  # Only a call that waits needs it.
+
     try:
         return max(datetime.fromisoformat(request.expires_at).timestamp() - time.time(), 0)
     except (TypeError, ValueError):

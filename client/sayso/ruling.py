@@ -1,14 +1,13 @@
 """The gate's answer for an adapter: "run with these arguments", or "do not run, and tell the model this"."""
 
-from __future__ import annotations
-
+import json
 from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Unpack
 
 from sayso.claiming import Claiming
 from sayso.digest import canonical
 from sayso.errors import HALTED, InvalidRequest, NotApproved
 from sayso.records import TAKEN, Claim, Details, Json, Request
-from sayso.stdlib import Any, NamedTuple, Unpack, json
 from sayso.steps import Steps
 
 _LONGEST_QUOTED = 2000
@@ -44,7 +43,7 @@ class Ruling(NamedTuple):
     request: Request | None = None
 
     @staticmethod
-    def granting(claim: Claim, asked: Mapping[str, Any]) -> Ruling:
+    def granting(claim: Claim, asked: Mapping[str, Any]) -> "Ruling":
         notes = []
         if edits := edits_in(claim, asked):
             notes.append(f"A reviewer edited this call before approving it. It ran with: {_quoted(edits)}.")
@@ -53,7 +52,7 @@ class Ruling(NamedTuple):
         return Ruling(claim, "claimed", " ".join(notes) or None, claim.request)
 
     @staticmethod
-    def refusing(error: NotApproved | InvalidRequest) -> Ruling:
+    def refusing(error: NotApproved | InvalidRequest) -> "Ruling":
         if isinstance(error, InvalidRequest):
             return Ruling(None, "invalid", f"This call was not run. {error} {_NO_APPROVAL}")
         if error.reason == HALTED:

@@ -1,10 +1,11 @@
 """Which paths never pass without a person. The gate judges their text; clients judge where their links lead."""
 
 import os
+import re
+from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 
 from sayso.home import home_folder
-from sayso.stdlib import fnmatch, re
 
 # Compiling a pattern takes longer than the hook's whole check of a path, so each is used only for names that need it.
 _SECRET_STEMS = ("secret", "credential", "passw", "key", "account", "token")  # Each `_SECRET_WORD` holds one.
@@ -47,7 +48,7 @@ class _Names:
             name in self._exact
             or name.startswith(self._starts)
             or name.endswith(self._ends)
-            or any(part in name and fnmatch.fnmatchcase(name, word) for part, word in self._others)
+            or any(part in name and fnmatchcase(name, word) for part, word in self._others)
         )
 
 

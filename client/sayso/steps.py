@@ -4,11 +4,8 @@ The logic is written once, as generators that do no I/O. They yield a `Step`; a 
 then sends the result back in, or throws in whatever went wrong, a cancellation included.
 """
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Generator
-
-from sayso.stdlib import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
 

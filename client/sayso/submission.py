@@ -1,16 +1,15 @@
 """A new request or revision, checked and frozen into the bytes that every retry sends."""
 
-from __future__ import annotations
-
+import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any, Literal, NamedTuple
+from urllib.parse import quote
 
 from sayso.digest import action_digest, canonical
 from sayso.errors import InvalidRequest
 from sayso.records import Json
-from sayso.stdlib import Any, Literal, NamedTuple, json
-from sayso.urls import quoted
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
 MAX_BATCH_ITEMS = 100
@@ -88,11 +87,11 @@ def key_header(key: str | None) -> dict[str, str]:
         # Most likely an unset variable. Taking it as "no key" would let a repeat run twice.
         raise InvalidRequest("The key that names the request is empty.")
     with _as_json():
-        return {"Idempotency-Key": random_key() if key is None else quoted(key, safe="/:@=+,")}
+        return {"Idempotency-Key": random_key() if key is None else quote(key, safe="/:@=+,")}
 
 
 def waiter_header(waiter: str | None) -> dict[str, str]:
-    return {"Sayso-Waiter": quoted(waiter, safe="/")} if waiter else {}
+    return {"Sayso-Waiter": quote(waiter, safe="/")} if waiter else {}
 
 
 def updated(action: Json, details: Json) -> Json:

@@ -1,9 +1,8 @@
 """W3C's `traceparent`, which names the span that a call belongs to."""
 
 import os
+import re
 import sys
-
-from sayso.stdlib import re
 
 TRACEPARENT = "traceparent"
 

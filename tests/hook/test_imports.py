@@ -11,10 +11,12 @@ from tests.support.coding_agents import HOOK
 from tests.support.harness import PEOPLE, key_of
 
 CONFIG = PEOPLE + '[[rules]]\nname = "all"\nwhen = \'tool in ["read_file", "write_file", "execute"]\'\nthen = "allow"'
-NEEDED = "import __future__, collections.abc, contextlib, gc, math, os, select, _datetime, _json, _socket"
-HASHES = {"_sha256", "_sha2"}
+NEEDED = (
+    "import __future__, collections.abc, contextlib, fnmatch, gc, hashlib, json, math, os, select, signal, threading,"
+    " typing, urllib.parse, _socket"
+)
 ONLY_FOR_WRITES = {"sayso.disk", "sayso.secret_paths", "sayso.hook.changes", "sayso.hook.overwrite"}
-NEVER = {"sayso.api", "sayso.blocking", "sayso.stdlib", "sayso.hook.questions"}
+NEVER = {"sayso.api", "sayso.blocking", "sayso.hook.questions"}
 
 
 def run(*arguments, **options):
@@ -30,7 +32,7 @@ async def test_an_approved_call_imports_nothing_slow(open_gate, tmp_path):
     (project := tmp_path / "project").mkdir()
     (file := project / "main.py").write_text("old\n")
     read, shell = {"file_path": str(file)}, {"command": "cat 'main.py' | wc"}
-    needed, for_patterns = run("-c", NEEDED)[1] | HASHES, run("-c", "import re")[1]
+    needed, for_copies = run("-c", NEEDED)[1], run("-c", "import copy")[1]
     for host, name, tool, given, every_call, is_allowed in [
         ("claude-code", "PreToolUse", "Bash", shell, False, False),
         ("claude-code", "PreToolUse", "Read", read, True, True),
@@ -43,14 +45,8 @@ async def test_an_approved_call_imports_nothing_slow(open_gate, tmp_path):
         text = json.dumps(event | {"tool_name": tool, "tool_input": given})
         said, modules = await asyncio.to_thread(run, HOOK[-1], host, "--options", options, input=text, env=env)
         assert '"allow"' in said if is_allowed else not said
-        others = modules - needed - (for_patterns if tool == "Bash" else set())
-        assert {module for module in others if not module.startswith("sayso")} <= {"mmap"}
+        assert {module for module in modules - needed if not module.startswith("sayso")} <= (
+            {"mmap"} | (for_copies if tool == "write_file" else set())
+        )
         assert not modules & (NEVER if tool == "write_file" else NEVER | ONLY_FOR_WRITES)
     assert len((await gate.call("agent", "GET", "/v1/requests?status=succeeded")).json["items"]) == 1
-
-
-def test_what_the_hook_loads_only_at_times_works_with_its_lean_standard_library():
-    start = f"import sys; sys.path.append({HOOK[-1].removesuffix('sayso/hook/sayso-hook')!r})"
-    lean = "from sayso.hook import lean_stdlib; sys.modules['sayso.stdlib'] = lean_stdlib"
-    late = {"sayso.blocking", "sayso.git_files", "sayso.search", "sayso.hook.questions", "sayso.hook.install.command"}
-    assert late <= run("-c", f"{start}; {lean}; import {', '.join(late)}")[1]

@@ -6,13 +6,13 @@ from http.client import HTTPSConnection
 
 import pytest
 
+from sayso.address import locate
+from sayso.errors import Unreachable
 from sayso.hook.transport import send
 from sayso.steps import HttpCall, NoReply, Reply
-from sayso.urls import parse_gate_url
 
 OK = b"HTTP/1.1 200 OK\r\n"
 SIZED = OK + b"content-LENGTH:  7 \r\n\r\n" + b'{"a":1}'
-CHUNKED = OK + b'Transfer-Encoding: Chunked\r\n\r\n2;note=x\r\n{"\r\n05\r\na":1}\r\n0\r\n'
 
 
 def call_to(url, timeout=20, key="key"):
@@ -30,36 +30,28 @@ async def exchange(answer, *, closes=True, timeout=20, heard=None):
         writer.close()
 
     async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
-        url = f"http://localhost:{server.sockets[0].getsockname()[1]}/gate"
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/gate"
         return await asyncio.to_thread(send, call_to(url, timeout))
 
 
-@pytest.mark.parametrize(
-    ("answer", "closes"),
-    [
-        (SIZED, False),
-        (CHUNKED + b"Trailer: x\r\n\r\n", False),
-        (b"HTTP/1.1 100 Continue\r\n\r\n" + SIZED, False),
-        (b'HTTP/1.0 200\r\n\r\n{"a":1}', True),
-    ],
-)
-async def test_each_way_to_end_an_answer_is_read(answer, closes):
+@pytest.mark.parametrize("answer", [SIZED, b'HTTP/1.0 200\r\n\r\n{"a":1}'])
+async def test_each_way_to_end_an_answer_is_read(answer):
     heard = []
-    assert await exchange(answer, closes=closes, heard=heard) == Reply(200, b'{"a":1}')
-    assert heard[0].startswith(b"POST /gate/v1/requests HTTP/1.1\r\nHost: localhost:")
+    assert await exchange(answer, heard=heard) == Reply(200, b'{"a":1}')
+    assert heard[0].startswith(b"POST /gate/v1/requests HTTP/1.0\r\nHost: 127.0.0.1:")
 
 
-@pytest.mark.parametrize("whole", [SIZED, CHUNKED])
-async def test_an_answer_that_is_cut_anywhere_is_none(whole):
-    for length in range(len(whole)):
+async def test_an_answer_that_is_cut_anywhere_is_none():
+    for length in range(len(SIZED)):
         with pytest.raises(NoReply, match="cut short"):
-            await exchange(whole[:length])
+            await exchange(SIZED[:length])
 
 
 @pytest.mark.parametrize(
     "answer",
     [
         b"SSH-2.0-OpenSSH\r\n",
+        b"HTTP/1.1 100 Continue\r\n\r\n" + SIZED,
         b"HTTP/1.1 fine\r\n\r\n",
         *(OK + b"Content-Length: %s\r\n\r\n{}" % size for size in (b"-1", b"+2", b"0_2", b"", b"9" * 30)),
         OK + b"Content-Length: 2\r\nContent-Length: 1\r\n\r\n{}",
@@ -92,9 +84,9 @@ def test_nothing_is_sent_with_a_line_break_in_a_header_or_in_the_clear_to_https(
             send(call_to(f"HTTPS://{place}"))
 
 
-def test_a_url_is_split_into_what_a_connection_needs():
-    assert parse_gate_url("HTTP://[::1]:8470/a/b") == ("http", "[::1]:8470", "::1", 8470, "/a/b")
-    assert parse_gate_url("https://my_gate.example") == ("https", "my_gate.example", "my_gate.example", 443, "")
-    for url in ("ftp://a", "http://", "http://a:0", "http://a:+1", "http://a:1:2", "http://[::1", "http://[a]", "a:1"):
-        with pytest.raises(ValueError, match="not the URL"):
-            parse_gate_url(url)
+def test_a_gates_url_is_a_plain_web_address():
+    for url in ("HTTP://[::1]:8470/a/b", "https://my_gate.example"):
+        assert locate(url, "key").url == url
+    for url in ("ftp://a", "http://", "http://a:0", "http://a:+1", "http://a:1:2", "http://[::1", "http://u@a", "a:1"):
+        with pytest.raises(Unreachable, match="must look like"):
+            locate(url, "key")

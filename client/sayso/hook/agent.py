@@ -1,5 +1,6 @@
 """Says who is asking, and tells the gate when that agent has finished its turn."""
 
+import json
 import os
 from contextlib import suppress
 from time import monotonic
@@ -7,7 +8,6 @@ from time import monotonic
 from sayso.hook import transport
 from sayso.link import Link
 from sayso.records import Json
-from sayso.stdlib import json
 
 _LONGEST_NAME = 100
 _LONGEST_MESSAGE = 4096

@@ -1,8 +1,6 @@
 """How each host wants to hear yes and no."""
 
-from __future__ import annotations
-
-from sayso.stdlib import Any, Literal
+from typing import Any, Literal
 
 Output = dict[str, Any]
 """What the hook prints. An empty one prints nothing."""

@@ -1,15 +1,14 @@
 """The `sayso-hook` command. Hosts run the tool when a hook fails, so every failure here must end in a denial."""
 
-from __future__ import annotations
-
+import json
 import os
 import sys
 from time import monotonic
+from typing import Any, NoReturn
 
 from sayso.hook.dialects import HOSTS, AboutQuestions, Dialect, Output
 from sayso.hook.options import LONGEST_WAIT, Options, read_options
 from sayso.hook.watchdog import Watchdog
-from sayso.stdlib import Any, NoReturn, json
 
 USAGE = f"Usage: sayso-hook {'|'.join(HOSTS)} [--options FILE | --wait SECONDS]"
 

@@ -1,13 +1,13 @@
 """Reads a host's event: the call that it is about, and whether the host would ever ask its user."""
 
 import os
+import re
 
 from sayso.hook.dialects import Moment
 from sayso.hook.notes import Notes
 from sayso.hook.tools import HostCall
 from sayso.hook.transcript import arguments_of, sandbox_of
 from sayso.records import Json
-from sayso.stdlib import re
 
 _HOSTS_THAT_PROMPT = ("claude-code", "codex")
 _MODES_THAT_PROMPT = (None, "default", "acceptEdits", "plan")

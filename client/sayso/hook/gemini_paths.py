@@ -1,9 +1,8 @@
 """Gemini CLI changes a path after the hook has seen it. This works out the path that it will use."""
 
 import os
+import re
 from contextlib import suppress
-
-from sayso.stdlib import re
 
 _NOT_SEARCHED = (".git", "node_modules")
 _SYSTEM_SETTINGS = ("/etc/gemini-cli", "/Library/Application Support/GeminiCli")

@@ -7,11 +7,12 @@ wrong place.
 """
 
 import os
+import re
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from itertools import pairwise
 
 from sayso.home import home_folder
-from sayso.stdlib import fnmatch, re
 
 # For each host: the variable that moves its user folder, the folder's path below that, and what in it bears on hooks.
 _HOSTS = {
@@ -128,7 +129,7 @@ def _covers(pattern: str, path: str) -> bool:
     """Whether a shell pattern reaches the path or something below it. A wildcard skips hidden names."""
     wanted, steps = pattern.split("/"), path.split("/")
     return len(wanted) >= len(steps) and all(
-        fnmatch.fnmatchcase(step, want) and step.startswith(".") <= want.startswith(".")
+        fnmatchcase(step, want) and step.startswith(".") <= want.startswith(".")
         for want, step in zip(wanted, steps, strict=False)
     )
 

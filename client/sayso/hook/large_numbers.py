@@ -1,10 +1,7 @@
 """The gate takes no number that a double cannot hold exactly, so a long id travels as text, with all its digits."""
 
-from __future__ import annotations
-
 from contextlib import suppress
-
-from sayso.stdlib import Any
+from typing import Any
 
 _EXACT_BELOW = 2**53
 

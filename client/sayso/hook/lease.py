@@ -1,13 +1,13 @@
 """Tells the gate that the hook still waits. One that is killed cannot withdraw its request, so the gate then does."""
 
-from _thread import start_new_thread
+import json
 from contextlib import suppress
+from threading import Thread
 from time import monotonic, sleep
 
 from sayso.errors import NotApproved
 from sayso.hook import transport
 from sayso.link import Link
-from sayso.stdlib import json
 
 _SECONDS = 6
 _RENEW_EVERY = 1.5
@@ -23,7 +23,7 @@ class Lease:
     def hold(self, request: str) -> None:
         is_new, self._request = self._request is None, request
         if is_new and self.first_seconds:
-            start_new_thread(self._keep_renewing, ())
+            Thread(target=self._keep_renewing, daemon=True).start()
 
     def _keep_renewing(self) -> None:
         while True:

@@ -1,8 +1,6 @@
 """The runs of lines in which two texts differ, by Myers's algorithm. `difflib` can take minutes on repeated lines."""
 
-from __future__ import annotations
-
-from sayso.stdlib import NamedTuple
+from typing import NamedTuple
 
 _MOST_STEPS = 100_000  # past this, all between the first and the last changed line counts as changed
 
@@ -38,7 +36,7 @@ class _Path(NamedTuple):
     x: int
     y: int
     length: int
-    before: _Path | None
+    before: "_Path | None"
 
 
 def _matches(old: list[str], new: list[str]) -> list[tuple[int, int]]:

@@ -3,16 +3,15 @@
 A note only points at a request. The gate decides what that request allows, so a forged note lets nothing run.
 """
 
-from __future__ import annotations
-
+import json
 import os
 from contextlib import suppress
 from time import time
+from typing import NamedTuple
 
 from sayso.digest import digest_of
 from sayso.home import home_folder
 from sayso.records import Json
-from sayso.stdlib import NamedTuple, json
 
 _KEPT_SECONDS = 7 * 86400
 

@@ -1,10 +1,8 @@
 """The hook's options. They are kept in a file, because Codex stops trusting a hook whose command line changes."""
 
-from __future__ import annotations
-
+import json
 import os
-
-from sayso.stdlib import NamedTuple, json
+from typing import NamedTuple
 
 LONGEST_WAIT = 86_400
 """In seconds. The host's timeout for the hook must be longer, because at that timeout it runs the call."""

@@ -1,8 +1,7 @@
 """Forwards the questions that a host has for its user. Unless a person answers them all, the host asks for itself."""
 
-from __future__ import annotations
-
 from time import monotonic
+from typing import NamedTuple
 
 from sayso.hook import transport
 from sayso.hook.agent import describe
@@ -15,7 +14,6 @@ from sayso.hook.workspace import workspace_of
 from sayso.link import Link
 from sayso.questioning import Questioning
 from sayso.records import Json, Request
-from sayso.stdlib import NamedTuple
 from sayso.submission import random_key
 
 _PATIENCE = 60.0
@@ -28,7 +26,7 @@ class _Question(NamedTuple):
     free_text: bool
 
     @staticmethod
-    def of(given: Json) -> _Question:
+    def of(given: Json) -> "_Question":
         """Claude Code's or opencode's."""
         options = {option["label"]: option.get("description") for option in given.get("options") or ()}
         multiple = bool(options and (given.get("multiSelect") or given.get("multiple")))

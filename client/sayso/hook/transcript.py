@@ -1,11 +1,11 @@
 """What a host leaves out of its events but writes in its transcript."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
 
 from sayso.records import Json
-from sayso.stdlib import json
 
 
 def sandbox_of(event: Json) -> object:

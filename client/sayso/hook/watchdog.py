@@ -1,16 +1,16 @@
 """Ends the hook with exactly one answer: in time, whatever the gate does, and early if the host has left."""
 
-from __future__ import annotations
-
+import json
 import os
 import select
+import signal
 import sys
-from _thread import allocate_lock, get_ident, start_new_thread  # `threading` would add to every call's start-up
 from collections.abc import Callable
+from threading import Lock, Thread, get_ident
 from time import monotonic, sleep
+from typing import NoReturn
 
 from sayso.hook.dialects import Output
-from sayso.stdlib import NoReturn, json, signal
 
 _LOOK_EVERY = 0.1
 _TIME_TO_WRITE = 0.05
@@ -22,7 +22,7 @@ class Watchdog:
         self._late_answer = late_answer
         self._parent = os.getppid()
         self._main_thread = get_ident()
-        self._answering = allocate_lock()
+        self._answering = Lock()
         self._is_interrupted = False
         self.is_called_off: Callable[[], bool] = lambda: False  # by a host that leaves the hook running
 
@@ -30,7 +30,7 @@ class Watchdog:
         """From here on a signal, or the host's leaving, raises one KeyboardInterrupt, which withdraws the request."""
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._interrupt)
-        start_new_thread(self._watch, ())  # An alarm signal would not get past a name lookup that hangs.
+        Thread(target=self._watch, daemon=True).start()  # An alarm signal would not get past a name lookup that hangs.
 
     def finish(self, output: Output) -> NoReturn:
         """Print the answer and exit without unwinding, which leaves a waiting request open."""

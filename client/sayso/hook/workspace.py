@@ -1,15 +1,13 @@
 """Finds the folder that bounds an agent's paths, and the repository whose record its worktrees share."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import suppress
 from os.path import basename, dirname, expanduser, isfile, join, normpath, realpath, relpath
+from typing import NamedTuple
 
 from sayso.hook.transcript import folder_of
 from sayso.records import Json
-from sayso.stdlib import NamedTuple
 
 _PROJECT_VARIABLES = {"claude-code": "CLAUDE_PROJECT_DIR", "gemini": "GEMINI_PROJECT_DIR"}
 _LONGEST_LINK = 4096
