@@ -127,8 +127,9 @@ class Asking:
             workspace=self._workspace,
             repository=self._repository,
             summary=(call.description or "").strip()[:_LONGEST_SUMMARY] or None,
-            attachments=lambda **args: _diff(call.tool, args, self._workspace),
         )
+        if call.tool in ("write_file", "edit_file"):
+            details["attachments"] = lambda **args: _diff(call.tool, args, self._workspace)
         if subagent := self._event.get("agent_id"):
             details["subagent"] = str(subagent)
         if self._dialect.moment == "before":
@@ -188,8 +189,6 @@ class Asking:
 
 
 def _diff(tool: str, args: Json, workspace: str | None) -> dict[str, str] | None:
-    if tool not in ("write_file", "edit_file"):
-        return None
     from sayso.hook.changes import diff_attachment, overwrite_attachment
 
     if tool == "edit_file":
