@@ -32,9 +32,10 @@ async def test_an_approved_call_imports_nothing_slow(open_gate, tmp_path):
     (project := tmp_path / "project").mkdir()
     (file := project / "main.py").write_text("old\n")
     read, shell = {"file_path": str(file)}, {"command": "cat 'main.py' | wc"}
-    needed, for_copies = run("-c", NEEDED)[1], run("-c", "import copy")[1]
+    needed, for_writes = run("-c", NEEDED)[1], run("-c", "import copy, datetime")[1]
     for host, name, tool, given, every_call, is_allowed in [
         ("claude-code", "PreToolUse", "Bash", shell, False, False),
+        ("claude-code", "PostToolUse", "Bash", shell, False, False),
         ("claude-code", "PreToolUse", "Read", read, True, True),
         ("claude-code", "PostToolUse", "Read", read, True, False),
         ("codex", "PreToolUse", "Bash", shell, True, False),
@@ -45,8 +46,9 @@ async def test_an_approved_call_imports_nothing_slow(open_gate, tmp_path):
         text = json.dumps(event | {"tool_name": tool, "tool_input": given})
         said, modules = await asyncio.to_thread(run, HOOK[-1], host, "--options", options, input=text, env=env)
         assert '"allow"' in said if is_allowed else not said
-        assert {module for module in modules - needed if not module.startswith("sayso")} <= (
-            {"mmap"} | (for_copies if tool == "write_file" else set())
-        )
+        others = modules - needed - (for_writes if tool == "write_file" else set())
+        assert {module for module in others if not module.startswith("sayso")} <= {"mmap"}
+        if (name, every_call) == ("PostToolUse", False):  # There is nothing to report.
+            assert not modules & {"sayso.link", "urllib.parse", "_socket"}
         assert not modules & (NEVER if tool == "write_file" else NEVER | ONLY_FOR_WRITES)
     assert len((await gate.call("agent", "GET", "/v1/requests?status=succeeded")).json["items"]) == 1

@@ -1,18 +1,16 @@
-"""After a call or a turn: reports how the call went, and closes the cards that were answered at the desk."""
+"""After a call or a turn: reports how the call went, and closes the cards that were answered at the desk.
+
+Most calls leave nothing to report, so what it takes to reach the gate is imported where it is used.
+"""
 
 from contextlib import suppress
 from time import monotonic, sleep
 
 from sayso.errors import NotApproved
-from sayso.hook import transport
-from sayso.hook.agent import describe, report_stop
 from sayso.hook.events import call_in, notes_about
 from sayso.hook.notes import Note, Notes
 from sayso.hook.transcript import exit_status_of
-from sayso.hook.workspace import workspace_of
-from sayso.link import Link
 from sayso.records import Json
-from sayso.routes import Routes
 
 _PATIENCE = 1.0
 _TIME_FOR_TRANSCRIPT = 0.3
@@ -30,6 +28,9 @@ def after_call(host: str, event: Json) -> str | None:
 
 
 def after_turn(host: str, event: Json) -> None:
+    from sayso.hook.agent import describe, report_stop
+    from sayso.hook.workspace import workspace_of
+
     close_waiting(Notes(event))  # A command may outlast the turn, so the other notes stay.
     folder, repository = workspace_of(host, event, {})
     report_stop(describe(host, folder or event["cwd"], repository), event)
@@ -53,6 +54,10 @@ def _of_one_call(notes: list[Note], call_id: object) -> list[Note]:
 
 def _close(notes: Notes, note: Note, ok: bool | None) -> None:
     """With `ok` unknown, the card goes on saying that no outcome has been reported."""
+    from sayso.hook import transport
+    from sayso.link import Link
+    from sayso.routes import Routes
+
     notes.remove(note)
     api = Routes(Link(None, None, _PATIENCE), is_brief=True)
     with suppress(NotApproved):
