@@ -3,10 +3,9 @@
 import os
 import weakref
 from contextlib import suppress
-from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from socket import socket
 from ssl import SSLWantReadError
-from typing import Any
 from urllib.parse import urlsplit
 
 from sayso.performing import perform
@@ -14,24 +13,6 @@ from sayso.steps import HttpCall, NoReply, Reply, Steps, T
 
 # By process as well as by gate: a forked child must not talk over its parent's sockets.
 _Pools = dict[tuple[int, str], list[HTTPConnection]]
-
-
-class _Plain(HTTPConnection):
-    """Writes a call at once. `http.client` writes its head and its body apart, which wakes the gate twice."""
-
-    _unsent = b""
-
-    def send(self, data: Any) -> None:
-        self._unsent += data
-
-    def getresponse(self) -> HTTPResponse:
-        call, self._unsent = self._unsent, b""
-        super().send(call)
-        return super().getresponse()
-
-
-class _Secure(_Plain, HTTPSConnection):
-    pass
 
 
 class BlockingTransport:
@@ -58,7 +39,7 @@ class BlockingTransport:
         try:
             connection = idle.pop()
         except IndexError:
-            connection = (_Secure if url.scheme == "https" else _Plain)(url.netloc)
+            connection = (HTTPSConnection if url.scheme == "https" else HTTPConnection)(url.netloc)
         try:
             connection.timeout = call.timeout
             if connection.sock and not _is_quiet(connection.sock):
