@@ -1,4 +1,8 @@
-"""What the buttons of a fold do. They reach only the requests that the presser may answer, and approve none."""
+"""What the buttons of a fold do. They reach only the requests that the presser may answer, and approve none.
+
+Reject all takes only what the message had counted when it was tapped and is still folded, so it never rejects what came
+or was revised since. Each rejection is audited alone, and a question is declined.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence

@@ -1,6 +1,9 @@
 """Speaks OpenID Connect's code flow to the provider. Import it only where `[sign_on]` is configured.
 
 Failures are told in our own words, since a provider's or a library's may quote a token.
+
+joserfc checks the ID token's signature, issuer, audience, expiry and nonce, and only public-key signatures count. The
+provider's keys are kept for 15 minutes, and fetched at once for a token that names a new one.
 """
 
 import asyncio

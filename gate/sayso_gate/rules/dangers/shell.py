@@ -1,4 +1,8 @@
-"""The dangers of a shell line, through whatever on it runs something else."""
+"""The dangers of a shell line, through whatever on it runs something else.
+
+That includes pipes, substitutions, `sudo`, `sh -c`, `xargs`, `find -exec` and `ssh`. A line that is too long or too
+deeply nested to read is itself reported as a danger.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,6 +1,9 @@
 """Finds card numbers and IBANs that no name marks, by their form and their check digits.
 
 Every pattern is bounded, which keeps the time linear on hostile text.
+
+A number that says what is acted on is left in sight: under a name such as `to` or `order_id`, in a path, in a query's
+`WHERE`, after a word such as `order`, or in a column of ids.
 """
 
 import re
