@@ -33,12 +33,16 @@ _operator = click.option(
 
 @click.command()
 @_requester
-@click.option("--reason", "-m", help="Why, for other reviewers and the audit trail.")
+@click.option("--reason", "-m", help="Why, for other reviewers and the audit trail. The requester is not told.")
 @_operator
 @config_option
 @json_option
 def halt(requester: str | None, reason: str | None, operator: bool, config_path: Path | None, as_json: bool) -> None:
-    """Stop a requester at once, or all of them."""
+    """Stop a requester at once, or all of them.
+
+    You act as the reviewer whose key is in SAYSO_KEY. With no key, and the gate's configuration in SAYSO_HOME, you act
+    as the operator, who needs no running gate.
+    """
     if operator or _is_operator(config_path):
         standing = _on_database(
             config_path, lambda services: services.halts.halt(requester, reason, reviewer=None, channel="cli")
@@ -54,7 +58,10 @@ def halt(requester: str | None, reason: str | None, operator: bool, config_path:
 @config_option
 @json_option
 def resume(requester: str | None, operator: bool, config_path: Path | None, as_json: bool) -> None:
-    """Lift the halt on a requester, or every halt that you may."""
+    """Lift the halt on a requester, or every halt that you may.
+
+    A reviewer may lift their own halts, and the operator any. What a halt has ended must be asked again.
+    """
     if operator or _is_operator(config_path):
         standing = _on_database(
             config_path, lambda services: services.halts.resume(requester, reviewer=None, channel="cli")

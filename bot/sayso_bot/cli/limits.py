@@ -28,7 +28,11 @@ if TYPE_CHECKING:
 @click.option("--acknowledge", is_flag=True, help="Accept the totals of a database that was restored or rewound.")
 @json_option
 def limits(config_path: Path | None, top: int | None, acknowledge: bool, as_json: bool) -> None:
-    """Show what is used of each limit."""
+    """Show what is used of each limit.
+
+    A total is listed as "(not kept)" if its `per` value comes from secret_args or a tool of high sensitivity, or if all
+    its requests have been erased. --json gives amounts as decimal text.
+    """
     from sayso_gate.features.limit_report import DEFAULT_TOP, HELD_NOTICE
 
     async def read(services: "Services") -> "LimitReport":

@@ -42,6 +42,17 @@ def diff(new: Path, config_path: Path | None, since: str, as_json: bool) -> None
     """Show which past requests a new configuration would treat otherwise.
 
     NEW is the file to try, and needs none of its secrets. Nothing is changed, and differences do not make it fail.
+
+    Each request is judged as it was first sent. It has changed if its verdict, route, quorum or self_approval differs.
+    Learning, grants, halts and the people on a route are left out, so "ask" includes what has been learned. Limits are
+    judged by replaying past claims, from one window before --since.
+
+    A request is unknown if its verdict depends on something that history did not keep: its workspace, a value that was
+    masked, shortened or erased, or a total to which such a value may have added.
+
+    --json gives `since`, the number of `requests`, and two lists. Each of `unknown` has `id` and `reason`. Each of
+    `changed` also has `requester`, `tool`, the verdicts `before` and `after`, `direction` (laxer, stricter or
+    rerouted), and `before_route`, `after_route`, `before_quorum` and `after_quorum`, which are null unless it asks.
     """
     from sayso_gate.features.audit.export import Filter, export
     from sayso_gate.features.stats.report import start_of

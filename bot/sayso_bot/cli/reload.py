@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 def reload(config_path: Path | None) -> None:
     """Put the configuration file in force in the running gate.
 
-    Prints what changed, and exits 0 only once the gate has applied all of it.
+    Prints what changed, and exits 0 only once the gate has applied all of it. The file counts as whole once it has lain
+    still for half a second.
     """
     if not put_in_force(config_path):
         raise Failure("No gate is running on this configuration's database. `sayso serve` reads the file as it starts.")

@@ -25,7 +25,7 @@ async def resume(call: ApiCall, body: Resumption) -> Standing:
 
 
 async def list_halts(call: ApiCall) -> Standing:
-    """List the halts in effect."""
+    """List the halts in effect. A null `requester` stands for all of them, and a null `by` for the operator."""
     return Standing(await call.services.halts.in_effect())
 
 

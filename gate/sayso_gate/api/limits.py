@@ -14,7 +14,11 @@ class LimitsQuery(Body, frozen=True):
 
 
 async def read_limits(call: ApiCall, query: LimitsQuery) -> LimitReport:
-    """List the limits on your routes, each with its `top` highest totals. Amounts are decimal text."""
+    """List the limits on your routes, each with its `top` highest totals. Amounts are decimal text.
+
+    You see all totals of a limit if you are on its `route`, or on the routes of all requesters that it may apply to.
+    On the routes of only some, you see its one total if it has no `per`, and theirs if `per` is "requester".
+    """
     return await call.services.limit_reports.report(call.caller.name, query.top)
 
 

@@ -1,4 +1,8 @@
-"""One reminder before a stage times out. It never writes the request, so it can disturb no deadline, card or tap."""
+"""One reminder before a stage times out. It never writes the request, so it can disturb no deadline, card or tap.
+
+It goes to the chats that got the stage's card, except the direct chats of those who have answered, left or gone away.
+Each revision gets its own. A stage that `expires_in` has cut to less than `remind_before` gets none.
+"""
 
 import math
 from collections.abc import Mapping
