@@ -3,7 +3,7 @@ name: sayso
 
 services:
   gate:
-    image: sayso:0.1.0
+    image: sayso:0.2.0
     build:
       context: ../..
       dockerfile: deploy/Dockerfile

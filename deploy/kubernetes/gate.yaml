@@ -32,7 +32,7 @@ spec:
             matchLabels: {app.kubernetes.io/name: sayso}
       containers:
         - name: gate
-          image: sayso:0.1.0
+          image: sayso:0.2.0
           envFrom:
             - secretRef: {name: sayso}
           ports:

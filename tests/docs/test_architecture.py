@@ -7,7 +7,7 @@ from sayso_gate.model.lifecycle import TRANSITIONS
 from tests.docs.manual import ROOT, blocks, code_spans
 
 LAYERS = ("bot/sayso_bot", "gate/sayso_gate")
-PAGE = ROOT / "docs" / "architecture.md"
+PAGE = ROOT / "docs" / "internals" / "architecture.md"
 
 
 def test_the_diagram_is_the_table_of_transitions():
@@ -22,9 +22,9 @@ def test_the_diagram_is_the_table_of_transitions():
 
 
 def test_each_function_on_a_way_is_defined_in_the_file_beside_it():
-    stops = re.findall(r"^\| `\w+/([\w/]+)\.py` \| `([\w.]+)` \|", PAGE.read_text("utf-8"), re.MULTILINE)
+    stops = re.findall(r"^\d+\. `([\w.]+)` in `\w+/([\w/]+)\.py`", PAGE.read_text("utf-8"), re.MULTILINE)
     assert stops
-    for file, name in stops:
+    for name, file in stops:
         module = file.replace("/", ".")
         found = pkgutil.resolve_name(f"{module}:{name}")
         assert getattr(found, "callback", found).__module__ == module  # a click command wraps its function
