@@ -1,4 +1,7 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t sayso:0.2.0 .
+#
+# The image also runs alone, on the embedded Postgres. Mount a configuration with listen = "0.0.0.0:8470" in /etc/sayso
+# and a volume on /var/lib/sayso, pass --init, and keep the image's user.
 
 FROM python:3.11-slim-bookworm AS build
 WORKDIR /source

@@ -1,4 +1,5 @@
 # Example Prometheus rules, for a scrape job named `sayso`. All replicas give the same figures, hence `max`.
+# The thresholds are a start, not tuned on a real deployment. A dropped callback has no metric, and shows in the log.
 groups:
   - name: sayso
     rules:

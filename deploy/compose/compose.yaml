@@ -1,4 +1,13 @@
-# One gate and its Postgres. The three secrets come from .env; see docs/operations.md.
+# One gate and its Postgres. In this folder, make the three secrets, start both, and get a link to the inbox:
+#
+#   (umask 077; for name in POSTGRES_PASSWORD SAYSO_SECRET_KEY SAYSO_AGENT_KEY; do
+#     echo "$name=$(openssl rand -hex 32)"; done > .env)
+#   docker compose up --build --detach --wait
+#   docker compose exec gate sayso link --config /etc/sayso/sayso.toml
+#
+# Back up .env, since the database is useless without SAYSO_SECRET_KEY. After changing config/sayso.toml, run:
+#
+#   docker compose exec gate sayso reload --config /etc/sayso/sayso.toml
 name: sayso
 
 services:

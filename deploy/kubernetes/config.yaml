@@ -3,7 +3,7 @@ kind: ConfigMap
 metadata:
   name: sayso
 data:
-  # The variables come from the Secret `sayso`, which you create; see docs/operations.md.
+  # The variables come from the Secret `sayso`, which you create; see gate.yaml.
   sayso.toml: |
     listen = "0.0.0.0:8470"
     public_url = "https://sayso.example.com"

@@ -1,3 +1,15 @@
+# Three replicas on your own Postgres. Build deploy/Dockerfile and push the image to your registry. Set `image` below
+# and `public_url` in config.yaml, put the database's URL in a file `database-url`, and add your own Ingress. Then:
+#
+#   kubectl create secret generic sayso --from-file=SAYSO_DATABASE=database-url \
+#     --from-file=SAYSO_SECRET_KEY=<(openssl rand -hex 32) --from-file=SAYSO_AGENT_KEY=<(openssl rand -hex 32)
+#   kubectl apply -f deploy/kubernetes/
+#   kubectl exec sayso-0 -- sayso link --config /etc/sayso/sayso.toml
+#
+# Back up the Secret, and copy /var/lib/sayso/audit-head.json out of the cluster from time to time. After changing the
+# Secret or the ConfigMap, run `kubectl rollout restart statefulset/sayso`. To go back to an earlier configuration, also
+# run `sayso reload` in the first pod that has it, which is not ready until then.
+
 # A StatefulSet for one file's sake: the audit head in SAYSO_HOME. It shows that the trail's end was cut only if it
 # outlives the pod, so each replica keeps its own on a small volume.
 apiVersion: apps/v1

@@ -36,7 +36,7 @@ async def until(gate, **wanted):
 async def test_every_metric_that_the_alerts_and_the_manual_name_exists_and_starts_at_zero(gate):
     rules = yaml.safe_load((ROOT / "deploy/alerts.yml").read_text())["groups"][0]["rules"]
     alerted = set(re.findall(r"sayso_(\w+)", " ".join(rule["expr"] for rule in rules)))
-    documented = set(re.findall(r"`sayso_(\w+)`", (ROOT / "docs/operations.md").read_text()))
+    documented = set(re.findall(r"`sayso_(\w+)`", (ROOT / "docs/reference/operations.md").read_text()))
     assert alerted
     assert alerted <= documented <= (await figures(gate)).keys()
     await until(gate, **dict.fromkeys(documented, 0))

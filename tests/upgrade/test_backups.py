@@ -1,4 +1,4 @@
-"""A release's data comes back through `sayso restore` as docs/backup.md describes."""
+"""A release's data comes back through `sayso restore` as docs/reference/backup.md describes."""
 
 import shutil
 

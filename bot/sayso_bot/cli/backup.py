@@ -51,7 +51,11 @@ def backup(file: Path, config_path: Path | None) -> None:
 @click.option("--replace", is_flag=True, help="Overwrite a database that already holds requests or audit events.")
 @click.option("--latest", is_flag=True, help="Confirm that nothing was refused or switched off since this backup.")
 def restore(file: Path, config_path: Path | None, replace: bool, latest: bool) -> None:
-    """Load a backup, with every gate stopped. Open requests, sign-ins and grants end."""
+    """Load a backup, with every gate stopped. Open requests, sign-ins and grants end.
+
+    On your own Postgres, any other connection of the same role counts as a gate, so connect directly and stop
+    PgBouncer too. With --replace, later erasures are repeated. To undo an erasure, restore into an empty database.
+    """
     import uvloop
 
     from sayso_bot.server.process import database_url, recovery_of, services_on
@@ -121,7 +125,11 @@ def _lineage(config: "Config", manifest: "Manifest") -> "Lineage":
 @config_option
 @click.option("--note", required=True, help="Why history was lost. It is kept in the audit trail.")
 def acknowledge(config_path: Path | None, note: str) -> None:
-    """Accept that the database was rewound. Then `verify` can pass again."""
+    """Accept that the database was rewound. Then `verify` can pass again.
+
+    The totals of limits count as they stand again. Replicas with separate folders each notice a rewind, and each ends
+    what is open at that moment. So start them together, and run this in each folder.
+    """
     from sayso_bot.server.process import recovery_of
     from sayso_gate.features.audit.head import HeadError
 

@@ -24,7 +24,10 @@ _undo = click.option("--undo", is_flag=True, help="Undo this.")
 
 @click.group()
 def learned() -> None:
-    """See, forget or switch off learned approvals."""
+    """See, forget or switch off learned approvals.
+
+    The operator's choice for --everyone and a reviewer's own are separate, so undoing one leaves the other.
+    """
 
 
 @learned.command("list")
@@ -65,7 +68,11 @@ def confirm(config_path: Path | None) -> None:
 @records_options
 @_pattern_id
 def forget(records: Records, pattern: str) -> None:
-    """Wipe the record and grants on a pattern."""
+    """Wipe the record and grants on a pattern.
+
+    This unlocks nothing: what you rejected keeps asking. Forgetting a shell reader also forgets "every known shell
+    reader" in that workspace, or it would pass on that.
+    """
     _confirm(records, "Forgotten", records.call("forget", pattern=pattern))
 
 
@@ -94,7 +101,11 @@ def keep_asking(records: Records, pattern: str, undo: bool) -> None:
 @click.argument("tool")
 @_undo
 def always_ask(records: Records, tool: str, undo: bool) -> None:
-    """Turn automatic approval off for one tool or command."""
+    """Turn automatic approval off for one tool or command.
+
+    TOOL is a declared tool, a coding agent's name for one, a tool or pattern on record, or a command such as `ls`,
+    `git status` or all of `git`. `Bash` means the tool `execute`, and `bash` means both that and the program.
+    """
     _switch(records, on=undo, tool=tool)
 
 

@@ -6,6 +6,9 @@ rights before it, whatever a replica still believes.
 
 A replica that finds itself behind reads its own file again. If that is not the one in force either, it is outdated:
 it refuses every call and pauses its background work until the two match.
+
+The rights are the requesters, reviewers, their keys, groups, routes, tools, rules, learning and credentials. Settings
+such as `listen` and `log_level` may differ between replicas.
 """
 
 import asyncio

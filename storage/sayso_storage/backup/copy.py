@@ -1,6 +1,9 @@
 """Copies Sayso's tables to a file and back.
 
 Only rows are copied, and the migrations rebuild the schema, so a backup fits an older Postgres and a newer Sayso.
+
+A user's own tables in the same database are neither copied nor dropped. A restore loads its rows in one transaction
+and runs every migration again, so it stops, with nothing changed, at a user's table with a name that Sayso once used.
 """
 
 import asyncio

@@ -1,6 +1,8 @@
 """The backup file: one line that names the format, then a gzip stream of frames, each with its length in front.
 
 The first frame is the manifest. Each table follows as the frames of a binary COPY, closed by an empty frame.
+
+The line is `sayso backup, format 1`, and a length is four bytes, big-endian. The file holds no key.
 """
 
 import gzip

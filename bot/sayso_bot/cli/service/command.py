@@ -26,7 +26,12 @@ def service() -> None:
 def install(user: str | None, home: Path | None, config_path: Path | None, root: Path, account: str) -> None:
     """Move your gate into a systemd service, or upgrade that. Needs sudo.
 
-    You keep only the gate's address and a requester's key. The keys that you could read are replaced.
+    You keep only the gate's address and a requester's key. The keys that you could read are replaced. Answer cards
+    from before the move in the inbox. The public keys for older receipts stay in a folder in /var/lib/sayso.
+
+    If the configuration has env: secrets, put --preserve-env=NAME,... straight after sudo.
+
+    An upgrade changes no key. If the new release does not start, the earlier one is put back.
     """
     from sayso_bot.cli.service import installing
     from sayso_bot.cli.service.layout import Layout

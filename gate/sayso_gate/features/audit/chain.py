@@ -2,6 +2,15 @@
 
 A seal's hash covers its events and the whole seal before it, and a sealer builds only on a signature that it has
 checked. So the last signature vouches for the whole trail, even for seals whose key has since been dropped.
+
+Auditors check this format, so it must not change. Tuples are encoded as MessagePack arrays, and hashes are SHA-256.
+
+- A link is (position, id, time in Postgres's binary form, kind, request id, commitment). The commitment is the hash
+  of a random salt and the event's JSON, so the content can be erased without breaking the chain.
+- A seal is (position of its last link, events_hash, chain_hash, signature). The first follows `START`.
+- `events_hash` is the hash of its links, one after another.
+- `chain_hash` is the hash of (the seal before, position, events_hash).
+- `signature` is Ed25519 over (position, events_hash, chain_hash).
 """
 
 from collections.abc import Iterable

@@ -2,6 +2,8 @@
 
 An event has one commitment over all that it says. To take out a part, its content is erased and a successor takes its
 place. The record of that erasure, which is sealed like any event, holds the successor's commitment.
+
+An event that no longer fits its commitment gets no successor, so an erasure cannot cover up a forgery.
 """
 
 from collections.abc import Callable, Mapping, Sequence

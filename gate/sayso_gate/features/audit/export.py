@@ -1,4 +1,41 @@
-"""The trail as flat rows, each of which can be read without the others, written as JSON Lines or CSV."""
+"""The trail as flat rows, each of which can be read without the others, written as JSON Lines or CSV.
+
+Users' tools read these fields. A request's last row says in its `status` what came of it.
+
+- `id`, `at`, `kind`: the event. `position` is its place in the chain, and null until it is sealed.
+- `request_id`, `revision`, `digest`, `status`: the request after the event; for a refusal, as it stood then.
+- `requester`, `on_behalf_of`, `workflow`: who asked. `address_of` lists the reviewers whose e-mail address
+  `on_behalf_of` was. `risk` is the requester's own view, if it gave one.
+- `tool`, `target`, `args`, `summary`, `evidence`, `impact`: that revision's action, shortened and masked. `conceals`
+  is true if a part was left out, and `conceals_target` if the whole target was.
+- `action_digest`: the action's hash, salted if the trail conceals any of the action.
+- `keep`: whether the revision is kept in full. Its `kept` event then has all of it in `full`.
+- `rule`, `reasons`, `dangers`, `limits`: the rule that matched, what the card said, and the limits it would go over.
+- `policy`: the hash of the policy in force, keyed if the policy holds a masked value or an MCP server.
+- `route`, `stage`, `could_answer`, `quorum`, `expires_at`: who could answer, how many had to agree, and by when.
+  Stages count from 0.
+- `reviewer`, `platform_id`, `channel`, `comment`: who answered, and where.
+- `approvers`: from the approval on, who gave it: reviewers, `policy` or `learned`. A claim says in `decided_by` whose
+  approval it spent.
+- `grounds`: for a learned approval, each `pattern`, the `reviewer` on whose record it passed, and any kind of `grant`.
+- `reason`, `cause`: why a request ended, or an attempt was refused.
+- `erased`: true if the event's content is gone. `redacted`: true if only a comment or a name is.
+
+Some kinds of event have fields of their own:
+
+- `escalated`: `passed_over` has each `stage` that was not asked, and its `reason`, `outside_hours` or
+  `nobody_available`.
+- A question's `created` has `is_question`. Its `answered` has the `choices`, and any text as the `comment`.
+- The `claimed`, `succeeded` and `failed` of the gate's own call have `called_by: gate`. The service's status is
+  the `answer`.
+- `refusals_left_out` has the `count` and `causes` of refusals past the limit on recording them.
+- `signed_in` has its `method`, and `rights_changed` its `changes`. `revealed` never holds the value.
+- `erased` names the `events`, and says `why` and whom it was `ordered_by`: the `gate`, or else the `operator` or a
+  `reviewer`, with the id of the `order`.
+
+CSV is UTF-8, with lists and objects as JSON. Fields that have no column are gathered in the last one, `other`. A cell
+that a spreadsheet would run as a formula gets an apostrophe in front.
+"""
 
 import csv
 from collections.abc import AsyncGenerator, AsyncIterable

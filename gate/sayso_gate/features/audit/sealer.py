@@ -1,4 +1,9 @@
-"""Chains and signs events in batches, after their transitions have committed. Replicas take turns."""
+"""Chains and signs events in batches, after their transitions have committed. Replicas take turns.
+
+No request waits for the sealer's lock. A gate seals what is left when it stops, and after a crash the next gate does.
+If the last seal fits none of `secret_keys`, new events stay unsealed until the old key is put back. A gate that starts
+with a new first key seals a `key_rotated` event with it, after which the trail no longer needs the old one.
+"""
 
 import asyncio
 import logging

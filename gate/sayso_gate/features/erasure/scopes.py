@@ -1,4 +1,12 @@
-"""What an erasure covers, and what it leaves of a finished request."""
+"""What an erasure covers, and what it leaves of a finished request.
+
+Erasing one reviewer leaves their colleagues' comments, records and grants. It also takes the reviewer's absence, chat
+prompts and unsent feedback. The operator's erasure switches off their daily digest too, and takes their name out of
+events that they share with others. `decided_by` then reads `(erased)`.
+
+No erasure may let anything new pass. So a rejection or an edit leaves a keyed hash and its time, and if its reviewer
+had not yet earned the pattern back, their count starts anew.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

@@ -2,6 +2,17 @@
 
 A wait can outlast a process, so no span is held open. Each is made whole, from the stored request, by the replica that
 commits its end. No erasure reaches a collector, so a span names no person and holds nothing that anyone wrote.
+
+- `sayso.request` covers the making of a request, a question or a batch's item.
+- `sayso.wait` covers the time for which one revision was pending.
+- `sayso.decision` is an answer. Its `sayso.decided_by` is `reviewer`, `policy`, `learned`, or `repeat` for the repeat
+  of a rejected call.
+- `sayso.claim` is the spending of the approval.
+- `sayso.call` is the gate's own call, which passes `traceparent` on.
+
+Each holds the request's id, revision and status, and the names of its requester, rule, route and tool, if the gate
+knows that tool. Their parent is the caller's `traceparent` header, or `_meta.traceparent` on `/mcp`. An unsampled
+parent gets no spans, and a request with no valid parent has a trace of its own.
 """
 
 from collections.abc import Iterator

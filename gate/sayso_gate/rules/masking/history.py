@@ -1,6 +1,16 @@
-"""What is kept of a request for ever, in the clear: enough for an auditor, and no secret, content or hash.
+"""What history keeps of a request: enough for an auditor, and no secret, content or hash.
 
-Nobody approves from history, so the rule is the reverse of a card's: when in doubt, the text is left out.
+Nobody approves from history, so the rule is the reverse of a card's: when in doubt, the text is left out, or
+replaced by a note such as `(1,204 characters)`. That goes for:
+
+- secrets, even a password that the card had to show because it is shaped like a host, and SHA-256 hashes;
+- an argument that is named like content (`_CONTENT_NAME`), has several lines, is long, or looks like JSON or markup;
+- in a command, here-documents, what `echo` or `printf` prints in a line with `>` or `|`, and the script of `sed -i`,
+  `python -c` or `node -e`;
+- an outcome's note, unless it is one short line that does not look like JSON or markup;
+- all values of a tool with high sensitivity.
+
+What a requester quotes as evidence is kept, with only secrets masked.
 
 A possessive group ends in `|(?!)`, which matches nothing: without it, Python before 3.11.5 can end the match in the
 wrong place.

@@ -1,4 +1,18 @@
-"""What a pack's files hold, for both its writer and its reader."""
+"""What a pack's files hold, for both its writer and its reader.
+
+- `events.jsonl` has a `PackedEvent` a line: the period's events, all others of those requests, and later records of
+  erasures and gaps. Each has the export's fields that it recorded under `content`.
+- `policies.jsonl` has each policy that the events name. One from before policies were kept is null.
+- `proof.jsonl` has a `Batch` a line. They are an unbroken run of the chain (see `audit/chain.py`), from an event
+  before the period to one after it, or to the trail's ends. Of other events in that run, a pack shows only the link.
+- `manifest.json` is a `Manifest`, with the size and hash of each file above, the report and the rows.
+- `manifest.sig` signs `MANIFEST_DOMAIN` and the manifest's bytes, with a key from the gate's `jwks.json`.
+- The zip's comment signs `ARCHIVE_DOMAIN` and the SHA-256 of every byte before the comment. The same files, zipped
+  anew by another program with nothing around them, pass with a note.
+
+A pack is valid if the signatures and hashes hold, the chain is unbroken, and each event of the period fits its
+commitment or is accounted for by a sealed erasure.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress

@@ -1,4 +1,19 @@
-"""One row of `requests.csv`: a request's events, folded into what an auditor asks about it."""
+"""One row of `requests.csv`: a request's events, folded into what an auditor asks about it.
+
+A row tells the request's whole story until the pack was made, and describes its last revision. Columns that share a
+name with the export's fields mean the same. The others are:
+
+- `amount`: the tool's `amount_arg`, or else its argument `amount`. Any currency is in `args`.
+- `approved_by`, `approved_at`: the reviewers, or `policy` or `learned`. `answers` lists each person's answer with its
+  time, where `voted` is a yes short of the quorum.
+- `ran`: `yes` or `failed`, as reported; `no`; `not yet` while the request is open; or `unknown` if it was claimed with
+  no outcome, ended by a restore, or erased.
+- `why_asked`: why people were asked. `note` and `ended_at`, with `status` and `reason`, say how it ended.
+- `began_before_period`, `continued_after_period`: some of its events lie outside the period.
+- `kept_in_full`: the whole action is in the request's last `kept` event.
+- `concealed`, `erased`: history left something out, or it was erased, so an amount or a name may be missing. A name
+  erased only from `could_answer` does not count.
+"""
 
 from collections.abc import Callable
 from datetime import datetime
