@@ -46,6 +46,10 @@ class Claiming(Routes):
         An approval that has gone stale is revised, with every function among `details` called again, and the wait
         goes on. A caller that is cancelled or interrupted withdraws the request, unless another call has taken it up
         and not left. One that reaches its `timeout` withdraws it unless it gave a `key` or `rejoin`, to come back by.
+
+        When policy or learning approves, asking and claiming take one round trip. They take two if `target` or
+        `preconditions` is a function, which must be called again before the claim, or with a `key` and a `workspace`
+        but no `rejoin`, since the key must still find the request after a problem on disk.
         """
         return self.obtain(tool, dict(args), LiveDetails({"key": key, **details}), timeout, on_pending)
 
@@ -114,6 +118,9 @@ class Claiming(Routes):
         If `target` or `preconditions` are not the approved ones, the request becomes `stale`, and needs `revise`.
         So does a learned approval whose paths, on this disk, lead somewhere that a person should see.
         With `wait`, a pending request has that many seconds to be approved, and is claimed the moment that it is.
+
+        The client computes the digest of the approved action itself. Given the `Request` from `submit` or `wait`, and
+        not just its id, it also checks that the first revision is the very action that it sent.
         """
         deadline = deadline_in(wait)
         if isinstance(request, str) or (request.status == "pending" and wait <= 0):

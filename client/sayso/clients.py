@@ -30,7 +30,24 @@ class _Client:
         self._blocking = BlockingTransport()
 
     def guard(self, **options: Unpack[GuardOptions]) -> Callable[[Callable[P, T]], Callable[P, T]]:
-        """Decorate a function, plain or async, so that each call runs only once it has been approved."""
+        """Decorate a function, plain or async, so that each call runs only once it has been approved.
+
+        `options` are the `Details` of a request, and three more. `tool` defaults to the function's name. `omit` names
+        parameters that are neither shown nor copied. `key` is a function of the call's arguments that names the work. A
+        function among the options gets copies of the arguments, and may be async if the guarded function is.
+
+        The arguments are shown as JSON, with defaults filled in. Paths, dates, decimals, UUIDs, addresses and numbers
+        of 2^53 or more become text; dataclasses, named tuples and pydantic models become objects; pydantic's secrets
+        become asterisks. A value that cannot be shown whole raises `InvalidRequest`.
+
+        An edit comes back in the type of the value that it replaces, and is validated again. If the type refuses or
+        alters it, the request is withdrawn and the call raises `NotApproved`. Bytes, timedeltas and secrets take no
+        edit. What replaces a None, or fills an empty list, arrives as plain JSON. A whole amount that is edited to a
+        fraction needs a parameter annotated `float` or `Decimal`, or not annotated; declare an `int` as an `integer` in
+        the tool's `params`, so that the reviewer is told at once.
+
+        Of an exception, only the name of its type is reported to the gate.
+        """
         from sayso.guard import guarded  # Slow to import, and not every caller needs it.
 
         return lambda function: guarded(function, options, self._api, self._blocking.run, self._run_awaiting)

@@ -12,7 +12,11 @@ _held: ContextVar[list[Claim]] = ContextVar("sayso_claim")
 
 
 def current_claim() -> Claim:
-    """The claim under which this code runs, with its `receipt` and `credentials`. Raises `NoClaim` if there is none."""
+    """The claim under which this code runs, with its `receipt` and `credentials`. Raises `NoClaim` if there is none.
+
+    Parallel calls each get their own. Tasks and `asyncio.to_thread` inherit it; pass the claim to a thread that you
+    start yourself.
+    """
     try:
         return _held.get()[0]
     except LookupError:

@@ -1,4 +1,18 @@
-"""Checks, on the real disk, the paths that a learned approval relied on. The gate has seen only their text."""
+"""Checks, on the real disk, the paths that a learned approval relied on. The gate has seen only their text.
+
+A person is asked after all in these cases:
+
+    - A path, or a wildcard's match, leads out of the workspace, or to a secret, a hidden path or the gate's files.
+    - A wildcard matches a name that starts with `-`. `?` and `[...]` are taken to match anything.
+    - A recursive search would open a secret, or a hidden file of no well-known kind. Links, `.git` and folders of
+      installed packages are not looked into, and the search's own filter counts (see `search`).
+    - A file has a hard link that is outside the workspace or has a secret's name.
+    - A write leads to a file that steers an agent or runs code.
+    - A Git command could print a secret file, or Git takes over 2 s to say.
+    - A Git command that leaves the agent's sandbox could run a hook, or reaches a nested repository.
+    - A rule on paths may cover a path that the gate has not seen.
+    - A path cannot be resolved, or checking takes more than 50,000 folder entries.
+"""
 
 import os
 import re

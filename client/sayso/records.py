@@ -39,6 +39,7 @@ class Details(Changeable, total=False):
     """Who is asking: `host`, and optionally `project` and `branch`. The `workflow` is its run."""
     on_behalf_of: Live[str]
     risk: Live[Json]
+    """`sensitivity` and `reversible` count only if graver than policy's view; `read_only` needs `trust_annotations`."""
     expires_in: float | None
     rejoin: bool
     """Take up an equal request of this workflow that is still open, for callers whose repeats have no common key."""

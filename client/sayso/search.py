@@ -1,4 +1,8 @@
-"""Which entries of a folder a recursive search opens, given its filter from a learned approval's `disk_checks`."""
+"""Which entries of a folder a recursive search opens, given its filter from a learned approval's `disk_checks`.
+
+A search that skips ignored files leaves out what `.gitignore` names, unless an `.ignore` file or RIPGREP_CONFIG_PATH
+could bring it back. A plain glob, as in `--include='*.js'`, selects files whether they are ignored or not.
+"""
 
 import os
 from contextlib import suppress

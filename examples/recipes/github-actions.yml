@@ -1,3 +1,5 @@
+# Set the variable SAYSO_URL and the secret SAYSO_KEY. The runner must be able to reach the gate.
+# If you cancel the job, its request stays open until it expires, and approving it runs nothing.
 name: Deploy
 on: workflow_dispatch
 permissions:

@@ -1,4 +1,8 @@
 # A Home Assistant package. In secrets.yaml:  sayso_authorization: Bearer THE-REQUESTER-KEY
+# The script ask_to_unlock asks, and ends. The gate's callback starts an automation, which claims the request and unlocks
+# the door that the claim names. So a restart loses nothing, and a forged or repeated callback fails at the claim.
+# Home Assistant answers 200 even to a webhook that it does not know or refuses. If an approval does nothing, check the
+# webhook's id, and that the gate is on the local network.
 rest_command:
   sayso_get:
     url: "http://sayso.local:8470/v1/requests{{ path }}"

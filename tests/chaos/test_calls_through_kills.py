@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from tests.docs.manual import ROOT, blocks
+from tests.docs.manual import ROOT
 from tests.support.harness import PEOPLE, SECRET_KEY, Api, http_session, key_of
 from tests.support.payments import PAYMENTS_KEY, Payments
 
@@ -108,8 +109,7 @@ def langgraph_agent(folder):
 
 
 def node_script(folder):
-    module, _ = blocks("ts", pages=[ROOT / "docs" / "typescript.md"])
-    (folder / "sayso.mjs").write_text(module.text)
+    shutil.copy(ROOT / "examples/typescript/sayso.mjs", folder)
     (folder / "agent.mjs").write_text(NODE_AGENT)
     return "node", folder / "agent.mjs"
 

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from sayso_bot.cli import main
 from tests.support.harness import key_of
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "cli.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs" / "reference" / "cli.md").read_text()
 
 
 def walk(group, *above):

@@ -1,4 +1,4 @@
-"""Calls that the gate makes, asked for from both clients, from the shell and from the TypeScript page."""
+"""Calls that the gate makes, asked for from both clients, from the shell and from the TypeScript example."""
 
 import asyncio
 import json
@@ -13,7 +13,7 @@ from aiohttp import web
 from sayso import NotApproved, NotSent, OutcomeUnknown, Refused, ResultGone, Unreachable
 from sayso_bot.cli.pairs import typed
 from sayso_gate.rules.params import params_in
-from tests.docs.manual import ROOT, blocks
+from tests.docs.manual import ROOT
 from tests.support.harness import PEOPLE, key_of
 from tests.support.payments import Payments
 from tests.support.processes import run_sayso
@@ -196,13 +196,10 @@ async def test_the_command_prints_the_body_and_exits_by_what_happened(env):
     assert "amount must be a number" in ran[5].stderr
 
 
-async def test_the_typescript_page_refunds_once_however_often_it_runs(env, payments, tmp_path):
-    module, usage = blocks("ts", pages=[ROOT / "docs" / "typescript.md"])
-    (tmp_path / "sayso.mjs").write_text(module.text)
-    (tmp_path / "usage.mjs").write_text(usage.text)
+async def test_the_typescript_example_refunds_once_however_often_it_runs(env, payments):
     for _ in range(2):
         node = await asyncio.create_subprocess_exec(
-            "node", tmp_path / "usage.mjs", env=os.environ | env, stdout=asyncio.subprocess.PIPE
+            "node", ROOT / "examples/typescript/refund.mjs", env=os.environ | env, stdout=asyncio.subprocess.PIPE
         )
         assert (await node.communicate())[0].decode() == f"200 {json.dumps(SMALL)}\n"
     assert payments.refunds == [SMALL]

@@ -18,7 +18,9 @@ from tests.support.waiting import eventually
 
 # Unpacked, so that a new example fails here until it has a test.
 [FIRST_EXAMPLE] = blocks("python", pages=[README])
-GUARD, CALL, STALE_APPROVALS, QUESTION, STEP_BY_STEP, TOOL_CALLS = blocks("python", pages=[ROOT / "docs" / "client.md"])
+GUARD, STALE_APPROVALS, CALL, QUESTION, STEP_BY_STEP, TOOL_CALLS = blocks(
+    "python", pages=[ROOT / "docs/reference/client.md"]
+)
 
 CONFIG = f"""{PEOPLE}
 [credentials.supplier]

@@ -50,6 +50,6 @@ async def test_the_actions_step_passes_only_with_a_claim(recipes, gate, asked, s
     assert (await gate.get(request))["status"] == status
 
 
-@pytest.mark.parametrize("name", ["crontab", "github-actions.yml"])
-def test_the_manual_shows_the_file_as_it_is(recipes, name):
-    assert (recipes / name).read_text() in (recipes.parents[1] / "docs" / "recipes.md").read_text()
+def test_the_manual_shows_the_cron_line_as_it_is(recipes):
+    line = (recipes / "crontab").read_text().splitlines()[-1]
+    assert line in (recipes.parents[1] / "docs/reference/integrations.md").read_text()

@@ -27,6 +27,8 @@ def ask(text: str, options: tuple[str, ...], key: str | None, no_wait: bool, as_
 
     Each choice is printed on a line of its own, followed by any text. Exits with 0 if it was answered; with 77 if it
     was not, or the gate cannot be reached; or with 75 if it is still pending under --no-wait.
+
+    Without --option, the answer is text. --json prints id, choices, text and decided_by.
     """
     key = random_key() if key is None and no_wait else key  # Without one, nobody could come back for the answer.
     try:

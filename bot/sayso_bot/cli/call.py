@@ -31,6 +31,9 @@ def call(tool: str, pairs: tuple[str, ...], key: str | None, no_wait: bool, **de
     Each VALUE takes the type that the tool's params give it. Exits with 0 if the service answered with success, and
     with 1 if it answered otherwise; with 77 if the call was not approved; with 69 if it could not be sent; with 75 if
     it is still pending under --no-wait; or with 76 if its outcome is unknown, in which case do not repeat it.
+
+    Without params, a VALUE is JSON if it reads as JSON, and otherwise text. The same --key again sends nothing, and
+    prints the same answer for an hour. After that, the exit status still tells whether the call succeeded.
     """
     texts = split_pairs(pairs)
     key = random_key() if key is None and no_wait else key  # Without one, nobody could come back for the answer.

@@ -11,6 +11,9 @@ def demo() -> None:
     """Watch fourteen approvals play out, with no setup.
 
     Runs a real gate in a temporary folder, against stand-ins for Slack and Telegram. Exits 0 only if every check holds.
+
+    The reviewers are scripted, and your own gate and SAYSO_* variables play no part. So a pass says nothing about the
+    real services or your configuration.
     """
     # Imported here, so that `sayso --help` stays quick.
     import asyncio

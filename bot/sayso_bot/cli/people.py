@@ -74,7 +74,11 @@ def add_reviewer(
     config_path: Path | None,
     **accounts: str | None,
 ) -> None:
-    """Add a reviewer, or give one an account, an address or a route."""
+    """Add a reviewer, or give one an account, an address or a route.
+
+    A route that is written out gains a reviewer only through --route. An --email tells the gate which requests are made
+    on their behalf. A running gate needs `sayso reload`.
+    """
     from sayso_bot.cli.init import console, people, running
     from sayso_bot.cli.init.connecting import call
     from sayso_bot.cli.init.platform import platforms
@@ -142,7 +146,15 @@ def add_auditor(name: str, config_path: Path | None) -> None:
 @click.argument("name")
 @config_option
 def remove_reviewer(name: str, config_path: Path | None) -> None:
-    """Remove a reviewer everywhere, and reload the gate."""
+    """Remove a reviewer everywhere, and reload the gate.
+
+    The name is taken out of every group and stage, and their own user id out of `notify`. Rules, shared chats and Slack
+    D... ids stay. A stage that is left with nobody stays and is waited out, so that no later reviewer becomes a first
+    one. Nothing changes if a quorum could no longer be reached, or no reviewer would be left.
+
+    If the reload fails, the exit status is 1 and the file stays saved: fix the cause, and run `sayso reload`. A
+    replica's file that was not in force is not reloaded, since it could give other rights back.
+    """
     from sayso_bot.cli.init import removal
 
     _remove(removal.remove_reviewer, name, config_path)
@@ -152,7 +164,12 @@ def remove_reviewer(name: str, config_path: Path | None) -> None:
 @click.argument("name")
 @config_option
 def remove_requester(name: str, config_path: Path | None) -> None:
-    """Remove a requester everywhere, and reload the gate."""
+    """Remove a requester everywhere, and reload the gate.
+
+    Rules that mention the name stay, and are pointed out. If it was the only requester, `local` takes its place, with a
+    new key in requester.key. If the reload fails, the exit status is 1 and the file stays saved: fix the cause, and run
+    `sayso reload`.
+    """
     from sayso_bot.cli.init import removal
 
     _remove(removal.remove_requester, name, config_path)
@@ -195,7 +212,11 @@ def _remove(edit: Callable[["ConfigFile", str], "Removal"], name: str, config_pa
 @click.option("--role", type=click.Choice(["reviewer", "requester", "auditor"]), help="For a name that has several.")
 @config_option
 def rotate(name: str, role: str | None, config_path: Path | None) -> None:
-    """Replace NAME's key, or give a reviewer their first."""
+    """Replace NAME's key, or give a reviewer their first.
+
+    The new key is printed once, and the file gets its hash. The local requester's key is replaced in requester.key
+    instead. In a running gate, the old key works until `sayso reload`.
+    """
     from sayso_bot.cli.init import console, people
     from sayso_gate.model.keys import new_bearer_key
 

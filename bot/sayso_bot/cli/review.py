@@ -39,7 +39,10 @@ _further_ids = click.argument("further_ids", metavar="", nargs=-1)  # an option 
 @click.command()
 @json_option
 def pending(as_json: bool) -> None:
-    """List the requests that wait for an answer, and the calls of unknown outcome."""
+    """List the requests that wait for an answer, and the calls of unknown outcome.
+
+    Without SAYSO_KEY it uses the local requester's key, and so lists only the requests made with that.
+    """
     gate = _gate_to_read()
     requests, calls = list(_listed(gate, "pending")), list(_listed(gate, "claimed", outcome="unknown"))
     if as_json:
@@ -95,7 +98,11 @@ def approve(
     trust_project: bool,
     yes: bool,
 ) -> None:
-    """Show a request or a batch, and approve exactly what was shown."""
+    """Show a request or a batch, and approve exactly what was shown.
+
+    It takes a reviewer's key from SAYSO_KEY, or else asks for it on a terminal. If the request does not offer the grant
+    that --for-run, --always or --trust-project names, nothing is decided.
+    """
     grants = list(compress(_GRANT_OPTIONS, (for_run, always, trust_project)))
     if len(grants) > 1:
         raise click.UsageError("Choose one of --for-run, --always and --trust-project.")
@@ -144,7 +151,10 @@ def revoke(request_id: str, comment: str | None) -> None:
 @_comment
 @click.option("--yes", "-y", is_flag=True, expose_value=False, help="Accepted as for `approve`; an edit never asks.")
 def edit(request_id: str, changes: tuple[str, ...], comment: str | None) -> None:
-    """Change a request's arguments, within policy. The changed request still needs approval."""
+    """Change a request's arguments, within policy. The changed request still needs approval.
+
+    Each VALUE is read in the type of the argument that it replaces, as in: sayso edit ID amount=25 'note=Half only'
+    """
     typed = dict(map(_split_change, changes))
     if len(typed) < len(changes):
         raise click.UsageError("An argument is named twice.")

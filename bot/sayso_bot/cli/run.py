@@ -44,6 +44,19 @@ def run(command: tuple[str, ...], key: str | None, no_wait: bool, plan: Path | N
 
     Exits with the command's own status; with 77 if it was not approved or the gate cannot be reached; or with
     75 if it is still pending under --no-wait.
+
+    It asks for the tool `execute`, with the arguments `command` and `cwd`. COMMAND runs without a shell; for a
+    pipeline, use sh -c '...'. If a reviewer edits it, the new text is split into words by shell quoting rules, with no
+    expansion.
+
+    COMMAND inherits the environment, except SAYSO_KEY. It also gets SAYSO_RECEIPT, and each credential that the gate
+    releases: cloud-token becomes CLOUD_TOKEN.
+
+    Work that has been claimed under a --key never runs again; if it succeeded, the exit status is 0. Without --key,
+    --no-wait makes one up and prints it. A signal withdraws a waiting request, unless another run shares its key.
+
+    A --plan must be a regular file that fits in a 4 MiB request. One that is not UTF-8 text is bound by its SHA-256,
+    and is not shown.
     """
     if no_wait and key is None:
         key = random_key()  # Without one, nobody could come back for the answer.

@@ -23,7 +23,14 @@ if TYPE_CHECKING:
 @click.option("--since", metavar="TIME", help="A duration like 24h or 30d, or a date or time. The default is 7d.")
 @json_option
 def stats(config_path: Path | None, since: str | None, as_json: bool) -> None:
-    """Show how much reviewers are asked, and what could ask less."""
+    """Show how much reviewers are asked, and what could ask less.
+
+    It covers the requests made since TIME, which is in UTC unless it has an offset, as far back as retention and
+    erasure have left them. --json has the fields of GET /v1/stats, which /openapi.json describes.
+
+    A tool could ask less if it was approved 20 times and never rejected, replanned or edited. High-risk tools and those
+    that run commands are never named.
+    """
     import msgspec
 
     from sayso_gate.features.stats.report import DEFAULT_WINDOW

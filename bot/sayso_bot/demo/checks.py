@@ -1,4 +1,8 @@
-"""The five checks. Each compares what was seen in separate places, and returns its first objection, if any."""
+"""The five checks. Each compares what was seen in separate places, and returns its first objection, if any.
+
+`tests/demo` shows that they can fail: it removes one of the gate's safeguards from a copy of the source, and expects
+the demo to name the fault.
+"""
 
 import asyncio
 import json

@@ -25,7 +25,14 @@ _SHORT_WAIT = 300
 
 
 class ApprovalMiddleware(AgentMiddleware[Any, Any, Any]):
-    """Runs a tool only on a claimed approval. List it last, so that it is the one nearest to the tool."""
+    """Runs a tool only on a claimed approval. List it last, so that it is the one nearest to the tool.
+
+    With a `thread_id`, `workflow` defaults to that id and `metadata` to `{"thread_id": ...}`.
+
+    The card shows the arguments after the tool's own validation, which must give the same values each time: with a
+    default such as the current time, each resume asks anew. A call that fails validation goes back to the model, and
+    nobody is asked. A tool that a middleware supplies at run time must be supplied before this one.
+    """
 
     _defaults: ClassVar[Details] = {"expires_in": _SHORT_WAIT}
 

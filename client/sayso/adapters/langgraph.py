@@ -20,7 +20,17 @@ _TAKE_OVER = "sayso:take-over"
 
 
 class ParkingMiddleware(ApprovalMiddleware):
-    """Interrupts the graph instead of waiting. A resume makes it ask the gate again: no resume value runs a tool."""
+    """Interrupts the graph instead of waiting. A resume makes it ask the gate again: no resume value runs a tool.
+
+    In a graph of your own, give `ToolNode` the hooks, and send it each call as a task of its own. LangGraph replays a
+    whole task, so calls that share one lose their results whenever one of them parks.
+
+        tools = ToolNode([refund], wrap_tool_call=parking.wrap_tool_call, awrap_tool_call=parking.awrap_tool_call)
+        graph.add_node("tools", tools)
+        graph.add_conditional_edges(
+            "model", lambda state: [Send("tools", [call]) for call in state["messages"][-1].tool_calls] or END
+        )
+    """
 
     _defaults: ClassVar[Details] = {}
 

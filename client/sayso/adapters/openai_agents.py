@@ -46,7 +46,13 @@ _permits: ContextVar[_Permits] = ContextVar("sayso_permits")
 
 
 def gated(tool: FunctionTool) -> FunctionTool:
-    """A copy of `tool` that runs only on a claim, takes a reviewer's edits, and reports how it ended."""
+    """A copy of `tool` that runs only on a claim, takes a reviewer's edits, and reports how it ended.
+
+    A tool with input guardrails or an `output_json_schema` takes no edit: the model is asked to call again with the new
+    values. The SDK validates again before the call, so a validator must give the same result each time. Omitted
+    arguments are not shown, and a hand-built `FunctionTool`, or one that shares its name, is shown as the model wrote
+    it.
+    """
     wrapped = copy.copy(tool)
     wrapped.needs_approval = True
     wrapped.on_invoke_tool = _GatedInvoker(tool)
@@ -62,7 +68,10 @@ async def run(
     details: Details | None = None,
     **options: Any,
 ) -> RunResult:
-    """`Runner.run(agent, input, **options)` until no interruption is left. `details` go with every request."""
+    """`Runner.run(agent, input, **options)` until no interruption is left. `details` go with every request.
+
+    `workflow` defaults to the run's id. A snapshot that is resumed again with the same `run_id` runs no tool twice.
+    """
     if isinstance(input, RunState) and not run_id:
         raise ValueError("A saved state needs a run_id, the same on every resume, or its calls could run twice.")
     driver = _Driver(gate, run_id or secrets.token_hex(16), details or {})

@@ -25,7 +25,10 @@ from sayso.showing import show
 
 
 class Approvals(AbstractCapability[Any]):
-    """`Agent(model, capabilities=[Approvals(gate)])`. `details` go with every request."""
+    """`Agent(model, capabilities=[Approvals(gate)])`. `details` go with every request.
+
+    `workflow` defaults to the conversation's id. The same history or `run_id` again makes no second card or run.
+    """
 
     def __init__(self, gate: AsyncGate, **details: Unpack[Details]) -> None:
         self._gate = gate

@@ -11,7 +11,7 @@ class StatsQuery(Body, frozen=True):
 
 
 async def read_stats(call: ApiCall, query: StatsQuery) -> Report:
-    """Sum up the requests that reached your stage. `since` is a duration, a date or a time."""
+    """Sum up all requests on the routes that name you. `since` is a duration, a date or a time."""
     return await call.services.stats.report_for(call.caller.name, query.since)
 
 

@@ -28,7 +28,22 @@ _MARGIN = max(map(len, _COLOURS)) + 2
 @config_option
 @json_option
 def doctor(config_path: Path | None, as_json: bool) -> None:
-    """Check the set-up, and say how to mend it. Changes nothing, and exits 0 only if no check failed."""
+    """Check the set-up, and say how to mend it. Changes nothing, and exits 0 only if no check failed.
+
+    Run it as the gate's user, with the gate's environment, to check the configuration, secret files, database, keys,
+    deliveries, audit trail, chats, MCP servers and single sign-on. The gate need not be running. Run it as a coding
+    agent's user, in the agent's project, to check the hook and what keeps the agent from the gate's files.
+
+    Each finding is ok, unchecked, a warning or failed. --json prints {"ok": BOOL, "findings": [...]}, each finding with
+    level, subject, message and mend. Neither form holds a token.
+
+    It sends no message, but Telegram reviewers see the bot typing for a few seconds. If the gate is stopped, its
+    embedded Postgres is started for the check.
+
+    It cannot check Slack's signing secret or Request URL, or a Telegram topic. It sees whether the bot is in a Slack
+    channel only if the app has channels:read (groups:read for a private one). It notices another program on the same
+    bot, or a full disk under your own Postgres, only while a gate runs.
+    """
     from sayso_bot.cli.doctor.examine import examine_account
     from sayso_bot.cli.doctor.findings import Level
 

@@ -89,6 +89,20 @@ def init(
     """Connect a chat, and approve a test card there.
 
     CHAT is the platform's name. On a terminal, whatever the flags leave out is asked for.
+
+    Prefer env:NAME or file:PATH to a token itself, which other users can see in the process list. Run it again for
+    another test card, or with a token's flag to replace that token. If the only reviewer is `owner`, your account is
+    added to them.
+
+    The test card comes from a temporary gate, so your rules play no part. It is left out if your running gate already
+    has that chat, or if taps arrive at a public URL; try `sayso run -- echo hello` then. If it goes unanswered, the
+    exit status is 1 and the configuration stays saved. An earlier failure changes no file.
+
+    A Telegram bot has one listener, so stop a gate that uses the bot before pairing. Or have the person send /start to
+    the bot, and pass the id that it answers with. Pairing and the test card use up any replies and commands that were
+    sent while the gate was stopped.
+
+    An existing configuration keeps its comments and order, and is replaced only by one that is valid.
     """
     from sayso_bot.cli.init.init import Options, run
     from sayso_bot.cli.init.platform import platforms

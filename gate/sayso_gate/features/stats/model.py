@@ -8,7 +8,11 @@ from sayso_storage.stats import AgreedPattern, RejectedTool
 
 
 class RequestCounts(Struct, frozen=True):
-    """The five counts from `asked` to `repeated` add up to `total`."""
+    """The five counts from `asked` to `repeated` add up to `total`.
+
+    `automatic_share` is `policy` and `learned` over `total`. `repeated` came again after a rejection, `escalated` went
+    past the first stage, `expired` had no answer, and `unclaimed` were approved but never run.
+    """
 
     total: int
     asked: int
@@ -18,23 +22,31 @@ class RequestCounts(Struct, frozen=True):
     repeated: int
     automatic_share: float | None
     escalated: int
-    expired: int  # with no answer
-    unclaimed: int  # approved, and never run
+    expired: int
+    unclaimed: int
 
 
 class DecisionCounts(Struct, frozen=True):
+    """Each vote of a quorum counts, and `rejected` includes replans and revocations.
+
+    Times run from the asking of a revision to its answer. `quick_share` is the share of approvals given within
+    `quick_seconds`.
+    """
+
     total: int
     approved: int
-    rejected: int  # replans too
+    rejected: int
     edited: int
     median_seconds: float | None
     p90_seconds: float | None
-    quick_share: float | None  # of approvals, those given within `Report.quick_seconds`
+    quick_share: float | None
 
 
 class Person(Struct, frozen=True):
+    """`interruptions` are the requests that reached this reviewer's stage, by today's routes."""
+
     reviewer: str
-    interruptions: int  # requests that reached their stage
+    interruptions: int
     decisions: DecisionCounts
 
 
@@ -60,9 +72,16 @@ class Relaxable(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True):
+    """Covers the requests made from `since` to `until`. A share or time with nothing behind it is null.
+
+    If the window reached into erased history, `since` is moved up to `erased_before`. `most_rejected` holds the ten
+    tools with the most rejections. `agreed` holds the ten most approved patterns that at least two reviewers approved
+    and nobody rejected or edited. `relaxable` holds up to ten tools that could ask less.
+    """
+
     since: datetime
     until: datetime
-    erased_before: datetime | None  # if set, the window reached into erased history, and `since` was moved up to here
+    erased_before: datetime | None
     quick_seconds: int
     requests: RequestCounts
     decisions: DecisionCounts

@@ -1,4 +1,7 @@
-"""Says how a tool that people never refuse could ask less. No mend is an allow rule, so every path is still checked."""
+"""Suggests how a tool that people never refuse could ask less.
+
+It never suggests an allow rule, so every path is still checked.
+"""
 
 import json
 import re
