@@ -12,7 +12,7 @@ from sayso_bot.server.settings import read_config
 from sayso_gate.rules.config.values import hash_key
 from tests.docs.manual import ROOT, blocks
 
-SHELL_READERS = ROOT / "docs" / "shell-readers.md"  # its TOML is the table of programs
+SHELL_READERS = ROOT / "docs" / "internals" / "shell-readers.md"  # its TOML is the table of programs
 
 NEIGHBOURS = {
     "slack": {"bot_token": "xoxb-docs", "app_token": "xapp-docs"},

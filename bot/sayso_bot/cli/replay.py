@@ -42,9 +42,14 @@ class _Who(msgspec.Struct):
 def replay(trace: TextIO, config_path: Path | None, workspace: str | None, requester: str | None, grants: bool) -> None:
     """Run a trace through policy and learning.
 
-    It starts from an empty memory, and approves all that is asked.
-    TRACE has one {"tool", "args"} object a line, or is the output of `sayso audit export`.
-    Nothing in it is run, and nothing is stored.
+    TRACE has one {"tool", "args"} object a line, with an optional "target", "requester" and "on_behalf_of".
+    It may also be the output of `sayso audit export`, whose requests are played as they were first sent.
+
+    The replay starts from an empty memory, one reviewer approves all that is asked, and no time passes.
+    Nothing is run or stored. Limits are not replayed, and what needs a check on the requester's disk asks.
+
+    Each call gets a line of JSON with its verdict: allow (by policy), auto (learned or granted), ask, deny, or
+    unknown if policy needs what the audit trail did not keep. A summary goes to standard error.
     """
     from sayso_gate.rules.learning.replay import Replay, Summary
     from sayso_gate.rules.policy.paths import usable_workspace

@@ -31,11 +31,13 @@ def _parser(program: str) -> argparse.ArgumentParser:
         prog=program,
         usage="%(prog)s [OPTIONS] -- SERVER...",
         description="Run an MCP server on stdio, and ask before each of its tool calls.",
+        epilog="With only the client package, run `python -m sayso.mcp`. "
+        "For a remote gate, set SAYSO_URL and SAYSO_KEY. It exits with the server's status, or 128 plus a signal.",
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("--name", help="what cards and rules call this server: the target of its requests")
-    add("--prefix", default="", help="put this before each tool's name at the gate")
+    add("--name", help="the target of its requests, for cards and rules (default: the program and a hash)")
+    add("--prefix", default="", help="put this before each tool's name at the gate, if two servers share a name")
     add(
         "--hold",
         type=_seconds,

@@ -1,4 +1,7 @@
-"""Words for the model, added to a server's answer. Some hosts show only `structuredContent`, so they go there too."""
+"""Words for the model, added to a server's answer. Some hosts show only `structuredContent`, so they go there too.
+
+An output schema that would refuse the note is widened. One that cannot be widened, such as a `$ref`, is left out.
+"""
 
 from sayso.mcp.messages import object_in, text_block
 from sayso.records import Json

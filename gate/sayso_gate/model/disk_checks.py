@@ -23,8 +23,22 @@ class FileFilter(Struct, frozen=True):
 
 
 class DiskChecks(Struct, frozen=True):
-    written: tuple[str, ...] = ()  # must not lead to a file that steers an agent or runs code
-    git: tuple[GitRead, ...] = ()  # must print no secret file
-    ruled: tuple[str, ...] = ()  # regular expressions, which no path that the gate has not seen may match
-    filters: dict[str, FileFilter] = {}  # for those of the relied-on globs that stand for a search with a filter
-    git_hooks: bool = False  # Git must have no hook to run, in any relied-on folder
+    """What a requester that sent `Sayso-Disk-Checks: 1` checks before it claims. If a check fails, it asks a person.
+
+    With or without these, none of `relied_on_paths` and `relied_on_globs` may lead out of the workspace or to a secret.
+    The glob `FOLDER/**` stands for all that a search reads.
+
+    - `written`: none of these paths, and no match of a `*` in one, leads to a file that steers an agent or runs code.
+    - `git`: no secret file, and none that `ruled` matches, is among those that these Git commands could print.
+    - `ruled`: no path that the checks find matches one of these regular expressions, as an absolute path or from the
+      workspace. They come from the deny and ask rules, so a requester can read which paths those name.
+    - `filters`: for a relied-on glob that stands for a search, which files that search reads.
+    - `git_hooks`: no relied-on folder is in a nested repository, and Git has neither a hook that everyday commands run
+      nor a hooks folder that the agent can edit.
+    """
+
+    written: tuple[str, ...] = ()
+    git: tuple[GitRead, ...] = ()
+    ruled: tuple[str, ...] = ()
+    filters: dict[str, FileFilter] = {}
+    git_hooks: bool = False

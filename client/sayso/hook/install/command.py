@@ -39,10 +39,15 @@ def _parser(verb: str, program: str) -> argparse.ArgumentParser:
     if verb != "install":
         return parser
     parser.description = "Add the hook to a coding agent's settings, and test it. Options not given stay as they were."
+    parser.epilog = (
+        "Other settings and hooks are kept. A file with comments is left alone, and the entries are printed to paste. "
+        "You may narrow an entry's matcher: without AskUserQuestion, Claude Code's questions are not sent as cards. "
+        "The exit status is 1 if the test fails, or if a setting switches the hook off."
+    )
     switch, mode = argparse.BooleanOptionalAction, parser.add_mutually_exclusive_group()
     mode.add_argument("--every-call", action=switch, help="gate every call, not only those the agent would ask about")
     mode.add_argument("--event", help="PreToolUse means --every-call, and PermissionRequest --no-every-call")
-    parser.add_argument("--wait", type=_wait, metavar="SECONDS", help="how long a call waits, or `unlimited`")
+    parser.add_argument("--wait", type=_wait, metavar="SECONDS", help="how long a call waits (default: `unlimited`)")
     parser.add_argument("--sandbox", action=switch, help="switch the agent's sandbox on if it is off, without asking")
     parser.add_argument("--hide-gate", action="store_true", help="for codex: hide the gate's files from its sandbox")
     parser.add_argument("--config", type=Path, metavar="FILE", help="a gate's configuration to hide besides SAYSO_HOME")

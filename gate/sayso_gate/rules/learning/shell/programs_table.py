@@ -1,4 +1,28 @@
-"""Loads the table of known programs from the TOML files in `table/`. docs/shell-readers.md explains the keys."""
+"""Loads the table of known programs from the TOML files in `table/`, which list only what is allowed.
+
+An entry's heading is the name under which approvals are counted. It may hold a subcommand, or several names with commas
+between them. docs/internals/shell-readers.md says what to check before you add one. Its keys:
+
+    flags             Options without a value. Short ones may be clustered. `-NUM` allows a count such as `-20`.
+    takes.KIND        Options that require a value: `-n 5`, `-n5`, `--lines 5` or `--lines=5`.
+    attached.KIND     Options whose value is optional, and so never the next word: `--color`, `--color=never`.
+    operands          Kinds in order. `?` marks an optional one, and `*` any number. The default is none.
+    operands_with."OPTIONS"  The operands once one of these is given, as with `grep -e`. The first match applies.
+    needs_one_of      Options of which one must be given, as `-o` for `ps`.
+    recursive         Flags that turn `read` operands into `search`.
+    options_of        An earlier entry whose lists of options apply too.
+    options_anywhere  Options may follow operands. BSD programs take those for files, so that must be harmless.
+    whole_words       There are no clusters and no `--`, as in `find` and `go test`.
+    no_options        Every word is an operand, as in `echo`.
+    bare_globs        Allows `*.py`, which could expand to a file named like a flag. No flag may write or run code.
+    needs_subcommand  The options stand before a subcommand, as in `git -C`.
+    shows             What a Git reader can print from the repository: `commits`, `differences`, `files` or `objects`.
+    patch_flags       It prints that with one of these flags.
+    patch_by_default  It prints that unless it has one of the `summary_flags`.
+    takes_objects     An operand may be a file in the repository, by its hash or as `REV:PATH`.
+
+`table/vocabulary.toml` explains the kinds.
+"""
 
 import re
 import tomllib

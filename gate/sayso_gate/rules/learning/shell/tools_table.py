@@ -1,4 +1,22 @@
-"""Loads what may and may not be granted from the TOML files in `table/grants/`. docs/shell-readers.md explains them."""
+"""Loads what may and may not be granted from the TOML files in `table/grants/`.
+
+"Always allow" names a command's words, and those flags and variables on its card that no table lists as harmless. So a
+grant of `gofmt -l .` covers `gofmt -d cart.go`, but not `gofmt -w .`. `limits.toml` lists what is never offered.
+Of a program that any table knows, only the listed subcommands are offered.
+
+The other files describe tools. `flags` and `takes.KIND` list the harmless options. They, `options_of` and `whole_words`
+are written as in programs_table.py. The other keys:
+
+    shown        Flags that are offered, but covered only if the granted card showed them, such as `--fix`.
+    never        Flags that are never offered, in full or cut short, such as `go test -exec`.
+    only_listed  No other flag is offered. Without it, another flag is treated as `shown`, together with its value.
+    first        The first operand says what runs, and belongs to the grant: a `word`, a `script` or a Go `package`.
+    operands     The kind of all others. Each `word` belongs to the grant. By default, so does all but a plain path.
+    runs_code    `false` if it runs nothing that the agent can edit. Only then can its grant cover leaving a sandbox.
+    from_npm     It may follow `npx`.
+
+The kinds `output` and `message_file` are `write` and `read` that also allow `/dev/null` and `-`.
+"""
 
 import posixpath
 import re
