@@ -1,10 +1,12 @@
 """The OpenAPI document is valid, and the gate does what it says."""
 
+import json
 import re
 
 from openapi_schema_validator import OAS31Validator
 from openapi_spec_validator import OpenAPIV31SpecValidator
 
+from sayso_gate.api import descriptions, openapi
 from sayso_gate.api.app import ENDPOINTS
 from tests.support.harness import PEOPLE
 
@@ -19,9 +21,22 @@ async def test_the_document_is_valid_openapi(gate):
     document = await document_of(gate)
     OpenAPIV31SpecValidator(document).validate()
     create = document["paths"]["/v1/requests"]["post"]
-    assert [parameter["name"] for parameter in create["parameters"]] == ["Idempotency-Key", "Prefer"]
+    headers = ["Idempotency-Key", "Prefer", "Sayso-Waiter", "Sayso-Runner", "Sayso-Disk-Checks"]
+    assert [parameter["name"] for parameter in create["parameters"]] == headers
     assert document["components"]["securitySchemes"]["key"]["scheme"] == "bearer"
     assert all(endpoint.method.lower() in document["paths"][endpoint.path] for endpoint in ENDPOINTS)
+
+
+def test_the_descriptions_name_what_exists_and_leave_out_no_field_of_their_schemas():
+    words = descriptions.load()
+    schemas = descriptions.describe(openapi.document(ENDPOINTS, ()))["components"]["schemas"]
+
+    named = {*words.operations, *(name for header in words.headers.values() for name in header.operations)}
+    assert named <= {endpoint.handler.__name__ for endpoint in ENDPOINTS}
+    for name in [*words.fields, *words.like]:
+        fields = schemas[name]["properties"]
+        assert words.fields.get(name, {}).keys() <= fields.keys(), name
+        assert [field for field in fields if "description" not in json.dumps(fields[field])] == [], name
 
 
 async def test_real_calls_and_answers_fit_the_document(open_gate):

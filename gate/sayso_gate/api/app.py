@@ -13,6 +13,7 @@ from sayso_gate.api import (
     agents,
     batches,
     body,
+    descriptions,
     events,
     halts,
     hooks,
@@ -74,7 +75,7 @@ def build_app(services: Services) -> web.Application:
 
 @cache
 def _description() -> Json:
-    return openapi.document(ENDPOINTS, PROBES)
+    return descriptions.describe(openapi.document(ENDPOINTS, PROBES))
 
 
 @web.middleware

@@ -13,7 +13,10 @@ MOST_AT_ONCE = 64
 
 
 class Lane:
-    """One job at a time, unless its kind is among `overtakable` and it is slow. Then others start beside it."""
+    """One job at a time, unless its kind is among `overtakable` and it is slow. Then others start beside it.
+
+    So callbacks to one host go in order while each is answered within `HEAD_START_SECONDS`.
+    """
 
     def __init__(self, database: Database, clock: Clock, name: str, overtakable: Container[str]) -> None:
         self._database = database
