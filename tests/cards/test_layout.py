@@ -44,6 +44,11 @@ def test_the_danger_and_the_bare_command_come_first_everywhere(draw):
     assert plain_text(card).count("rm -rf") == 1
 
 
+@pytest.mark.parametrize("line", ["false", "true", "null"])
+def test_a_command_that_is_also_a_json_word_gets_no_quotes(draw, line):
+    assert plain_text(draw(action=command(line))).startswith(f"$ {line}\n")
+
+
 def test_a_notification_says_what_is_asked(draw):
     assert card_message(draw())["text"] == 'refund on shop: order="A-17"'
     assert card_message(draw(title="Refund <1>", dangers=(Danger.MOVES_MONEY,)))["text"].endswith(

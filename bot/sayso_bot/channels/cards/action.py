@@ -7,7 +7,7 @@ from itertools import takewhile
 from sayso.hook.changes import diff_attachment
 from sayso.hook.line_diff import changed_runs
 from sayso_bot.channels.cards.model import Field, Kind, Section
-from sayso_bot.channels.cards.text import readable, visible_line
+from sayso_bot.channels.cards.text import readable, visible, visible_line
 from sayso_bot.channels.cards.values import shown_argument, shown_name, shown_value
 from sayso_gate.model.gist import FILE_VERBS
 from sayso_gate.model.json import Json
@@ -23,8 +23,7 @@ def action_sections(action: Json, title: str | None, strict: Container[str]) -> 
     tool, args = action["tool"], dict(action.get("args") or {})
     lead = [_title(title)] if title else []
     if tool == "execute" and isinstance(args.get("command"), str):
-        command = args.pop("command")
-        lead.append(Field("" if _READS_AS_A_COMMAND.match(command) else "Command", shown_value(command), Kind.COMMAND))
+        lead.append(_command(args.pop("command")))
     elif tool in FILE_VERBS and "path" in args:
         lead.append(Field(FILE_VERBS[tool], shown_value(args.pop("path"))))
     elif not title:
@@ -43,6 +42,13 @@ def other_files(action: Json, attachments: dict[str, str]) -> dict[str, str]:
 
 def named(values: Json, strict: Container[str] = ()) -> tuple[Field, ...]:
     return tuple(Field(shown_name(name), shown_argument(name, value, strict)) for name, value in values.items())
+
+
+def _command(command: str) -> Field:
+    """A command is always text, so `false` needs no quotes to tell it from the JSON value."""
+    if _READS_AS_A_COMMAND.match(command):
+        return Field("", visible(command), Kind.COMMAND)
+    return Field("Command", shown_value(command), Kind.COMMAND)
 
 
 def _title(title: str) -> Field:
