@@ -251,6 +251,14 @@ async def test_claimed_groups_admit_and_place_a_reviewer_until_the_sign_in_ends(
     await sign_on(gate, provider, in_finance)
     await sign_on(gate, provider, SECOND | {"groups": "Staff"})
     assert await members() == ()
+
+    colleague, _ = await sign_on(gate, provider, FIRST | {"groups": "Staff"})
+    visitor, _ = await sign_on(gate, provider, in_finance)
+    await sign_on(gate, provider, SECOND | {"groups": ["Money"]})
+    assert (await members(), await statuses(visitor, colleague)) == ((), [401, 200])
+    ended = [(event["reviewer"], event["reason"]) for event in await gate.events() if event["kind"] == "sign_in_ended"]
+    assert ended == [("second", "not_in_group")]
+
     visitor, _ = await sign_on(gate, provider, in_finance)
     gate.clock.advance(3601)
     assert (await members(), await statuses(visitor)) == ((), [401])

@@ -14,7 +14,7 @@ from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.buttons import Command, sign_notice_button
 from sayso_gate.features.cards.channel import Channel, Notice, NoticeButton, destination_of, is_for_its_reviewer
 from sayso_gate.model.change import Event, Job
-from sayso_gate.model.errors import Forbidden, NotFound, Unauthenticated
+from sayso_gate.model.errors import Forbidden, NotFound, Refusal, Unauthenticated
 from sayso_gate.model.keys import Keys
 from sayso_gate.rules.config.sign_on import SIGN_IN_LIFE
 from sayso_gate.rules.sign_on import Admission
@@ -154,6 +154,12 @@ class SignIns:
             return Event("sign_in_ended", None, {"reviewer": name, "by_operator": True})
 
         return await sign_ins.end_all(self._database, reviewer, only, event_for, self._clock.now())
+
+    async def end_after_refusal(self, reviewer: str, refusal: Refusal) -> None:
+        """End all of a reviewer's sign-ins and unused links, because the provider no longer admits them."""
+        event = Event("sign_in_ended", None, {"reviewer": reviewer, "reason": refusal.code})
+        await sign_ins.end_all(self._database, reviewer, None, lambda _: event, self._clock.now())
+        await self._rights.refresh()
 
     async def signed_in_as(self, cookie: str) -> str:
         reviewer = await sign_ins.use(self._database, self._hash(cookie), self._clock.now())

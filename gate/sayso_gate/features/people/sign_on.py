@@ -53,7 +53,12 @@ class SingleSignOn:
             claims = await self._claims(config, provider, attempt, answer)
             who["platform_id"] = claims["sub"]
             who["reviewer"] = reviewer = reviewer_with(config, claims)
-            admission, grounds = admit(config, provider.settings, reviewer, claims), grounds_of(config, self._keys)
+            try:
+                admission = admit(config, provider.settings, reviewer, claims)
+            except Forbidden as refusal:  # what the provider says now outweighs what it said at an earlier sign-in
+                await self._sign_ins.end_after_refusal(reviewer, refusal)
+                raise
+            grounds = grounds_of(config, self._keys)
             return await self._sign_ins.start(admission, grounds[reviewer], provider.settings.lasts, epoch)
         except Refusal as refusal:
             await self._refusals.record(None, refusal, verb="sign_on", channel=CHANNEL, **who)
