@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso import Request
-from sayso_bot.channels.cards.diff import changed_lines
+from sayso_bot.channels.cards.changes import changed_lines
 from sayso_bot.channels.cards.fit import fit
 from sayso_bot.channels.cards.model import Part
 from sayso_bot.channels.cards.plain import plain_text

@@ -28,3 +28,13 @@ def test_the_runs_turn_the_old_text_into_the_new_even_past_the_limit_of_steps():
     for longest in [12] * 500 + [30_000]:
         old, new = (chance.choices("abcd", k=chance.randint(longest // 13, longest)) for _ in range(2))
         assert applied(old, new) == new
+
+
+def test_the_edits_of_one_call_share_the_limit_of_steps():
+    edit = {"old_string": "a\n" * 30 + "b\n" * 30, "new_string": "b\n" * 30 + "a\n" * 30}
+
+    def removed_by_each(count):
+        diff = diff_attachment({"path": "a", "edits": [edit] * count})["edit.diff"]
+        return diff.count("\n-") / count
+
+    assert (removed_by_each(2), removed_by_each(200)) == (30, 60)

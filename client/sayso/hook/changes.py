@@ -15,7 +15,7 @@ def diff_attachment(args: Json) -> dict[str, str] | None:
     """Made from the arguments alone, so that nothing on the disk reaches a card."""
     # Both forms are shown, so that one which the host ignores cannot stand in for the one that it applies.
     edits = [args, *args["edits"]] if isinstance(args.get("edits"), list) else [args]
-    lines = [line for edit in edits if isinstance(edit, dict) for line in _hunks(edit)]
+    lines = [line for edit in edits if isinstance(edit, dict) for line in _hunks(edit, len(edits))]
     if not lines:
         return None
     return {"edit.diff": "\n".join([f"--- {args.get('path')}", f"+++ {args.get('path')}", *lines, ""])}
@@ -53,13 +53,13 @@ def patched_files(patch: str) -> list[tuple[str, str]]:
     return [(head[4:], path.strip()) for head, _, path in parted if head[:4] == "*** " and head[4:] in _PATCH_HEADERS]
 
 
-def _hunks(edit: Json) -> list[str]:
+def _hunks(edit: Json, one_of: int) -> list[str]:
     old_text, new_text = edit.get("old_string"), edit.get("new_string")
     if not (isinstance(old_text, str) and isinstance(new_text, str)):
         return []
     old, new = (text.split("\n") if text else [] for text in (old_text, new_text))
     heading = "@@ every occurrence @@" if edit.get("replace_all") or edit.get("allow_multiple") else "@@"
-    runs = changed_runs(old, new)
+    runs = changed_runs(old, new, one_of=one_of)
     context = _SCATTERED_CONTEXT_LINES if len(runs) > 1 else _CONTEXT_LINES
     lines, shown_to = [heading], 0
     for run, next_start in zip(runs, [*(run.old_start for run in runs[1:]), len(old)], strict=False):

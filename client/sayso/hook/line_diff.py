@@ -14,14 +14,15 @@ class Run(NamedTuple):
     new_end: int
 
 
-def changed_runs(old: list[str], new: list[str]) -> list[Run]:
+def changed_runs(old: list[str], new: list[str], *, one_of: int = 1) -> list[Run]:
+    """This is `one_of` so many diffs in a request. They share the limit on steps, so many cost no more than one."""
     head = _equal_from(old, new, 0, 0)
     tail = _equal_from(old[head:][::-1], new[head:][::-1], 0, 0)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     # Lines that only one side has cannot match. Without them, even many scattered changes take few steps.
     shared = set(old) & set(new)
     old_at, new_at = ([at for at, line in enumerate(side) if line in shared] for side in (old, new))
-    matches = _matches([old[at] for at in old_at], [new[at] for at in new_at])
+    matches = _matches([old[at] for at in old_at], [new[at] for at in new_at], _MOST_STEPS // one_of)
     runs, old_start, new_start = [], 0, 0
     for old_end, new_end in [*((old_at[x], new_at[y]) for x, y in matches), (len(old), len(new))]:
         if (old_start, new_start) != (old_end, new_end):
@@ -39,11 +40,11 @@ class _Path(NamedTuple):
     before: "_Path | None"
 
 
-def _matches(old: list[str], new: list[str]) -> list[tuple[int, int]]:
+def _matches(old: list[str], new: list[str], most_steps: int) -> list[tuple[int, int]]:
     """The positions of a longest common subsequence, or none if that takes too many steps."""
     furthest: dict[int, _Path] = {}  # by diagonal, which is x - y
     steps, edits = 0, 0
-    while steps < _MOST_STEPS + len(old):
+    while steps < most_steps + len(old):
         for diagonal in range(-edits, edits + 1, 2):
             x, before = 0, None
             for neighbour, removed in ((diagonal + 1, 0), (diagonal - 1, 1)):

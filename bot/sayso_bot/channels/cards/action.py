@@ -65,7 +65,7 @@ def _edit(args: Json, strict: Container[str]) -> Iterator[Field]:
             yield Field(name, shown_argument(name, value), Kind.DIFF)
         elif name == "edits" and isinstance(value, list) and value and all(map(_is_replacement, value)):
             for number, edit in enumerate(value, 1):
-                yield _replacement(f"Change {number}", edit)
+                yield _replacement(f"Change {number}", edit, one_of=len(value))
                 for option in named(_beside_the_sides(edit)):
                     yield Field(f"Change {number}, {option.label}", option.value)
         else:
@@ -80,12 +80,12 @@ def _beside_the_sides(edit: Json) -> Json:
     return {name: value for name, value in edit.items() if name not in _SIDES}
 
 
-def _replacement(label: str, edit: Json) -> Field:
+def _replacement(label: str, edit: Json, one_of: int = 1) -> Field:
     """Every line of both texts is in the diff, so that it can stand in for them."""
     texts: list[str] = [edit[side] for side in _SIDES]
     old, new = (text.split("\n") if text else [] for text in texts)
     lines, shown_to = ["@@"], 0
-    for run in changed_runs(old, new):
+    for run in changed_runs(old, new, one_of=one_of):
         lines += _unchanged(old[shown_to : run.old_start])
         lines += (f"-{line}" for line in old[run.old_start : run.old_end])
         lines += (f"+{line}" for line in new[run.new_start : run.new_end])

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 
 from msgspec.structs import asdict
 
-from sayso_bot.channels.cards.diff import changed_lines
+from sayso.hook.line_diff import changed_runs
 from sayso_bot.channels.cards.model import Field, Kind, Section
 from sayso_bot.channels.cards.text import readable, visible_line
 from sayso_bot.channels.cards.values import marks_for, shown_argument, shown_name, shown_value
@@ -85,7 +85,7 @@ def _difference(
     are_texts = isinstance(before.get(name), str) and isinstance(after.get(name), str)
     if are_texts and (is_file or "\n" in before[name] + after[name]):
         show = readable if is_file else marks_for(name, strict)
-        yield Field(label, show("\n".join(changed_lines(before[name], after[name]))), Kind.DIFF)
+        yield Field(label, show("\n".join(changed_lines(before[name], after[name], one_of=len(after)))), Kind.DIFF)
     elif is_file:
         yield Field(label, "⟨added⟩" if name in after else "⟨removed⟩")
     elif len(old + new) <= _LONGEST_PAIR and _ARROW not in old + new:
@@ -95,3 +95,12 @@ def _difference(
         yield Field(f"{label} is now", new)
     if MASK in old and MASK in new:
         yield Field(f"{label}, masked part", _PERHAPS_HIDDEN)
+
+
+def changed_lines(old_text: str, new_text: str, one_of: int = 1) -> Iterator[str]:
+    """Each run of changes: `@ line N` of the new text, then its `-removed` and `+added` lines."""
+    old, new = old_text.split("\n"), new_text.split("\n")
+    for run in changed_runs(old, new, one_of=one_of):
+        yield f"@ line {run.new_start + 1}"
+        yield from (f"-{line}" for line in old[run.old_start : run.old_end])
+        yield from (f"+{line}" for line in new[run.new_start : run.new_end])
