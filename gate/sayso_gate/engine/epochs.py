@@ -73,7 +73,7 @@ class Epochs:
             self._set_outdated(True)
         elif changes:
             log.warning(
-                "This start has changed %d right(s), for every replica. The audit trail says which.", len(changes)
+                "This start brings a changed configuration, for every replica. The audit trail lists the changes."
             )
 
     async def offer(self, config: Config, others_live: Callable[[], Awaitable[bool]], *, by: str) -> list[str] | None:

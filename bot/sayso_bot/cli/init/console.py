@@ -35,5 +35,8 @@ def show_link(url: str) -> None:
 
 
 def show_key(owner: str, key: str) -> None:
-    tell(f"The key of {owner} is shown only this once:")
+    if sys.stdout.isatty():
+        tell(f"The key of {owner} is shown only this once:")
+    else:
+        tell(f"The key of {owner} went to standard output. It cannot be shown again.")
     click.echo(key)
