@@ -4,9 +4,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 DRILLS := tests/chaos tests/demo tests/bench
-APART := $(DRILLS) tests/browser tests/upgrade tests/hosts tests/service
+APART := $(DRILLS) tests/browser tests/guides tests/upgrade tests/hosts tests/service
 
-.PHONY: install run test test-browser test-drills test-install test-upgrade test-hosts test-service test-postgres lint bench chaos guards fuzz picture constraints
+.PHONY: install run test test-browser test-drills test-guides test-install test-upgrade test-hosts test-service test-postgres lint bench chaos guards fuzz picture constraints
 
 install: $(INSTALLED)
 
@@ -24,6 +24,10 @@ test-browser: $(INSTALLED)
 # Short forms of the chaos run, the demo and the benchmark. They must also fail on a gate with a guard taken out.
 test-drills: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(DRILLS) $(ARGS)
+
+# Follows each page of docs/guides, block by block, in a temporary home.
+test-guides: $(INSTALLED)
+	$(BIN)/pytest --numprocesses 2 tests/guides $(ARGS)
 
 # Installs from wheels and from a git URL, outside the checkout, and follows the README. Port 8470 must be free.
 test-install: $(INSTALLED)

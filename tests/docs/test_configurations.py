@@ -14,6 +14,9 @@ from tests.docs.manual import ROOT, blocks
 
 SHELL_READERS = ROOT / "docs" / "internals" / "shell-readers.md"  # its TOML is the table of programs
 
+# A guide's blocks build on one another, and tests/guides loads them in turn.
+STANDALONE = [block for block in blocks("toml") if block.page != SHELL_READERS and block.page.parent.name != "guides"]
+
 NEIGHBOURS = {
     "slack": {"bot_token": "xoxb-docs", "app_token": "xapp-docs"},
     "telegram": {"token": "1:docs"},
@@ -31,7 +34,7 @@ def secret_for(key, name):
     return f"whsec_{base64.b64encode(digest.digest()).decode()}" if key == "callback_secret" else digest.hexdigest()
 
 
-@pytest.mark.parametrize("block", [block for block in blocks("toml") if block.page != SHELL_READERS], ids=str)
+@pytest.mark.parametrize("block", STANDALONE, ids=str)
 def test_a_configuration_loads(block, tmp_path, monkeypatch):
     for key, source, name in re.findall(r'(\w+) = \[?"(env|file):([^"]+)"', block.text):
         if source == "env":

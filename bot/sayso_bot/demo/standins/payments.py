@@ -22,8 +22,9 @@ class Received:
 class PaymentService:
     """Takes any method and path. To play a fault, clear `answers_flow` or set `reply`."""
 
-    def __init__(self, key: str) -> None:
+    def __init__(self, key: str, port: int = 0) -> None:
         self.key = key
+        self._port = port
         self.url = ""  # known once it has started
         self.received: list[Received] = []
         self.answers_flow = asyncio.Event()  # while it is clear, calls take effect and are not answered
@@ -36,7 +37,7 @@ class PaymentService:
 
     async def __aenter__(self) -> Self:
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=2048).start()
+        await web.TCPSite(self._runner, "127.0.0.1", self._port, backlog=2048).start()
         self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
         return self
 
