@@ -41,7 +41,7 @@ class Guard:
     fault: Kind | None = None
 
 
-_COMMIT = "storage/sayso_storage/migrations/0032_commit_changes.sql"
+_COMMIT = "storage/sayso_storage/migrations/0022_commit_changes.sql"
 _GATE = "gate/sayso_gate"
 _DECIDE = f"{_GATE}/rules/transitions/decide.py"
 GUARDS = {

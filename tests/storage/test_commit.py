@@ -106,7 +106,7 @@ async def test_each_new_request_of_a_batch_gets_its_own_result(services):
 
     assert await new(idempotency_hash=b"key", rejoin_hash=b"call") == "landed"
     batch = new(idempotency_hash=b"key"), new(rejoin_hash=b"call"), new(), new(), new()
-    assert await asyncio.gather(*batch) == ["duplicate", "duplicate", "landed", "landed", "over_limit"]
+    assert await asyncio.gather(*batch) == ["duplicate", "duplicate", "landed", "landed", "too_many_open"]
 
 
 async def test_a_change_that_never_lands_is_given_up(services, change):

@@ -129,7 +129,7 @@ class Submissions:
                     return change.after, True
                 case Result.DUPLICATE if earlier := await self._made_by_key(key_hash):
                     return await self._repeat(asked, earlier, request), False
-                case Result.OVER_LIMIT:
+                case Result.TOO_MANY_OPEN:
                     cause = f"{requester} already has {change.guards.max_open} open requests, which is its max_open."
                     raise TooMany("too_many_open", cause)
                 case Result.OVER_TOTAL:

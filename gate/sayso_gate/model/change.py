@@ -53,8 +53,8 @@ class Result(StrEnum):
     RIVAL = "rival"  # another write got there first
     DEADLINE = "deadline"  # it is on the wrong side of the request's `due_at`, by the database's clock
     DUPLICATE = "duplicate"  # its Idempotency-Key is taken, or an equal call is there to rejoin
-    OVER_LIMIT = "over_limit"  # its requester has `max_open` requests open
-    OVER_TOTAL = "over_total"  # one of `must_fit` may not
+    TOO_MANY_OPEN = "too_many_open"  # its requester has `max_open` requests open
+    OVER_TOTAL = "over_total"  # a charge in `must_fit` may take its total past a limit
     HALTED = "halted"  # its requester is halted, or has been since the request was made
     REWOUND = "rewound"  # history has been lost, which its guards rule out
     OUTDATED = "outdated"  # other rights are in force

@@ -92,8 +92,8 @@ class BatchSubmissions:
                 return await self._repeat(earlier, drafts, key_hashes, items[0].waiter), False
             elif Result.HALTED in results:
                 halted = True
-            elif Result.OVER_LIMIT in results:
-                with naming(results.index(Result.OVER_LIMIT)):
+            elif Result.TOO_MANY_OPEN in results:
+                with naming(results.index(Result.TOO_MANY_OPEN)):
                     cause = f"{requester} would have more than {changes[0].guards.max_open} open requests"
                     raise TooMany("too_many_open", f"{cause}, which is its max_open. No item was stored.")
         raise contended()

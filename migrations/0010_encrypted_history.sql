@@ -1,5 +1,5 @@
--- What people wrote moves into one encrypted column a table. SQL has no key, so this gathers it there still plain, and
--- lists the tables that have rows. `sayso_storage/upgrade.py` encrypts those before anything else reads them.
+-- What people wrote moves into one encrypted column of each table. SQL has no key, so this gathers it there in the
+-- clear and lists the tables that have rows. `sayso_storage/upgrade.py` encrypts those before anything else reads them.
 
 CREATE TABLE plain_history (
     name       text PRIMARY KEY,  -- of a table
@@ -42,18 +42,3 @@ ALTER TABLE marks ALTER name TYPE bytea USING convert_to(
     json_build_object('name', name, 'workspace', workspace, 'amount', amount, 'workflow', workflow)::text, 'UTF8');
 ALTER TABLE marks RENAME name TO content;
 ALTER TABLE marks DROP workspace, DROP amount, DROP workflow, ALTER content SET STORAGE EXTERNAL;
-
-DROP TYPE decision_write, mark_write;
-CREATE TYPE decision_write AS (
-    at timestamptz, request_id text, reviewer text, requester text, tool text, verb text, content bytea,
-    seconds double precision, high_risk boolean
-);
-CREATE TYPE mark_write AS (
-    key bytea, kind text, at timestamptz, reviewer text, content bytea, family text, tool text, requester text,
-    request_id text, until timestamptz, signature bytea
-);
-ALTER TYPE event_write ALTER ATTRIBUTE content TYPE bytea, ADD ATTRIBUTE card_abandoned boolean;
-ALTER TYPE request_write RENAME ATTRIBUTE workflow TO workflow_hash;
-ALTER TYPE request_write
-    ALTER ATTRIBUTE workflow_hash TYPE bytea, ALTER ATTRIBUTE detail TYPE bytea,
-    ADD ATTRIBUTE created_at timestamptz, ADD ATTRIBUTE reason text, ADD ATTRIBUTE automatic text;

@@ -1,3 +1,16 @@
+-- How the entries on patterns, which the table `marks` holds, are found and kept free of repeats.
+
+-- A batch teaches each pattern once, even when its items are approved one by one on several replicas.
+ALTER TABLE marks ADD batch text COLLATE "C";
+CREATE UNIQUE INDEX marks_once_a_batch ON marks (batch, key) WHERE batch IS NOT NULL AND kind = 'approved';
+CREATE INDEX marks_refused_in_batch ON marks (batch, key) WHERE batch IS NOT NULL AND kind IN ('rejected', 'edited');
+
+-- Finds a pattern's latest refusal, however many approvals have followed it.
+CREATE INDEX marks_refusals ON marks (key, id) WHERE kind IN ('rejected', 'edited');
+
+-- For the list of what passed on a reviewer's record.
+CREATE INDEX requests_learned ON requests (id) WHERE automatic = 'learned';
+
 -- The entries on these patterns: the standing ones, the `most` latest of the others, and the latest refusal however old
 -- it is, since the grants that it ended must stay so. A function, since planning this takes longer than running it.
 CREATE FUNCTION entries_on(keys bytea[], most integer) RETURNS TABLE (entry marks, is_past boolean)

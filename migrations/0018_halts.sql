@@ -1,4 +1,4 @@
--- Halts, and a commit that refuses what they forbid.
+-- Halts. `commit_changes` refuses what they forbid.
 
 -- The latest word on each requester, and on all of them as ''. A resume keeps the row, so that a replica which
 -- remembers the halt can tell a resume from a database that has gone back in time.

@@ -8,16 +8,3 @@ CREATE TABLE agent_runs (
     finished_at   timestamptz         -- the latest time; it is at work again if it was heard from since
 );
 CREATE INDEX agent_runs_by_requester ON agent_runs (requester);
-
--- The reviewers who have asked for a daily digest.
-CREATE TABLE daily_digests (
-    reviewer     text PRIMARY KEY,
-    channel      text NOT NULL,
-    local_time   time NOT NULL,
-    zone         text NOT NULL,
-    covers_since timestamptz NOT NULL,
-    due_at       timestamptz NOT NULL
-);
-
--- A sign-in's cookie changes, so the button that ends it names the link that it came from.
-ALTER TABLE sign_ins ADD link_hash bytea;

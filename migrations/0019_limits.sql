@@ -22,21 +22,10 @@ CREATE TABLE charges (
     request_id text COLLATE "C" NOT NULL,
     PRIMARY KEY (counter, at, total)
 );
+CREATE INDEX charges_by_request ON charges (request_id);
 
 -- Has its row while totals may lack charges, after the database went back in time.
 CREATE TABLE limits_hold (held boolean PRIMARY KEY CHECK (held));
-
-CREATE TYPE charge_write AS (
-    request_id   text,
-    counter      bytea,
-    limit_name   text,
-    counts_calls boolean,
-    label        bytea,
-    amount       numeric,
-    span         interval,
-    bound        numeric,  -- the write is refused if the total would pass this; null if it may
-    spends       boolean   -- false if the write only needs the amount to fit
-);
 
 -- Whoever writes a limit's charges or counters holds this advisory lock.
 CREATE FUNCTION limit_lock(limit_name text) RETURNS bigint LANGUAGE sql IMMUTABLE
@@ -85,5 +74,31 @@ BEGIN
         EXIT WHEN budget = 0;
     END LOOP;
     RETURN true;
+END
+$$;
+
+-- Takes these requests' charges out of their totals. Its transaction must hold no limit's lock yet, or two could deadlock.
+CREATE FUNCTION give_back_charges(request_ids text[]) RETURNS void
+LANGUAGE plpgsql STRICT
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    returned record;
+BEGIN
+    PERFORM pg_advisory_xact_lock(ordered.lock)
+    FROM (SELECT DISTINCT limit_lock(limit_name) AS lock FROM charges JOIN counters USING (counter)
+          WHERE request_id = ANY (request_ids) ORDER BY 1) ordered;
+    LOOP
+        DELETE FROM charges WHERE ctid = (SELECT ctid FROM charges WHERE request_id = ANY (request_ids) LIMIT 1)
+        RETURNING * INTO returned;
+        EXIT WHEN NOT FOUND;
+        -- The total is part of the key, so an update in place could meet a row that it has not lowered yet.
+        WITH later AS (
+            DELETE FROM charges WHERE counter = returned.counter AND (at, total) > (returned.at, returned.total)
+            RETURNING *
+        )
+        INSERT INTO charges SELECT counter, at, total - returned.amount, amount, request_id FROM later ORDER BY at, total;
+    END LOOP;
 END
 $$;

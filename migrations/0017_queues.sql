@@ -19,5 +19,3 @@ CREATE TABLE queues (
 ) WITH (fillfactor = 20);
 INSERT INTO queues
 SELECT requester, route, stage, tool, risky, count(*) FROM requests WHERE status = 'pending' GROUP BY 1, 2, 3, 4, 5;
-
-ALTER TYPE request_write ADD ATTRIBUTE tool text, ADD ATTRIBUTE risky boolean;

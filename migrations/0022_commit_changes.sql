@@ -1,12 +1,59 @@
--- The commit, with all that it checks and all that it writes.
+-- The commit: the rows that it takes, all that it checks, and all that it writes.
 
-ALTER TYPE request_write
-    ADD ATTRIBUTE unrewound   boolean,  -- it lands only if the trail holds the signed head, and no restore is unfinished
-    ADD ATTRIBUTE unheld      boolean,  -- it lands only if no lost history waits for the operator's word
-    ADD ATTRIBUTE batch       text,
-    ADD ATTRIBUTE unlearns    bytea[],  -- the patterns that lose this request's approvals and grants
-    ADD ATTRIBUTE call_result bytea,
-    ADD ATTRIBUTE gives_back  boolean;  -- its charges
+DROP FUNCTION commit_changes;
+DROP TYPE request_write, event_write, decision_write, mark_write;
+
+-- `sayso_storage/requests/writes.py` builds these rows, with their attributes in this order.
+CREATE TYPE request_write AS (
+    id               text,
+    requester        text,
+    version          integer,
+    status           text,
+    route            text,
+    stage            integer,
+    workflow_hash    bytea,
+    action_hash      bytea,
+    idempotency_hash bytea,
+    rejoin_hash      bytea,
+    due_at           timestamptz,
+    detail           bytea,
+    sealed           bytea,    -- null leaves it as it is
+    on_timer         boolean,  -- it lands only after the request's deadline; any other write only before it
+    opens            integer,  -- what the write adds to the requester's open requests: 1, 0 or -1
+    max_open         integer,
+    epoch            bytea,    -- the fingerprint of the rights that the write was judged by
+    created_at       timestamptz,
+    reason           text,
+    automatic        text,
+    tool             text,
+    risky            boolean,
+    unrewound        boolean,  -- it lands only if the trail holds the signed head, and no restore is unfinished
+    unheld           boolean,  -- it lands only if no lost history waits for the operator's word
+    batch            text,
+    unlearns         bytea[],  -- the patterns that lose this request's approvals and grants
+    call_result      bytea,
+    gives_back       boolean   -- the request's charges leave their totals
+);
+CREATE TYPE event_write AS (request_id text, kind text, content bytea, card_abandoned boolean);
+CREATE TYPE decision_write AS (
+    at timestamptz, request_id text, reviewer text, requester text, tool text, verb text, content bytea,
+    seconds double precision, high_risk boolean
+);
+CREATE TYPE mark_write AS (
+    key bytea, kind text, at timestamptz, reviewer text, content bytea, family text, tool text, requester text,
+    request_id text, until timestamptz, signature bytea
+);
+CREATE TYPE charge_write AS (
+    request_id   text,
+    counter      bytea,
+    limit_name   text,
+    counts_calls boolean,
+    label        bytea,
+    amount       numeric,
+    span         interval,
+    bound        numeric,  -- the write is refused if the total would pass this; null if it may
+    spends       boolean   -- false if the write only needs the amount to fit
+);
 
 -- Whether the trail lacks this head; and, if a restore is unfinished, when its backup was taken. One row. As a table,
 -- so that the planner writes it into the calling query.
@@ -62,6 +109,32 @@ BEGIN
     SELECT counter, greatest(moment, at),
            coalesce(total, 0) + sum(amount) OVER (PARTITION BY counter ORDER BY ordinality), amount, request_id
     FROM spent;
+END
+$$;
+
+-- Adds the entries of the writes that landed. `items` are the ids of those that are in a batch, and `batches` says which.
+-- Of a batch, a pattern keeps the first approval, unless a refusal came before it, and each person's latest refusal.
+CREATE FUNCTION add_marks(entries mark_write[], landed text[], items text[], batches text[]) RETURNS void
+LANGUAGE plpgsql
+-- A plan made while the table was small must not scan it once it is large.
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+BEGIN
+    WITH taught AS (
+        SELECT e.*, batches[array_position(items, e.request_id)] AS batch
+        FROM unnest(entries) e WHERE e.request_id = ANY (landed)
+    ), refused AS MATERIALIZED (
+        SELECT id, batch, key, kind, reviewer FROM marks
+        WHERE batch = ANY (batches) AND batch IS NOT NULL AND kind IN ('rejected', 'edited')
+    ), superseded AS (
+        DELETE FROM marks WHERE id = ANY (ARRAY(SELECT id FROM refused JOIN taught USING (batch, key, kind, reviewer)))
+    )
+    INSERT INTO marks (key, kind, at, reviewer, content, family, tool, requester, request_id, until, signature, batch)
+    SELECT * FROM taught t
+    WHERE t.kind <> 'approved' OR NOT EXISTS (SELECT FROM refused r WHERE (r.batch, r.key) = (t.batch, t.key))
+    ON CONFLICT (batch, key) WHERE batch IS NOT NULL AND kind = 'approved' DO NOTHING;
 END
 $$;
 
@@ -211,7 +284,7 @@ BEGIN
                     AND request_to_rejoin(w.rejoin_hash, 'infinity') IS NOT NULL THEN 'duplicate'
                 WHEN w.id = ANY (overdrawn) THEN 'over_total'
                 WHEN w.opens = 0 OR open_counts[owner] < w.max_open THEN 'landed'
-                ELSE 'over_limit' END;
+                ELSE 'too_many_open' END;
             IF verdict = 'landed' THEN
                 to_create := array_append(to_create, w.id);
                 IF w.opens > 0 THEN
