@@ -75,7 +75,7 @@ def test_a_diff_turns_the_old_text_into_the_new(old, new):
     ("fields", "words"),
     [
         ({"release": ("payments",)}, "Credentials to release: payments"),
-        ({"status": Status.STALE, "reason": "approvers_changed"}, "On hold: an approver's rights changed"),
+        ({"status": Status.STALE, "reason": "approvers_changed"}, "On hold: a reviewer's rights changed"),
         ({"status": Status.REPLAN, "comment": "smaller"}, "Feedback: smaller"),
         ({"status": Status.REJECTED, "reason": "repeated"}, "nobody was asked again"),
         ({"status": Status.DENIED, "decided_by": ("policy",), "reasons": ("Too large",)}, "Why: Too large"),

@@ -56,6 +56,11 @@ MISTAKES = [
     ("receipt verify x --jwks absent", 2, "No such file"),
     ("policy replay . --workspace /w", 2, "Is a directory"),
     ("audit export --since yesterday", 2, "like 2027-01-31"),
+    ("audit export --since 0001-01-01T00:00+05:00", 2, "like 2027-01-31"),
+    ("audit export --since 2027-02-01 --until 2027-01-01", 2, "must be earlier"),
+    ("batch empty", 2, "1 to 100 items"),
+    ("mcp --hold soon", 2, "Try 'sayso mcp --help' for help.\n\nError: "),
+    ("hook install vim", 2, "Try 'sayso hook install --help' for help.\n\nError: "),
     ("aprove x", 2, "No such command"),
 ]
 
@@ -74,7 +79,8 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_command_has_help_for_each_option_and_a_row_in_the_manual(name):
     result = sayso(f"{name} --help")
-    assert (result.exit_code, f"sayso {name}" in result.stdout) == (0, True)
+    assert (result.exit_code, result.stdout.startswith(f"Usage: sayso {name} [OPTIONS]")) == (0, True)
+    assert "\nOptions:\n" in result.stdout
     assert all(option.help for option in COMMANDS[name].params if isinstance(option, click.Option))
     assert re.search(rf"^\|.*`sayso {name}[ `]", MANUAL, re.MULTILINE)
 

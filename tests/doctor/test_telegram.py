@@ -95,7 +95,7 @@ async def test_a_webhook_is_checked_for_being_registered_and_answered(doctor):
         assert (await doctor.again()).shows("ok", "telegram webhook")
         telegram.updates.add("message", {})
         await telegram.until(lambda: telegram.updates.last_error)
-        assert (await doctor.again()).shows("warning", "telegram webhook", "1 update(s) wait")
+        assert (await doctor.again()).shows("warning", "telegram webhook", "has 1 update waiting")
 
 
 async def test_another_program_that_polls_with_the_token_is_named(doctor, telegram, open_gate):

@@ -93,7 +93,7 @@ def test_a_mistake_is_named_and_no_secret_is_echoed(load, old, new, message):
 
 
 def test_another_encoding_is_named(load):
-    with pytest.raises(ConfigError, match="save it as UTF-8"):
+    with pytest.raises(ConfigError, match="Save it as UTF-8"):
         load(SAMPLE, "utf-16")
 
 

@@ -165,7 +165,7 @@ async def test_the_commands_serve_a_reviewer_and_the_operator(gate):
 
     await sayso(gate, "learned", "always-ask", "read_file", "--everyone")
     undone = await sayso(gate, "learned", "always-ask", "read_file", "--undo", who="first")
-    assert undone.stdout.splitlines()[1:] == ["Automatic approval of read_file is off for everyone."]
+    assert undone.stdout.splitlines()[1:] == ["Learned approval of read_file is off for everyone."]
     assert not await passes(gate)
     await sayso(gate, "learned", "always-ask", "read_file", "--undo", "--everyone")
     assert await passes(gate)

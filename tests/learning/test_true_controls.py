@@ -128,7 +128,7 @@ async def test_an_undo_and_a_forget_say_what_they_did(gate):
     await said("always-ask", "Bash")
     assert (await said("always-ask", "Read", "--undo")).startswith("Nothing was undone")
     undone = await said("always-ask", "execute", "--undo")
-    assert undone == "Automatic approval of execute is no longer off on the record of first.\n"
+    assert undone == "Learned approval of execute is no longer off on the record of first.\n"
     assert await statuses(gate, "cat a") == ["approved"]
     assert "ask again too" in await said("forget", (await pattern(gate, "ls"))["id"])
     assert await statuses(gate, "cat a") == ["pending"]

@@ -66,7 +66,7 @@ async def test_tools_are_listed_bounded_and_held_to_their_schemas(gate, tracker)
 
     config = gate.services.rights.config
     assert [finding.message for finding in await check_upstream(config, "tracker")] == [
-        "the server answers, with 5 tool(s)"
+        "the server answers, with 5 tools"
     ]
     tracker.faults["tools/list"] = "refuse"
     [finding] = await check_upstream(config, "tracker")

@@ -21,7 +21,7 @@ _WAITING_OPTIONS = (
         metavar="SECONDS",
         help="Let the request expire after this long, if that is sooner than its route says.",
     ),
-    click.option("--workflow", metavar="NAME", help="The job that it belongs to."),
+    click.option("--workflow", metavar="NAME", help="The run or session that it belongs to."),
 )
 _ACTION_OPTIONS = (
     click.option("--target", help="What it acts on, such as a host or an environment."),

@@ -7,7 +7,7 @@ import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import aclosing, contextmanager, nullcontext
+from contextlib import aclosing, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ import click
 from sayso.home import home
 from sayso_bot.cli.backup import acknowledge
 from sayso_bot.cli.operator import clean_failures, config_option, load_operator_config, with_services
+from sayso_bot.cli.progress import progress_beside_output, progress_shown
 from sayso_bot.cli.terminal import Failure
 
 if TYPE_CHECKING:
@@ -27,6 +28,11 @@ def _moment(text: str) -> datetime:
     from sayso_gate.rules.config.values import parse_time
 
     return parse_time(text)
+
+
+def _check_period(since: datetime | None, until: datetime | None) -> None:
+    if since and until and since >= until:
+        raise click.UsageError("--since must be earlier than --until.")
 
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -74,9 +80,10 @@ def _verify_trail(config_path: Path | None, head_path: Path | None) -> None:
         head, lost = read_head(head_path), lost_heads(home())
     except HeadError as error:
         raise Failure(str(error)) from None
-    report = with_services(
-        config_path, lambda services: verify_trail(services.database, services.keys, head, lost.values())
-    )
+    with progress_shown("Checking the trail"):
+        report = with_services(
+            config_path, lambda services: verify_trail(services.database, services.keys, head, lost.values())
+        )
 
     if head is None:
         click.echo(f"There is no signed head at {head_path}, so events cut from the trail's end would not be noticed.")
@@ -92,13 +99,14 @@ def _verify_trail(config_path: Path | None, head_path: Path | None) -> None:
 
 @audit.command()
 @config_option
-@click.option("--out", type=_FILE, required=True, help="The zip to write.")
+@click.option("--out", type=_FILE, required=True, help="The zip to write. It replaces an earlier one of that name.")
 @_since_option
 @_until_option
 def pack(config_path: Path | None, out: Path, since: datetime | None, until: datetime | None) -> None:
     """Write a signed zip of a period, for an auditor."""
     from sayso_bot.cli.audit_pack import write
 
+    _check_period(since, until)
     write(config_path, out, since, until)
 
 
@@ -133,6 +141,7 @@ def export(config_path: Path | None, form: str, after: int | None, follow: bool,
 
     if follow and filters["until"]:
         raise click.UsageError("--follow has no end, so it takes no --until.")
+    _check_period(filters["since"], filters["until"])
     write = export.write_csv if form == "csv" else export.write_jsonl
 
     async def write_rows(services: "Services") -> None:
@@ -146,11 +155,11 @@ def export(config_path: Path | None, form: str, after: int | None, follow: bool,
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="", line_buffering=follow)
-    if follow or after is not None:
-        with clean_failures(), _ending_quietly() if follow else nullcontext():
+    with clean_failures(), _ending_quietly() if follow else progress_beside_output("Writing events"):
+        if follow or after is not None:
             uvloop.run(write_sealed())
-    else:
-        with_services(config_path, write_rows)
+        else:
+            with_services(config_path, write_rows)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from sayso_bot.cli.receipt import json_object
 from sayso_bot.cli.terminal import Failure
 from sayso_gate.features.audit.pack.layout import Manifest, PackError, Period
 from sayso_gate.features.audit.pack.reader import verify_pack
+from sayso_gate.model.plural import plural
 
 if TYPE_CHECKING:
     from sayso_gate.services import Services
@@ -24,9 +25,7 @@ def write(config_path: Path | None, out: Path, since: datetime | None, until: da
     from sayso_gate.features.audit.head import HEAD_FILE, HeadError, HeadFile
     from sayso_gate.features.audit.pack.packing import make_pack
 
-    if since and until and since >= until:
-        raise click.UsageError("--since must be earlier than --until.")
-    head_path = home() / HEAD_FILE
+    head_path, replaces = home() / HEAD_FILE, out.exists()
 
     async def make(services: "Services") -> Manifest:
         parts = services.database, services.keys, services.rights.config
@@ -42,7 +41,7 @@ def write(config_path: Path | None, out: Path, since: datetime | None, until: da
         raise Failure(str(error)) from None
     if not head_path.exists():
         click.echo(f"There is no signed head at {head_path}, so events cut from the trail's end would not be noticed.")
-    _tell(f"Wrote {out}", manifest)
+    _tell(f"{'Replaced' if replaces else 'Wrote'} {out}", manifest)
 
 
 def check(pack: Path, jwks: Path) -> None:
@@ -58,7 +57,7 @@ def check(pack: Path, jwks: Path) -> None:
 
 
 def _tell(result: str, pack: Manifest) -> None:
-    click.echo(f"{result}: {pack.requests} requests and {pack.events} events, {pack.span}.")
+    click.echo(f"{result}: {plural(pack.requests, 'request')} and {plural(pack.events, 'event')}, {pack.span}.")
     if pack.erased:
         click.echo(f"Events erased wholly or in part, such as by one name: {pack.erased}. See the report.")
     if pack.unsealed:

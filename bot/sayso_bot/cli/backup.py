@@ -11,6 +11,7 @@ import click
 
 from sayso.home import home
 from sayso_bot.cli.operator import clean_failures, config_option, load_operator_config, with_services
+from sayso_bot.cli.progress import progress_shown
 from sayso_bot.cli.terminal import Failure
 from sayso_gate.model.wall_clock import WallClock
 
@@ -37,10 +38,11 @@ def backup(file: Path, config_path: Path | None) -> None:
         async with database_url(config, home(), beside_gate=True) as url:
             return await dump(url, file)
 
-    with clean_failures():
+    wrote = "Replaced" if file.is_file() else "Wrote"
+    with clean_failures(), progress_shown("Copying the database"):
         manifest = uvloop.run(run())
     keys = "secret_keys" if config.secret_keys else home() / SECRET_KEY_FILE
-    click.echo(f"Wrote {file}: the database as of {WallClock(names_zone=True).dated(manifest.taken_at)}.")
+    click.echo(f"{wrote} {file}: the database as of {WallClock(names_zone=True).dated(manifest.taken_at)}.")
     click.echo(f"It holds no keys, and cannot be restored without {keys}. Keep a copy of that in another place.")
     click.echo(f"Also keep the configuration, the secrets that it names, and the other files directly in {home()}.")
 
@@ -76,9 +78,10 @@ def restore(file: Path, config_path: Path | None, replace: bool, latest: bool) -
                 await recovery.accept_loss()
                 return ended, carried, await services.hold.in_force(), await services.limits.is_held()
 
-    with clean_failures():
+    with clean_failures(), progress_shown("Checking the backup") as progress:
         manifest = checked_manifest(file)
         lineage = _lineage(config, manifest)
+        progress("Loading the backup")
         try:
             ended, carried, held, limits_held = uvloop.run(run(manifest, lineage))
         except HeadError as error:

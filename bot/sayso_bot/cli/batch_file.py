@@ -6,7 +6,7 @@ import shlex
 from typing import Any, NamedTuple
 
 from sayso import InvalidRequest
-from sayso.submission import MAX_BODY_BYTES
+from sayso.submission import MAX_BATCH_ITEMS, MAX_BODY_BYTES
 
 _TEXTS = ("target", "summary", "evidence", "impact")
 _LONGEST_WORD = 128 * 1024  # Linux passes no longer one to a program, and shlex would take minutes over it
@@ -41,6 +41,8 @@ def read_entries(content: bytes) -> dict[int, Entry]:
                 entries[number] = entry
         except (ValueError, RecursionError) as error:
             raise InvalidRequest(f"Line {number} cannot be used: {error}.") from None
+    if not 1 <= len(entries) <= MAX_BATCH_ITEMS:
+        raise InvalidRequest(f"A batch holds 1 to {MAX_BATCH_ITEMS} items, and this file has {len(entries)}.")
     return entries
 
 

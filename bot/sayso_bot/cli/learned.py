@@ -101,7 +101,7 @@ def keep_asking(records: Records, pattern: str, undo: bool) -> None:
 @click.argument("tool")
 @_undo
 def always_ask(records: Records, tool: str, undo: bool) -> None:
-    """Turn automatic approval off for one tool or command.
+    """Turn learned approval off for one tool or command.
 
     TOOL is a declared tool, a coding agent's name for one, a tool or pattern on record, or a command such as `ls`,
     `git status` or all of `git`. `Bash` means the tool `execute`, and `bash` means both that and the program.
@@ -112,14 +112,14 @@ def always_ask(records: Records, tool: str, undo: bool) -> None:
 @learned.command()
 @records_options
 def off(records: Records) -> None:
-    """Turn automatic approval off altogether."""
+    """Turn learned approval off altogether."""
     _switch(records, on=False)
 
 
 @learned.command()
 @records_options
 def on(records: Records) -> None:
-    """Turn automatic approval back on."""
+    """Turn learned approval back on."""
     _switch(records, on=True)
 
 
@@ -137,7 +137,7 @@ def _switch(records: Records, *, on: bool, tool: str | None = None) -> None:
     if on and (tool or lines):
         undone = [_switch_line(switch, "is no longer off") for switch in answer.get("undone", ())]
         lines[:0] = undone or [f"Nothing was undone: there was no such choice for {visible_line(tool or 'all tools')}."]
-    records.show(answer, "\n".join(lines) or "Automatic approval is on.")
+    records.show(answer, "\n".join(lines) or "Learned approval is on.")
 
 
 def _caveats(answer: Json) -> list[str]:
@@ -157,7 +157,7 @@ def _switch_line(switch: Json, state: str = "is off") -> str:
     name = "the program bash" if switch["tool"] == "bash" else switch["tool"]  # not a host's `Bash`, which is `execute`
     what = f"of {name} " if name else ""
     whose = "for everyone" if switch["reviewer"] == EVERYONE else f"on the record of {switch['reviewer']}"
-    return visible_line(f"Automatic approval {what}{state} {whose}.")
+    return visible_line(f"Learned approval {what}{state} {whose}.")
 
 
 def _row(pattern: Json) -> tuple[str, ...]:

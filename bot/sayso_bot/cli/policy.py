@@ -18,6 +18,7 @@ from sayso_bot.cli.policy_diff import diff
 from sayso_bot.cli.replay import replay
 from sayso_bot.cli.terminal import Failure, json_option
 from sayso_gate.model.amounts import plain_digits
+from sayso_gate.model.plural import plural
 from sayso_gate.model.spans import span_in_words
 
 if TYPE_CHECKING:
@@ -52,8 +53,8 @@ def check(config_path: Path | None) -> None:
     warnings = list(with_places(path, path.read_text("utf-8-sig"), find_surprises(config)))
     for warning in warnings:
         click.echo(f"Warning: {visible_line(warning)}", err=True)
-    limits = f"{len(config.limits)} limit(s), " if config.limits else ""
-    counts = f"{len(config.rules)} rule(s), {limits}{len(warnings)} warning(s)"
+    limits = f"{plural(len(config.limits), 'limit')}, " if config.limits else ""
+    counts = f"{plural(len(config.rules), 'rule')}, {limits}{plural(len(warnings), 'warning')}"
     name = "named in the trail by a keyed hash" if conceals_secret(config) else config.policy_hash
     click.echo(f"Valid: {counts}. The policy is {name}.")
 
@@ -64,7 +65,7 @@ def check(config_path: Path | None) -> None:
 @config_option
 @click.option("--requester", metavar="NAME", help="Who asks. Needed if the configuration has several.")
 @click.option("--on-behalf-of", metavar="NAME", help="The person for whom it asks.")
-@click.option("--target", help="What the action is aimed at.")
+@click.option("--target", help="What it acts on, such as a host or an environment.")
 @click.option("--workspace", metavar="FOLDER", help="The requester's folder, as an absolute path.")
 @json_option
 def explain(

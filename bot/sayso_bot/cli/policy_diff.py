@@ -18,8 +18,10 @@ import click
 
 from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.cli.operator import config_option, load_policy, with_services
+from sayso_bot.cli.progress import progress_shown
 from sayso_bot.cli.terminal import Failure, json_option
 from sayso_gate.model.errors import Invalid
+from sayso_gate.model.plural import plural
 from sayso_gate.model.wall_clock import WallClock
 
 if TYPE_CHECKING:
@@ -63,10 +65,11 @@ def diff(new: Path, config_path: Path | None, since: str, as_json: bool) -> None
     async def compare(services: "Services", report: _Summary | _Listing) -> None:
         start = start_of(since, services.clock.now())
         comparison = PolicyDiff(services.rights.config, proposed, start)
-        async with aclosing(export(services.database, Filter(since=comparison.start))) as rows:
-            async for row in rows:
-                for finding in comparison.take(row):
-                    report.add(finding)
+        with progress_shown("Judging past requests"):
+            async with aclosing(export(services.database, Filter(since=comparison.start))) as rows:
+                async for row in rows:
+                    for finding in comparison.take(row):
+                        report.add(finding)
         report.show(start, comparison.requests)
 
     with TemporaryFile("w+") as changed, TemporaryFile("w+") as unknown:
@@ -126,7 +129,7 @@ class _Summary:
         unknown = self._counts["unknown"].total()
         changed = sum(counts.total() for counts in self._counts.values()) - unknown
         click.echo(
-            f"{requests:,} request(s) since {WallClock().dated(since)}: "
+            f"{plural(requests, 'request')} since {WallClock().dated(since)}: "
             f"{changed:,} changed, {unknown:,} unknown, {requests - changed - unknown:,} the same."
         )
         for line in self._sections():
@@ -140,7 +143,7 @@ class _Summary:
                 yield f"{count:>7,}  {visible_line(line)}"
                 yield f"{'':9}{', '.join(self._examples[line])}{', ...' if count > _EXAMPLES else ''}"
             if len(counts) > _MOST_LINES:
-                yield f"{'':9}And {len(counts) - _MOST_LINES:,} more kind(s), which --json lists."
+                yield f"{'':9}And {plural(len(counts) - _MOST_LINES, 'more kind')}, which --json lists."
 
 
 def _in_words(fate: "Fate") -> str:

@@ -83,7 +83,7 @@ def json_object(data: bytes, source: str) -> dict[str, Any]:
     try:
         value = parse_json(data)
     except Malformed as error:
-        raise Failure(f"{source}: {error}") from None
+        raise Failure(str(error).replace("The body", source)) from None
     if not isinstance(value, dict):
         raise Failure(f"{source} must hold a JSON object.")
     return value

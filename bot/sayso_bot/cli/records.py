@@ -16,6 +16,7 @@ from sayso.blocking import BlockingTransport
 from sayso.link import Link
 from sayso_bot.cli.failures import NO_REVIEWER_KEY
 from sayso_bot.cli.operator import config_option, with_services
+from sayso_bot.cli.progress import progress_shown
 from sayso_bot.cli.review import typed_key
 from sayso_bot.cli.terminal import Failure, json_option
 from sayso_gate.model.errors import Refusal
@@ -40,24 +41,25 @@ class Records:
 
     def pages(self, operation: str, most: int | None = None, **fields: object) -> list[Json]:
         """Every answer to an operation of /v1/learning, following `next` until there are `most` items."""
-        if self.reviewer is None:
-            return self._through_api(operation, _Paging(fields, most))
-        reviewer = self.reviewer
-        return with_services(
-            self.config_path, lambda services: _on_database(services, reviewer, operation, _Paging(fields, most))
-        )
+        reviewer, paging = self.reviewer, _Paging(fields, most)
+        if reviewer is None:
+            link = self._link  # It may prompt for a key, which a line of progress would overwrite.
+            with progress_shown():
+                return self._through_api(link, operation, paging)
+        with progress_shown():
+            return with_services(self.config_path, lambda services: _on_database(services, reviewer, operation, paging))
 
     def show(self, answer: object, text: str) -> None:
         click.echo(json.dumps(answer, indent=2) if self.as_json else text)
 
-    def _through_api(self, operation: str, paging: "_Paging") -> list[Json]:
+    def _through_api(self, link: Link, operation: str, paging: "_Paging") -> list[Json]:
         path = f"/v1/learning/{operation}"
         with closing(BlockingTransport()) as transport:
             for fields in paging:
                 if operation in ("decisions", "patterns", "unasked"):
-                    exchange = self._link.exchange("GET", f"{path}?{urlencode(fields)}")
+                    exchange = link.exchange("GET", f"{path}?{urlencode(fields)}")
                 else:
-                    exchange = self._link.exchange("POST", path, json.dumps(fields).encode())
+                    exchange = link.exchange("POST", path, json.dumps(fields).encode())
                 paging.answers.append(transport.run(exchange))
         return paging.answers
 

@@ -14,6 +14,7 @@ import msgspec
 
 from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.cli.operator import config_file, config_option, load_policy
+from sayso_bot.cli.progress import progress_beside_output
 from sayso_bot.cli.terminal import Failure, say
 
 if TYPE_CHECKING:
@@ -66,10 +67,11 @@ def replay(trace: TextIO, config_path: Path | None, workspace: str | None, reque
         say("Limits are not replayed, so the gate may ask or deny more. `sayso policy diff` tries them on history.")
 
     memory, summary = Replay(config, workspace, requester, grants=grants), Summary()
-    for number, line in enumerate(trace, 1):
-        if line.strip() and (outcome := _play(memory, line, f"{trace.name}, line {number}")):
-            summary.add(outcome)
-            click.echo(json.dumps({"line": number} | asdict(outcome)))
+    with progress_beside_output("Replaying the trace"):
+        for number, line in enumerate(trace, 1):
+            if line.strip() and (outcome := _play(memory, line, f"{trace.name}, line {number}")):
+                summary.add(outcome)
+                click.echo(json.dumps({"line": number} | asdict(outcome)))
     for line in summary.lines():
         click.echo(visible_line(line), err=True)
 

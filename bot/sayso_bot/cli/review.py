@@ -29,7 +29,7 @@ _GRANT_OPTIONS = {Verb.ALLOW_RUN: "--for-run", Verb.ALLOW_ALWAYS: "--always", Ve
 _UNKNOWN_OUTCOMES = "Outcome unknown. Check with the service, then record what happened with `sayso resolve`:"
 
 _request_id = click.argument("request_id", metavar="ID")
-_comment = click.option("--comment", "-m", help="A word for the automation and the audit trail.")
+_comment = click.option("--comment", "-m", help="A word for the requester and the audit trail.")
 _except = click.option(
     "--except", "left_out", metavar="ID...", multiple=True, help="Leave these items of a batch waiting."
 )
@@ -175,7 +175,7 @@ def edit(request_id: str, changes: tuple[str, ...], comment: str | None) -> None
 @_request_id
 @click.argument("feedback", nargs=-1, required=True)
 def replan(request_id: str, feedback: tuple[str, ...]) -> None:
-    """Send a request back, with feedback for the automation."""
+    """Send a request back, with feedback for the requester."""
     gate = gate_to_decide()
     _vote(gate, _fetch_pending(gate, request_id), Verb.REPLAN, " ".join(feedback))
 

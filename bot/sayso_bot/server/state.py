@@ -26,7 +26,7 @@ def write_private(path: Path, text: str) -> None:
             os.fsync(draft.fileno())
         Path(draft.name).replace(path)
     except OSError as error:
-        raise ConfigError(f"cannot write {path}: {error.strerror}; set SAYSO_HOME to a folder of your own") from None
+        raise ConfigError(f"Cannot write {path}: {error.strerror}. Set SAYSO_HOME to a folder of your own.") from None
 
 
 def master_keys(config: Config, home: Path) -> list[bytes]:
@@ -51,7 +51,7 @@ def _kept(path: Path, pattern: str, make: Callable[[], str]) -> str:
     try:
         key = path.read_text("utf-8-sig", errors="replace").strip()
     except OSError as error:
-        raise ConfigError(f"cannot read {path}: {error.strerror}") from None
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
     if not re.fullmatch(pattern, key):
-        raise ConfigError(f"{path} does not hold a key; restore it from a backup")
+        raise ConfigError(f"{path} does not hold a key. Restore it from a backup.")
     return key

@@ -11,6 +11,19 @@ from sayso.hook.options import LONGEST_WAIT, Options, read_options
 from sayso.hook.watchdog import Watchdog
 
 USAGE = f"Usage: sayso-hook {'|'.join(HOSTS)} [--options FILE | --wait SECONDS]"
+_HELP = f"""{USAGE}
+
+  Put a coding agent's tool call to the gate. The agent runs this itself, with
+  one event on standard input.
+
+Options:
+  --options FILE  The options that `install` saved.
+  --wait SECONDS  How long the call waits for a reviewer.
+  -h, --help      Show this message and exit.
+
+Commands:
+  install    Add the hook to a coding agent's settings, and test it.
+  uninstall  Take the hook out of a coding agent's settings."""
 
 _LONGEST_INPUT = 16 * 1024 * 1024
 _LEAST_TIME = 2.0  # A hook that will not wait for people still needs a moment for the gate.
@@ -26,14 +39,14 @@ def main() -> NoReturn:
     started = monotonic()
     name, *arguments = sys.argv[1:] or [""]
     if name in ("-h", "--help"):
-        print(f"{USAGE}\nReads one hook event on standard input. `sayso hook install HOST` sets it up.")
+        print(_HELP)
         sys.exit(0)
     if name in ("install", "uninstall"):
         from sayso.hook.install import command
 
         sys.exit(command.main(name, arguments, "sayso-hook"))
     if name not in HOSTS:
-        print(f"This call was not run: {name!r} is not a host that sayso-hook knows. {USAGE}", file=sys.stderr)
+        print(f"This call was not run: {name!r} is not a coding agent that sayso-hook knows. {USAGE}", file=sys.stderr)
         sys.exit(2)  # With text on stderr, the one denial that all hosts share.
     host = HOSTS[name]
     dialect = next(iter(host.dialects.values()))  # until the event names its own

@@ -8,6 +8,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from sayso.arguments import Parser
 from sayso.mcp.approvals import Settings
 from sayso.mcp.paths import folders_of
 from sayso.mcp.stdio import serve
@@ -20,33 +21,34 @@ def main(argv: Sequence[str], program: str) -> int:
     options = parser.parse_args(argv)
     command = options.server[1:] if options.server[:1] == ["--"] else options.server
     if not command:
-        parser.error("give the server's command after --")
+        parser.error("Put -- and the server's command after the options.")
     name = options.name or _name_of(command)
     settings = Settings(name, options.prefix, options.hold, options.expires_in, options.workflow, folders_of(command))
     return asyncio.run(serve(command, settings))
 
 
-def _parser(program: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog=program,
-        usage="%(prog)s [OPTIONS] -- SERVER...",
-        description="Run an MCP server on stdio, and ask before each of its tool calls.",
-        epilog="With only the client package, run `python -m sayso.mcp`. "
-        "For a remote gate, set SAYSO_URL and SAYSO_KEY. It exits with the server's status, or 128 plus a signal.",
-        allow_abbrev=False,
+def _parser(program: str) -> Parser:
+    description = (
+        "Run an MCP server, and ask before each of its tool calls.\n\nSERVER is a command that speaks MCP on stdio."
     )
-    add = parser.add_argument
-    add("--name", help="the target of its requests, for cards and rules (default: the program and a hash)")
-    add("--prefix", default="", help="put this before each tool's name at the gate, if two servers share a name")
+    parser = Parser(program, "-- SERVER...", description, allow_abbrev=False)
+    add = parser.options.add_argument
+    add("--name", help="What cards and rules call this server: the target of its requests.")
+    add("--prefix", default="", metavar="TEXT", help="Put this before each tool's name at the gate.")
     add(
         "--hold",
         type=_seconds,
         default=DEFAULT_HOLD,
         metavar="SECONDS",
-        help="how long a call waits before it is answered as pending (default: %(default)g)",
+        help="How long a call waits before it is answered as pending. The default is %(default)g.",
     )
-    add("--expires-in", type=_seconds, metavar="SECONDS", help="let requests expire sooner than their route says")
-    add("--workflow", help="name the run, so that its requests outlive this process")
+    add(
+        "--expires-in",
+        type=_seconds,
+        metavar="SECONDS",
+        help="Let a request expire after this long, if that is sooner than its route says.",
+    )
+    add("--workflow", metavar="NAME", help="Name the run, so that its requests outlive this process.")
     add("server", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     return parser
 

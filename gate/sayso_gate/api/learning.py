@@ -115,7 +115,7 @@ async def keep_asking(services: Services, owner: Owner, body: KeepAsking) -> Cha
 
 
 async def set_automatic(services: Services, owner: Owner, body: Automatic) -> Switches:
-    """Turn automatic approval on your record off or on, altogether or for one tool."""
+    """Turn learned approval on your record off or on, altogether or for one tool."""
     before = await services.records.switched_off(owner.reviewer)
     changed = await services.controls.set_automatic(
         owner.reviewer, on=body.on, tool=body.tool, by_operator=owner.by_operator

@@ -78,7 +78,7 @@ _EXPIRY_CAUSES = {
 _VOID_CAUSES = {
     "action_changed": "the action or its preconditions changed",
     "policy_changed": "the policy changed",
-    "approvers_changed": "an approver's rights changed",
+    "approvers_changed": "a reviewer's rights changed",
     "over_limit": "it no longer fits within a limit",
     "no_longer_learned": "it no longer passes without asking",
 }
@@ -138,7 +138,7 @@ def headline(view: RequestView) -> str:
         return "🛑 Denied: the requester was halted"
     if view.status is Status.STALE and (cause := why_void(view)):
         return f"🔄 On hold: {cause}"
-    deciders = ("a learned rule",) if automatic(view.decided_by) is Automatic.LEARNING else view.decided_by
+    deciders = ("learning",) if automatic(view.decided_by) is Automatic.LEARNING else view.decided_by
     words = "❌ Approval revoked{by}" if view.reason == REVOKED else _HEADLINES[view.status]
     if view.execution and view.execution.is_unknown:
         words = "❓ Outcome unknown · approved{by}"

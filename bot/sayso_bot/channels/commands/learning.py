@@ -62,15 +62,15 @@ async def auto(call: Invocation) -> Notice:
         raise call.misuse("auto on", "auto off")
     switches = await call.services.records.switched_off(call.reviewer)
     if not call.services.rights.config.learning.enabled or Switch(reviewer=EVERYONE, tool=None) in switches:
-        return Notice("Automatic approval is off for everyone", text="Only the gate's operator can turn it on.")
+        return Notice("Learned approval is off for everyone", text="Only the gate's operator can turn it on.")
     if await call.services.hold.in_force():
-        return Notice("Automatic approval is on hold", text=HELD_NOTICE)
+        return Notice("Learned approval is on hold", text=HELD_NOTICE)
     if Switch(reviewer=call.reviewer, tool=None) in switches:
         effect = "Nothing passes on your record or grants. Other reviewers' still count."
-        return Notice("Automatic approval is off for you", text=f"{effect} To undo: {call.prefix}auto on")
+        return Notice("Learned approval is off for you", text=f"{effect} To undo: {call.prefix}auto on")
     tools = sorted({switch.tool for switch in switches if switch.tool})
     return Notice(
-        "Automatic approval is on" + (", except for these tools" if tools else ""),
+        "Learned approval is on" + (", except for these tools" if tools else ""),
         (call.services.rights.masker.text(", ".join(tools)),) if tools else (),
         text=f"To see what passes without asking: {call.prefix}learned",
     )

@@ -29,7 +29,7 @@ MENU = {
     "history": Entry(reviewing.history, "See your latest decisions"),
     "learned": Entry(learning.learned, "See or forget what was learned from you", "[words] [page]"),
     "unasked": Entry(learning.unasked, "See what passed on your record"),
-    "auto": Entry(learning.auto, "Turn automatic approval on or off", "[on|off]"),
+    "auto": Entry(learning.auto, "Turn learned approval on or off", "[on|off]"),
     "digest": Entry(agents.digest, "Get a daily count of what passed unasked", "[18:00 Europe/Berlin|off]"),
     "away": Entry(reviewing.away, f"Step away, for {reviewing.USUAL_ABSENCE} unless you say", "[2h|3d|off]"),
     "back": Entry(reviewing.back, "End your absence"),

@@ -13,6 +13,7 @@ from sayso_bot.cli.doctor.chats import CALL_SECONDS, Visit
 from sayso_bot.cli.doctor.findings import Finding, Subject
 from sayso_bot.cli.init.platform import Unpaced
 from sayso_gate.model.errors import TryAgain, Undeliverable
+from sayso_gate.model.plural import plural
 
 _BOT_TOKEN, _APP_TOKEN, _SCOPES = map(Subject, ("slack.bot_token", "slack.app_token", "slack scopes"))
 _FOR_CARDS = "chat:write"
@@ -85,7 +86,7 @@ async def _user_group(client: AsyncWebClient, subject: Subject, group: str) -> F
         return subject.unchecked(str(failure), "run this again in a minute")
     if not members:
         return subject.warning("the user group is empty", "add reviewers to it in Slack")
-    return subject.ok(f"has {len(members)} member(s) in Slack")
+    return subject.ok(f"has {plural(len(members), 'member')} in Slack")
 
 
 async def _reach(client: AsyncWebClient, team: str, enterprise: str | None, subject: Subject, chat: str) -> Finding:

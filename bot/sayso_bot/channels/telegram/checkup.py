@@ -14,6 +14,7 @@ from sayso_bot.cli.doctor.chats import CALL_SECONDS, Visit, cause_of
 from sayso_bot.cli.doctor.findings import Finding, Level, Subject
 from sayso_bot.cli.init.platform import Unpaced
 from sayso_gate.model.errors import TryAgain, Undeliverable
+from sayso_gate.model.plural import plural
 
 _TOKEN, _WEBHOOK = Subject("telegram.token"), Subject("telegram webhook")
 
@@ -55,7 +56,8 @@ def _judge_webhook(state: WebhookInfo, wanted: str, gate_running: bool) -> Findi
         return report("none is registered, so no tap arrives", "start the gate anew, which registers it")
     if state.pending_update_count and state.last_error_message:  # the last error stays after deliveries recover
         return report(
-            f"{state.pending_update_count} update(s) wait, and Telegram last met: {state.last_error_message}",
+            f"has {plural(state.pending_update_count, 'update')} waiting, "
+            f"and Telegram last met: {state.last_error_message}",
             "see that the gate runs, and that telegram.webhook_url leads to it from the internet",
         )
     return _WEBHOOK.ok("is registered")

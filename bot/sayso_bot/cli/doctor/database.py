@@ -11,6 +11,7 @@ from sayso_gate.engine.keyring import open_lookup_key
 from sayso_gate.features.audit.chain import Signer
 from sayso_gate.features.learning.hold import HELD_BECAUSE
 from sayso_gate.model.keys import DataKey, Keys
+from sayso_gate.model.plural import plural
 from sayso_gate.rules.config import Config, ConfigError
 from sayso_gate.rules.config.rights import fingerprint_of, settings_of
 from sayso_gate.rules.transitions.callbacks import CALLBACK_JOB
@@ -47,7 +48,7 @@ async def check_database(config: Config, home: Path, gate_running: bool) -> tupl
         cause = str(error).removeprefix(f"{_DATABASE.name}: ")
         return [_DATABASE.failed(cause, f"{mend}; keys, deliveries and audit are unchecked until then")], None
     if vitals.missing_migrations:
-        message = f"lacks {vitals.missing_migrations} migration(s), so keys, deliveries and audit are unchecked"
+        message = f"lacks {plural(vitals.missing_migrations, 'migration')}, so keys, deliveries and audit are unchecked"
         return [_DATABASE.warning(message, "start or restart the gate, which applies them")], None
     findings = [
         _DATABASE.ok("answers, and its schema is up to date"),
@@ -108,7 +109,7 @@ def _deliveries(backlogs: list[Backlog], gate_running: bool) -> Iterator[Finding
     if not troubled:
         yield _DELIVERIES.ok("no card, notice or callback is stuck")
     for backlog in troubled:
-        message = f"{backlog.jobs} {backlog.kind}(s) for {backlog.lane} have waited up to {_spoken(backlog.age)}"
+        message = f"{plural(backlog.jobs, backlog.kind)} for {backlog.lane}, waiting for up to {_spoken(backlog.age)}"
         cause = f": {backlog.failure}" if backlog.failure else ""
         if not gate_running:
             mend = _START

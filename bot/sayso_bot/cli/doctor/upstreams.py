@@ -3,6 +3,7 @@
 from sayso_bot.cli.doctor.findings import Finding, Subject
 from sayso_gate.features.upstreams.upstreams import fetch_listing
 from sayso_gate.model.errors import TryAgain
+from sayso_gate.model.plural import plural
 from sayso_gate.rules.config import Config
 
 
@@ -13,7 +14,7 @@ async def check_upstream(config: Config, server: str) -> list[Finding]:
     except TryAgain as trouble:
         return [subject.failed(f"the server {trouble}", f"check `url` and `credential` in [mcp.{server}]")]
     mend = f"rename [mcp.{server}] if names clash, or else mend the tool on the server"
-    findings = [subject.ok(f"the server answers, with {len(listing.tools)} tool(s)")]
+    findings = [subject.ok(f"the server answers, with {plural(len(listing.tools), 'tool')}")]
     findings += [subject.warning(f"left out: {what}", mend) for what in listing.left_out]
     return findings + [
         subject.warning(f"the server does not list {name}", f"mend the name of [tools.{name}], or remove it")

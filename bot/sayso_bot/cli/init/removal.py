@@ -16,6 +16,7 @@ from sayso_bot.cli.init.config_file import ConfigFile
 from sayso_bot.cli.init.platform import SetupError
 from sayso_bot.server.settings import channel_settings
 from sayso_gate.model.keys import new_bearer_key
+from sayso_gate.model.plural import plural
 from sayso_gate.rules.config import Config, Route
 from sayso_gate.rules.config.callers import LOCAL_REQUESTER, Reviewer
 from sayso_gate.rules.config.routes import Group
@@ -124,7 +125,7 @@ def _check_who_is_left(file: ConfigFile, name: str, removal: Removal) -> None:
             route = Route.model_validate(table.unwrap())
             people = len(left.possible_reviewers(route))
             if people < route.quorum:
-                cause = f"the route {key} would have {people} reviewer(s) for its quorum of {route.quorum}"
+                cause = f"the route {key} would have {plural(people, 'reviewer')} for its quorum of {route.quorum}"
                 raise refusal(cause, f"sayso reviewer add NAME --route {key}", f"add a reviewer to [routes.{key}]")
             if people == route.quorum and not route.self_approval:
                 removal.notes.append(

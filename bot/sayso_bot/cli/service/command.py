@@ -19,7 +19,12 @@ def service() -> None:
 
 @service.command()
 @click.option("--user", metavar="NAME", help="Whose set-up moves. The default is whoever ran sudo.")
-@click.option("--home", type=_path, help="Their SAYSO_HOME, if it is not the usual one. sudo drops the variable.")
+@click.option(
+    "--home",
+    metavar="FOLDER",
+    type=_path,
+    help="Their SAYSO_HOME, if it is not the usual one. sudo drops the variable.",
+)
 @config_option
 @_root_option
 @_account_option

@@ -81,7 +81,7 @@ async def automatic(visit: Visit) -> web.Response:
     choice = _read(visit, Automatic)
     changed = await visit.services.controls.set_automatic(visit.reviewer, on=choice.on, tool=choice.tool)
     which = f" for {changed.name}" if changed.name else ""
-    return _done(visit, changed.worded(f"You turned automatic approval {'on' if choice.on else 'off'}{which}."))
+    return _done(visit, changed.worded(f"You turned learned approval {'on' if choice.on else 'off'}{which}."))
 
 
 @routes.get("/learned/decisions")

@@ -5,11 +5,17 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from sayso.arguments import Parser
 from sayso.errors import SaysoError
 from sayso.hook.install.host import Host
 from sayso.hook.install.hosts import HOST_TYPES
 from sayso.hook.install.installer import Choices, Installer
 from sayso.hook.options import LONGEST_WAIT
+
+_PURPOSES = {
+    "install": "Add the hook to a coding agent's settings, and test it. Options not given stay as they were.",
+    "uninstall": "Take the hook out of a coding agent's settings.",
+}
 
 
 def main(verb: str, arguments: Sequence[str], program: str) -> int:
@@ -30,27 +36,25 @@ def main(verb: str, arguments: Sequence[str], program: str) -> int:
     return 0
 
 
-def _parser(verb: str, program: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(f"{program} {verb}", description="Take the hook out of a coding agent's settings.")
-    parser.add_argument("host", choices=HOST_TYPES, type=lambda name: name.strip().lower())
-    where = parser.add_mutually_exclusive_group()
-    where.add_argument("--project", action="store_true", help="use this folder's settings, not the user's")
-    where.add_argument("--settings", type=Path, metavar="FILE", help="use this settings file")
+def _parser(verb: str, program: str) -> Parser:
+    description = f"{_PURPOSES[verb]}\n\nAGENT is one of {', '.join(HOST_TYPES)}."
+    parser = Parser(f"{program} {verb}", "AGENT", description)
+    parser.add_argument(
+        "host", metavar="AGENT", choices=HOST_TYPES, type=lambda name: name.strip().lower(), help=argparse.SUPPRESS
+    )
+    where = parser.options.add_mutually_exclusive_group()
+    where.add_argument("--project", action="store_true", help="Use this folder's settings, not the user's.")
+    where.add_argument("--settings", type=Path, metavar="FILE", help="Use this settings file.")
     if verb != "install":
         return parser
-    parser.description = "Add the hook to a coding agent's settings, and test it. Options not given stay as they were."
-    parser.epilog = (
-        "Other settings and hooks are kept. A file with comments is left alone, and the entries are printed to paste. "
-        "You may narrow an entry's matcher: without AskUserQuestion, Claude Code's questions are not sent as cards. "
-        "The exit status is 1 if the test fails, or if a setting switches the hook off."
-    )
-    switch, mode = argparse.BooleanOptionalAction, parser.add_mutually_exclusive_group()
-    mode.add_argument("--every-call", action=switch, help="gate every call, not only those the agent would ask about")
-    mode.add_argument("--event", help="PreToolUse means --every-call, and PermissionRequest --no-every-call")
-    parser.add_argument("--wait", type=_wait, metavar="SECONDS", help="how long a call waits (default: `unlimited`)")
-    parser.add_argument("--sandbox", action=switch, help="switch the agent's sandbox on if it is off, without asking")
-    parser.add_argument("--hide-gate", action="store_true", help="for codex: hide the gate's files from its sandbox")
-    parser.add_argument("--config", type=Path, metavar="FILE", help="a gate's configuration to hide besides SAYSO_HOME")
+    add, switch = parser.options.add_argument, argparse.BooleanOptionalAction
+    mode = parser.options.add_mutually_exclusive_group()
+    mode.add_argument("--every-call", action=switch, help="Gate every call, not only those the agent would ask about.")
+    mode.add_argument("--event", help="PreToolUse means --every-call, and PermissionRequest --no-every-call.")
+    add("--wait", type=_wait, metavar="SECONDS", help="How long a call waits, or `unlimited`.")
+    add("--sandbox", action=switch, help="Switch the agent's sandbox on if it is off, without asking.")
+    add("--hide-gate", action="store_true", help="For Codex, hide the gate's files from its sandbox.")
+    add("--config", type=Path, metavar="FILE", help="A gate's configuration to hide besides SAYSO_HOME.")
     return parser
 
 
@@ -63,7 +67,7 @@ def _wait(text: str) -> float:
     return int(text)
 
 
-def _choices(given: argparse.Namespace, parser: argparse.ArgumentParser, host: Host) -> Choices:
+def _choices(given: argparse.Namespace, parser: Parser, host: Host) -> Choices:
     every_call = given.every_call
     if given.event is not None:
         events = host.deciding_events

@@ -99,7 +99,7 @@ class PatternControls:
     async def set_automatic(
         self, reviewer: str, *, on: bool, tool: str | None = None, by_operator: bool = False
     ) -> Changed:
-        """Switch automatic approval, for one tool or pattern or with none altogether. Decisions are still recorded."""
+        """Switch learned approval, for one tool or pattern or with none altogether. Decisions are still recorded."""
         names = [] if tool is None else await self._meant_by(reviewer, tool.strip(), on=on)
         switched: list[str | None] = [*names] or [None]
         for name in switched:

@@ -24,7 +24,7 @@ _BATCH = 100
 
 
 class Switch(Struct, frozen=True, kw_only=True):
-    """Automatic approval is off."""
+    """Learned approval is off."""
 
     reviewer: str
     tool: str | None  # or a pattern's name; none for every tool

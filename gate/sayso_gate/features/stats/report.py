@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -73,12 +73,12 @@ def start_of(window: str, now: datetime) -> datetime:
         raise _bad_window() from None
     if not now - LONGEST_WINDOW <= start <= now:
         raise _bad_window()
-    return start.astimezone(UTC)
+    return start
 
 
 def _bad_window() -> Invalid:
     how = "a duration like 24h or 30d, or a past date or time like 2027-01-31"
-    return Invalid("bad_since", f"Write since as {how}, at most {LONGEST_WINDOW.days} days back.")
+    return Invalid("bad_since", f"Write `since` as {how}, at most {LONGEST_WINDOW.days} days back.")
 
 
 def _request_counts(groups: Sequence[RequestGroup]) -> RequestCounts:

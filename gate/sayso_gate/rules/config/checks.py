@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
+from sayso_gate.model.plural import plural
 from sayso_gate.model.request import Automatic
 from sayso_gate.rules.config.callers import LOCAL_REQUESTER
 from sayso_gate.rules.config.channels import ChannelSettings
@@ -107,7 +108,10 @@ def _unknown_reviewers(place: str, names: Iterable[str], config: Config) -> Iter
 def _route(place: str, route: Route, config: Config) -> Iterator[Mistake]:
     people = len(config.possible_reviewers(route))
     if route.quorum > people:
-        yield f"{place}.quorum", f"{route.quorum} cannot be reached by {people} reviewer(s); lower it or add reviewers"
+        yield (
+            f"{place}.quorum",
+            f"{route.quorum} cannot be reached by {plural(people, 'reviewer')}; lower it or add reviewers",
+        )
     for number, stage in enumerate(route.stages):
         yield from _unknown_reviewers(f"{place}.stages[{number}]", stage.reviewers, config)
         for name in stage.groups:

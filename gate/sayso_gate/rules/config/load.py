@@ -45,15 +45,15 @@ def load_config(path: Path, channels: KnownChannels, unread: list[str] | None = 
         text = path.read_text("utf-8-sig")
         tables = tomllib.loads(text)
     except OSError as error:
-        raise ConfigError(f"cannot read {path}: {error.strerror}") from None
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
-        raise ConfigError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path} is not valid TOML: {error}. {_TOML_HINT}") from None
     except RecursionError:
-        raise ConfigError(f"{path} nests its lists or tables too deeply") from None
+        raise ConfigError(f"{path} nests its lists or tables too deeply.") from None
     except ValueError:  # tomllib lets int()'s own limit through
-        raise ConfigError(f"{path} holds a number with thousands of digits; put it in quotes") from None
+        raise ConfigError(f"{path} holds a number with thousands of digits. Put it in quotes.") from None
 
     mistakes: list[Mistake] = []
 

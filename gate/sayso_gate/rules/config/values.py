@@ -50,9 +50,9 @@ def parse_time(text: str) -> datetime:
     """A date or a time, which is in UTC unless it has an offset."""
     try:
         moment = datetime.fromisoformat(text.strip().upper())
-    except ValueError:
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
         raise ValueError("write a date or a time, like 2027-01-31 or 2027-01-31T09:00+01:00") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def zone_named(text: str) -> str:

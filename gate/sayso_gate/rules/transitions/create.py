@@ -155,9 +155,12 @@ def _require_runner(expected: str | None, contents: Contents) -> None:
     tool = contents.action.tool
     match expected:
         case "requester" if contents.destination:
-            cause = f"The gate makes the calls of {tool} itself. Use `gate.call` or `sayso call`, not `guard` or `ask`."
+            cause = f"The gate makes the calls of {tool} itself. Use `gate.call` in Python, or `sayso call` in a shell."
         case "gate" if not contents.destination:
-            cause = f"The gate has no `call` for a tool named {tool}. Check the name, or run it under `guard` or `ask`."
+            cause = (
+                f"The gate has no `call` for a tool named {tool}. Check the name. "
+                "To run the action yourself, use `gate.guard` in Python, or `sayso run` in a shell."
+            )
         case "requester" | "gate" | None:
             return
         case _:
