@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso_bot.server.settings import read_config
-from sayso_gate.features.cards.buttons import Command, open_notice_button, read_button, sign_notice_button
+from sayso_gate.features.cards.buttons import read_button
+from sayso_gate.features.cards.notice_buttons import Command, open_notice_button, sign_notice_button
 from sayso_gate.model.errors import Malformed
 from sayso_gate.model.json import parse_json
 from sayso_gate.model.keys import Keys

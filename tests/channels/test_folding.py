@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from sayso_bot.server.settings import read_config
-from sayso_gate.features.cards.buttons import open_fold_button
 from sayso_gate.features.cards.folding import unfold
+from sayso_gate.features.cards.notice_buttons import open_fold_button
 from sayso_storage.folds import Folds, Pile
 from tests.support.chats import requester_tables, reviewer_tables, stage, user_of
 from tests.support.harness import running_gate

@@ -2,6 +2,8 @@
 
 import pytest
 
+from sayso_gate.features.cards.redrawing import Redrawing
+
 
 @pytest.mark.parametrize("announced", [True, False])
 async def test_cards_follow_a_group_that_becomes_a_supergroup(telegram, telegram_gate, announced):
@@ -56,7 +58,10 @@ async def test_a_refused_edit_leads_to_the_supergroup_though_it_does_not_name_it
     gate, request, old = await ask(group)
     await telegram.reply(old, "1001", "hm")  # by now the gate knows this card
     supergroup = await telegram.upgrade(group, announce=False)
-    await gate.services.interactions("telegram").refresh_open_cards("Still there?")
+    services = gate.services
+    await Redrawing(services.database, services.requests, services.outbox, "telegram").refresh_open_cards(
+        "Still there?"
+    )
 
     assert (await telegram.card(request["id"], chat=supergroup)).button("Approve")
 

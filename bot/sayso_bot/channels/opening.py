@@ -17,8 +17,10 @@ from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.leases import Leases
 from sayso_gate.engine.tasks import Supervisor
 from sayso_gate.features.cards.channel import Channel
+from sayso_gate.features.cards.form_state import FormState
 from sayso_gate.features.cards.interactions import Interactions
 from sayso_gate.features.cards.pacer import Pacer
+from sayso_gate.features.cards.redrawing import Redrawing
 from sayso_gate.services import Services
 from sayso_storage.channel_status import ChannelStatus
 from sayso_storage.chats import ChannelMemory
@@ -30,6 +32,8 @@ class ChannelServices:
 
     interactions: Interactions
     commands: Commands
+    form_state: FormState
+    redrawing: Redrawing
     pacer: Pacer
     leases: Leases
     tasks: Supervisor
@@ -44,13 +48,16 @@ async def open_channels(services: Services, router: web.UrlDispatcher) -> AsyncI
     async with AsyncExitStack() as stack:
         channels = {}
         for name, settings in services.rights.config.channels.items():
+            memory = ChannelMemory(services.database, name)
             given = ChannelServices(
                 interactions=services.interactions(name),
                 commands=Commands(services, name),
+                form_state=FormState(memory, services.keys),
+                redrawing=Redrawing(services.database, services.requests, services.outbox, name),
                 pacer=Pacer(services.database, name),
                 leases=services.leases,
                 tasks=services.tasks,
-                memory=ChannelMemory(services.database, name),
+                memory=memory,
                 status=ChannelStatus(services.database, name),
                 clock=services.clock,
                 router=router,

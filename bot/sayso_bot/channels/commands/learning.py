@@ -4,8 +4,8 @@ import asyncio
 import math
 
 from sayso_bot.channels.commands.call import Invocation
-from sayso_gate.features.cards.buttons import Command, sign_notice_button
 from sayso_gate.features.cards.channel import NOTICE_LINES, Notice, NoticeButton
+from sayso_gate.features.cards.notice_buttons import Command, sign_notice_button
 from sayso_gate.features.cards.notices import pattern_line
 from sayso_gate.features.learning.hold import HELD_NOTICE
 from sayso_gate.features.learning.listing import Switch

@@ -37,7 +37,7 @@ async def open_channel(settings: Settings, services: ChannelServices) -> AsyncIt
         membership = Membership(api)
         await _try_token("bot_token", membership.home())
 
-        inbound = Inbound(api, membership, services.interactions, services.commands)
+        inbound = Inbound(api, membership, services)
         stack.push_async_callback(inbound.close)
         if settings.signing_secret:
             add_events_route(services.router, inbound.app, settings.signing_secret.get_secret_value())

@@ -1,26 +1,23 @@
 """What was typed in a modal whose card was replaced meanwhile. The same form on the new card starts with it."""
 
-import msgspec
-
-from sayso_gate.features.cards.interactions import Interactions
+from sayso_gate.features.cards.form_state import FormState
 from sayso_gate.model.request import Verb
 
 
 class Drafts:
-    def __init__(self, interactions: Interactions) -> None:
-        self._interactions = interactions
+    def __init__(self, state: FormState) -> None:
+        self._state = state
 
     async def add(self, user: str, request_id: str, verb: Verb, typed: dict[str, str]) -> None:
         draft = await self.recall(user, request_id, verb) | typed
-        await self._interactions.keep(user, _key(user, request_id, verb), msgspec.json.encode(draft))
+        await self._state.save(user, _key(user, request_id, verb), draft)
 
     async def recall(self, user: str, request_id: str, verb: Verb) -> dict[str, str]:
-        kept = await self._interactions.recall(_key(user, request_id, verb))
-        return msgspec.json.decode(kept, type=dict[str, str]) if kept else {}
+        return await self._state.load(_key(user, request_id, verb), dict[str, str]) or {}
 
     async def drop(self, user: str, request_id: str, verb: Verb) -> None:
         if await self.recall(user, request_id, verb):
-            await self._interactions.keep(user, _key(user, request_id, verb), b"{}")
+            await self._state.save(user, _key(user, request_id, verb), {})
 
 
 def _key(user: str, request_id: str, verb: Verb) -> str:

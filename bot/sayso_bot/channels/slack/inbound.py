@@ -18,7 +18,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from sayso_bot.channels.cards.batch_wording import answer_to
 from sayso_bot.channels.cards.wording import FAILED, TRY_AGAIN, headline
-from sayso_bot.channels.commands.menu import Commands
+from sayso_bot.channels.opening import ChannelServices
 from sayso_bot.channels.slack.api import LIBRARY_LOG, SlackApi
 from sayso_bot.channels.slack.drafts import Drafts
 from sayso_bot.channels.slack.membership import Membership
@@ -27,8 +27,9 @@ from sayso_bot.channels.slack.payloads import CardButton, SlashCommand, Submissi
 from sayso_bot.channels.slack.question_form import QUESTION_FORM, WORDS, question_form
 from sayso_bot.channels.slack.render import ADD_REASON, WITH_REASON, Json, notice_message, private_answer
 from sayso_gate.engine.tasks import spawn
-from sayso_gate.features.cards.buttons import is_notice_button, read_button
-from sayso_gate.features.cards.interactions import Answered, Interactions
+from sayso_gate.features.cards.buttons import read_button
+from sayso_gate.features.cards.interactions import Answered
+from sayso_gate.features.cards.notice_buttons import is_notice_button
 from sayso_gate.features.cards.question_buttons import Key, Use, read_question_button
 from sayso_gate.model.errors import Conflict, Forbidden, Invalid, Refusal, TryAgain, Undeliverable
 from sayso_gate.model.request import Verb
@@ -55,12 +56,12 @@ class _NotDone(Exception):
 
 
 class Inbound:
-    def __init__(self, api: SlackApi, membership: Membership, interactions: Interactions, commands: Commands) -> None:
+    def __init__(self, api: SlackApi, membership: Membership, services: ChannelServices) -> None:
         self._api = api
         self._membership = membership
-        self._interactions = interactions
-        self._commands = commands
-        self._drafts = Drafts(interactions)
+        self._interactions = services.interactions
+        self._commands = services.commands
+        self._drafts = Drafts(services.form_state)
         self._answers: set[asyncio.Task[object]] = set()
         self.app = AsyncApp(
             name=LIBRARY_LOG.name,
@@ -87,16 +88,14 @@ class Inbound:
 
     async def _on_button(self, body: Json, ack: AsyncAck) -> None:
         tap = msgspec.convert(body, Tap)
-        button = read_button(tap.value)
+        button, of_question = read_button(tap.value), read_question_button(tap.value)
         if button and (button.verb in (Verb.EDIT, Verb.REPLAN) or button.verb.resolves):
             await self._on_form_button(body, ack)
             return
-        if answer := read_question_button(tap.value):
-            await self._press_answer(tap, answer.key)
-        elif is_notice_button(tap.value):
-            await self._press_notice(tap)
+        if of_question and of_question.key.use not in (Use.CHOOSE, Use.DECLINE):
+            self._afterwards(self._open(tap, partial(self._question_form, tap, of_question.key)))
         else:
-            await self._press(tap)
+            self._afterwards(self._tell(tap, await self._answer_for(tap.user, partial(self._press, tap))))
         await ack()
 
     async def _on_form_button(self, body: Json, ack: AsyncAck) -> None:
@@ -104,29 +103,18 @@ class Inbound:
         self._afterwards(self._open_modal(tap, CardButton(tap.message, tap.value).pack(), self._interactions.begin))
         await ack()
 
-    async def _press(self, tap: Tap) -> None:
-        try:
-            async with self._acting_as(tap.user):
-                answered = await self._interactions.press(tap.user.id, tap.message, tap.value)
-                invites_reason = answered.verb is Verb.REJECT and not (answered.request.comment or answered.items)
-                answer = private_answer(
-                    answer_to(answered),
-                    add_reason=CardButton(tap.message, tap.value).pack() if invites_reason else None,
-                )
-        except _NotDone as cause:
-            answer = private_answer(str(cause))
-        self._afterwards(self._tell(tap, answer))
-
-    async def _press_answer(self, tap: Tap, key: Key) -> None:
-        if key.use not in (Use.CHOOSE, Use.DECLINE):
-            self._afterwards(self._open(tap, partial(self._question_form, tap, key)))
-            return
-        try:
-            async with self._acting_as(tap.user):
-                answer = headline(await self._interactions.questions.answer(tap.user.id, tap.message, tap.value))
-        except _NotDone as cause:
-            answer = str(cause)
-        self._afterwards(self._tell(tap, private_answer(answer)))
+    async def _press(self, tap: Tap) -> Json:
+        """Press a button that needs no form, and return the private answer."""
+        user, message, token = tap.user.id, tap.message, tap.value
+        if read_question_button(token):
+            return private_answer(headline(await self._interactions.questions.answer(user, message, token)))
+        if is_notice_button(token):
+            return private_answer(await self._interactions.press_notice(user, message, token))
+        answered = await self._interactions.press(user, message, token)
+        invites_reason = answered.verb is Verb.REJECT and not (answered.request.comment or answered.items)
+        return private_answer(
+            answer_to(answered), add_reason=CardButton(message, token).pack() if invites_reason else None
+        )
 
     async def _question_form(self, tap: Tap, key: Key) -> Json:
         _, question = await self._interactions.questions.begin(tap.user.id, tap.message, tap.value)
@@ -144,23 +132,13 @@ class Inbound:
         else:
             await ack()
 
-    async def _press_notice(self, tap: Tap) -> None:
-        try:
-            async with self._acting_as(tap.user):
-                answer = await self._interactions.press_notice(tap.user.id, tap.message, tap.value)
-        except _NotDone as cause:
-            answer = str(cause)
-        self._afterwards(self._tell(tap, private_answer(answer)))
-
     async def _on_command(self, body: Json, ack: AsyncAck) -> None:
         typed = msgspec.convert(body, SlashCommand)
-        try:
-            async with self._acting_as(typed.user):
-                notice = await self._commands.answer(typed.user_id, typed.text, prefix=f"{typed.command} ")
-                answer = notice_message(notice)
-        except _NotDone as cause:
-            answer = private_answer(str(cause))
-        self._afterwards(self._tell(typed, answer))
+
+        async def run() -> Json:
+            return notice_message(await self._commands.answer(typed.user_id, typed.text, prefix=f"{typed.command} "))
+
+        self._afterwards(self._tell(typed, await self._answer_for(typed.user, run)))
         await ack()
 
     async def _on_message(self, body: Json) -> None:
@@ -169,11 +147,10 @@ class Inbound:
             self._afterwards(self._explain(User(written.user, written.team or body.get("team_id")), written.channel))
 
     async def _explain(self, user: User, chat: str) -> None:
-        try:
-            async with self._acting_as(user):
-                answer = notice_message(await self._commands.explain(user.id, _HOW_TO_DECIDE, prefix="/sayso "))
-        except _NotDone as cause:
-            answer = private_answer(str(cause))
+        async def explain() -> Json:
+            return notice_message(await self._commands.explain(user.id, _HOW_TO_DECIDE, prefix="/sayso "))
+
+        answer = await self._answer_for(user, explain)
         try:
             await self._api.call(
                 "chat.postMessage", lambda: self._api.client.chat_postMessage(channel=chat, **answer), chat=user.id
@@ -241,6 +218,14 @@ class Inbound:
         if COMMENT in filled:
             return await self._interactions.press(user.id, pressed.message, pressed.token, comment=filled[COMMENT])
         raise Invalid("no_comment", "Write a few words first.")
+
+    async def _answer_for(self, user: User, work: Callable[[], Awaitable[Json]]) -> Json:
+        """The private answer that `work` gives, or else the reason why it was not done."""
+        try:
+            async with self._acting_as(user):
+                return await work()
+        except _NotDone as cause:
+            return private_answer(str(cause))
 
     @asynccontextmanager
     async def _acting_as(self, user: User) -> AsyncIterator[None]:

@@ -37,11 +37,11 @@ class Address:
 
 class Migrations:
     def __init__(self, services: ChannelServices) -> None:
-        self._interactions = services.interactions
+        self._redrawing = services.redrawing
 
     async def current(self, address: Address) -> Address:
-        moved = await self._interactions.successor_of(str(address.chat)) if address.is_basic_group else None
+        moved = await self._redrawing.successor_of(str(address.chat)) if address.is_basic_group else None
         return Address(int(moved), address.topic) if moved else address
 
     async def record(self, old: int, new: int) -> None:
-        await self._interactions.chat_moved(str(old), str(new))
+        await self._redrawing.chat_moved(str(old), str(new))

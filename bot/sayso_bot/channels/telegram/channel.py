@@ -9,7 +9,7 @@ from sayso_bot.channels.opening import ChannelServices
 from sayso_bot.channels.telegram.addresses import Migrations
 from sayso_bot.channels.telegram.answers import Answers
 from sayso_bot.channels.telegram.api import TokenRejected, open_api
-from sayso_bot.channels.telegram.commands import BotCommands, publish_menu
+from sayso_bot.channels.telegram.commands import publish_menu
 from sayso_bot.channels.telegram.inbound import Inbound
 from sayso_bot.channels.telegram.outbound import TelegramChannel
 from sayso_bot.channels.telegram.polling import Polling
@@ -29,7 +29,7 @@ _START_WITHIN = 3
 async def open_channel(settings: Settings, services: ChannelServices) -> AsyncIterator[Channel]:
     async with open_api(settings, services.pacer) as api, aclosing(Answers(api)) as answers:
         migrations = Migrations(services)
-        inbound = Inbound(api, services.interactions, answers, migrations, BotCommands(api, services.commands, answers))
+        inbound = Inbound(api, services, answers, migrations)
         transport = (
             Webhook(api, inbound, services, settings.webhook_url, settings.token.get_secret_value())
             if settings.webhook_url

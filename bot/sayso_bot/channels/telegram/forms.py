@@ -15,7 +15,7 @@ from sayso_bot.channels.telegram.addresses import Address
 from sayso_bot.channels.telegram.answers import Answers
 from sayso_bot.channels.telegram.api import NO_PREVIEW
 from sayso_bot.channels.telegram.render import Text
-from sayso_gate.features.cards.interactions import Interactions
+from sayso_gate.features.cards.form_state import FormState
 from sayso_gate.model.request import Verb
 from sayso_gate.model.view import RequestView
 from sayso_storage.chats import Message
@@ -43,8 +43,8 @@ class Form(msgspec.Struct, frozen=True):
 
 
 class Forms:
-    def __init__(self, interactions: Interactions, answers: Answers) -> None:
-        self._interactions = interactions
+    def __init__(self, state: FormState, answers: Answers) -> None:
+        self._state = state
         self._answers = answers
         self._prompting: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
@@ -63,33 +63,26 @@ class Forms:
                     reply_markup=ForceReply(selective=address.chat < 0, input_field_placeholder=placeholder),
                     link_preview_options=NO_PREVIEW,
                 )
-                await self._keep(f"prompt:{address.chat}:{sent.message_id}", form)
+                await self._state.save(form.user, f"prompt:{address.chat}:{sent.message_id}", form)
 
         self._answers.to_chat(address.chat, send)
 
     async def prompted_by(self, message: telegram.Message) -> Form | None:
         async with self._lock(message.chat.id):  # a quick reply can arrive before its prompt has been stored
-            return await self._recall(f"prompt:{message.chat.id}:{message.message_id}")
+            return await self._state.load(f"prompt:{message.chat.id}:{message.message_id}", Form)
 
     async def offer(self, unclear: telegram.Message, form: Form) -> None:
         """The words are stored as they are now, so editing the message does not change what the button sends."""
         data = f"{OFFER}{unclear.message_id}"
-        await self._keep(f"{data}:{unclear.chat.id}", form)
+        await self._state.save(form.user, f"{data}:{unclear.chat.id}", form)
         button = InlineKeyboardButton("Replan with this feedback", callback_data=data)
         self._answers.to_message(unclear, _UNCLEAR, InlineKeyboardMarkup([[button]]))
 
     async def offered(self, chat: int, data: str) -> Form | None:
-        return await self._recall(f"{data}:{chat}") if data.removeprefix(OFFER).isdecimal() else None
+        return await self._state.load(f"{data}:{chat}", Form) if data.removeprefix(OFFER).isdecimal() else None
 
     def _lock(self, chat: int) -> asyncio.Lock:
         return self._prompting.setdefault(chat, asyncio.Lock())
-
-    async def _keep(self, key: str, form: Form) -> None:
-        await self._interactions.keep(form.user, key, msgspec.json.encode(form))
-
-    async def _recall(self, key: str) -> Form | None:
-        kept = await self._interactions.recall(key)
-        return msgspec.json.decode(kept, type=Form) if kept else None
 
 
 def _prompt_text(form: Form, request: RequestView) -> Text:

@@ -26,7 +26,7 @@ class GapWatch:
         elif 0 <= (silence := time.time() - self._noted_at) < _NOTE_EVERY:  # negative if the clock was set back
             return
         if silence > _TAP_MEMORY:
-            await self._services.interactions.refresh_open_cards(TAP_AGAIN)
+            await self._services.redrawing.refresh_open_cards(TAP_AGAIN)
         await self._services.memory.set(_KEY, self._services.clock.now().isoformat())
         self._noted_at = time.time()
 

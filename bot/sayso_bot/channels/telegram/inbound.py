@@ -10,16 +10,18 @@ import telegram
 
 from sayso_bot.channels.cards.batch_wording import answer_to
 from sayso_bot.channels.cards.wording import FAILED
+from sayso_bot.channels.opening import ChannelServices
 from sayso_bot.channels.telegram.addresses import Address, Migrations
 from sayso_bot.channels.telegram.answers import Answers
 from sayso_bot.channels.telegram.api import Api, RawUpdate
 from sayso_bot.channels.telegram.commands import BotCommands
 from sayso_bot.channels.telegram.forms import OFFER, PROMPTED, Form, Forms
+from sayso_bot.channels.telegram.picks import Picks
 from sayso_bot.channels.telegram.questions import QuestionAnswers
 from sayso_bot.channels.telegram.replies import Reply, parse_prompted, parse_reply, parse_reply_for_all
 from sayso_bot.channels.telegram.typed import doubt_about, is_struck_out, restored
-from sayso_gate.features.cards.buttons import is_notice_button, read_button
-from sayso_gate.features.cards.interactions import Interactions
+from sayso_gate.features.cards.buttons import read_button
+from sayso_gate.features.cards.notice_buttons import is_notice_button
 from sayso_gate.features.cards.question_buttons import read_question_button
 from sayso_gate.model.errors import Forbidden, Invalid, Refusal, TryAgain
 from sayso_gate.model.request import Verb
@@ -40,16 +42,14 @@ _ANONYMOUS = "An anonymous reply cannot decide. Reply from your own account."
 
 
 class Inbound:
-    def __init__(
-        self, api: Api, interactions: Interactions, answers: Answers, migrations: Migrations, commands: BotCommands
-    ) -> None:
+    def __init__(self, api: Api, services: ChannelServices, answers: Answers, migrations: Migrations) -> None:
         self._api = api
-        self._interactions = interactions
+        self._interactions = services.interactions
         self._answers = answers
         self._migrations = migrations
-        self._commands = commands
-        self._forms = Forms(interactions, answers)
-        self._questions = QuestionAnswers(interactions, self._forms)
+        self._commands = BotCommands(api, services.commands, answers)
+        self._forms = Forms(services.form_state, answers)
+        self._questions = QuestionAnswers(services.interactions, self._forms, Picks(services.form_state))
 
     async def receive(self, raw: RawUpdate) -> None:
         """Returns once all is committed. After one of `NOT_HANDLED`, have it sent again: a repeat does no harm."""

@@ -25,10 +25,10 @@ _SEVERAL = ("options", "the options' words or numbers, with commas between them"
 class QuestionAnswers:
     """Each method returns the answer to the reviewer, or raises `Refusal`."""
 
-    def __init__(self, interactions: Interactions, forms: Forms) -> None:
+    def __init__(self, interactions: Interactions, forms: Forms, picks: Picks) -> None:
         self._interactions = interactions
         self._forms = forms
-        self._picks = Picks(interactions)
+        self._picks = picks
 
     async def tap(self, form: Form, key: Key, tap_id: str, address: Address) -> str:
         if key.use in (Use.CHOOSE, Use.DECLINE):

@@ -11,9 +11,9 @@ from sayso_gate.engine.decide import Decisions
 from sayso_gate.engine.outbox import Outbox
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
-from sayso_gate.features.cards.buttons import FoldButton, FoldCommand
 from sayso_gate.features.cards.folding import MOST_OPEN_CARDS, unfold
 from sayso_gate.features.cards.items import Item
+from sayso_gate.features.cards.notice_buttons import FoldButton, FoldCommand
 from sayso_gate.features.cards.sharing import Sharing
 from sayso_gate.features.questions import Questions
 from sayso_gate.model.errors import Conflict, Forbidden

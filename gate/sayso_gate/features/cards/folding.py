@@ -10,9 +10,9 @@ import msgspec
 
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
-from sayso_gate.features.cards.buttons import FoldButton, FoldCommand, sign_fold_button
 from sayso_gate.features.cards.channel import Channel, Notice, NoticeButton
 from sayso_gate.features.cards.items import Item, Items
+from sayso_gate.features.cards.notice_buttons import FoldButton, FoldCommand, sign_fold_button
 from sayso_gate.features.cards.sharing import Sharing
 from sayso_gate.features.cards.troubles import LASTING_AFTER, Troubles
 from sayso_gate.model.change import Job

@@ -19,18 +19,12 @@ from sayso_gate.engine.refusals import Refusals
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.batch_answers import BatchAnswers, entitled_items, reached_by, require_current
-from sayso_gate.features.cards.buttons import (
-    Button,
-    Command,
-    is_genuine,
-    open_fold_button,
-    open_notice_button,
-    read_button,
-)
+from sayso_gate.features.cards.buttons import Button, is_genuine, read_button
 from sayso_gate.features.cards.drawing import buttons_for
 from sayso_gate.features.cards.fold_answers import FoldAnswers
 from sayso_gate.features.cards.items import Items
-from sayso_gate.features.cards.pressers import Pressers, moved_key
+from sayso_gate.features.cards.notice_buttons import Command, open_fold_button, open_notice_button
+from sayso_gate.features.cards.pressers import Pressers
 from sayso_gate.features.cards.question_presses import QuestionPresses
 from sayso_gate.features.cards.sharing import Sharing
 from sayso_gate.features.learning.controls import PatternControls
@@ -43,9 +37,8 @@ from sayso_gate.model.learning import id_of
 from sayso_gate.model.request import Request, Verb
 from sayso_gate.model.view import RequestView
 from sayso_gate.rules.edits import as_typed, read_typed
-from sayso_gate.rules.transitions.context import card_job
 from sayso_gate.rules.transitions.decide import Decision, require_answerable, require_unknown
-from sayso_storage.chats import CardMessage, CardMessages, ChannelMemory, Message
+from sayso_storage.chats import CardMessage, CardMessages, Message
 from sayso_storage.db.database import Database
 
 _CARD_MARKS = re.compile("[⟨⟦]|\n│")  # a card's escapes, masks and continued lines
@@ -86,12 +79,10 @@ class Interactions:
         self._sign_ins = sign_ins
         self._folds = folds
         self._batches = batches
-        self._outbox = outbox
         self._keys = keys
         self._channel = channel
         self._messages = CardMessages(database, channel)
         self._sharing = Sharing(database, requests)
-        self._memory = ChannelMemory(database, channel)
         self._pressers = Pressers(database, rights, epochs, requests, refusals, outbox, channel)
         self.questions = QuestionPresses(self._pressers, self._messages, rights, requests, questions, keys, channel)
 
@@ -175,14 +166,6 @@ class Interactions:
                 raise Invalid("not_editable", "Policy no longer allows edits to this request.")
         return Answered(button.verb, view)
 
-    async def keep(self, user_id: str, key: str, note: bytes) -> None:
-        """Store someone's note for `recall`. It may hold what they typed, so it is encrypted, and can be erased."""
-        await self._memory.set(key, self._keys.cipher.encrypt(note, key).hex(), author=user_id)
-
-    async def recall(self, key: str) -> bytes | None:
-        sealed = await self._memory.get(key)
-        return self._keys.cipher.decrypt(bytes.fromhex(sealed), key) if sealed else None
-
     async def buttons_of(self, message: Message) -> Mapping[Verb, str] | None:
         """The buttons that a message was posted with, so that a reply can press one. None if it is no card."""
         shown = await self._messages.find(message)
@@ -202,36 +185,13 @@ class Interactions:
         """Audit a refusal."""
         await self._pressers.refuse(user_id, refusal, request_id)
 
-    async def refresh_open_cards(self, notice: str) -> None:
-        await self._redraw(await self._messages.awaiting_answer(), notice)
-
-    async def successor_of(self, chat: str) -> str | None:
-        """The id that a chat has moved to."""
-        return await self._memory.get(moved_key(chat))
-
-    async def chat_moved(self, old: str, new: str) -> None:
-        """A chat's messages are out of reach for good, so its open cards are posted again."""
-        await self._memory.set(moved_key(old), new)
-        stranded = [shown for shown in await self._messages.awaiting_answer() if shown.message.chat == old]
-        # A job that runs before the messages are forgotten tries to show the notice, fails, and so leads back here.
-        await self._redraw(stranded, "This chat has moved.", new=True)
-        await self._messages.forget_chat(old)
-
-    async def _redraw(self, cards: list[CardMessage], notice: str, *, new: bool = False) -> None:
-        requests = {each.id: each for each in await self._requests.outlines({card.request_id for card in cards})}
-        await self._outbox.enqueue(
-            card_job(requests[card.request_id], card.slot, new=new, notice=notice)
-            for card in cards
-            if card.request_id in requests
-        )
-
     async def _verify(self, user_id: str, message: Message, token: str) -> tuple[Button, Request, str]:
         button = read_button(token)
         request = await self._requests.get(button.request_id) if button else None
         async with self._pressers.auditing(user_id, request):
             if not (button and request and is_genuine(token, button, request, self._keys)):
                 raise Forbidden("bad_button", "This button is not valid.")
-            reviewer, shown = await self._pressers.seat(
+            reviewer, shown = await self._pressers.authorize(
                 user_id, message, request, button.slot, whole=button.verb.approves
             )
             if button.verb.approves and not shown.complete:

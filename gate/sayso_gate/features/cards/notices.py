@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 
 from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.rights import Rights
-from sayso_gate.features.cards.buttons import Command, sign_notice_button
 from sayso_gate.features.cards.channel import NOTICE_LINES, Channel, Notice, NoticeButton, destination_of
+from sayso_gate.features.cards.notice_buttons import Command, sign_notice_button
 from sayso_gate.features.learning.recall import Recall
 from sayso_gate.model.change import Job
 from sayso_gate.model.keys import Keys

@@ -9,17 +9,13 @@ from sayso_gate.engine.refusals import Refusals
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.features.cards.batch_answers import entitled_items
+from sayso_gate.features.cards.redrawing import moved_key
 from sayso_gate.features.cards.sharing import Sharing
 from sayso_gate.model.errors import Forbidden, Refusal
 from sayso_gate.model.request import Request
 from sayso_gate.rules.transitions.context import card_job
 from sayso_storage.chats import CardMessage, CardMessages, ChannelMemory, Message
 from sayso_storage.db.database import Database
-
-
-def moved_key(chat: str) -> str:
-    """Under which a channel remembers the id that a chat has moved to."""
-    return f"moved:{chat}"
 
 
 class Pressers:
@@ -48,7 +44,7 @@ class Pressers:
             raise Forbidden("not_reviewer", f"You are not a reviewer. Your id here is {user_id}.")
         return reviewer
 
-    async def seat(
+    async def authorize(
         self, user_id: str, message: Message, request: Request, slot: int, *, whole: bool
     ) -> tuple[str, CardMessage]:
         """The entitled reviewer, and the card that they pressed. `whole`: only a complete card has that button."""

@@ -1,13 +1,14 @@
 """The signed buttons of a question's card. None of them reads as a button of an approval's card, nor the reverse."""
 
-import hmac
 import re
 import struct
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
 from typing import NamedTuple
 
+from sayso_gate.features.cards.buttons import is_signed
 from sayso_gate.model.keys import Keys, keyed_hash
 from sayso_gate.model.request import Request
 
@@ -67,9 +68,8 @@ def read_question_button(token: str) -> QuestionButton | None:
 
 
 def is_of_question(token: str, button: QuestionButton, request: Request, keys: Keys) -> bool:
-    return button.slot < len(request.cards) and any(
-        hmac.compare_digest(token, _token(request, button.slot, button.key, secret)) for secret in keys.button_keys
-    )
+    sign = partial(_token, request, button.slot, button.key)
+    return button.slot < len(request.cards) and is_signed(token, sign, keys)
 
 
 def _token(request: Request, slot: int, key: Key, secret: bytes) -> str:

@@ -79,7 +79,7 @@ class QuestionPresses:
         async with self._pressers.auditing(user_id, request):
             if not (button and request and request.question and is_of_question(token, button, request, self._keys)):
                 raise Forbidden("bad_button", "This button is not valid.")
-            reviewer, shown = await self._pressers.seat(
+            reviewer, shown = await self._pressers.authorize(
                 user_id, message, request, button.slot, whole=not button.declines
             )
             if not (button.declines or shown.complete):

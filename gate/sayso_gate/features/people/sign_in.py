@@ -11,8 +11,8 @@ from itertools import pairwise
 from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.outbox import Outbox
 from sayso_gate.engine.rights import Rights
-from sayso_gate.features.cards.buttons import Command, sign_notice_button
 from sayso_gate.features.cards.channel import Channel, Notice, NoticeButton, destination_of, is_for_its_reviewer
+from sayso_gate.features.cards.notice_buttons import Command, sign_notice_button
 from sayso_gate.model.change import Event, Job
 from sayso_gate.model.errors import Forbidden, NotFound, Refusal, Unauthenticated
 from sayso_gate.model.keys import Keys
