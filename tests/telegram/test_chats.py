@@ -1,8 +1,12 @@
 """Chats that move, refuse the bot or ask it to wait."""
 
+import asyncio
+
 import pytest
 
+from sayso_bot.channels.telegram.outbound import TelegramChannel
 from sayso_gate.features.cards.redrawing import Redrawing
+from sayso_storage.chats import CardMessages
 
 
 @pytest.mark.parametrize("announced", [True, False])
@@ -51,6 +55,29 @@ async def test_an_open_card_is_posted_again_when_its_group_becomes_a_supergroup(
     await telegram.reply(card, "1001", "yes")
 
     assert (await gate.get(request))["status"] == "approved"
+
+
+async def test_a_card_follows_its_group_though_its_job_still_saw_the_old_message(telegram, ask, monkeypatch):
+    group = telegram.new_basic_group()
+    _, request, old = await ask(group)
+    await telegram.reply(old, "1002", "by now the gate knows this card")
+    seen, forgotten = asyncio.Event(), asyncio.Event()
+    update, forget_chat = TelegramChannel.update, CardMessages.forget_chat
+
+    async def update_once_forgotten(*args):
+        seen.set()
+        await forgotten.wait()
+        await update(*args)
+
+    async def forget_once_seen(*args):
+        await seen.wait()
+        await forget_chat(*args)
+        forgotten.set()
+
+    monkeypatch.setattr(TelegramChannel, "update", update_once_forgotten)
+    monkeypatch.setattr(CardMessages, "forget_chat", forget_once_seen)
+
+    assert (await telegram.card(request["id"], chat=await telegram.upgrade(group))).button("Approve")
 
 
 async def test_a_refused_edit_leads_to_the_supergroup_though_it_does_not_name_it(telegram, ask):

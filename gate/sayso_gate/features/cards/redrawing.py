@@ -34,8 +34,10 @@ class Redrawing:
         # A job that runs before the messages are forgotten tries to show the notice, fails, and so leads back here.
         await self._redraw(stranded, "This chat has moved.", new=True)
         await self._messages.forget_chat(old)
+        # A job that read its message just before this comes back too late to find it, so each card gets another.
+        await self._redraw(stranded, None, new=True)
 
-    async def _redraw(self, cards: list[CardMessage], notice: str, *, new: bool = False) -> None:
+    async def _redraw(self, cards: list[CardMessage], notice: str | None, *, new: bool = False) -> None:
         requests = {each.id: each for each in await self._requests.outlines({card.request_id for card in cards})}
         await self._outbox.enqueue(
             card_job(requests[card.request_id], card.slot, new=new, notice=notice)
