@@ -14,6 +14,7 @@ from sayso_bot.cli.init.platform import Unpaced
 from sayso_bot.demo.standins.slack import StandInSlack
 from sayso_bot.demo.standins.slack.api import APP_TOKEN, BOT_TOKEN
 from sayso_bot.demo.standins.slack.blocks import Breach, read_message
+from sayso_gate.features.cards.redrawing import Redrawing
 from sayso_gate.model.errors import TryAgain, Undeliverable
 from sayso_gate.model.request import Verb
 from sayso_storage.chats import CardMessages
@@ -101,7 +102,8 @@ async def test_a_card_links_to_a_file_that_is_not_yet_shared_and_keeps_the_link(
     request, card = await asked(gate, slack, args={"command": LONG})
     assert (slack.files, card.files) == ([], [f"sayso-{request['id']}.txt"])
     await eventually(CardMessages(gate.services.database, "slack").awaiting_answer)
-    await gate.services.interactions("slack").refresh_open_cards("Still there?")
+    services = gate.services
+    await Redrawing(services.database, services.requests, services.outbox, "slack").refresh_open_cards("Still there?")
     await slack.until(lambda: "Still there?" in card.text)
     slack.workspace.share_files()
     assert card.files == [file.name for file in slack.files]
