@@ -1,4 +1,12 @@
-"""Getting the permission to run an action, for a caller that runs it itself."""
+"""Gets the permission to run an action, for a caller that runs it itself.
+
+The gate holds the truth about a request, and only a `Claim` permits the caller to act. Before returning one, the client
+checks that it is for the very action that will run (see `checking`). A claim carries a random key, so a retry after a
+lost reply wins the same claim, and no other process can.
+
+Every refusal, timeout and outage raises `NotApproved`. A caller that gives up withdraws its request, unless it can come
+back for it. The methods are generators that do no I/O (see `steps`), so the blocking and async clients share them.
+"""
 
 import time
 from collections.abc import Callable, Mapping

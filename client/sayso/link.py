@@ -1,6 +1,9 @@
-"""One exchange with the gate, repeated through restarts until its deadline.
+"""Makes one exchange with the gate, and repeats it through restarts until its deadline.
 
-Every call of the API can be repeated without harm, which is what makes it safe to retry a call whose fate is unknown.
+The gate holds all state, and every call of its API can be repeated without harm. That makes it safe to retry a call
+that got no reply, or a server error. Any other error is final, and raises `Refused`. When the deadline passes,
+`Unreachable` is raised. Both are kinds of `NotApproved`, so no failure can pass for a yes.
+
 Deadlines are readings of `time.monotonic`.
 """
 

@@ -1,4 +1,12 @@
-"""Keeps a running gate on its configuration file: on SIGHUP, for `sayso reload`, and when other replicas move on."""
+"""Reloads a running gate's configuration: on SIGHUP, for `sayso reload`, and when other replicas have moved on.
+
+The file is only a proposal. The epoch in the database holds the truth about which policy, people and keys are in force
+(see `sayso_gate.engine.epochs`). A replica whose file is out of date can bring back replaced rights only when the
+operator asks for that with `sayso reload`.
+
+A file that is invalid or still being written is refused as a whole. The refusal is audited, and the old configuration
+stays in force. A signal that comes while the database is down takes effect once it is back.
+"""
 
 import asyncio
 import logging

@@ -1,4 +1,11 @@
-"""The `sayso-hook` command. Hosts run the tool when a hook fails, so every failure here must end in a denial."""
+"""The `sayso-hook` command, which a coding agent (the host) starts anew for each event.
+
+The gate holds the truth about a request, and the hook only carries its answer to the host. Hosts run the tool when a
+hook crashes or takes too long. So the hook always answers once and in time (see `watchdog`), and every failure here
+ends in a denial, in the form that this event's host understands.
+
+Every tool call waits for this module to load, so it imports all else only when that is needed.
+"""
 
 import json
 import os

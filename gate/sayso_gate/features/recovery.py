@@ -1,8 +1,12 @@
-"""Recovery from a database that has gone back in time.
+"""Recovers from a database that has gone back in time, as after a restore or a failover that lost commits.
 
-What was spent, withdrawn or revoked in the lost history looks valid again, and nothing says which. So all of it ends.
-Later refusals may be lost too, so learning is put on hold, unless a restore could carry them over.
-So may charges, so limits count as reached.
+The signed head of the audit trail is kept in a file outside the database, and holds the truth about how far history had
+come. If the trail does not reach that head, history was lost. Approvals that were spent, withdrawn or revoked in the
+lost part look valid again, and nothing says which they are. So recovery ends every open request, grant and sign-in.
+
+Charges may be lost too, so every limit counts as reached until the operator acknowledges the loss. Learning is put on
+hold, unless a restore could carry over the later rejections. Recovery marks itself as done only at its end, so a gate
+that dies on the way starts it again.
 """
 
 import asyncio

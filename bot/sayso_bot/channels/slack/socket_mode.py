@@ -1,7 +1,11 @@
-"""Keeps a Socket Mode connection open and hands its envelopes to Bolt.
+"""Keeps a Socket Mode connection open, and hands its envelopes to Bolt.
 
-The SDK's client closes a socket before it opens the next, and a tap in that gap is lost. Here the old socket is read
-until Slack closes it, while its successor connects.
+This module stores nothing, and Slack never sends a tap again. So an envelope is acknowledged only after its handler has
+returned. Without an acknowledgement, Slack shows the reviewer that the tap failed.
+
+The SDK's own client closes a socket before it opens the next, and a tap in that gap is lost. Here the old socket is
+read until Slack closes it, while its successor connects. A failed connection is tried again for ever, with growing
+pauses, and `SocketReport` makes the fault known.
 """
 
 import asyncio

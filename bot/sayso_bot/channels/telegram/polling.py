@@ -1,4 +1,11 @@
-"""Receives updates by long polling. Asking for the next ones confirms the last, so that waits for their commit."""
+"""Receives Telegram's updates by long polling, on the one replica that holds the lease.
+
+Telegram keeps an update until a poll asks for later ones, so it holds the truth about what is still to be handled. The
+offset moves past an update only once that update and all before it are committed.
+
+After a failure or a crash, Telegram therefore sends the rest again, and a repeated tap does no harm. Telegram keeps a
+tap only for a short time, so after a long outage `gaps` asks reviewers to tap again.
+"""
 
 import logging
 from itertools import takewhile

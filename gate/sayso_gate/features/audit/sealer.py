@@ -1,8 +1,11 @@
-"""Chains and signs events in batches, after their transitions have committed. Replicas take turns.
+"""Chains and signs the audit trail's events in batches, after their transitions have committed.
 
-No request waits for the sealer's lock. A gate seals what is left when it stops, and after a crash the next gate does.
-If the last seal fits none of `secret_keys`, new events stay unsealed until the old key is put back. A gate that starts
-with a new first key seals a `key_rotated` event with it, after which the trail no longer needs the old one.
+The database holds the events and their seals. Replicas take turns under one lock, so there is only one chain, and no
+request ever waits for that lock. An event is therefore safely stored at once, but is tamper-evident only once sealed.
+
+A gate seals what is left when it stops, and after a crash the next gate does. The sealer never builds on a seal that
+none of `secret_keys` has signed: new events then stay unsealed until the old key is put back. A gate that starts with a
+new first key seals a `key_rotated` event with it, after which the trail no longer needs the old one.
 """
 
 import asyncio

@@ -1,4 +1,11 @@
-"""`execute`: the gate makes an approved call once, and gives every repeat the same answer."""
+"""Has the gate make an approved call at most once, and gives every repeat of `execute` the same answer.
+
+The stored request holds the truth. One attempt claims it in a commit, and only that attempt sends the call, after the
+commit (see `sending`). Nothing makes a claimed request approved again. Any other attempt waits for the stored outcome.
+
+If the sender dies or its time runs out, nobody can tell whether the service acted. The outcome is then recorded as
+unknown, and the call is never sent again. A late answer or a reviewer's finding can still settle it.
+"""
 
 import asyncio
 from dataclasses import dataclass

@@ -1,4 +1,12 @@
-"""Brings a card into line with its request: posts it if it is missing, and redraws it if it is behind."""
+"""Brings a card into line with its request: posts it if it is missing, and redraws it if it is behind.
+
+The stored request holds the truth, and a chat message is only a view of it. A job names a card but not its content, so
+it always draws the request as it is now, and may safely run late or twice.
+
+A post is recorded as done only after the platform confirms it. If that reply is lost, the card may appear twice, and
+both copies work. The outbox retries a passing failure. A lasting one is recorded on the request (see `troubles`), which
+can then escalate to someone who can be reached. No failure here ever approves anything.
+"""
 
 import logging
 from collections.abc import Mapping

@@ -1,6 +1,11 @@
-"""Past ten open cards of one requester in a chat, the rest fold into one message, and get their cards as others close.
+"""Keeps one requester from flooding a chat: past ten open cards, the rest are folded into one message.
 
-All of this runs in the chat's lane, so on one replica at a time.
+The database holds the truth about a requester's cards in a chat, which are called a pile. Each has a place in the pile,
+and is either open or folded. The fold's message only counts the folded ones, which get their cards in order as open
+ones close. Folding changes nothing else: a folded request keeps its deadline, and can be answered in the inbox.
+
+The outbox runs the jobs of one chat on one replica at a time, and retries a failed one. If the chat refuses the fold's
+message for good, every card is unfolded, so that each is delivered or escalates by itself.
 """
 
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,12 @@
-"""Puts the items of a batch that ask on one route, in one chat, on one card.
+"""Puts the items of a batch on one card, if they ask on the same route and in the same chat.
 
-Each item keeps its own slot and gets its own jobs, as if it stood alone. The first job to run gathers the others.
-That happens in the chat's lane, so on one replica at a time.
+Each item stays an ordinary request, with its own card slot and its own jobs. The table `shared_cards` holds the truth
+about which items share a message. The first job to run gathers the other items, and takes over their jobs. The outbox
+runs the jobs of one chat on one replica at a time, so no two jobs gather the same item.
+
+A shared card answers only for the revisions that it showed. If an item changes, those that still wait get a new card.
+An item that arrives too late to be gathered gets another card. After a crash, the job runs again and finds the stored
+group.
 """
 
 import asyncio

@@ -1,4 +1,12 @@
-"""Erases history in batches. An erasure that was cut short is completed by running it again."""
+"""Erases history, for one reviewer or up to a moment, without breaking the audit trail's chain.
+
+A `Scope` says what is erased, and this module walks the tables a window of rows at a time. An erasure that someone asks
+for is first recorded in the trail, so that it can be repeated on a restored backup. Open requests are left alone, and
+no erasure may let an action pass that would have been asked about.
+
+An erasure is not one transaction. Every step can be repeated, so one that was cut short is completed by running it
+again.
+"""
 
 from time import monotonic
 from typing import Annotated

@@ -1,7 +1,10 @@
-"""Takes a reviewer's rights away when their chat account is deactivated. One replica asks, and all read what it stores.
+"""Takes a reviewer's rights away when their chat account is deactivated.
 
-The deactivation is one commit, after which nothing that rests on the reviewer can land. Their votes, approvals and
-learned records are cleared afterwards, and always before they get their rights back.
+The chat platform holds the truth about an account. One replica asks it each minute, and all replicas read what that one
+stores. The deactivation is one commit, after which no decision or claim that rests on the reviewer can land. Their
+votes, approvals and learned records are cleared afterwards, and always before they get their rights back.
+
+If the platform gives no clear answer, nothing changes. Clearing that was cut short goes on in the next round.
 """
 
 import logging

@@ -1,7 +1,12 @@
 """Single sign-on: sends a browser to the provider, and starts a sign-in for the reviewer who comes back.
 
-Nothing is stored in between. The browser keeps a random seed in a cookie, and the state, the nonce and the PKCE
-verifier are keyed hashes of it. So any replica can finish an attempt, but only for the browser that began it.
+The provider holds the truth about who someone is, but only the configuration makes them a reviewer.
+
+Nothing is stored while the browser is away. It keeps a random seed in a cookie, and the state, the nonce and the PKCE
+verifier are keyed hashes of that seed. So any replica can finish an attempt, but only for the browser that began it.
+
+A failed attempt signs nobody in. A provider that is down leaves existing sign-ins as they are, but a reviewer whom it
+no longer lists in `allowed_groups` loses theirs.
 """
 
 import secrets

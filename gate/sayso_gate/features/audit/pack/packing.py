@@ -1,4 +1,11 @@
-"""Makes a pack: seals what waits, verifies the trail, and only then writes and signs."""
+"""Makes an audit pack: seals the waiting events, verifies the trail, and only then writes and signs.
+
+The sealed trail holds the truth, and a pack is a signed extract of it (see `layout`). One snapshot of the database is
+both verified and written, so the gate signs only a trail that it has checked.
+
+If the trail is damaged, or has gone back in time without a record of that, no pack is made. The file appears whole or
+not at all.
+"""
 
 from pathlib import Path
 
