@@ -17,14 +17,14 @@ _LONGEST_CALL = 160.0  # Longer than the gate waits for any service.
 
 
 @contextmanager
-def doubting_earlier_tries(key: str | None) -> Iterator[None]:
+def warning_of_earlier_tries(key: str | None) -> Iterator[None]:
     """A gate that cannot be reached has not said what became of this key, so its call may have been made."""
     try:
         yield
     except Unreachable as error:
         if key is not None:
-            doubt = "If this key was used before, that call may have been made, so repeat it only with the same key."
-            error.args = (f"{str(error).rstrip('.')}. {doubt}",)
+            warning = "If this key was used before, that call may have been made, so repeat it only with the same key."
+            error.args = (f"{str(error).rstrip('.')}. {warning}",)
         raise
 
 
@@ -52,7 +52,7 @@ class Calling(Routes):
         deadline = deadline_in(timeout)
         request = None
         try:
-            with doubting_earlier_tries(key):
+            with warning_of_earlier_tries(key):
                 request = yield from self._take_up(submission, live, call_deadline(deadline, self._link.reconnect_for))
             while True:
                 if request.status == "pending":

@@ -38,8 +38,8 @@ from sayso_gate.features.learning.hold import LearningHold
 from sayso_gate.features.learning.listing import LearningRecords
 from sayso_gate.features.learning.recall import Recall
 from sayso_gate.features.learning.unasked import UnaskedRequests
-from sayso_gate.features.limit_report import LimitReports
-from sayso_gate.features.limits import Limits
+from sayso_gate.features.limits.limits import Limits
+from sayso_gate.features.limits.report import LimitReports
 from sayso_gate.features.people.presence import Presence
 from sayso_gate.features.people.sign_in import SignIns
 from sayso_gate.features.people.sign_on import SingleSignOn

@@ -4,7 +4,7 @@ import io
 
 import pytest
 
-from sayso_bot.cli.service import parcel
+from sayso_bot.cli.service import archive
 from sayso_bot.cli.service.gathering import gather
 from sayso_bot.cli.terminal import Failure
 from sayso_storage.embedded.lock import FileLock
@@ -28,7 +28,7 @@ def test_the_refusal_says_what_to_do(sayso_home, name, text, mend):
 
 
 def test_a_running_gates_database_is_not_copied(sayso_home, monkeypatch):
-    monkeypatch.setattr(parcel, "_LOCK_SECONDS", 0)
+    monkeypatch.setattr(archive, "_LOCK_SECONDS", 0)
     (sayso_home / "sayso.toml").touch()
     (sayso_home / "postgres").mkdir()
     with FileLock(sayso_home / "postgres/gate.lock") as lock:

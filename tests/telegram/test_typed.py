@@ -4,7 +4,7 @@ import pytest
 from telegram import Message
 
 from sayso_bot.channels.telegram.replies import parse_reply
-from sayso_bot.channels.telegram.typed import doubt_about, restored
+from sayso_bot.channels.telegram.typed import restored, suspected_rewrite
 from sayso_bot.demo.standins.telegram.keyboard import as_sent
 from tests.support.chats import requester_tables, reviewer_tables, stage
 
@@ -29,7 +29,7 @@ def sent(typed, **how):
 )
 def test_an_edit_that_the_app_may_have_altered_names_the_cause(typed, cause):
     message = sent(typed)
-    assert cause in doubt_about(message, parse_reply(message.text).edits)
+    assert cause in suspected_rewrite(message, parse_reply(message.text).edits)
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_an_edit_that_the_app_may_have_altered_names_the_cause(typed, cause):
 def test_a_value_that_is_pasted_or_set_as_code_is_taken_whole(pasted, edits):
     message = sent(pasted, pasted=True)
     assert parse_reply(message.text).edits == edits
-    assert doubt_about(message, edits) is None
+    assert suspected_rewrite(message, edits) is None
 
 
 @pytest.mark.parametrize("typed", ["😀 use --dry-run on __init__.py", "`a`**b** ~~c~~", "wait — not yet"])

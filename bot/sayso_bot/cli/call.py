@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from sayso import Gate, NotApproved, NotSent, OutcomeUnknown, Result, ResultGone, SaysoError
-from sayso.calling import doubting_earlier_tries
+from sayso.calling import warning_of_earlier_tries
 from sayso.submission import random_key
 from sayso_bot.cli.asking import NOT_APPROVED, STILL_PENDING, announcing, request_options
 from sayso_bot.cli.child import Child, Interrupted, status_of_signal
@@ -50,7 +50,7 @@ def call(tool: str, pairs: tuple[str, ...], key: str | None, no_wait: bool, **de
 
 def _call(tool: str, texts: dict[str, str], key: str | None, no_wait: bool, details: dict[str, Any]) -> int:
     gate = Gate()
-    with doubting_earlier_tries(key):
+    with warning_of_earlier_tries(key):
         tools = gate.tools()
     args = typed(texts, next((each["params"] for each in tools if each["name"] == tool), None))
     with announcing() as announce:

@@ -18,7 +18,7 @@ from sayso_bot.cli.terminal import json_option, say
 from sayso_gate.model.amounts import plain_digits
 
 if TYPE_CHECKING:
-    from sayso_gate.features.limit_report import LimitReport, LimitView
+    from sayso_gate.features.limits.report import LimitReport, LimitView
     from sayso_gate.services import Services
 
 
@@ -33,7 +33,7 @@ def limits(config_path: Path | None, top: int | None, acknowledge: bool, as_json
     A total is listed as "(not kept)" if its `per` value comes from secret_args or a tool of high sensitivity, or if all
     its requests have been erased. --json gives amounts as decimal text.
     """
-    from sayso_gate.features.limit_report import DEFAULT_TOP, HELD_NOTICE
+    from sayso_gate.features.limits.report import DEFAULT_TOP, HELD_NOTICE
 
     async def read(services: "Services") -> "LimitReport":
         if acknowledge:

@@ -10,7 +10,7 @@ from langgraph.types import Command
 
 from sayso.adapters.langchain_call import UnfitArguments, ValidatedCall, parallel_calls, sibling
 from sayso.adapters.tool_calls import key_of_call
-from sayso.adapters.turns import Call, Turn, Turns
+from sayso.adapters.turns import Turn, TurnCall, Turns
 from sayso.clients import AsyncGate, Gate
 from sayso.current import holding
 from sayso.digest import canonical
@@ -77,15 +77,15 @@ class ApprovalMiddleware(AgentMiddleware[Any, Any, Any]):
 
         return await self._gate._run_awaiting(self._gated(request, run))
 
-    def _rule_on(self, turn: Turn, call_id: str | None, call: Call) -> Steps[Ruling]:
+    def _rule_on(self, turn: Turn, call_id: str | None, call: TurnCall) -> Steps[Ruling]:
         return turn.rule_on(call_id, call)
 
-    def _call_of(self, request: ToolCallRequest, shown: Json) -> Call:
+    def _call_of(self, request: ToolCallRequest, shown: Json) -> TurnCall:
         tool = request.tool_call["name"]
         details = self._defaults | _thread_details(request) | self._details | self._per_tool.get(tool, {})
-        return Call(tool, shown, _key(request, shown), details)
+        return TurnCall(tool, shown, _key(request, shown), details)
 
-    def _calls_of(self, requests: list[ToolCallRequest]) -> dict[str | None, Call]:
+    def _calls_of(self, requests: list[ToolCallRequest]) -> dict[str | None, TurnCall]:
         calls = {}
         for request in requests:
             if request.tool_call["name"] not in self._skip:

@@ -7,7 +7,7 @@ from langgraph.pregel import Pregel
 from langgraph.types import Command, StateSnapshot, interrupt
 
 from sayso.adapters.langchain import ApprovalMiddleware
-from sayso.adapters.turns import Call, Turn
+from sayso.adapters.turns import Turn, TurnCall
 from sayso.records import TAKEN, Details
 from sayso.ruling import Ruling
 from sayso.steps import Steps
@@ -64,7 +64,7 @@ class ParkingMiddleware(ApprovalMiddleware):
                 answers[pause.id] = _ASK_AGAIN
         return Command(resume=answers) if answers else None
 
-    def _rule_on(self, turn: Turn, call_id: str | None, call: Call) -> Steps[Ruling]:
+    def _rule_on(self, turn: Turn, call_id: str | None, call: TurnCall) -> Steps[Ruling]:
         ruling = yield from turn.rule_on(call_id, call, timeout=0)
         # The loser of a race parks too, so that the history gets the winner's result and not a refusal.
         if ruling.claim is None and ruling.request and ruling.status in ("pending", *TAKEN):

@@ -24,7 +24,7 @@ from openai.types.responses import ResponseFunctionToolCall
 from pydantic import ValidationError
 
 from sayso.adapters.tool_calls import key_of_call, running
-from sayso.adapters.turns import Call, ask_together
+from sayso.adapters.turns import TurnCall, ask_together
 from sayso.clients import AsyncGate
 from sayso.digest import canonical
 from sayso.errors import InvalidRequest, NotApproved
@@ -110,17 +110,17 @@ class _Driver:
         leaving = (self._gate.withdraw(each, waiter=self._details["waiter"]) for each in self._waiting.values())
         await asyncio.gather(*leaving, return_exceptions=True)
 
-    def _new_calls(self, items: list[ToolApprovalItem]) -> Iterator[Call]:
+    def _new_calls(self, items: list[ToolApprovalItem]) -> Iterator[TurnCall]:
         for item in items:
             with suppress(InvalidRequest):  # Its own answer puts the cause into words.
                 if (call := self._call_of(item)).key not in self._waiting:
                     yield call
 
-    def _call_of(self, item: ToolApprovalItem) -> Call:
+    def _call_of(self, item: ToolApprovalItem) -> TurnCall:
         call, args = _function_call(item)
         tool = item.qualified_name or call.name
         key = key_of_call(self._run_id, item.agent.name, call.call_id, tool, call.arguments)
-        return Call(tool, _shown(item, args), key, self._details)
+        return TurnCall(tool, _shown(item, args), key, self._details)
 
     async def _answer(self, state: RunState[Any], item: ToolApprovalItem, permits: _Permits) -> bool:
         try:

@@ -15,7 +15,7 @@ from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.messages import ModelResponse, ToolCallPart, ToolReturn
 
 from sayso.adapters.tool_calls import key_of_call, running
-from sayso.adapters.turns import Call, Turn, Turns
+from sayso.adapters.turns import Turn, TurnCall, Turns
 from sayso.clients import AsyncGate
 from sayso.digest import canonical
 from sayso.errors import InvalidRequest
@@ -42,7 +42,7 @@ class Approvals(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, requests: DeferredToolRequests
     ) -> DeferredToolResults | None:
         if len(requests.approvals) > 1 and ctx.tool_manager:
-            calls: dict[str | None, Call] = {}
+            calls: dict[str | None, TurnCall] = {}
             for call in requests.approvals:
                 checked = await ctx.tool_manager.validate_tool_call(call, approved=True)
                 if checked.args_valid and checked.validated_args is not None:
@@ -73,9 +73,9 @@ class Approvals(AbstractCapability[Any]):
             result = await handler(await _as_approved(ctx, call, args, ruling.claim))
         return _with_note(result, ruling.message) if ruling.message else result
 
-    def _call_of(self, ctx: RunContext[Any], call: ToolCallPart, args: Json) -> Call:
+    def _call_of(self, ctx: RunContext[Any], call: ToolCallPart, args: Json) -> TurnCall:
         key = key_of_call(*_response_of(ctx), call.tool_call_id, call.tool_name, call.args_as_dict())
-        return Call(call.tool_name, _shown(args), key, {"workflow": ctx.conversation_id, **self._details})
+        return TurnCall(call.tool_name, _shown(args), key, {"workflow": ctx.conversation_id, **self._details})
 
     def _turn(self, ctx: RunContext[Any]) -> Turn:
         return self._turns.named(ctx.run_id, *_response_of(ctx))

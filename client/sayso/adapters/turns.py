@@ -25,14 +25,14 @@ _TURNS_REMEMBERED = 1000
 _TIME_BETWEEN_LOOKS = 0.02
 
 
-class Call(NamedTuple):
+class TurnCall(NamedTuple):
     tool: str
     args: Json
     key: str
     details: Details
 
 
-def ask_together(api: Api, calls: Iterable[Call], waiter: str) -> Steps[dict[str, Request]]:
+def ask_together(api: Api, calls: Iterable[TurnCall], waiter: str) -> Steps[dict[str, Request]]:
     """The requests that now share cards, by their calls' keys. A single call is left to ask by itself."""
     calls = list(calls)
     prepared = {}
@@ -77,9 +77,9 @@ class Turn:
         self._waiter = random_key()
         self._first = threading.Lock()  # Taken once, and never released.
         self._is_open = False
-        self._expected: dict[str | None, tuple[Call, Request]] = {}
+        self._expected: dict[str | None, tuple[TurnCall, Request]] = {}
 
-    def open(self, calls_by_id: Callable[[], Mapping[str | None, Call]]) -> Steps[None]:
+    def open(self, calls_by_id: Callable[[], Mapping[str | None, TurnCall]]) -> Steps[None]:
         if not self._first.acquire(blocking=False):
             while not self._is_open:  # The tasks may be threads or coroutines, and no one lock suits both.
                 yield Pause(_TIME_BETWEEN_LOOKS)
@@ -91,7 +91,7 @@ class Turn:
         finally:
             self._is_open = True
 
-    def rule_on(self, call_id: str | None, call: Call, timeout: float | None = None) -> Steps[Ruling]:
+    def rule_on(self, call_id: str | None, call: TurnCall, timeout: float | None = None) -> Steps[Ruling]:
         key, details = call.key, call.details
         try:
             if expected := self._expected.pop(call_id, None):

@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from sayso_gate.api.endpoint import ApiCall, Endpoint
 from sayso_gate.api.models import Body
-from sayso_gate.features.limit_report import DEFAULT_TOP, LimitReport
+from sayso_gate.features.limits.report import DEFAULT_TOP, LimitReport
 
 
 class LimitsQuery(Body, frozen=True):

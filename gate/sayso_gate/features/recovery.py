@@ -23,7 +23,7 @@ from sayso_gate.features.audit.sealer import Sealer
 from sayso_gate.features.erasure.eraser import Eraser
 from sayso_gate.features.halts.halts import Halts
 from sayso_gate.features.learning.hold import LearningHold
-from sayso_gate.features.limits import Limits
+from sayso_gate.features.limits.limits import Limits
 from sayso_gate.model.change import Event
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.request import HISTORY_LOST, Status

@@ -11,7 +11,7 @@ from sayso_gate.model.spans import span_in_words
 from sayso_gate.model.wall_clock import WallClock
 
 if TYPE_CHECKING:
-    from sayso_gate.features.limit_report import LimitView
+    from sayso_gate.features.limits.report import LimitView
 
 
 def running_total(use: LimitUse, clock: WallClock) -> Field:

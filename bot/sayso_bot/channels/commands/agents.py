@@ -6,8 +6,8 @@ from collections import Counter
 from datetime import time, timedelta
 from zoneinfo import ZoneInfo
 
-from sayso_bot.channels.commands.call import Invocation
 from sayso_bot.channels.commands.halts import halt_lines
+from sayso_bot.channels.commands.invocation import Invocation
 from sayso_gate.features.agents.runs import RunView, State
 from sayso_gate.features.cards.channel import NOTICE_LINES, Notice
 from sayso_gate.model.errors import Invalid

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sayso_bot.channels.cards.halts import HALT_EFFECT, RESUME_EFFECT, resumed
-from sayso_bot.channels.commands.call import Invocation
+from sayso_bot.channels.commands.invocation import Invocation
 from sayso_gate.features.cards.channel import NOTICE_LINES, Notice
 from sayso_gate.model.halt import Halt
 

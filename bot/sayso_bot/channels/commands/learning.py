@@ -3,7 +3,7 @@
 import asyncio
 import math
 
-from sayso_bot.channels.commands.call import Invocation
+from sayso_bot.channels.commands.invocation import Invocation
 from sayso_gate.features.cards.channel import NOTICE_LINES, Notice, NoticeButton
 from sayso_gate.features.cards.notice_buttons import Command, sign_notice_button
 from sayso_gate.features.cards.notices import pattern_line

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from sayso_bot.channels.commands import agents, halts, learning, reviewing
-from sayso_bot.channels.commands.call import Invocation
+from sayso_bot.channels.commands.invocation import Invocation
 from sayso_gate.features.cards.channel import Notice
 from sayso_gate.services import Services
 

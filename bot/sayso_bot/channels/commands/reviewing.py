@@ -1,6 +1,6 @@
 """Commands about a reviewer's own work: what waits, what they answered, whether they are there, and the inbox."""
 
-from sayso_bot.channels.commands.call import Invocation
+from sayso_bot.channels.commands.invocation import Invocation
 from sayso_gate.features.cards.channel import NOTICE_LINES, Notice
 from sayso_gate.features.people import sign_in
 from sayso_gate.model.gist import gist_of_many

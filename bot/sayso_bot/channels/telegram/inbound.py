@@ -19,7 +19,7 @@ from sayso_bot.channels.telegram.forms import OFFER, PROMPTED, Form, Forms
 from sayso_bot.channels.telegram.picks import Picks
 from sayso_bot.channels.telegram.questions import QuestionAnswers
 from sayso_bot.channels.telegram.replies import Reply, parse_prompted, parse_reply, parse_reply_for_all
-from sayso_bot.channels.telegram.typed import doubt_about, is_struck_out, restored
+from sayso_bot.channels.telegram.typed import is_struck_out, restored, suspected_rewrite
 from sayso_gate.features.cards.buttons import read_button
 from sayso_gate.features.cards.notice_buttons import is_notice_button
 from sayso_gate.features.cards.question_buttons import read_question_button
@@ -183,9 +183,9 @@ class Inbound:
         if reply.needs_more:
             await self._prompt(Address.of(message), form)
             return None
-        if reply.edits and (doubt := doubt_about(message, reply.edits)):
+        if reply.edits and (warning := suspected_rewrite(message, reply.edits)):
             await self._interactions.begin(form.user, form.card, form.token)
-            await self._refuse(form.user, Invalid("altered_text", doubt), form.token)
+            await self._refuse(form.user, Invalid("altered_text", warning), form.token)
         return await self._press(form.user, form.card, form.token, comment=reply.comment, edits=reply.edits)
 
     async def _prompt(self, address: Address, form: Form) -> None:

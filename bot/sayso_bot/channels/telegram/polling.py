@@ -12,9 +12,9 @@ from itertools import takewhile
 
 from sayso_bot.channels.opening import ChannelServices
 from sayso_bot.channels.telegram.api import Api, RawUpdate
-from sayso_bot.channels.telegram.batch import handle_batch
 from sayso_bot.channels.telegram.gaps import GapWatch
 from sayso_bot.channels.telegram.inbound import Inbound
+from sayso_bot.channels.telegram.ordering import handle_updates
 from sayso_bot.channels.telegram.retry import Retry
 from sayso_gate.model.errors import TryAgain
 from sayso_storage.channel_status import Fault, Status
@@ -35,7 +35,7 @@ class Polling:
         self._inbound = inbound
         self._services = services
         self._offset: int | None = None
-        self._committed: set[int] = set()  # of the last batch; those behind a failed update come again
+        self._committed: set[int] = set()  # of the last poll; those behind a failed update come again
 
     async def prepare(self) -> None:
         await self._api.me()
@@ -65,7 +65,7 @@ class Polling:
         self._offset = None
         self._committed &= {update["update_id"] for update in updates}
         try:
-            await handle_batch(updates, self._receive)
+            await handle_updates(updates, self._receive)
         finally:
             for update in takewhile(lambda update: update["update_id"] in self._committed, updates):
                 self._offset = update["update_id"] + 1

@@ -45,7 +45,7 @@ def is_struck_out(message: Message) -> bool:
     return any(entity.type == MessageEntity.STRIKETHROUGH for entity in message.entities)
 
 
-def doubt_about(message: Message, edits: Mapping[str, str]) -> str | None:
+def suspected_rewrite(message: Message, edits: Mapping[str, str]) -> str | None:
     """Why the values that were read from `message` may not be those that were typed, and what to do."""
     for entity in message.entities:
         if entity.type not in _DETECTED and not _only_quotes(message, entity, edits):

@@ -11,7 +11,7 @@ import msgspec
 import tomlkit
 
 from sayso.home import REQUESTER_KEY_FILE
-from sayso_bot.cli.service import parcel
+from sayso_bot.cli.service import archive
 from sayso_bot.cli.service.layout import HANDOVER_FILE, Handover
 from sayso_bot.cli.terminal import Failure
 from sayso_bot.server.settings import read_config
@@ -21,7 +21,7 @@ from sayso_gate.rules.config import Config, ConfigError
 from sayso_gate.rules.config.values import Place, secrets_in
 
 RETIRED_KEYS = "retired-receipt-keys"  # a folder
-_STATE = (parcel.DATABASE, SECRET_KEY_FILE, REQUESTER_KEY_FILE, RETIRED_KEYS, HALTS_FILE, "audit-*")
+_STATE = (archive.DATABASE, SECRET_KEY_FILE, REQUESTER_KEY_FILE, RETIRED_KEYS, HALTS_FILE, "audit-*")
 _FIRST_OPEN_PORT = 1024
 
 
@@ -36,7 +36,7 @@ def gather(home: Path, named: Path | None, stream: BinaryIO) -> None:
         raise Failure(f"There is no {path}. Name the gate's configuration with --config.")
     else:
         handover.done.append(f"Made a new set-up, since {home} holds none.")
-    parcel.pack(home, names, texts | {HANDOVER_FILE: msgspec.json.encode(handover).decode()}, stream)
+    archive.pack(home, names, texts | {HANDOVER_FILE: msgspec.json.encode(handover).decode()}, stream)
 
 
 def secret_file(place: Place) -> str:

@@ -9,9 +9,9 @@ from pydantic import SecretStr
 
 from sayso.home import REQUESTER_KEY_FILE
 from sayso_bot.cli.init.config_file import ConfigFile
+from sayso_bot.cli.service.archive import DATABASE
 from sayso_bot.cli.service.gathering import RETIRED_KEYS, is_hash, secret_file
 from sayso_bot.cli.service.layout import HANDOVER_FILE, Handover
-from sayso_bot.cli.service.parcel import DATABASE
 from sayso_bot.server import first_run
 from sayso_bot.server.process import database_url, head_file, recovery_of, services_on
 from sayso_bot.server.state import (

@@ -13,7 +13,7 @@ import click
 from sayso.home import REQUESTER_KEY_FILE, SERVICE_FILE, URL_FILE, home
 from sayso_bot.cli.failures import plain_failures
 from sayso_bot.cli.operator import clean_failures
-from sayso_bot.cli.service import parcel
+from sayso_bot.cli.service import archive
 from sayso_bot.cli.service.offer import moved_to
 from sayso_bot.server.state import write_private
 
@@ -33,12 +33,12 @@ def gather(config: Path | None) -> None:
 
 @step.command()
 def pack() -> None:
-    parcel.pack(home(), [path.name for path in home().iterdir()], {}, sys.stdout.buffer)
+    archive.pack(home(), [path.name for path in home().iterdir()], {}, sys.stdout.buffer)
 
 
 @step.command()
 def unpack() -> None:
-    parcel.unpack(home(), sys.stdin.buffer)
+    archive.unpack(home(), sys.stdin.buffer)
 
 
 @step.command()
@@ -46,13 +46,13 @@ def unpack() -> None:
 def move_in(sayso: str) -> None:
     from sayso_bot.cli.service import rekeying
 
-    parcel.settle(home())
+    archive.settle(home())
     rekeying.rekey(home(), sayso)
 
 
 @step.command()
 def move_back() -> None:
-    for path in parcel.settle(home()):
+    for path in archive.settle(home()):
         click.echo(f"Something was in the way, and is now {path}.")
 
 

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from sayso_bot.channels.cards.batch_wording import joint_headline, tally
 from sayso_bot.channels.cards.standing_out import counted, dangers_among, number_of, stands_out
 from sayso_bot.channels.cards.wording import danger_line
+from sayso_bot.inbox.access import may_see, why_unanswerable
 from sayso_bot.inbox.card import DrawnCard, drawn_card
 from sayso_bot.inbox.drafts import Draft
 from sayso_bot.inbox.page import ROOT, Visit, page
 from sayso_bot.inbox.queue import address, cursor, paging_of
 from sayso_bot.inbox.rendering import render
-from sayso_bot.inbox.sight import hindrance, in_sight
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.features.people.sign_in import CHANNEL
 from sayso_gate.model.batch import item_ids
@@ -34,7 +34,7 @@ class Item(NamedTuple):
     view: RequestView
     number: int
     card: DrawnCard
-    hindrance: str | None
+    why_unanswerable: str | None
     is_open: bool
     is_on: bool
 
@@ -90,7 +90,7 @@ async def _decide(visit: Visit, verb: Verb, digest: str) -> list[RequestView]:
 async def _outlines(visit: Visit) -> list[Request]:
     batch = visit.http.match_info["batch"]
     found = await visit.services.requests.outlines(item_ids(batch))
-    if not (seen := [request for request in found if request.batch == batch and in_sight(visit, request)]):
+    if not (seen := [request for request in found if request.batch == batch and may_see(visit, request)]):
         raise NotFound("not_found", "There is no such batch.")
     return seen
 
@@ -128,7 +128,7 @@ async def _drawn(view: RequestView, wall_clock: WallClock) -> DrawnCard:
 
 def _item(visit: Visit, request: Request, view: RequestView, card: DrawnCard) -> Item:
     is_pending = view.status is Status.PENDING
-    why_not = hindrance(visit, request, in_outline=True) if is_pending else None
+    why_not = why_unanswerable(visit, request, in_outline=True) if is_pending else None
     if is_pending and view.action is None:
         why_not = why_not or "Its details cannot be read, so it cannot be answered."
     # A refused form comes back with its switches as they were, but an item that has changed is off.

@@ -2,8 +2,8 @@
 
 from aiohttp import web
 
-from sayso_bot.inbox.deeds import deeds
 from sayso_bot.inbox.lists import Paging
+from sayso_bot.inbox.milestones import milestones
 from sayso_bot.inbox.page import ROOT, Visit, page
 from sayso_gate.features import search as searching
 from sayso_gate.model.errors import Invalid
@@ -20,7 +20,9 @@ async def history(visit: Visit) -> web.Response:
     found = await visit.services.history.search(visit.reviewer, text, statuses, after=paging.after)
     return visit.render(
         "history.html",
-        rows=[(visit.services.rights.short(one), deeds(one, course), one.is_erased) for one, course in found.items],
+        rows=[
+            (visit.services.rights.short(one), milestones(one, course), one.is_erased) for one, course in found.items
+        ],
         next=found.next,
         paging=paging,
         statuses=list(Status),

@@ -4,7 +4,7 @@ from aiohttp import web
 
 from sayso_bot.channels.cards import limits as words
 from sayso_bot.inbox.page import Visit, page
-from sayso_gate.features.limit_report import HELD_NOTICE
+from sayso_gate.features.limits.report import HELD_NOTICE
 from sayso_gate.model.amounts import plain_digits
 
 routes = web.RouteTableDef()

@@ -7,6 +7,7 @@ from sayso_bot.channels.cards.calls import FINDINGS
 from sayso_bot.channels.cards.question import NO_SECRETS
 from sayso_bot.channels.cards.text import visible_line
 from sayso_bot.channels.cards.wording import acknowledgement, grant_wording, headline
+from sayso_bot.inbox.access import may_see, why_unanswerable
 from sayso_bot.inbox.answers import REASONS, answer
 from sayso_bot.inbox.card import drawn_card
 from sayso_bot.inbox.drafts import Draft, editable_texts, fingerprint
@@ -14,7 +15,6 @@ from sayso_bot.inbox.kept import kept_as_text, with_kept_action
 from sayso_bot.inbox.notices import Answered
 from sayso_bot.inbox.page import ROOT, Visit, page
 from sayso_bot.inbox.queue import address, checked_paging, next_address, paging_of
-from sayso_bot.inbox.sight import hindrance, in_sight
 from sayso_bot.inbox.timeline import MOST_EVENTS, timeline
 from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.features.people.sign_in import CHANNEL
@@ -49,7 +49,7 @@ async def respond(visit: Visit) -> web.Response:
     view = visit.services.rights.short(decided)
     about = Answered(view.id, view.revision, visible_line(gist(view)))
     # An edit can move a request to a route or a stage that this reviewer is not on.
-    if verb is Verb.EDIT and view.status is Status.PENDING and in_sight(visit, decided):
+    if verb is Verb.EDIT and view.status is Status.PENDING and may_see(visit, decided):
         here = address(paging, f"/requests/{view.id}")
         return visit.redirect(here, "Edited. The changed action still needs approval.", about)
     if verb is Verb.REVOKE or verb.resolves:  # it was not in the queue, so there is no next one
@@ -123,23 +123,23 @@ async def workflow(visit: Visit) -> web.Response:
     return visit.render(
         "workflow.html",
         request=services.rights.short(request),
-        steps=[services.rights.short(step) for step in found if in_sight(visit, step)],
+        steps=[services.rights.short(step) for step in found if may_see(visit, step)],
         earlier=place == WORKFLOW_REACH,
         later=len(ids) - place > WORKFLOW_REACH,
     )
 
 
 async def _read(visit: Visit) -> Request:
-    return _require_in_sight(visit, await visit.services.requests.get(visit.http.match_info["id"]))
+    return _require_visible(visit, await visit.services.requests.get(visit.http.match_info["id"]))
 
 
 async def _outline(visit: Visit) -> Request:
     found = await visit.services.requests.outlines([visit.http.match_info["id"]])
-    return _require_in_sight(visit, next(iter(found), None))
+    return _require_visible(visit, next(iter(found), None))
 
 
-def _require_in_sight(visit: Visit, request: Request | None) -> Request:
-    if request is None or not in_sight(visit, request):
+def _require_visible(visit: Visit, request: Request | None) -> Request:
+    if request is None or not may_see(visit, request):
         raise no_such_request()
     return request
 
@@ -162,7 +162,7 @@ async def _request_page(
         version=request.version,
         is_erased=request.is_erased,
         card=await offload(size_of(view), drawn_card, view, visit.wall_clock),
-        hindrance=hindrance(visit, request),
+        why_unanswerable=why_unanswerable(visit, request),
         grants={verb: grant_wording(view, verb) for verb in view.offers},
         editable={name: (text, fingerprint(text)) for name, text in editable_texts(masked).items()},
         draft=Draft.of(visit.form),

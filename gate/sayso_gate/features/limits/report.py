@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from sayso_gate.engine.clock import Clock
 from sayso_gate.engine.rights import Rights
-from sayso_gate.features.limits import Limits
+from sayso_gate.features.limits.limits import Limits
 from sayso_gate.model.charge import CounterUse
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.policy import Limit

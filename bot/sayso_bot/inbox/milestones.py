@@ -31,26 +31,26 @@ _CAUSES = {
 }
 
 
-class Deed(NamedTuple):
+class Milestone(NamedTuple):
     text: str
     at: datetime
     quote: str | None = None
 
 
-def deeds(request: Request, course: Course) -> Iterator[Deed]:
-    yield Deed(f"Asked by {request.requester}", request.created_at)
+def milestones(request: Request, course: Course) -> Iterator[Milestone]:
+    yield Milestone(f"Asked by {request.requester}", request.created_at)
     if request.decided_by:
         said = "; ".join(filter(None, (*request.choices, request.comment)))
-        yield Deed(
+        yield Milestone(
             _decision(request), course.moved_at if request.question else course.decided_at or request.created_at, said
         )
     elif course.decided_at and request.status in _ANSWERS:  # the names are erased
-        yield Deed(_ANSWERS[request.status], course.decided_at)
+        yield Milestone(_ANSWERS[request.status], course.decided_at)
     if execution := request.execution:
-        yield Deed(what_the_gate_saw(execution, request.status)[-1], course.moved_at, course.note)
+        yield Milestone(what_the_gate_saw(execution, request.status)[-1], course.moved_at, course.note)
     elif ending := _ENDINGS.get(request.status):
         words = _CAUSES.get(request.reason or "", ending)
-        yield Deed(words.format(requester=request.requester), course.moved_at, course.note)
+        yield Milestone(words.format(requester=request.requester), course.moved_at, course.note)
 
 
 def _decision(request: Request) -> str:

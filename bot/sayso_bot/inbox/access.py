@@ -7,13 +7,13 @@ from sayso_gate.model.request import Request, Status
 from sayso_gate.rules.transitions.decide import require_answerable, require_entitled
 
 
-def in_sight(visit: Visit, request: Request) -> bool:
+def may_see(visit: Visit, request: Request) -> bool:
     """The rule of the lists: a reviewer sees a request once it has reached their stage."""
     first_stage = visit.services.rights.config.route(request.route).first_stage_of(visit.reviewer)
     return first_stage is not None and (first_stage <= request.stage or request.is_erased)
 
 
-def hindrance(visit: Visit, request: Request, *, in_outline: bool = False) -> str | None:
+def why_unanswerable(visit: Visit, request: Request, *, in_outline: bool = False) -> str | None:
     """Why an answer from this reviewer would be refused: nobody should fill in a form in vain."""
     try:
         require_entitled(visit.services.rights.context(), request, visit.reviewer)

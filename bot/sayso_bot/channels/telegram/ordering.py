@@ -1,4 +1,4 @@
-"""Handles a batch of updates side by side, with the outcome that it would have had in order."""
+"""Handles the updates of one poll side by side, with the outcome that they would have had in order."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -14,7 +14,7 @@ class _Subject:
     request_id: str
 
 
-async def handle_batch(updates: Sequence[RawUpdate], handle: Callable[[RawUpdate], Awaitable[None]]) -> None:
+async def handle_updates(updates: Sequence[RawUpdate], handle: Callable[[RawUpdate], Awaitable[None]]) -> None:
     """Let every update that can finish do so, and then raise the first failure. It holds back all that must follow."""
 
     async def in_turn(update: RawUpdate, before: list[asyncio.Task[None]]) -> None:

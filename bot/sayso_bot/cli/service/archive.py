@@ -28,15 +28,15 @@ _LOCK_SECONDS = 3  # Postgres outlives its gate for a moment
 
 def pack(home: Path, names: Iterable[str], texts: Mapping[str, str], stream: BinaryIO) -> None:
     """`names` are in `home`, and `texts` become further files."""
-    with _database_at_rest(home), tarfile.open(fileobj=stream, mode="w|", dereference=True) as parcel:
+    with _database_at_rest(home), tarfile.open(fileobj=stream, mode="w|", dereference=True) as archive:
         # With no witness, the copy counts as the original, and its open requests live on.
         left_out = None if Witness(home / _WITNESS).is_copy() else _WITNESS
         for name in names:
-            parcel.add(home / name, name, filter=lambda entry: None if entry.name == left_out else entry)
+            archive.add(home / name, name, filter=lambda entry: None if entry.name == left_out else entry)
         for name, text in texts.items():
             entry = tarfile.TarInfo(name)
             entry.size = len(text.encode())
-            parcel.addfile(entry, io.BytesIO(text.encode()))
+            archive.addfile(entry, io.BytesIO(text.encode()))
 
 
 def unpack(home: Path, stream: BinaryIO) -> None:
@@ -44,14 +44,14 @@ def unpack(home: Path, stream: BinaryIO) -> None:
     draft = home / _DRAFT
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
-    with tarfile.open(fileobj=stream, mode="r|") as parcel:
-        for entry in parcel:
+    with tarfile.open(fileobj=stream, mode="r|") as archive:
+        for entry in archive:
             target = (draft / entry.name).resolve()
             if not target.is_relative_to(draft.resolve()):
                 raise Failure(f"{entry.name} lies outside the set-up.")
             if entry.isdir():
                 target.mkdir()
-            elif entry.isfile() and (content := parcel.extractfile(entry)):
+            elif entry.isfile() and (content := archive.extractfile(entry)):
                 with target.open("wb") as file:
                     shutil.copyfileobj(content, file)
                     file.flush()
