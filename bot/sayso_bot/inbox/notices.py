@@ -1,4 +1,4 @@
-"""The line that tells the next page what a form has just done. It travels sealed, so no link can put words there."""
+"""The line that tells the next page what a form has just done. It is encrypted, so no link can put words there."""
 
 import msgspec
 from msgspec.structs import replace
@@ -20,16 +20,16 @@ class Notice(msgspec.Struct, frozen=True):
     about: Answered | None = None
 
 
-def seal(services: Services, notice: Notice, owner: str) -> str:
+def encrypt_notice(services: Services, notice: Notice, owner: str) -> str:
     about = notice.about and replace(notice.about, gist=notice.about.gist[:_LONGEST])
     plain = msgspec.json.encode(Notice(notice.text[:_LONGEST], about))
     return services.keys.cipher.encrypt(plain, owner).hex()
 
 
-async def unseal(services: Services, sealed: str, owner: str) -> Notice | None:
+async def decrypt_notice(services: Services, encrypted: str, owner: str) -> Notice | None:
     """A request can change between an answer and the next page, and "Approved" must not stand above its new card."""
     try:
-        notice = msgspec.json.decode(services.keys.cipher.decrypt(bytes.fromhex(sealed), owner) or b"", type=Notice)
+        notice = msgspec.json.decode(services.keys.cipher.decrypt(bytes.fromhex(encrypted), owner) or b"", type=Notice)
     except ValueError:
         return None
     if notice.about:

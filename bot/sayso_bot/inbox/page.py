@@ -33,7 +33,7 @@ from sayso_bot.inbox.addresses import (
     sign_in_cookie_of,
 )
 from sayso_bot.inbox.guards import READING
-from sayso_bot.inbox.notices import Answered, Notice, seal, unseal
+from sayso_bot.inbox.notices import Answered, Notice, decrypt_notice, encrypt_notice
 from sayso_bot.inbox.rendering import render
 from sayso_gate.model.errors import Forbidden, Unauthenticated
 from sayso_gate.model.halt import Halt
@@ -81,8 +81,8 @@ class Visit:
         """`notice` is shown once, on the next page."""
         response = see_other(path)
         if notice:
-            sealed = seal(self.services, Notice(notice, about), self.csrf)
-            set_cookie(self.http, response, _NOTICE_COOKIE, sealed, MOMENT, root_of(self.http))
+            encrypted = encrypt_notice(self.services, Notice(notice, about), self.csrf)
+            set_cookie(self.http, response, _NOTICE_COOKIE, encrypted, MOMENT, root_of(self.http))
         return response
 
 
@@ -103,8 +103,8 @@ def page(handler: Callable[[Visit], Awaitable[web.Response]]) -> Handler:
             visit.form = http[FORM]
             if not compare_digest(visit.form.get("csrf", "").encode(), visit.csrf.encode()):
                 raise Forbidden("bad_form", "This form is out of date, so nothing was done. Reload its page.")
-        elif sealed := http.cookies.get(_NOTICE_COOKIE):
-            visit.notice = await unseal(services, sealed, visit.csrf)
+        elif encrypted := http.cookies.get(_NOTICE_COOKIE):
+            visit.notice = await decrypt_notice(services, encrypted, visit.csrf)
         if services.epochs.halted:
             visit.halts = await services.halts.in_effect()
         return await handler(visit)

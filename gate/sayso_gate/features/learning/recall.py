@@ -63,7 +63,7 @@ class Recall:
         return {reviewer for pattern in patterns for reviewer in pattern.passes_on(entries, now)}
 
     async def has_earned(self, pattern: RecordedPattern, reviewers: Sequence[str]) -> bool:
-        """Whether the approvals of any of them would let it pass, grants and wishes to be asked aside."""
+        """Whether the approvals of any of them would let it pass, apart from grants and "Keep asking"."""
         entries = await self.entries_for([pattern])
         judge = Judge(pattern.matched, entries, reviewers, None, self._keys, self._clock.now())
         return judge.has_earned(pattern.scoped)
