@@ -29,6 +29,7 @@ ALLOWED = {
     ("stale", "withdrawn"): "withdrawn",
     ("claimed", "succeeded"): "succeeded",
     ("claimed", "failed"): "failed",
+    ("failed", "late_outcome"): "succeeded",
 }
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 

@@ -27,6 +27,7 @@ class Move(StrEnum):
     VOID = "voided"
     SUCCEED = "succeeded"
     FAIL = "failed"
+    CORRECT = "late_outcome"  # the trail also gives this name to a late answer that changes no status
     ANSWER = "answered"
     DECLINE = "declined"
 
@@ -58,6 +59,10 @@ TRANSITIONS: dict[Status, dict[Move, Status]] = {
     Status.CLAIMED: {
         Move.SUCCEED: Status.SUCCEEDED,
         Move.FAIL: Status.FAILED,
+    },
+    # A reviewer recorded that a call had no effect, and then the service's answer showed that it had.
+    Status.FAILED: {
+        Move.CORRECT: Status.SUCCEEDED,
     },
 }
 

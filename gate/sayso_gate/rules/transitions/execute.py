@@ -81,14 +81,13 @@ def settle(context: Context, request: Request, attempt: Attempt, outcome: Outcom
 def _late_outcome(context: Context, request: Request, recorded: Execution, result: CallResult | None) -> Change:
     """A reviewer's record stands, unless it says "no effect" of a success: that invites a second call."""
     status = result.status if result else None
-    corrects = request.status is Status.FAILED and status is not None and _failure_in(status) is None
-    after = amend(request, attempt=None)
-    if corrects:
-        answered = Execution(state=CallState.ANSWERED, started_at=recorded.started_at, status=status, cause=_CORRECTED)
-        cards = (*request.cards, *new_cards(context, request))
-        after = replace(after, status=Status.SUCCEEDED, execution=answered, cards=cards)
-    change = record(context, request, after, "late_outcome", sent=bool(status), answer=status, **_BY_GATE)
-    return replace(change, result=result) if corrects else change
+    facts = {"sent": bool(status), "answer": status, **_BY_GATE}
+    if request.status is not Status.FAILED or status is None or _failure_in(status):
+        return record(context, request, amend(request, attempt=None), Move.CORRECT, **facts)
+    answered = Execution(state=CallState.ANSWERED, started_at=recorded.started_at, status=status, cause=_CORRECTED)
+    cards = (*request.cards, *new_cards(context, request))
+    after = advance(request, Move.CORRECT, execution=answered, attempt=None, cards=cards)
+    return replace(record(context, request, after, Move.CORRECT, **facts), result=result)
 
 
 def _failure_in(status: int) -> str | None:

@@ -41,7 +41,10 @@ _APPROVALS = frozenset({Move.VOTE, Move.APPROVE})
 _OTHER_ANSWERS = {Move.REJECT, Move.REPLAN, Move.REVOKE, Move.EDIT, Move.ANSWER, Move.DECLINE, "outcome_recorded"}
 _ONLOOKERS = frozenset({"refused", "revealed"})  # these tell how the request stood, perhaps a moment earlier
 _LEADS_TO: dict[str, Status] = {
-    move: status for moves in (*TRANSITIONS.values(), *QUESTION_TRANSITIONS.values()) for move, status in moves.items()
+    move: status
+    for moves in (*TRANSITIONS.values(), *QUESTION_TRANSITIONS.values())
+    for move, status in moves.items()
+    if move is not Move.CORRECT  # its kind alone does not say whether it changed the status
 }
 _RAN: dict[Status | None, str] = {
     Status.SUCCEEDED: "yes",
