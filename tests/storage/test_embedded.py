@@ -20,7 +20,7 @@ from sayso_storage.db.errors import StorageError
 from sayso_storage.db.listener import Listener
 from sayso_storage.embedded import binaries, embedded_postgres, programs
 from sayso_storage.embedded.lock import FileLock
-from sayso_storage.embedded.server import read_postmaster
+from sayso_storage.embedded.server import Server, read_postmaster
 from tests.support.postgres import connected
 from tests.support.waiting import eventually
 
@@ -250,6 +250,23 @@ async def test_a_socket_folder_that_is_swept_away_is_made_again(folder, caplog):
         assert await query(url, "SELECT 1") == 1
         assert stat.S_IMODE(swept.socket_folder.stat().st_mode) == 0o700
         assert "socket folder" in caplog.text
+
+
+async def test_a_server_that_removes_its_socket_as_it_stops_has_not_been_swept(folder):
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(folder / "server.lock") as lock:
+        server = Server(folder, lock)
+        try:
+            await server.prepare()
+            async with connected(await server.start()):  # a smart shutdown waits for this connection
+                postmaster = read_postmaster(folder)
+                os.kill(postmaster.pid, signal.SIGTERM)
+                await eventually(lambda: read_postmaster(folder), lambda now: now and not now.ready)
+                (postmaster.socket_folder / ".s.PGSQL.5432").unlink()  # as its last step will
+
+                assert (server.running, server.swept) == (True, False)
+        finally:
+            await server.close()
 
 
 @needs_root

@@ -84,12 +84,11 @@ class Server:
     @property
     def swept(self) -> bool:
         """Whether a cleaner of /tmp has taken the socket, or the copy of the programs."""
-        needed = (self._runtime / f".s.PGSQL.{_PORT}", self._programs / "postgres")
-        try:
-            require_own_folder(str(self._runtime))
-        except OSError:
-            return True
-        return not all(map(os.path.exists, needed))
+        if self._has_its_runtime():
+            return False
+        # A server that shuts down removes its own socket, but only after it has ceased to be ready.
+        postmaster = read_postmaster(self._folder)
+        return postmaster is not None and postmaster.ready
 
     async def restart(self) -> None:
         """At the same URL, with a runtime folder that is made anew."""
@@ -130,6 +129,13 @@ class Server:
     async def close(self) -> None:
         await self.stop()
         shutil.rmtree(self._runtime, ignore_errors=True)
+
+    def _has_its_runtime(self) -> bool:
+        try:
+            require_own_folder(str(self._runtime))
+        except OSError:
+            return False
+        return all(map(os.path.exists, (self._runtime / f".s.PGSQL.{_PORT}", self._programs / "postgres")))
 
     def _fill_runtime(self) -> None:
         if self._account:
