@@ -16,7 +16,7 @@ from bench.cycles import ARGS, Clients
 from bench.scale.filling import fill
 from bench.scale.site import Site, bearer, cpu_used, open_site
 from sayso_bot.inbox.page import SIGN_IN_COOKIE
-from sayso_gate.engine.requests import TIMERS_AT_ONCE
+from sayso_gate.engine.timers import TIMERS_AT_ONCE
 from sayso_gate.features.cards.reminders import OVERLAP, REMINDERS_AT_ONCE
 from sayso_storage import outbox
 from sayso_storage.requests import search as request_search

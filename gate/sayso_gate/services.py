@@ -16,6 +16,7 @@ from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.roll_call import RollCall
 from sayso_gate.engine.submit import Submissions
 from sayso_gate.engine.tasks import Supervisor
+from sayso_gate.engine.timers import Timers
 from sayso_gate.engine.waiter_leases import WaiterLeases
 from sayso_gate.engine.waiters import Waiters
 from sayso_gate.features.agents.digest import Digests
@@ -68,6 +69,7 @@ class Services:
         self.waiters = Waiters(database, rights, clock)
         self.entries = entries = EntryStore(database)
         self.requests = requests = Requests(database, rights, epochs, self.waiters, self.outbox, keys, clock)
+        self.timers = Timers(database, requests, clock)
         self.refusals = Refusals(database, rights, requests, clock)
         self.reader = Reader(database, rights, requests, self.waiters)
         self.waiter_leases = WaiterLeases(database, rights, requests, self.reader, clock)

@@ -7,8 +7,7 @@ import pytest
 
 from sayso_gate.engine.clock import Clock
 from sayso_gate.model.change import Job
-from sayso_storage import outbox
-from sayso_storage.db import turns
+from sayso_storage import leases, outbox, rate_limits
 from tests.support.harness import idle_services
 from tests.support.waiting import eventually
 
@@ -36,26 +35,26 @@ def test_the_gate_keeps_the_databases_time_whichever_clock_is_set_back(monkeypat
 
 
 async def test_a_lease_lasts_one_more_term_and_no_longer(database):
-    assert await turns.take_lease(database, "work", "dead holder", 60)
+    assert await leases.take_lease(database, "work", "dead holder", 60)
     await database.fetch("UPDATE leases SET ends_at = ends_at + $1", HOUR)
-    assert not await turns.take_lease(database, "work", "rival", 60)  # the holder may still be at work
+    assert not await leases.take_lease(database, "work", "rival", 60)  # the holder may still be at work
     await database.fetch("UPDATE leases SET ends_at = ends_at - interval '61 seconds'")
-    assert await turns.take_lease(database, "work", "rival", 60)
+    assert await leases.take_lease(database, "work", "rival", 60)
 
     await database.fetch("UPDATE leases SET ends_at = now() + $1 WHERE name = '(grace)'", HOUR)
-    await eventually(lambda: turns.take_lease(database, "other work", "rival", 0.05), bool)
+    await eventually(lambda: leases.take_lease(database, "other work", "rival", 0.05), bool)
 
 
 async def test_bookings_and_pauses_last_no_longer_than_they_were_made_for(database):
-    await turns.book_time(database, "chat", 1)
+    await rate_limits.book_time(database, "chat", 1)
     for key in ("pause", "renewed pause"):
-        await turns.block_time(database, key, 0.05)
+        await rate_limits.block_time(database, key, 0.05)
     await database.fetch("UPDATE rate_limits SET free_at = free_at + $1", HOUR)
 
-    await turns.block_time(database, "renewed pause", 5)
-    assert await turns.book_time(database, "chat", 1) <= 2
-    assert await turns.time_blocked(database, "renewed pause") <= 5
-    await eventually(lambda: turns.time_blocked(database, "pause"), lambda seconds: seconds <= 0)
+    await rate_limits.block_time(database, "renewed pause", 5)
+    assert await rate_limits.book_time(database, "chat", 1) <= 2
+    assert await rate_limits.time_blocked(database, "renewed pause") <= 5
+    await eventually(lambda: rate_limits.time_blocked(database, "pause"), lambda seconds: seconds <= 0)
 
 
 async def test_a_retry_is_not_put_off(database):

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from sayso_gate.features.audit.verify import verify
-from sayso_storage.db.turns import take_lease
+from sayso_storage.leases import take_lease
 from tests.replicas.support import chat_config
 from tests.support.chats import CHATS, PLATFORMS, ChatSeat, user_of
 from tests.support.harness import TWO_STAGES, running_gate

@@ -20,7 +20,7 @@ NEWER = {
 
 @pytest.mark.parametrize("novelty", NEWER)
 async def test_only_the_newer_request_fails_and_it_is_never_overwritten(gate, novelty, monkeypatch):
-    monkeypatch.setattr("sayso_gate.engine.requests.TIMERS_AT_ONCE", 1)  # so that it fills a whole batch
+    monkeypatch.setattr("sayso_gate.engine.timers.TIMERS_AT_ONCE", 1)  # so that it fills a whole batch
     newer, ordinary = await gate.ask(expires_in=60), await gate.ask(expires_in=120)
     database, row = gate.services.database, f"FROM requests WHERE id = '{newer['id']}'"
     record = json.loads(decrypt_detail(database.data_key, newer["id"], await database.value(f"SELECT detail {row}")))

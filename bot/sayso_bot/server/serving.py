@@ -76,7 +76,7 @@ async def serving(services: Services, home: Path, listener: socket.socket, drain
         await stack.enter_async_context(services.outbox.delivering(handlers, overtakable={CALLBACK_JOB}))
         await stack.enter_async_context(
             tasks.running(
-                timers=requests.fire_timers,
+                timers=services.timers.keep_firing,
                 waiter_leases=services.waiter_leases.keep_sweeping,
                 retention=services.eraser.sweep_history,
                 charges=services.limits.keep_sweeping,

@@ -5,7 +5,7 @@ import secrets
 from contextlib import suppress
 
 from sayso_gate.engine.tasks import Work, in_background
-from sayso_storage.db import turns
+from sayso_storage import leases
 from sayso_storage.db.database import Database
 from sayso_storage.db.errors import DatabaseUnavailable
 
@@ -40,12 +40,12 @@ class Leases:
             return False
         finally:
             with suppress(DatabaseUnavailable):
-                await turns.release_lease(self._database, name, holder)
+                await leases.release_lease(self._database, name, holder)
         return True
 
     async def _take(self, name: str, holder: str) -> float | None:
         asked_at = asyncio.get_running_loop().time()
-        taken = await turns.take_lease(self._database, name, holder, LEASE_SECONDS)
+        taken = await leases.take_lease(self._database, name, holder, LEASE_SECONDS)
         return asked_at + LEASE_SECONDS - MARGIN_SECONDS if taken else None
 
     async def _renew(self, name: str, holder: str, deadline: asyncio.Timeout) -> None:

@@ -7,7 +7,6 @@ and the others read the request again and start over.
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterable
-from datetime import datetime, timedelta
 from functools import partial
 
 from sayso_gate.engine.clock import LONGEST_STANDSTILL_SECONDS, Clock
@@ -22,28 +21,21 @@ from sayso_gate.engine.workers import offload, size_of
 from sayso_gate.model.batch import item_id, item_ids
 from sayso_gate.model.change import Change, Result
 from sayso_gate.model.charge import NO_TOTALS
-from sayso_gate.model.errors import Busy, Conflict, Halted, NewerRecord, Outdated, Refusal, contended, no_such_request
+from sayso_gate.model.errors import Conflict, Halted, NewerRecord, Refusal, contended, no_such_request
 from sayso_gate.model.halt import HALTED
 from sayso_gate.model.keys import Keys
 from sayso_gate.model.request import REQUEST_ID, Request, Status
 from sayso_gate.rules.config import Caller
-from sayso_gate.rules.transitions.context import Context
+from sayso_gate.rules.transitions.context import Context, Step
 from sayso_gate.rules.transitions.halt import cut_off
 from sayso_gate.rules.transitions.stages import on_timer
 from sayso_gate.rules.transitions.turns import await_turn
 from sayso_storage import halts
 from sayso_storage.db.database import Database
-from sayso_storage.db.errors import DatabaseUnavailable
 from sayso_storage.db.listener import Listener
-from sayso_storage.requests import search
 from sayso_storage.requests.store import RequestStore
 
 MOST_ATTEMPTS = 100  # at one change; a lost one means that another call has got through
-SET_ASIDE_FOR = timedelta(minutes=1)
-TIMER_POLL_SECONDS = 1
-TIMERS_AT_ONCE = 100
-
-Step = Callable[[Context, Request], Change | None]
 
 log = logging.getLogger(__name__)
 
@@ -64,8 +56,6 @@ class Requests:
         self._epochs = epochs
         self._waiters = waiters
         self._outbox = outbox
-        self._clock = clock
-        self._set_aside: dict[str, datetime] = {}  # requests whose timer has failed, and when
         self.store = RequestStore(database, keys.cipher, clock, self._committed)
         self.waiting_claims = WaitingClaims(self.store)
         self.rule_out_rewind: Work | None = None  # set by a gate that keeps an audit head
@@ -194,31 +184,6 @@ class Requests:
         return await self.apply(
             request_id, own, reads_contents=reads_contents, adds=adds, permits=permits, unrewound=unrewound
         )
-
-    async def fire_timers(self) -> None:
-        """Fire what is due, or sleep until something is."""
-        async with self._clock.then_sleep(TIMER_POLL_SECONDS) as sleep:
-            self._set_aside = {
-                each: at for each, at in self._set_aside.items() if not self._clock.has_passed(SET_ASIDE_FOR, at)
-            }
-            timers = await search.next_timers(self._database, TIMERS_AT_ONCE, but=self._set_aside)
-            now = self._clock.now()
-            await asyncio.gather(*(self._fire(request_id) for request_id, due_at in timers if due_at <= now))
-            if timers:
-                sleep.seconds = min(sleep.seconds, (timers[0][1] - now).total_seconds())
-
-    async def _fire(self, request_id: str) -> None:
-        """A timer that fails is set aside for a while, or it would stay at the head of the queue."""
-        try:
-            await self.apply(request_id, lambda *_: None)  # every change starts by firing a timer that is due
-        except (DatabaseUnavailable, Outdated):
-            raise
-        except Exception as error:
-            self._set_aside[request_id] = self._clock.now()
-            if not isinstance(error, Busy):
-                raise
-            with about(request_id):
-                log.warning("a timer cannot fire: %s", error)
 
     def _answered_elsewhere(self, request_id: str) -> None:
         self.store.forget(request_id)

@@ -4,17 +4,14 @@ This only saves time. A claim that would not simply win is left to be tried in t
 """
 
 import asyncio
-from collections.abc import Callable
 from typing import Self
 
 from sayso_gate.engine.workers import SMALL_BYTES, size_of
 from sayso_gate.model.change import Change, Result
 from sayso_gate.model.errors import Refusal
 from sayso_gate.model.request import Request, Status
-from sayso_gate.rules.transitions.context import Context
+from sayso_gate.rules.transitions.context import Context, Step
 from sayso_storage.requests.store import RequestStore
-
-_Step = Callable[[Context, Request], Change | None]
 
 
 class WaitingClaim:
@@ -22,7 +19,7 @@ class WaitingClaim:
 
     __slots__ = ("_request_id", "_waiting", "caller", "sent", "step")
 
-    def __init__(self, waiting: "dict[str, WaitingClaim]", request_id: str, step: _Step) -> None:
+    def __init__(self, waiting: "dict[str, WaitingClaim]", request_id: str, step: Step) -> None:
         self._waiting = waiting
         self._request_id = request_id
         self.step = step
@@ -50,7 +47,7 @@ class WaitingClaims:
         self._store = store
         self._waiting: dict[str, WaitingClaim] = {}  # the first for each request
 
-    def offer(self, request_id: str, step: _Step) -> WaitingClaim:
+    def offer(self, request_id: str, step: Step) -> WaitingClaim:
         return WaitingClaim(self._waiting, request_id, step)
 
     def commit_with(self, context: Context, approval: Change) -> asyncio.Future[Result] | None:

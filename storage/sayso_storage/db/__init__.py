@@ -1,1 +1,1 @@
-"""Connections to Postgres, its schema, and how replicas share it."""
+"""Connections to Postgres, and its schema."""

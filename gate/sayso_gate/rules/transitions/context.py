@@ -1,5 +1,6 @@
 """What a step may consult, and how its result is put together."""
 
+from collections.abc import Callable
 from datetime import datetime
 
 from msgspec import Struct
@@ -27,6 +28,9 @@ class Context(Struct, frozen=True):
     epoch: bytes | None = None  # the fingerprint of `config`; none in an operator's command, which opens no epoch
     totals: Totals = NO_TOTALS
     policy: str | None = None  # what the trail calls `config`; none in a trial, which records nothing
+
+
+Step = Callable[[Context, Request], Change | None]  # a pure transition, which gives None if nothing is to change
 
 
 def record(context: Context, before: Request | None, after: Request, kind: str, **facts: object) -> Change:
