@@ -1,4 +1,9 @@
-"""Putting a request to the gate, revising it, and taking it back."""
+"""Puts a request to the gate, revises it, and takes it back.
+
+A new request is judged from memory, as if its requester were not halted, its limits had room and its key were new. The
+commit checks each of these. If one does not hold, `submit` learns the truth and judges again, so the usual request
+costs a single write.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -11,7 +16,7 @@ from sayso_gate.engine.epochs import Epochs
 from sayso_gate.engine.requests import MOST_ATTEMPTS, Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.engine.workers import offload, size_of
-from sayso_gate.model.change import Result
+from sayso_gate.model.change import Change, Result
 from sayso_gate.model.charge import NO_TOTALS
 from sayso_gate.model.errors import Halted, KeyReused, TooMany, contended
 from sayso_gate.model.halt import HALTED
@@ -24,15 +29,9 @@ from sayso_gate.rules.dangers import dangers_of
 from sayso_gate.rules.learning.matching import PatternMatch
 from sayso_gate.rules.transitions.claim import claim_at_birth
 from sayso_gate.rules.transitions.context import Context
-from sayso_gate.rules.transitions.create import (
-    REJECTION_MEMORY,
-    Asked,
-    create,
-    repeat_rejection,
-)
-from sayso_gate.rules.transitions.drafts import Draft, after_learning, drafted, is_open_call, with_call_key
+from sayso_gate.rules.transitions.create import REJECTION_MEMORY, Asked, create
+from sayso_gate.rules.transitions.drafts import Draft, considered, drafted, grants_used, is_open_call, with_call_key
 from sayso_gate.rules.transitions.halt import denied_by_halt
-from sayso_gate.rules.transitions.learning import judge_of
 from sayso_gate.rules.transitions.limits import if_they_fit
 from sayso_gate.rules.transitions.replans import as_new_plan
 from sayso_gate.rules.transitions.revise import Revision, revised
@@ -84,7 +83,7 @@ class Submissions:
         It can be found again by its `chain`, however it is settled.
         """
         requester = asked.caller.name
-        key_hash = self._keys.lookup_hash("idempotency", requester, idempotency_key) if idempotency_key else None
+        key_hash = self.key_hash(requester, idempotency_key)
         size, totals = size_of(asked.contents), NO_TOTALS
         halted = False
         await self._look_up(asked.contents.action.tool)
@@ -114,16 +113,7 @@ class Submissions:
             change = replace(
                 create(context, asked, request), idempotency_hash=key_hash, rejoin_hash=chain or rejoin_hash
             )
-            if asked.claim_key and request.status is Status.APPROVED and not readable_contents(request).destination:
-                change = await offload(
-                    size, claim_at_birth, context, change, asked.claim_key, past.entries, judged.charges
-                )
-                if change.guards.spends:  # or the totals could lack charges
-                    change = change.guarded(unrewound=True)
-            elif request.status in OPEN:
-                change = if_they_fit(context, change, judged.charges)
-            if not totals.held and is_open_call(judged.request):  # it was judged as if no history were lost
-                change = change.guarded(unrewound=True, unheld=True)
+            change = await self._claimed_or_guarded(context, asked, judged, past, change, size)
             match await self._requests.store.commit(change):
                 case Result.LANDED:
                     return change.after, True
@@ -151,11 +141,30 @@ class Submissions:
     async def withdraw(self, caller: Caller, request_id: str, waiter: str | None = None) -> Request:
         return await self._requests.apply_own(caller, request_id, partial(withdraw, name=waiter))
 
+    def key_hash(self, requester: str, idempotency_key: str | None) -> bytes | None:
+        """One key names one request, whether it was sent alone or as an item of a batch."""
+        return self._keys.lookup_hash("idempotency", requester, idempotency_key) if idempotency_key else None
+
     async def has_lost_history(self) -> bool:
         """And the operator has yet to acknowledge it. Any call may then repeat one that the database has forgotten."""
         if self._requests.rule_out_rewind:
             await self._requests.rule_out_rewind()
         return await limits.is_held(self._database)
+
+    async def _claimed_or_guarded(
+        self, context: Context, asked: Asked, judged: Draft, past: _Past, change: Change, size: int
+    ) -> Change:
+        """A new request's change, with the claim that may go with it and all that its commit must check."""
+        request = change.after
+        if asked.claim_key and request.status is Status.APPROVED and not readable_contents(request).destination:
+            change = await offload(size, claim_at_birth, context, change, asked.claim_key, past.entries, judged.charges)
+            if change.guards.spends:  # or the totals could lack charges
+                change = change.guarded(unrewound=True)
+        elif request.status in OPEN:
+            change = if_they_fit(context, change, judged.charges)
+        if not context.totals.held and is_open_call(judged.request):  # it was judged as if no history were lost
+            change = change.guarded(unrewound=True, unheld=True)
+        return change
 
     async def _repeat(self, asked: Asked, earlier: Request, repeat: Request) -> Request:
         """The request that an Idempotency-Key has made. A caller whose target has drifted is told its id, and waits."""
@@ -173,20 +182,17 @@ class Submissions:
     async def _consider(
         self, context: Context, asked: Asked, judged: Draft, key_hash: bytes | None
     ) -> tuple[Request, _Past, bytes | None]:
-        """Policy first; then spare people a question that they have answered already. Last is the hash to rejoin by."""
-        request, matched = judged.request, judged.matched
+        """The request in the light of the past, that past, and the hash by which a repeat can rejoin the request."""
+        request = judged.request
         if request.status is not Status.PENDING:
             return request, _NO_PAST, None
         # A learned approval can go stale and be put to people after all, so it too must be found again.
         rejoin_hash = self._rejoin_hash(asked, request) if asked.rejoin else None
-        past = await self._look_back(context, request, matched, rejoin_hash, key_hash)
-        if past.rejection:
-            return repeat_rejection(request, past.rejection), past, None
-        request = after_learning(context, asked, judged, past.entries)
-        if matched and request.grounds:
-            for grant, renewed in judge_of(context, request, matched, past.entries).renewals():
-                await self._entries.renew(grant, renewed)
-        return request, past, rejoin_hash
+        past = await self._look_back(context, request, judged.matched, rejoin_hash, key_hash)
+        request = considered(context, asked, judged, past.rejection, past.entries)
+        for grant, renewed in grants_used(context, judged, request, past.entries):
+            await self._entries.renew(grant, renewed)
+        return request, past, None if past.rejection else rejoin_hash
 
     async def _for_people(self, context: Context, request: Request, size: int) -> Request:
         """With what only a reviewer needs, so that an automatic approval does not pay for it."""

@@ -100,7 +100,7 @@ class BatchSubmissions:
 
     def _key_hashes(self, requester: str, batch_key: str | None, item_keys: Sequence[str | None]) -> list[bytes | None]:
         """An item's key names it as it would a lone request. The batch's is kept by the first item that has none."""
-        hashes = [self._keys.lookup_hash("idempotency", requester, key) if key else None for key in item_keys]
+        hashes = [self._submissions.key_hash(requester, key) for key in item_keys]
         for position, key in enumerate(item_keys):
             if key and key in item_keys[:position]:
                 raise Invalid("bad_idempotency_key", f"items[{position}]: an earlier item has the same `key`.")

@@ -16,11 +16,10 @@ from sayso_gate.model.request import OPEN, Request, Status
 from sayso_gate.rules.dangers import dangers_of
 from sayso_gate.rules.masking.history import kept_note
 from sayso_gate.rules.transitions.context import Context
-from sayso_gate.rules.transitions.create import Asked, create, repeat_rejection
+from sayso_gate.rules.transitions.create import Asked, create
 from sayso_gate.rules.transitions.decide import UNLOCK_JOB, Decision, decide
-from sayso_gate.rules.transitions.drafts import Draft, after_learning, charges_asked, drafted
+from sayso_gate.rules.transitions.drafts import Draft, charges_asked, considered, drafted, grants_used
 from sayso_gate.rules.transitions.halt import denied_by_halt
-from sayso_gate.rules.transitions.learning import judge_of
 from sayso_gate.rules.transitions.replans import as_new_plan
 
 
@@ -72,9 +71,11 @@ def create_all(
     renewals: dict[PatternEntry, PatternEntry] = {}
     answers: list[Request] = []  # to a request that was sent back
     for asked, draft in zip(items, drafts, strict=True):
-        request = denied_by_halt(draft.request) if halted else _considered(context, asked, draft, past)
-        if request.grounds and draft.matched:
-            renewals.update(judge_of(context, request, draft.matched, past.entries).renewals())
+        rejection = past.rejections.get((draft.request.workflow, draft.request.action_hash))
+        request = (
+            denied_by_halt(draft.request) if halted else considered(context, asked, draft, rejection, past.entries)
+        )
+        renewals.update(grants_used(context, draft, request, past.entries))
         if request.status is Status.PENDING:
             action = readable_contents(request).action
             request = replace(request, dangers=dangers_of(context.config.tool(action.tool), action))
@@ -108,15 +109,6 @@ def decide_all(context: Context, items: Sequence[Request], decision: Decision) -
     return []
 
 
-def _considered(context: Context, asked: Asked, draft: Draft, past: Past) -> Request:
-    request = draft.request
-    if request.status is not Status.PENDING:
-        return request
-    if rejection := past.rejections.get((request.workflow, request.action_hash)):
-        return repeat_rejection(request, rejection)
-    return after_learning(context, asked, draft, past.entries)
-
-
 def _is_sensitive(context: Context, items: Sequence[Asked]) -> bool:
     return any(
         "high" in (context.config.tool(asked.contents.action.tool).sensitivity, asked.risk and asked.risk.sensitivity)
@@ -125,7 +117,7 @@ def _is_sensitive(context: Context, items: Sequence[Asked]) -> bool:
 
 
 def _without_repeats(changes: Sequence[Change]) -> list[Change]:
-    """They land together, so a job or a lesson that several of them bring is needed once."""
+    """They land together, so a job or a pattern entry that several of them bring is needed once."""
     seen_jobs, taught, kept = set[tuple[str, ...]](), set[tuple[bytes, EntryKind]](), []
     for change in changes:
         if not (change.entries or change.jobs):

@@ -1,10 +1,10 @@
-"""What policy, limits and learning make of a new request, before it is stored."""
+"""What policy, limits and the past make of a new request before it is stored, whether alone or in a batch."""
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso_gate.model.charge import Charge
-from sayso_gate.model.learning import Entries
+from sayso_gate.model.learning import Entries, PatternEntry
 from sayso_gate.model.lifecycle import readable_contents
 from sayso_gate.model.request import OPEN, Request, Status
 from sayso_gate.rules.learning.matching import PatternMatch
@@ -16,8 +16,9 @@ from sayso_gate.rules.transitions.create import (
     draft,
     draft_held_back,
     draft_question,
+    repeat_rejection,
 )
-from sayso_gate.rules.transitions.learning import patterns_in, relying_on, with_learning
+from sayso_gate.rules.transitions.learning import judge_of, patterns_in, relying_on, with_learning
 from sayso_gate.rules.transitions.limits import exceeded
 
 
@@ -58,7 +59,25 @@ def charges_asked(context: Context, asked: Asked) -> tuple[Charge, ...]:
     return charges_of(context.config, asked.caller.name, asked.contents.action, asked.on_behalf_of, asked.risk)
 
 
-def after_learning(context: Context, asked: Asked, pending: Draft, entries: Entries) -> Request:
+def considered(context: Context, asked: Asked, judged: Draft, rejection: Request | None, entries: Entries) -> Request:
+    """Spare people a question that they have answered: by a `rejection` of the same action, or by what they taught."""
+    if judged.request.status is not Status.PENDING:
+        return judged.request
+    if rejection:
+        return repeat_rejection(judged.request, rejection)
+    return _after_learning(context, asked, judged, entries)
+
+
+def grants_used(
+    context: Context, judged: Draft, request: Request, entries: Entries
+) -> list[tuple[PatternEntry, PatternEntry]]:
+    """Each standing grant on which the considered `request` has passed, with its renewal."""
+    if not (judged.matched and request.grounds):
+        return []
+    return judge_of(context, request, judged.matched, entries).renewals()
+
+
+def _after_learning(context: Context, asked: Asked, pending: Draft, entries: Entries) -> Request:
     """Approved if it has been learned, and otherwise on the route of those who must answer it."""
     request, matched, rerouted = pending.request, pending.matched, pending.rerouted
     if matched:
