@@ -195,12 +195,12 @@ class _Disk:
             search.enter(folder, {entry.name for entry in entries})
             for entry in filter(search.reaches, entries):
                 if entry.name == ".git" and search.takes("config") and _holds_a_login(f"{entry.path}/config"):
-                    raise _PathProblem(f"it would also read {self._shown(entry.path)}/config, which holds a login")
+                    raise _PathProblem(f"it could also read {self._shown(entry.path)}/config, which holds a login")
                 if entry.name in _NOT_SEARCHED or entry.is_symlink():
                     continue
                 is_folder = entry.is_dir()
                 if entry.path == self._gate_files or (not is_folder and is_secret_file(self._inside(entry.path))):
-                    raise _PathProblem(f"it would also read {self._shown(entry.path)}, which may hold secrets")
+                    raise _PathProblem(f"it could also read {self._shown(entry.path)}, which may hold secrets")
                 if is_folder:
                     folders.append(entry.path)
                 else:

@@ -13,7 +13,7 @@ HALTED = "halted"
 # A request keeps this reason after the resume, so the words must hold then too.
 _STOP = (
     "A person halted this requester. Stop work while the halt lasts. "
-    "After the resume, make a new request: the same key finds this one again."
+    "After the resume, make a new request. If this one had a key, use another."
 )
 _MEANING = {
     "pending": "is still waiting for a reviewer",
@@ -63,7 +63,7 @@ class NotApproved(SaysoError):
             message = f"The approval of request {request.id} was revoked"
         if request.status in ("rejected", "replan") and request.decided_by:
             message += f" by {', '.join(request.decided_by)}"
-        if request.reason and request.reason != "revoked":
+        if request.reason and request.reason not in ("revoked", "rule"):  # The words around them say as much.
             message += f" ({request.reason})"
         message += f": {request.comment}" if request.comment else "."
         error = NotApproved(f"Request {request.id} will not run. {_STOP}" if request.reason == HALTED else message)

@@ -153,3 +153,11 @@ def test_a_diff_marks_only_the_blanks_that_its_texts_end_with(draw, ending, show
     card = draw(action=edit(old_string=f"a\nend{ending}", new_string=f"b\nend{ending}"))
     (diff,) = (field for section in card.body for field in section.fields if field.kind is Kind.DIFF)
     assert diff.value.endswith(shown)
+
+
+@pytest.mark.parametrize(("text", "shown"), [("ls\n", "ls"), ("ls \n", "ls⟨space⟩"), ("\n", "⟨newline⟩")])
+def test_the_usual_newline_at_the_end_of_a_one_line_file_is_not_marked(draw, text, shown):
+    card = draw(attachments={"plan.sh": text})
+    assert [field.value for section in card.body for field in section.fields if "plan.sh" in (field.label or "")] == [
+        shown
+    ]

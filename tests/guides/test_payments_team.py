@@ -64,3 +64,4 @@ async def test_the_guide(reader, sign_in, user):
         [large] = [row for row in csv.DictReader(file) if row["amount"] == "900"]
     assert re.findall(r"\w+", large["approved_by"]) == ["dana", "lee"]
     assert large["ran"] == "yes"
+    assert large["why_asked"] == "Rule: large refunds; It moves money"

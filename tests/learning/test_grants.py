@@ -167,7 +167,7 @@ async def test_a_refused_line_counts_against_its_gravest_part(project):
     await grant(project, shell("npm run lint | tail"), "reject")
     assert await project.passes(shell("npm test | tail"))
     removal = await listed(project, "rm")
-    assert (removal.approved, removal.rejected, removal.progress) == (3, 2, "asks")
+    assert (removal.approved, removal.rejected, removal.progress) == (3, 2, "these uses always ask")
     await grant(project, shell("npm run lint"), "allow_always")
     assert not await project.passes(shell("npm run lint | tail"))
     await grant(project, shell("npm test --frobnicate"), "reject")

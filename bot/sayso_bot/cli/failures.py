@@ -45,6 +45,8 @@ def explained(error: SaysoError) -> str:
         return "The gate does not know this key. Check SAYSO_KEY. A new key works after `sayso reload`."
     if isinstance(error, Refused) and "needs a reviewer's key" in str(error):
         return f"{error} {HOW_TO_GET_A_KEY}"
+    if isinstance(error, Refused) and error.reason == "key_reused":
+        return "This --key was used for another action. Use a new one."
     if isinstance(error, Unreachable) and "cannot be reached" in str(error):
         return f"{str(error).rstrip('.')}. Start it with `sayso serve`, or check SAYSO_URL."
     return str(error)

@@ -57,13 +57,19 @@ def build_card(state: CardState) -> Card:
     )
 
 
+def _file_text(text: str) -> str:
+    """A file ends in a newline as a rule, so that is not marked even if it has only one line."""
+    is_one_line = text.count("\n") == 1 and bool(text.strip())
+    return readable(text.removesuffix("\n") if is_one_line else text) or "⟨empty⟩"
+
+
 def _action(view: RequestView) -> tuple[Section, ...]:
     action: Json = view.action or {"tool": view.tool, "target": view.target, "args": view.args}
     preconditions = dict(action.get("preconditions") or {})
     found = preconditions.pop(FOUND_ON_DISK) if preconditions.get(FOUND_ON_DISK) else None
     dated = " (from before the edit)" if view.edited_by else ""  # a diff or a plan does not follow a reviewer's edit
     files = (
-        Field(f"File {shown_name(name)}{dated}", readable(text) or "⟨empty⟩", _kind_of_file(name))
+        Field(f"File {shown_name(name)}{dated}", _file_text(text), _kind_of_file(name))
         for name, text in other_files(action, view.attachments).items()
     )
     lead, others = action_sections(action, view.title, view.strict_args)

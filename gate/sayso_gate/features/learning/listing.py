@@ -13,7 +13,7 @@ from sayso_gate.features.search import words_of
 from sayso_gate.model.learning import EVERYONE, NOBODY, RECENT_DECISIONS, DecisionRecord, Entries, EntryKind, id_of
 from sayso_gate.model.request import Request, Verb
 from sayso_gate.rules.learning.judge import tally
-from sayso_gate.rules.learning.patterns import NOT_BY_APPROVALS, ONLY_BY_GRANT
+from sayso_gate.rules.learning.patterns import NOT_BY_APPROVALS, ONLY_BY_GRANT, Family
 from sayso_gate.rules.learning.recorded import RecordedPattern
 from sayso_gate.rules.learning.terms import covered_by
 from sayso_storage import learning
@@ -128,6 +128,7 @@ class LearningRecords:
                 confidence=record.confidence,
                 last_decision=record.last_at,
                 only_by_grant=only_by_grant,
+                never_passes=scoped.pattern.family is Family.NEVER,
                 approvals_to_go=None
                 if scoped.pattern.family in NOT_BY_APPROVALS
                 else record.approvals_to_go(scoped.threshold, RECENT_DECISIONS),

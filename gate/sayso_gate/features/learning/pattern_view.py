@@ -36,6 +36,7 @@ class PatternView(Struct, frozen=True, kw_only=True):
     confidence: float
     last_decision: datetime | None
     only_by_grant: bool  # no number of approvals unlocks it
+    never_passes: bool  # it counts the uses of a command that always ask, such as `cat .env` but not `cat README`
     approvals_to_go: int | None  # until its threshold is met; none if that is out of reach, or would unlock nothing
     unlocked: bool  # it passes on this record in any workflow
     keep_asking: bool
@@ -71,4 +72,6 @@ class PatternView(Struct, frozen=True, kw_only=True):
             return f"{'still ' if self.keep_asking else ''}passes {on_record_of(self.passes_on)}"
         if self.keep_asking:
             return "keeps asking"
+        if self.never_passes:
+            return "these uses always ask"
         return f"{self.approvals_to_go} to go" if self.approvals_to_go else "asks"

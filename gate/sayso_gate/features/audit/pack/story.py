@@ -142,10 +142,18 @@ class Story:
         return list(cells.values())
 
     def _why_asked(self) -> list[object]:
+        """The reasons on the card, and then the dangers, limits and rule that those do not name."""
         facts = self._facts
+        reasons = facts.get("reasons", ())
+        said = {reason.partition(" (")[0] for reason in reasons}
         dangers = (danger.replace("_", " ") for danger in facts.get("dangers", ()))
-        why = [*facts.get("reasons", ()), *dangers, *(f"limit {name}" for name in facts.get("limits", ()))]
-        return [*why, f"rule {facts['rule']}"] if "rule" in facts else why
+        named = [f"Limit: {name}" for name in facts.get("limits", ())]
+        named += [f"Rule: {facts['rule']}"] if "rule" in facts else []
+        return [
+            *reasons,
+            *(one for one in dangers if f"It {one}" not in said),
+            *(one for one in named if one not in said),
+        ]
 
 
 def _lost_something(content: Json | None) -> bool:
