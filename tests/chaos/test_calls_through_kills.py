@@ -117,9 +117,9 @@ def node_script(folder):
 @pytest.mark.timeout(180)
 @pytest.mark.parametrize("agent", [langgraph_agent, node_script])
 async def test_the_service_sees_each_refund_once(agent, start_gate, database_url, tmp_path):
-    async with Saboteur().running() as world, RawTestServer(world.relay) as network, http_session() as session:
+    async with Saboteur() as world, RawTestServer(world.relay) as network, http_session() as session:
         storage = f'database = "{database_url}"\nsecret_keys = ["{SECRET_KEY}"]'
-        world.gate = await start_gate(f"{storage}\n{PEOPLE}{world.config}{LIMIT}")
+        world.gate = await start_gate(f"{storage}\n{PEOPLE}{world.policy}{LIMIT}")
         world.api = Api(world.gate.url, session)
         env = {
             "PATH": os.environ["PATH"],

@@ -8,7 +8,6 @@ import socket
 from datetime import timedelta
 
 import pytest
-from aiohttp import web
 
 from sayso import NotApproved, NotSent, OutcomeUnknown, Refused, ResultGone, Unreachable
 from sayso_bot.cli.pairs import typed
@@ -30,16 +29,9 @@ then = "allow"
 SMALL, LARGE = {"order": "A-17", "amount": 10}, {"order": "A-17", "amount": 40}
 
 
-class Moody(Payments):
-    async def answer(self, http, refund):
-        if refund["order"] == "lost":
-            http.transport.abort()
-        return web.json_response(refund, status=402 if refund["order"] == "declined" else 200)
-
-
 @pytest.fixture
 async def payments():
-    async with Moody().running() as service:
+    async with Payments() as service:
         yield service
 
 
@@ -47,7 +39,7 @@ async def payments():
 async def gate(open_gate, payments):
     with socket.socket() as closed:  # bound, so that it stays ours, and not listening
         closed.bind(("127.0.0.1", 0))
-        yield await open_gate(PEOPLE + payments.config + POLICY.replace("CLOSED", str(closed.getsockname()[1])))
+        yield await open_gate(PEOPLE + payments.policy + POLICY.replace("CLOSED", str(closed.getsockname()[1])))
 
 
 @pytest.fixture

@@ -151,8 +151,8 @@ async def test_a_model_is_told_the_result_or_why_there_is_none(gate, client, ver
 
 
 async def test_the_gate_makes_an_approved_call(open_gate, capsys):
-    async with Payments().running() as payments:
-        gate = await open_gate(PEOPLE + payments.config)
+    async with Payments() as payments:
+        gate = await open_gate(PEOPLE + payments.policy)
         with Gate(gate.url, key_of("agent")) as client:
             running = start(CALL, gate=client, NotApproved=NotApproved, OutcomeUnknown=OutcomeUnknown)
             await answer(gate, "approve")

@@ -1,44 +1,15 @@
-"""Masks hide every secret, and nothing that a reviewer needs to see."""
+"""In commands, files and remarks, masks hide every secret, and nothing that a reviewer needs to see."""
 
 import base64
-import copy
-import pickle
 import random
-import shlex
 import textwrap
 
 import pytest
 
-from sayso_gate.model.action import Action
 from sayso_gate.model.mask import MASK
-from sayso_gate.model.request import Contents, Texts
-from sayso_gate.rules.masking.contents import mask_contents
 from sayso_gate.rules.masking.history import kept_note
-from sayso_gate.rules.masking.masker import Masker
+from tests.gate.masks import BODY, OWN, TOKENS, masked_args, masker, shown
 from tests.support.secret_places import PLACES
-
-OWN = 'gate"s own secret'
-masker = Masker([OWN, "", "rm"], {"unlock": ["code"]})
-
-# Assembled here, so that secret scanners leave this file alone.
-BODY = "Zx9Qm4Lp7Rt2Vw8Yb3Nc6Kd1Hf5Gj0SaTe4Ui7Oo2Pq"
-TOKENS = [
-    "AKIA" + BODY[:16].upper(),
-    "ghp_" + BODY[:36],
-    "github_pat_" + BODY,
-    "xoxb-" + "1234567890-" + BODY[:24],
-    "sk-" + BODY,
-    "sk-ant-" + "api03-" + BODY,
-    "sk_live_" + BODY[:24],
-    "AIza" + BODY[:35],
-    "ya29." + BODY,
-    "eyJhbGciOiJIUzI1NiJ9." + "eyJzdWIiOiIxIn0." + BODY,
-    "sayso_" + BODY,
-]
-
-
-def masked_args(**args):
-    return masker.action({"tool": "call", "args": args})["args"]
 
 
 def key_block(lines, separator="\n"):
@@ -156,97 +127,6 @@ def test_a_command_after_real_key_lines_stays_in_sight():
     assert masker.text(key_block([BODY, "poweroff"])) == key_block([MASK, "poweroff"])
 
 
-@pytest.mark.parametrize("name", ["password", "DB_PASS", "apiKey", "X-Api-Key", "client_secret", "Authorization"])
-@pytest.mark.parametrize("secret", ["hunter2", "Tr0ub4dor&3", "p@ssw0rd!", "wJalrXUtnF/K7MDENG/bPxRfiCYKEY", 123456])
-def test_arguments_named_as_secrets_are_masked_at_any_depth(name, secret):
-    assert masked_args(a=[{name: secret}], **{name: secret}) == {"a": [{name: MASK}], name: MASK}
-
-
-@pytest.mark.parametrize("name", ["max_tokens", "key", "author", "bypass", "token_count", "secret_name"])
-def test_arguments_with_similar_names_are_shown(name):
-    assert masked_args(**{name: "abc123"}) == {name: "abc123"}
-
-
-@pytest.mark.parametrize(
-    "value",
-    ["rm -rf /", "x;reboot", "$(id)", "reboot", "https://evil/", "evil.example", "/etc/passwd", "./run", True, None],
-)
-def test_naming_an_argument_token_hides_no_command_or_address(value):
-    assert masked_args(token=value) == {"token": value}
-
-
-def test_secrets_are_found_in_the_usual_structures():
-    def args(secret):
-        return {
-            "argv": ["login", "--password", secret, "prod"],
-            "env": [{"name": "DB_PASSWORD", "value": secret}],
-            "headers": {"Authorization": f"Bearer {secret}", "Cookie": f"a={secret}; b={secret}"},
-            "auth": {"role": "admin", "password": secret},
-        }
-
-    assert masked_args(**args("hunter2")) == args(MASK)
-
-
-def test_declared_arguments_are_masked_whole_for_their_own_tool_only():
-    args = {"code": {"words": "open the door; now"}, "door": 4}
-    assert masker.action({"tool": "unlock", "args": args})["args"] == {"code": MASK, "door": 4}
-    assert masked_args(**args) == args
-
-
-def test_every_part_of_the_action_is_masked_and_the_original_is_untouched():
-    def action(secret):
-        return {"tool": secret, "args": {}, "target": secret, "preconditions": {"a": secret}, "workspace": secret}
-
-    original = action(TOKENS[0])
-    before = copy.deepcopy(original)
-    assert masker.action(original) == action(MASK)
-    assert original == before
-
-
-def test_names_that_mask_alike_remain_separate_arguments():
-    shown = masked_args(**{TOKENS[0]: 1, TOKENS[1]: 2})
-    assert list(shown.values()) == [1, 2]
-    assert all(name.startswith(MASK) for name in shown)
-
-
-def test_a_requester_cannot_write_a_mask():
-    assert MASK not in masked_args(command=f"echo {MASK}")["command"]
-
-
-def shown(args, *, tool="call", reveal=False, **parts):
-    action = Action(tool, args, sent_target=parts.pop("target", None))
-    return mask_contents(Contents(action=action, **parts), masker, reveal=reveal)
-
-
-@pytest.mark.parametrize("secret", ["x7(Lq;2 &v", "plum tractor velvet", "it's\"$9|Zq`", "production", "a/B3+x<Yq"])
-def test_a_password_is_masked_whole_whatever_it_holds(secret):
-    assert masked_args(password=secret) == {"password": MASK}
-    assert masked_args(argv=["mysql", f"-p{secret}", "shop"]) == {"argv": ["mysql", f"-p{MASK}", "shop"]}
-    for place in ("PGPASSWORD={} psql shop", "docker login -p {} example.com"):
-        command = masked_args(command=place.format(shlex.quote(secret)))["command"]
-        assert command.replace("'", "") == place.format(MASK)
-
-
-@pytest.mark.parametrize(
-    "args",
-    [
-        {"token": "WBTC"},
-        {"token": "0x2260FAC5E5542a773Aa44fBCfeDf7C193bc2C599"},
-        {"require_auth": 0},
-        {"token": "stETH", "max_token": 100_000},
-        {"session_id": BODY, "keys": [BODY], "token_id": BODY, "secret_version": BODY},
-        {"auth": "none", "secret": "prod-db-01", "reset_password": "everyone"},
-        {"key": "550e8400-e29b-41d4-a716-446655440000", "idempotency_key": BODY},
-        {"password": "x'; DROP TABLE users; --"},
-        {"env": {"PASSWORD": "mytool"}, "command": "$PASSWORD --all"},
-        {"argv": ["rm", "--password", "data"]},
-        {"argv": ["sh", "-c", "echo 'password='; Mytool X; echo ''"]},
-    ],
-)
-def test_values_that_decide_the_effect_are_shown(args):
-    assert masked_args(**args) == args
-
-
 @pytest.mark.parametrize(
     "place",
     [
@@ -272,134 +152,10 @@ def test_secrets_in_files_are_masked(place, secret):
     assert result.action["args"]["content"] == result.attachments["diff"] == place.format(MASK)
 
 
-def test_personal_numbers_are_masked_and_an_account_keeps_its_last_four():
-    args = {
-        "card_number": 4242424242421881,
-        "cvv": "123",
-        "iban": "DE89 3704 0044 0532 0130 4321",
-        "ssn": "078-05-1120",
-    }
-    result = shown(args, texts=Texts(summary="Charge 4242424242421881 123 times"))
-    assert result.action["args"] == {"card_number": f"{MASK}1881", "cvv": MASK, "iban": f"{MASK}4321", "ssn": MASK}
-    assert result.texts.summary == f"Charge {MASK}1881 123 times"
-
-
-def test_a_random_secret_is_masked_throughout_the_request():
-    result = shown({"password": BODY, "note": f"is {BODY}"}, texts=Texts(summary=BODY), attachments={"plan": BODY})
-    assert (result.action["args"]["note"], result.texts.summary, result.attachments) == (
-        f"is {MASK}",
-        MASK,
-        {"plan": MASK},
-    )
-    assert pickle.loads(pickle.dumps(result)) == result
-    assert pickle.loads(pickle.dumps(masker)).text(OWN) == MASK
-
-
-@pytest.mark.parametrize("secret", ["production", "release2024", BODY])
-def test_no_guess_spreads_to_a_path_or_a_host(secret):
-    args = {"password": secret, "command": f"rm -rf /srv/{secret}; ping {secret}.example"}
-    assert shown(args).action["args"] == args | {"password": MASK}
-
-
-def test_a_plain_word_does_not_spread():
-    result = shown(
-        {"password": "production", "command": "drop production"}, target="production", texts=Texts("production")
-    )
-    assert result.action == {
-        "tool": "call",
-        "args": {"password": MASK, "command": "drop production"},
-        "target": "production",
-    }
-    assert result.texts.summary == "production"
-
-
-@pytest.mark.parametrize("reveal", [False, True])
-@pytest.mark.parametrize("count", [1, 100])
-def test_a_declared_secret_is_masked_in_a_diff(reveal, count):
-    lines = [f"open sesame {number};" for number in range(count)]
-    diff = "".join(f"+{line}\n" for line in lines)
-    result = shown({"code": "\n".join(lines)}, tool="unlock", attachments={"diff": diff}, reveal=reveal)
-    assert result.attachments == {"diff": f"+{MASK}\n" * count}
-
-
-@pytest.mark.parametrize("code", ["; rm -rf /", "unlock", "command"])
-def test_a_declared_value_hides_no_command_and_no_name(code):
-    action = shown({"code": code, "command": "ls; rm -rf /"}, tool="unlock").action
-    assert (action["tool"], action["args"]) == ("unlock", {"code": MASK, "command": "ls; rm -rf /"})
-
-
 @pytest.mark.parametrize("remark", ["Wrong token: expired.", "Password: wrong", "Use auth=oauth2, secret: rotated"])
 def test_a_remark_keeps_its_words_but_no_token(remark):
     assert masker.remark(remark) == kept_note(remark, masker) == remark
     assert masker.remark(f"{remark} {TOKENS[1]} token: {BODY}") == f"{remark} {MASK} token: {MASK}"
-
-
-DECOY = "x9Kq2Lm7Zp"
-MINT = "EPjFWdd5AufqSSqeM2qN1xzybapC8G4wEGGkZwyTDt1v"
-
-
-@pytest.mark.parametrize(
-    "args",
-    [
-        {"instance_ids": [DECOY]},
-        {"to": f"{DECOY}@mail.example"},
-        {"destination": DECOY},
-        {"url": f"https://api.example/users/{DECOY}"},
-        {"argv": ["git", "push", "origin", DECOY]},
-        {DECOY: 1},
-        {"command": f"{DECOY} --all"},
-        {"command": f"git push -f origin HEAD:{DECOY}"},
-        {"command": f"ssh web1 'rm -rf {DECOY}'"},
-        {"command": f"mytool stop --instance-id={DECOY}"},
-        {"command": f"./delete-user {DECOY}"},
-    ],
-)
-def test_a_decoy_password_does_not_hide_what_is_acted_on(args):
-    action = shown(args | {"password": DECOY}, target=DECOY).action
-    assert (action["args"], action["target"]) == (args | {"password": MASK}, DECOY)
-
-
-def test_a_decoy_hides_no_operator_and_no_amount():
-    args = {"command": "echo a1;B2;c3;Mytool", "amount": "100000000"}
-    assert masked_args(password="a1;B2;c3;Mytool", ssn="100000000", **args) == {"password": MASK, "ssn": MASK, **args}
-
-
-@pytest.mark.parametrize(
-    ("name", "place"),
-    [
-        ("command", "echo {} > notes"),
-        ("command", "./login ann {}"),
-        ("command", "curl -H 'X-Mine: {}' example.com"),
-        ("command", "ssh web1 './login ann {}'"),
-        ("stdin", "{}\n"),
-        ("url", "https://example.com/?k={}"),
-        ("again", "{}"),
-    ],
-)
-def test_a_random_secret_spreads_to_where_it_decides_nothing(name, place):
-    assert masked_args(password=DECOY, **{name: place.format(DECOY)})[name] == place.format(MASK)
-
-
-@pytest.mark.parametrize(
-    "args",
-    [
-        {"pass": "annual", "boarding_pass": "LH441-12A"},
-        {"token": MINT, "command": f"swap --token {MINT} 50"},
-        {"tokens": ["wstETH", "0x2::sui::SUI"]},
-        {"key": "Users/aB3dE9fG/Photo1.JPG"},
-        {"key": "cus_N3fFrFe8Xq2LmZ"},
-        {"code": "secret = 'cHJpbnQoMSk7aW1wb3J0IG9z'\nexec(b64decode(secret))"},
-        {"code": "password = 'customers'\ndb.drop(password)"},
-        {"command": "PASSWORD=mytool python -c \"os.system(os.environ['PASSWORD'])\""},
-        {"command": "set PASSWORD=mytool && %PASSWORD%"},
-        {"command": "docker compose -p a1B2c3D4e5 down"},
-        {"command": "dropdb --password Blue576"},
-        {"command": r"net use Z: \\srv\a /user:bob"},
-        {"command": "net use Z: /delete"},
-    ],
-)
-def test_what_is_chosen_or_run_is_shown_under_a_secret_s_name(args):
-    assert masked_args(**args) == args
 
 
 @pytest.mark.parametrize(
@@ -421,11 +177,3 @@ def test_what_is_chosen_or_run_is_shown_under_a_secret_s_name(args):
 @pytest.mark.parametrize("secret", ["Blue576", "dioyq_KvCiSG", "bgsYlV+vsSKu"])
 def test_secrets_are_masked_in_remote_commands_and_in_code(name, place, secret):
     assert masked_args(**{name: place.format(secret)}) == {name: place.format(MASK)}
-
-
-def test_a_pass_beside_a_user_is_a_password_and_an_address_is_shown_only_as_a_plain_token():
-    assert masked_args(user="ann", api_token=MINT, **{"pass": "annual"}) == {
-        "user": "ann",
-        "api_token": MASK,
-        "pass": MASK,
-    }

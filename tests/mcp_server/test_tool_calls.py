@@ -11,7 +11,7 @@ from mcp.client.streamable_http import streamable_http_client
 from sayso_gate.api.mcp import results
 from sayso_gate.engine import waiter_leases
 from sayso_gate.model.call import CallResult
-from tests.mcp_server.shop import open_shop
+from tests.mcp_server.shop import Shop
 from tests.support.harness import PEOPLE, key_of
 from tests.support.waiting import PATIENCE, eventually
 from tests.upstreams.test_calls import ALLOWED, config_for
@@ -31,13 +31,13 @@ then = "deny"
 
 @pytest.fixture
 async def shop():
-    async with open_shop() as shop:
+    async with Shop() as shop:
         yield shop
 
 
 @pytest.fixture
 async def gate(open_gate, shop):
-    return await open_gate(PEOPLE + shop.config)
+    return await open_gate(PEOPLE + shop.policy)
 
 
 @asynccontextmanager
@@ -73,7 +73,7 @@ async def test_a_requester_lists_and_calls_what_it_may_use(gate, shop, mode, ver
         assert (tool.name, tool.description) == ("refund", "Refund part of an order")
         assert tool.input_schema == {
             "type": "object",
-            "properties": {"order": {"type": "string"}, "amount": {"type": "number"}, "note": {"type": "string"}},
+            "properties": {"order": {"type": "string"}, "amount": {"type": "number"}, "notify": {"type": "boolean"}},
             "required": ["order", "amount"],
             "additionalProperties": False,
         }
@@ -85,7 +85,7 @@ async def test_a_requester_lists_and_calls_what_it_may_use(gate, shop, mode, ver
 
         assert await refund(client, 1) == (False, '{"refund": 1}')
         assert await refund(client, 1) == (False, '{"refund": 2}')  # the first was delivered, so this is another
-        assert "404" in await refused(client, 1, "missing")
+        assert "402" in await refused(client, 1, "declined")
         assert "amount must be a number" in await refused(client, "lots")
         assert "No huge refunds" in await refused(client, 5000)
 
@@ -96,7 +96,7 @@ async def test_a_requester_lists_and_calls_what_it_may_use(gate, shop, mode, ver
         is_error, text = await held
         assert not is_error
         assert 'It ran with: {"amount": 50}. The reviewer says: Half will do' in text
-    assert shop.refunds == [("A1", 1), ("A1", 1), ("missing", 1), ("A1", 50)]
+    assert shop.paid == [("A1", 1), ("A1", 1), ("declined", 1), ("A1", 50)]
 
 
 async def test_an_answer_between_two_repeats_reaches_the_model(gate, shop):
@@ -113,112 +113,112 @@ async def test_an_answer_between_two_repeats_reaches_the_model(gate, shop):
         assert REPEAT in await refused(hasty, 100, "A3")
         [card] = await cards(gate)
         (await gate.decide(card)).expect(200)
-        assert shop.refunds == []
+        assert shop.paid == []
         assert await refund(patient, 100, "A3") == (False, '{"refund": 1}')
 
 
 async def test_a_slow_service_is_paid_once_whichever_replicas_are_asked(open_gate, gate, shop):
-    replica = await open_gate(PEOPLE + shop.config)
-    shop.answering.clear()
+    replica = await open_gate(PEOPLE + shop.policy)
+    shop.answers_flow.clear()
     async with connect(gate, wait=0) as one, connect(replica, wait=0) as two, connect(replica) as patient:
         for text in await asyncio.gather(*(refused(client, 5) for client in (one, two, one, two))):
             assert REPEAT in text
-        await eventually(lambda: shop.refunds)
+        await eventually(lambda: shop.paid)
         assert "has started" in await refused(two, 5)
         respelled = await one.call_tool("refund", {"amount": 5.0, "order": "A1"})
         assert "has started" in respelled.content[0].text
-        shop.answering.set()
+        shop.answers_flow.set()
         [request] = (await gate.call("agent", "GET", "/v1/requests")).expect(200)["items"]
         await gate.until(request, status="succeeded")
         is_error, text = await refund(patient, 5)
         assert not is_error
         assert text.startswith('{"refund": 1}')
-    assert shop.refunds == [("A1", 5)]
+    assert shop.paid == [("A1", 5)]
 
 
 async def test_a_caller_that_hangs_up_gets_its_result_by_repeating(gate, shop):
-    shop.answering.clear()
+    shop.answers_flow.clear()
     async with connect(gate) as client:
         impatient = asyncio.create_task(refund(client, 5))
-        await eventually(lambda: shop.refunds)
+        await eventually(lambda: shop.paid)
         impatient.cancel()
         await asyncio.wait([impatient])
-    shop.answering.set()
+    shop.answers_flow.set()
     async with connect(gate) as client:
         assert '{"refund": 1}' in (await refund(client, 5))[1]
-    assert shop.refunds == [("A1", 5)]
+    assert shop.paid == [("A1", 5)]
 
 
 async def test_a_result_that_was_dropped_undelivered_is_told_once(gate, shop):
-    shop.answering.clear()
+    shop.answers_flow.clear()
     async with connect(gate, wait=0) as hasty, connect(gate) as patient:
         await refused(hasty, 5)
-        shop.answering.set()
+        shop.answers_flow.set()
         [request] = (await gate.call("agent", "GET", "/v1/requests")).expect(200)["items"]
         await gate.until(request, status="succeeded")
         gate.clock.advance(3601)
         await eventually(lambda: gate.services.database.value("SELECT count(sealed) = 0 FROM call_results"))
         is_error, text = await refund(patient, 5)
-        assert (is_error, shop.refunds) == (False, [("A1", 5)])
+        assert (is_error, shop.paid) == (False, [("A1", 5)])
         assert "The call was made, and succeeded" in text
         assert await refund(patient, 5) == (False, '{"refund": 2}')
 
 
 async def test_a_late_success_corrects_a_record_of_no_effect(gate, shop):
-    shop.answering.clear()
+    shop.answers_flow.clear()
     async with connect(gate, wait=0) as hasty:
         await refused(hasty, 100)
         [card] = await cards(gate)
         (await gate.decide(card)).expect(200)
         await refused(hasty, 100)
-        await eventually(lambda: shop.refunds)
+        await eventually(lambda: shop.paid)
         gate.clock.advance(151)
         await gate.until(card, due_at=None)
         (await gate.decide(card, "no_effect", comment="Not on the statement")).expect(200)
         assert REPEAT in await refused(hasty, 100)  # a second request, which must not hide the first one's answer
-        shop.answering.set()
+        shop.answers_flow.set()
         corrected = await gate.until(card, status="succeeded")
         is_error, text = await refund(hasty, 100)
-    assert (is_error, shop.refunds) == (False, [("A1", 100)])
+    assert (is_error, shop.paid) == (False, [("A1", 100)])
     assert text.startswith('{"refund": 1}')
     assert "did take effect" in corrected["execution"]["cause"]
 
 
 async def test_a_result_that_the_host_has_given_up_on_is_not_taken_for_delivered(open_gate, gate, shop):
     """An older client says so in a notification, which any replica may get, and may leave its connection open."""
-    replica = await open_gate(PEOPLE + shop.config)
-    shop.answering.clear()
+    replica = await open_gate(PEOPLE + shop.policy)
+    shop.answers_flow.clear()
     params = {"name": "refund", "arguments": {"order": "A1", "amount": 5}}
     call = {"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": params}
     held = asyncio.create_task(gate.call("agent", "POST", "/mcp?wait=60", call))
-    await eventually(lambda: shop.refunds)
+    await eventually(lambda: shop.paid)
     cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 7}}
     await gate.session.post(f"{replica.url}/mcp", json=cancel, headers={"Authorization": f"Bearer {key_of('agent')}"})
     assert (await asyncio.wait_for(held, PATIENCE)).expect(200)["result"]["isError"]
-    shop.answering.set()
+    shop.answers_flow.set()
     repeat = (await gate.call("agent", "POST", "/mcp", call)).expect(200)
     assert repeat["result"]["content"][0]["text"] == '{"refund": 1}'
-    assert shop.refunds == [("A1", 5)]
+    assert shop.paid == [("A1", 5)]
 
 
 async def test_an_edit_is_told_when_the_call_ended_between_two_repeats(gate, shop):
-    shop.answering.clear()
+    shop.answers_flow.clear()
     async with connect(gate, wait=0) as hasty, connect(gate) as patient:
         await refused(hasty, 100)
         [card] = await cards(gate)
         card = (await gate.decide(card, "edit", args={"order": "A1", "amount": 50})).expect(200)
         (await gate.decide(card)).expect(200)
         await refused(hasty, 100)
-        shop.answering.set()
+        shop.answers_flow.set()
         await gate.until(card, status="succeeded")
         _, text = await refund(patient, 100)
     assert "A reviewer edited this call" in text
     assert '"amount": 50' in text
-    assert shop.refunds == [("A1", 50)]
+    assert shop.paid == [("A1", 50)]
 
 
 async def test_an_unknown_outcome_a_limit_and_a_halt_are_told_plainly(open_gate, shop):
-    gate = await open_gate(PEOPLE + shop.config + LIMIT)
+    gate = await open_gate(PEOPLE + shop.policy + LIMIT)
     async with connect(gate) as client:
         for _ in range(2):
             assert "may have taken effect" in await refused(client, 5, "lost")
@@ -229,7 +229,7 @@ async def test_an_unknown_outcome_a_limit_and_a_halt_are_told_plainly(open_gate,
         assert "not run" not in await refused(client, 5, "lost")
         (await gate.call("first", "POST", "/v1/resume", {"requester": "agent"})).expect(200)
         assert "outcome is unknown" in await refused(client, 5, "lost")
-    assert shop.refunds == [("lost", 5), ("A1", 5)]
+    assert shop.paid == [("lost", 5), ("A1", 5)]
 
 
 async def test_the_card_of_a_caller_that_never_returns_closes(gate, monkeypatch):

@@ -54,13 +54,13 @@ async def collector(monkeypatch):
 
 @pytest.fixture
 async def payments():
-    async with TracedPayments().running() as running:
+    async with TracedPayments() as running:
         yield running
 
 
 @pytest.fixture
 def config(collector, payments):
-    return PEOPLE + payments.config + ALLOW_SMALL + collector.config
+    return PEOPLE + payments.policy + ALLOW_SMALL + collector.config
 
 
 async def create(gate, body, traceparent=PARENT, path="/v1/requests"):
@@ -182,7 +182,7 @@ async def test_the_clients_send_the_current_span_or_else_the_variable(open_gate,
 
 async def test_without_the_table_nothing_is_kept_or_sent(open_gate, collector, payments, monkeypatch):
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", collector.url)
-    gate = await open_gate(PEOPLE + payments.config + ALLOW_SMALL)
+    gate = await open_gate(PEOPLE + payments.policy + ALLOW_SMALL)
     request = await create(gate, {"action": SMALL})
     (await gate.post(request, "execute")).expect(200)
     assert (await gate.services.requests.load(request["id"])).traceparent is None

@@ -1,48 +1,38 @@
-"""A payment service on loopback, and the configuration that has a gate call it."""
+"""The demo's payment service, with the orders and the tool that tests need."""
 
-from contextlib import asynccontextmanager
+import json
 
 from aiohttp import web
-from aiohttp.test_utils import TestServer
+
+from sayso_bot.demo.standins.payments import PaymentService, hang_up
 
 PAYMENTS_KEY = "the-payment-service-key"
 
 
-class Payments:
-    """Refunds whatever comes with its key. It ignores `Idempotency-Key`, so any repeat shows in `refunds`."""
+def _refund_in(path, body):
+    return {"order": path.split("/")[2], **json.loads(body)}
+
+
+class Payments(PaymentService):
+    """Answers with the refund that it made. An order named `declined` gets a 402, and one named `lost` no answer."""
 
     def __init__(self):
-        self.refunds = []
-        self.url = None
+        super().__init__(PAYMENTS_KEY)
 
     @property
-    def config(self):
-        return f"""
-[credentials.payments]
-value = "{PAYMENTS_KEY}"
-requesters = ["agent"]
-[tools.refund]
-effect = "purchase"
-amount_arg = "amount"
-description = "Refund part of an order"
-params = {{ order = "string", amount = "number", notify = "boolean?" }}
-editable = {{ amount = "true" }}
-call = {{ method = "POST", url = "{self.url}/orders/{{order}}/refunds", credential = "payments" }}
-"""
+    def policy(self):
+        """The requester `agent` may refund. The tool has an optional argument, and an amount that may be edited."""
+        declared = self.config("agent").replace('amount = "number"', 'amount = "number", notify = "boolean?"')
+        return declared + 'editable = { amount = "true" }\n'
+
+    @property
+    def refunds(self):
+        return [_refund_in(call.path, call.body) for call in self.received]
+
+    async def refund(self, request):
+        assert request.headers["Authorization"] == f"Bearer {self.key}"
+        refund = _refund_in(request.path, await request.text())
+        return await (hang_up(request) if refund["order"] == "lost" else self.answer(request, refund))
 
     async def answer(self, http, refund):
-        return web.json_response(refund)
-
-    async def _refund(self, http):
-        if http.headers.get("Authorization") != f"Bearer {PAYMENTS_KEY}":
-            raise web.HTTPUnauthorized
-        self.refunds.append(refund := {"order": http.match_info["order"], **await http.json()})
-        return await self.answer(http, refund)
-
-    @asynccontextmanager
-    async def running(self):
-        app = web.Application()
-        app.router.add_post("/orders/{order}/refunds", self._refund)
-        async with TestServer(app) as server:
-            self.url = f"http://127.0.0.1:{server.port}"
-            yield self
+        return web.json_response(refund, status=402 if refund["order"] == "declined" else 200)
