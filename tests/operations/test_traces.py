@@ -168,6 +168,7 @@ async def test_each_revision_has_its_wait_and_an_expiry_ends_it(open_gate, confi
 async def test_the_clients_send_the_current_span_or_else_the_variable(open_gate, config, collector, monkeypatch):
     gate = await open_gate(config)
     monkeypatch.setenv("TRACEPARENT", PARENT)
+    monkeypatch.delenv("OTEL_SDK_DISABLED", raising=False)  # the adapters' tests set it; this provider exports nothing
     blocking, awaiting = Gate(gate.url, key_of("agent")), AsyncGate(gate.url, key_of("agent"))
     with TracerProvider(shutdown_on_exit=False).get_tracer("test").start_as_current_span("work") as span:
         await asyncio.to_thread(blocking.call, "refund", SMALL["args"])
