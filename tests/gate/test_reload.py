@@ -87,6 +87,7 @@ async def test_the_command_exits_0_only_once_the_gate_has_applied_the_file(start
     status, said = await process.command("reload")
     assert (await gate.ask("wipe"))["status"] == "denied"
     assert (status, "rules.freeze: added" in said) == (0, True)
+    assert "rules.freeze." not in said
     assert "not those in force" not in (await process.command("doctor"))[1]
 
     write_settled(process.config_file, original.replace(f":{process.port}", ":1"))

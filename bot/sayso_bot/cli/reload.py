@@ -3,6 +3,7 @@
 The server is imported inside the functions, so that `sayso --help` does not load it.
 """
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -54,7 +55,7 @@ def put_in_force(config_path: Path | None, *, after_edit: bool = False) -> bool:
         return False
 
     changes = dict.fromkeys(change for answer in applied for change in answer.changes)
-    for change in changes:
+    for change in _without_contents_of_new_tables(changes):
         click.echo(visible_line(change))
     for other in others:
         say(f"{other} It serves nothing unless its own file has these rights.")
@@ -67,6 +68,12 @@ def put_in_force(config_path: Path | None, *, after_edit: bool = False) -> bool:
     where = f" on {len(applied)} replicas" if len(applied) > 1 else ""
     click.echo(f"{path} is in force{where}." + ("" if changes else " Nothing changed."))
     return True
+
+
+def _without_contents_of_new_tables(changes: Collection[str]) -> list[str]:
+    """One line will do for a table that the operator has just written. The audit trail keeps each of its keys."""
+    new_tables = tuple(f"{change.removesuffix(': added')}." for change in changes if change.endswith(": added"))
+    return [change for change in changes if not change.startswith(new_tables)]
 
 
 async def _ask_replicas(path: Path, *, even_if_outdated: bool) -> list[tuple[str, "Answer | None"]]:
