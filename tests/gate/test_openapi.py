@@ -27,6 +27,13 @@ async def test_the_document_is_valid_openapi(gate):
     assert all(endpoint.method.lower() in document["paths"][endpoint.path] for endpoint in ENDPOINTS)
 
 
+async def test_a_summary_is_one_line_and_the_rest_of_the_docstring_is_in_the_description(gate):
+    paths = (await document_of(gate))["paths"]
+    summaries = [operation["summary"] for path in paths.values() for operation in path.values()]
+    assert [summary for summary in summaries if "\n" in summary or not summary.endswith(".")] == []
+    assert paths["/v1/limits"]["get"]["description"].startswith("Needs a reviewer's key.\n\nYou see all totals")
+
+
 def test_the_descriptions_name_what_exists_and_leave_out_no_field_of_their_schemas():
     words = descriptions.load()
     schemas = descriptions.describe(openapi.document(ENDPOINTS, ()))["components"]["schemas"]

@@ -74,7 +74,7 @@ class _Schemas:
 def _keyed_operation(endpoint: Endpoint, schemas: _Schemas) -> Json:
     successes = [201, 200] if endpoint.creates else [200]
     operation = _operation(endpoint.handler, successes, _refusals(endpoint), schemas)
-    operation["description"] = f"Needs {whose(*endpoint.roles)} key."
+    operation["description"] = f"Needs {whose(*endpoint.roles)} key.\n\n{operation.get('description', '')}".rstrip()
     operation["parameters"] = [_ID] if "{id}" in endpoint.path else []
     if endpoint.creates:
         operation["parameters"].append(_IDEMPOTENCY_KEY)
@@ -109,7 +109,11 @@ def _operation(handler: Callable[..., object], successes: list[int], refusals: l
         "description": "503 if the database is away or the gate is busy; else a fault",
         "content": problem,
     }
-    return {"operationId": handler.__name__, "summary": inspect.getdoc(handler), "responses": responses}
+    summary, _, details = (inspect.getdoc(handler) or "").partition("\n")
+    operation: Json = {"operationId": handler.__name__, "summary": summary, "responses": responses}
+    if details:
+        operation["description"] = details.strip()
+    return operation
 
 
 def _refusals(endpoint: Endpoint) -> list[int]:
