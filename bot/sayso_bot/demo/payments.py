@@ -25,7 +25,7 @@ def main(key_file: Path, port: int) -> None:
     try:
         if not key_file.exists():
             with clean_failures():
-                write_private(key_file, secrets.token_hex(16))
+                write_private(key_file, secrets.token_hex(16), advice="Name a file in a folder of your own.")
         key = key_file.read_text("utf-8-sig", errors="replace").strip()
     except OSError as error:
         raise Failure(f"Cannot use {key_file}: {error.strerror}.") from None

@@ -16,8 +16,8 @@ CONFIG_FILE = "sayso.toml"
 SECRET_KEY_FILE = "secret.key"
 
 
-def write_private(path: Path, text: str) -> None:
-    """Replace a file whole, readable by its owner alone."""
+def write_private(path: Path, text: str, *, advice: str = "Set SAYSO_HOME to a folder of your own.") -> None:
+    """Replace a file whole, readable by its owner alone. `advice` ends the message if that fails."""
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as draft:
@@ -26,7 +26,7 @@ def write_private(path: Path, text: str) -> None:
             os.fsync(draft.fileno())
         Path(draft.name).replace(path)
     except OSError as error:
-        raise ConfigError(f"Cannot write {path}: {error.strerror}. Set SAYSO_HOME to a folder of your own.") from None
+        raise ConfigError(f"Cannot write {path}: {error.strerror}. {advice}") from None
 
 
 def master_keys(config: Config, home: Path) -> list[bytes]:
