@@ -224,6 +224,17 @@ def test_entries_that_run_the_command_are_replaced_unless_codex_trusts_them(user
     assert (user.uninstall(name), file.exists()) == (0, False)
 
 
+def test_the_advice_to_replace_a_trusted_entry_says_how_to_keep_gating_every_call(user, capsys):
+    user.install("codex", "--every-call")
+    host = HOST_TYPES["codex"](Path.cwd())
+    file = host.file(in_project=False)
+    direct = host.entries(file)[0].command
+    host.add(file, direct._replace(program=f"{sysconfig.get_path('scripts')}/sayso-hook", python=None))
+    user.trust_in_codex()
+    user.install("codex")
+    assert "install with --every-call to keep it" in capsys.readouterr().out
+
+
 async def test_the_self_test_passes_on_a_real_gate_and_asks_nobody(gate):
     env = {"SAYSO_URL": gate.url, "SAYSO_KEY": key_of("agent")}
     hosts = [["claude-code", "--event", "PermissionRequest"], ["codex"], ["gemini"]]

@@ -50,6 +50,8 @@ class Installer:
             print("That is the mode it had. With --no-every-call, only the agent's own prompts go to the gate.")
         if is_kept:
             print(f"The entry stays, since {host.title} trusts it. For a faster one, uninstall and install again.")
+            if host.forwards_prompts and options.every_call:
+                print("Uninstalling forgets the mode, so install with --every-call to keep it.")
         self._confine(choices)
 
         faults, distrust = checkup.faults(host, entries), host.distrust(entries)
