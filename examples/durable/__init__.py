@@ -17,5 +17,5 @@ install`, with SAYSO_URL, PURCHASES_KEY and CALLBACK_SECRET set:
     TEMPORAL_ADDRESS=localhost:7233 .venv/bin/python -m examples.durable.on_temporal A-17
 
 Kill the worker, answer the card, and run the same command again. `purchases.jsonl` and `result.json` appear in the
-order's folder. Outside a checkout, install sayso-client, aiohttp, standardwebhooks, and dbos or temporalio.
+order's folder. Outside a checkout, install this repository's client/, standardwebhooks, and dbos or temporalio.
 """

@@ -236,7 +236,7 @@ async def test_a_collector_that_refuses_is_logged_once_and_other_programs_variab
 async def test_without_the_extra_the_error_names_the_command(collector, monkeypatch):
     monkeypatch.delitem(sys.modules, sdk.__name__)
     monkeypatch.setitem(sys.modules, "opentelemetry.sdk.trace", None)
-    with pytest.raises(ConfigError, match=r"pip install 'sayso\[otel\]'"):
+    with pytest.raises(ConfigError, match=r"pip install '\.\[otel\]'"):
         await tracing.exporting(Telemetry(endpoint=collector.url)).__aenter__()
 
 

@@ -21,7 +21,7 @@ from sayso_gate.rules.config.telemetry import Telemetry
 
 FLUSH_SECONDS = 2
 NO_SDK = "OpenTelemetry is not installed"
-HOW_TO_GET_SDK = "run `pip install 'sayso[otel]'`, or remove the [telemetry] table"
+HOW_TO_GET_SDK = "run `pip install '.[otel]'` in your clone of Sayso, or remove the [telemetry] table"
 
 Export = Callable[[Span], None]
 
