@@ -71,7 +71,7 @@ async def test_the_first_approval_needs_only_the_link_that_the_first_start_print
         assert (await process.stdout.readline()).endswith(b" link\n")
         assert (await owner.get("/inbox")).status == 200
         link, complaint = await asyncio.gather(sayso_link(), sayso_link("nobody"))
-        assert "Name one of the reviewers: owner" in complaint
+        assert "There is no reviewer 'nobody'. Name one of the reviewers: owner" in complaint
         assert "Pending" in (await Visitor(owner.gate).post(link.removeprefix(owner.gate.url))).text
 
         config = sayso_home / "sayso.toml"

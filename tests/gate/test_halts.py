@@ -150,6 +150,7 @@ async def test_only_who_halted_or_the_operator_resumes(gate):
 
     assert "Lifted the halt on all" in (await sayso("resume", "--config", gate.config_path)).stdout
     assert not await is_halted(gate)
+    assert "--operator" in (await sayso("halt", SAYSO_URL=gate.url, SAYSO_KEY=key_of("agent"))).stderr
     as_second = {"SAYSO_URL": gate.url, "SAYSO_KEY": key_of("second")}
     assert "Halted: other, by second: odd" in (await sayso("halt", "other", "-m", "odd", **as_second)).stdout
     await sayso("halt", "agent", "--config", gate.config_path)

@@ -11,11 +11,12 @@ import click
 import msgspec
 
 from sayso.blocking import BlockingTransport
+from sayso.errors import Refused
 from sayso.home import home
 from sayso.link import SHORT_PATIENCE, Link
 from sayso_bot.channels.cards.halts import HALT_EFFECT, RESUME_EFFECT, resumed
 from sayso_bot.channels.cards.text import visible_line
-from sayso_bot.cli.failures import NO_REVIEWER_KEY
+from sayso_bot.cli.failures import NO_REVIEWER_KEY, explained
 from sayso_bot.cli.operator import config_option, with_services
 from sayso_bot.cli.review import typed_key
 from sayso_bot.cli.terminal import Failure, json_option
@@ -24,6 +25,8 @@ from sayso_gate.model.halt import Standing
 
 if TYPE_CHECKING:
     from sayso_gate.services import Services
+
+_OR_AS_OPERATOR = "The operator can use --operator instead."
 
 _requester = click.argument("requester", required=False)
 _operator = click.option(
@@ -87,9 +90,14 @@ def _on_database(config_path: Path | None, work: Callable[["Services"], Awaitabl
 
 def _through_api(path: str, **fields: str | None) -> Standing:
     if not (key := typed_key("Reviewer key")):
-        raise Failure(f"{NO_REVIEWER_KEY} The operator can use --operator instead.")
-    with closing(BlockingTransport()) as transport:
-        answer = transport.run(Link(None, key, SHORT_PATIENCE).exchange("POST", path, json.dumps(fields).encode()))
+        raise Failure(f"{NO_REVIEWER_KEY} {_OR_AS_OPERATOR}")
+    try:
+        with closing(BlockingTransport()) as transport:
+            answer = transport.run(Link(None, key, SHORT_PATIENCE).exchange("POST", path, json.dumps(fields).encode()))
+    except Refused as refusal:
+        if refusal.reason == "wrong_role":
+            raise Failure(f"{explained(refusal)} {_OR_AS_OPERATOR}") from None
+        raise
     return msgspec.convert(answer, Standing)
 
 

@@ -11,6 +11,7 @@ from sayso_bot.cli.table import table
 from sayso_bot.cli.terminal import Failure
 from sayso_gate.model.json import Json
 from sayso_gate.model.learning import EVERYONE
+from sayso_gate.model.plural import plural
 from sayso_gate.model.wall_clock import WallClock
 
 _COLUMNS = ("TIME", "REQUEST", "REVIEWER", "REQUESTER", "WORKFLOW", "TOOL", "ACTION", "ANSWER", "REASON")
@@ -47,12 +48,13 @@ def erase(records: Records, yes: bool) -> None:
         click.confirm(f"Erase {_whose(records.reviewer)}? This cannot be undone.", abort=True, err=True)
     parts = records.pages("erase", confirm=True)
     erased = {name: sum(part[name] for part in parts) for name in _COUNTS}
-    text = "Erased: {decisions} decisions, and traces in {events} audit events and {requests} requests."
+    traces = f"{plural(erased['events'], 'audit event')} and {plural(erased['requests'], 'request')}"
+    text = f"Erased: {plural(erased['decisions'], 'decision')}, and traces in {traces}."
     if records.reviewer is None:
         text += "\nWho approved what stays on record. Only the operator can erase that."
     if erased["open_requests"]:
-        text += "\nLeft as they are: {open_requests} open requests. Erase again once they have finished."
-    records.show(erased, text.format_map(erased))
+        text += f"\nLeft as they are: {plural(erased['open_requests'], 'open request')}. Erase again once none is open."
+    records.show(erased, text)
 
 
 def _whose(reviewer: str | None) -> str:

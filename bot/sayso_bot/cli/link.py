@@ -28,7 +28,8 @@ def link(reviewer: str | None, config_path: Path | None) -> None:
         names = list(config.reviewers)
         name = names[0] if reviewer is None and len(names) == 1 else reviewer
         if name is None or name not in names:
-            raise Failure(f"Name one of the reviewers: {', '.join(names) or 'there are none yet'}.")
+            cause = "" if name is None else f"There is no reviewer {name!r}. "
+            raise Failure(f"{cause}Name one of the reviewers: {', '.join(names) or 'there are none yet'}.")
         try:
             return await services.sign_ins.new_link(name)
         except Forbidden as refusal:

@@ -41,7 +41,7 @@ _EXAMPLES = 3
 )
 @json_option
 def diff(new: Path, config_path: Path | None, since: str, as_json: bool) -> None:
-    """Show which past requests a new configuration would treat otherwise.
+    """Try a new configuration on past requests, and show what changes.
 
     NEW is the file to try, and needs none of its secrets. Nothing is changed, and differences do not make it fail.
 

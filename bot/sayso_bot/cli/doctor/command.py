@@ -63,4 +63,5 @@ def _print(findings: list["Finding"]) -> None:
         if finding.mend:
             click.echo(f"{'':{_MARGIN}}To mend: {visible_line(finding.mend)}")
     counts = Counter(finding.level.value for finding in findings)
-    click.echo("\n" + ", ".join(f"{counts[level]} {level}" for level in _COLOURS if counts[level]))
+    names = {level: level for level in _COLOURS} | ({"warning": "warnings"} if counts["warning"] > 1 else {})
+    click.echo("\n" + ", ".join(f"{counts[level]} {name}" for level, name in names.items() if counts[level]))
