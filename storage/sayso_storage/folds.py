@@ -14,9 +14,9 @@ from sayso_storage.db.database import Database
 
 FOLD_ID_BYTES = 24
 
-_IN_PILE = "(channel, chat, requester) = ($1, $2, $3)"
+_IN_SCOPE = "(channel, chat, requester) = ($1, $2, $3)"
 # A request's row goes a moment after it has ended.
-_WAITING = f"card_places p WHERE {_IN_PILE} AND (SELECT status FROM requests WHERE id = p.request_id) = 'pending'"
+_WAITING = f"card_places p WHERE {_IN_SCOPE} AND (SELECT status FROM requests WHERE id = p.request_id) = 'pending'"
 _PLACE = """
 INSERT INTO card_places (channel, chat, requester, request_id, slot, digest, folded)
 SELECT $1, $2, $3, $4, $5, $6, {folded} WHERE {condition}
@@ -36,7 +36,7 @@ SELECT folded FROM placed
 """
 _UNFOLD = f"""
 WITH unfolded AS (UPDATE card_places SET folded = false
-                  WHERE {_IN_PILE} AND folded
+                  WHERE {_IN_SCOPE} AND folded
                     AND (request_id, slot) IN (SELECT * FROM unnest($4::text[], $5::integer[])) RETURNING request_id)
 INSERT INTO outbox (kind, lane, flow, payload)
 SELECT kind, lane, flow, payload FROM unnest($6::job_write[]) WITH ORDINALITY
@@ -44,7 +44,7 @@ WHERE request_id IN (SELECT request_id FROM unfolded) ORDER BY ordinality
 """
 
 
-class Pile(Struct, frozen=True):
+class FoldScope(Struct, frozen=True):
     """One requester's cards in one chat."""
 
     channel: str
@@ -61,7 +61,7 @@ class Place(Struct, frozen=True):
 
 class Fold(Struct, frozen=True):
     id: str
-    pile: Pile
+    scope: FoldScope
     message: Message | None
     shown_count: int
     shown_up_to: int
@@ -71,52 +71,52 @@ class Folds:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def fold_if_crowded(self, pile: Pile, place: Place, most_open: int) -> bool:
+    async def fold_if_crowded(self, scope: FoldScope, place: Place, most_open: int) -> bool:
         """Whether the request is folded now. One that has been given a card in this chat never is."""
         fold_id = secrets.token_hex(FOLD_ID_BYTES)
-        return bool(await self._database.value(_FOLD_IF_CROWDED, *_columns(pile, place), most_open, fold_id))
+        return bool(await self._database.value(_FOLD_IF_CROWDED, *_columns(scope, place), most_open, fold_id))
 
-    async def keep_open(self, pile: Pile, place: Place) -> None:
-        await self._database.fetch(_PLACE.format(folded="false", condition="true"), *_columns(pile, place))
+    async def keep_open(self, scope: FoldScope, place: Place) -> None:
+        await self._database.fetch(_PLACE.format(folded="false", condition="true"), *_columns(scope, place))
 
-    async def vacate(self, pile: Pile, request_ids: Sequence[str]) -> None:
+    async def vacate(self, scope: FoldScope, request_ids: Sequence[str]) -> None:
         await self._database.fetch(
-            f"DELETE FROM card_places WHERE {_IN_PILE} AND request_id = ANY ($4)", *astuple(pile), request_ids
+            f"DELETE FROM card_places WHERE {_IN_SCOPE} AND request_id = ANY ($4)", *astuple(scope), request_ids
         )
 
-    async def any_folded(self, pile: Pile, request_ids: Sequence[str]) -> bool:
-        sql = f"SELECT true FROM card_places WHERE {_IN_PILE} AND folded AND request_id = ANY ($4)"
-        return bool(await self._database.value(sql, *astuple(pile), request_ids))
+    async def any_folded(self, scope: FoldScope, request_ids: Sequence[str]) -> bool:
+        sql = f"SELECT true FROM card_places WHERE {_IN_SCOPE} AND folded AND request_id = ANY ($4)"
+        return bool(await self._database.value(sql, *astuple(scope), request_ids))
 
-    async def unfold(self, pile: Pile, jobs: Sequence[Job]) -> None:
+    async def unfold(self, scope: FoldScope, jobs: Sequence[Job]) -> None:
         """Queue each job whose very card is still folded, and count its card as open from now on."""
         writes = [(job.payload["request_id"], job.kind, job.lane, job.flow, to_json(job.payload)) for job in jobs]
         ids, slots = ([job.payload[key] for job in jobs] for key in ("request_id", "slot"))
-        await self._database.fetch(_UNFOLD, *astuple(pile), ids, slots, writes)
+        await self._database.fetch(_UNFOLD, *astuple(scope), ids, slots, writes)
 
-    async def count_open(self, pile: Pile) -> int:
-        count: int = await self._database.value(f"SELECT count(*) FROM {_WAITING} AND NOT folded", *astuple(pile))
+    async def count_open(self, scope: FoldScope) -> int:
+        count: int = await self._database.value(f"SELECT count(*) FROM {_WAITING} AND NOT folded", *astuple(scope))
         return count
 
-    async def folded(self, pile: Pile) -> list[Place]:
+    async def folded(self, scope: FoldScope) -> list[Place]:
         """Oldest first."""
         sql = f"SELECT request_id, slot, digest, position FROM {_WAITING} AND folded ORDER BY position"
-        return [Place(*row) for row in await self._database.fetch(sql, *astuple(pile))]
+        return [Place(*row) for row in await self._database.fetch(sql, *astuple(scope))]
 
-    async def queue_if_folding(self, pile: Pile, job: Job) -> None:
-        """Queue a fold's job if the pile has a fold, unless one waits in that flow already."""
+    async def queue_if_folding(self, scope: FoldScope, job: Job) -> None:
+        """Queue a fold's job if the scope has a fold, unless one waits in that flow already."""
         await self._database.fetch(
-            f"""INSERT INTO outbox (kind, lane, flow, payload) SELECT $4, $5, $6, $7 FROM folds WHERE {_IN_PILE}
+            f"""INSERT INTO outbox (kind, lane, flow, payload) SELECT $4, $5, $6, $7 FROM folds WHERE {_IN_SCOPE}
                 ON CONFLICT DO NOTHING""",
-            *astuple(pile),
+            *astuple(scope),
             job.kind,
             job.lane,
             job.flow,
             to_json(job.payload),
         )
 
-    async def of_pile(self, pile: Pile) -> Fold | None:
-        return _first(await self._database.fetch(f"SELECT * FROM folds WHERE {_IN_PILE}", *astuple(pile)))
+    async def of_scope(self, scope: FoldScope) -> Fold | None:
+        return _first(await self._database.fetch(f"SELECT * FROM folds WHERE {_IN_SCOPE}", *astuple(scope)))
 
     async def get(self, fold_id: str) -> Fold | None:
         return _first(await self._database.fetch("SELECT * FROM folds WHERE id = $1", fold_id))
@@ -135,13 +135,13 @@ class Folds:
         await self._database.fetch("DELETE FROM folds WHERE id = $1", fold.id)
 
 
-def _columns(pile: Pile, place: Place) -> tuple[object, ...]:
-    return *astuple(pile), place.request_id, place.slot, place.digest
+def _columns(scope: FoldScope, place: Place) -> tuple[object, ...]:
+    return *astuple(scope), place.request_id, place.slot, place.digest
 
 
 def _first(rows: Sequence[asyncpg.Record]) -> Fold | None:
     for row in rows:
         message = Message(row["message_chat"], row["message_id"]) if row["message_id"] else None
-        pile = Pile(row["channel"], row["chat"], row["requester"])
-        return Fold(row["id"], pile, message, row["shown_count"], row["shown_up_to"])
+        scope = FoldScope(row["channel"], row["chat"], row["requester"])
+        return Fold(row["id"], scope, message, row["shown_count"], row["shown_up_to"])
     return None

@@ -7,7 +7,7 @@ import pytest
 from sayso_bot.server.settings import read_config
 from sayso_gate.features.cards.folding import unfold
 from sayso_gate.features.cards.notice_buttons import open_fold_button
-from sayso_storage.folds import Folds, Pile
+from sayso_storage.folds import Folds, FoldScope
 from tests.support.chats import requester_tables, reviewer_tables, stage, user_of
 from tests.support.harness import running_gate
 from tests.support.waiting import eventually
@@ -142,14 +142,14 @@ async def test_showing_a_request_that_is_revised_meanwhile_does_not_lose_its_car
     gate = await gate_with(agent=[stage("first")])
     *_, last = await flood(gate, 11)
     await fold_of(chat, 1)
-    folds, pile = Folds(gate.services.database), Pile("slack", user_of(chat, "first"), "agent")
-    read_by_a_press = await folds.folded(pile)
+    folds, scope = Folds(gate.services.database), FoldScope("slack", user_of(chat, "first"), "agent")
+    read_by_a_press = await folds.folded(scope)
     await gate.post(last, "revise", {"revision": 1, "action": {"tool": "deploy", "args": {}}})
-    await eventually(lambda: folds.folded(pile), lambda places: places[0].slot == 1)
+    await eventually(lambda: folds.folded(scope), lambda places: places[0].slot == 1)
 
-    await unfold(folds, pile, read_by_a_press)
+    await unfold(folds, scope, read_by_a_press)
 
-    assert [place.slot for place in await folds.folded(pile)] == [1]
+    assert [place.slot for place in await folds.folded(scope)] == [1]
 
 
 @pytest.mark.parametrize("transport", ["slack-socket"])

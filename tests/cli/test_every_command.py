@@ -111,7 +111,7 @@ def test_a_gate_that_has_stopped_is_named():
 
 
 async def test_a_wrong_key_or_id_comes_with_its_mend(gate):
-    for key, lines, mend in (
+    for key, lines, fix in (
         ("wrong", ON_GATE, "Check SAYSO_KEY"),
         (key_of("first"), ("show x", *DECIDING), "`sayso pending` lists"),
         (key_of(next(iter(gate.services.rights.config.requesters))), OWN_RECORDS, "`sayso key rotate NAME`"),
@@ -119,7 +119,7 @@ async def test_a_wrong_key_or_id_comes_with_its_mend(gate):
         for line in lines:
             result = await asyncio.to_thread(sayso, line, SAYSO_URL=gate.url, SAYSO_KEY=key)
             assert result.exit_code == 1
-            assert mend in result.stderr, line
+            assert fix in result.stderr, line
 
 
 @pytest.mark.parametrize(

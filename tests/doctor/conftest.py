@@ -16,7 +16,7 @@ class Report(list):
         return [finding for finding in self if finding.subject == subject]
 
     def shows(self, level, subject, words=""):
-        return any(f.level == level and words in f"{f.message} {f.mend}" for f in self.about(subject))
+        return any(f.level == level and words in f"{f.message} {f.fix}" for f in self.about(subject))
 
     @property
     def failures(self):

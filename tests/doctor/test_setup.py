@@ -71,7 +71,7 @@ async def test_only_files_that_hold_a_secret_must_be_private(doctor):
     key_file.write_text("agent-key")
     key_file.chmod(0o644)
     doctor.write(OWNER + '[requesters.agent]\nkey = "file:agent.key"').chmod(0o644)
-    assert [finding.mend for finding in (await doctor.again()).about("secrets")] == [f"chmod 600 {key_file}"]
+    assert [finding.fix for finding in (await doctor.again()).about("secrets")] == [f"chmod 600 {key_file}"]
 
     (path := doctor.write(PEOPLE)).chmod(0o646)
     report = await doctor.again()

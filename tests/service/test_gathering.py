@@ -13,7 +13,7 @@ KEY = "5a" * 32
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "mend"),
+    ("name", "text", "fix"),
     [
         ("sayso.toml", '[requesters.agent]\nkey = "env:DROPPED_BY_SUDO"', "--preserve-env"),
         ("sayso.toml", f'database = "postgresql:///sayso"\nsecret_keys = ["{KEY}"]', "by hand"),
@@ -21,9 +21,9 @@ KEY = "5a" * 32
         ("secret.key", KEY, "--config"),
     ],
 )
-def test_the_refusal_says_what_to_do(sayso_home, name, text, mend):
+def test_the_refusal_says_what_to_do(sayso_home, name, text, fix):
     (sayso_home / name).write_text(text)
-    with pytest.raises(Failure, match=mend):
+    with pytest.raises(Failure, match=fix):
         gather(sayso_home, None, io.BytesIO())
 
 

@@ -28,11 +28,11 @@ def test_a_mistake_in_the_settings_names_its_mend(tmp_path, table, named):
 
 async def test_a_wrong_token_stops_the_gate_and_names_its_key(open_gate, caplog):
     async with StandInSlack() as slack:
-        for key, right, wrong, mend in [
+        for key, right, wrong, fix in [
             ("bot_token", BOT_TOKEN, "xoxb-mistyped", "copy the token again"),
             ("app_token", APP_TOKEN, BOT_TOKEN, "app_token with xapp-"),
         ]:
-            with pytest.raises(ConfigError, match=f"slack.{key}: .*{mend}") as error:
+            with pytest.raises(ConfigError, match=f"slack.{key}: .*{fix}") as error:
                 await open_gate(CONFIG + slack.config("").replace(right, wrong))
             assert wrong not in str(error.value) + caplog.text
 

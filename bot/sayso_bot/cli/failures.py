@@ -1,4 +1,4 @@
-"""How any command ends when something is wrong: with the cause and its mend, and no traceback."""
+"""How any command ends when something is wrong: with the cause and its fix, and no traceback."""
 
 import sys
 from collections.abc import Iterator

@@ -176,9 +176,9 @@ def _row(pattern: Json) -> tuple[str, ...]:
 
 
 def _unasked_row(item: Json) -> tuple[str, ...]:
-    grounds = "; ".join(map(str, msgspec.convert(item["grounds"], list[Justification])))
+    justifications = "; ".join(map(str, msgspec.convert(item["grounds"], list[Justification])))
     when, action = item["at"][:16].replace("T", " "), f"{item['tool']} {to_json(item['args'])}"
-    return when, item["request_id"], item["status"], item["requester"], grounds, action
+    return when, item["request_id"], item["status"], item["requester"], justifications, action
 
 
 def _state(listed: Json) -> str:

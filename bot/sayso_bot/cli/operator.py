@@ -48,8 +48,8 @@ def config_file(named: Path | None) -> Path:
     refuse_if_moved()
     path = named or home() / CONFIG_FILE
     if not path.exists():
-        mend = "Check --config." if named else "`sayso serve` makes it. For another, use --config or set SAYSO_HOME."
-        raise Failure(f"There is no {path}. {mend}")
+        fix = "Check --config." if named else "`sayso serve` makes it. For another, use --config or set SAYSO_HOME."
+        raise Failure(f"There is no {path}. {fix}")
     return path
 
 

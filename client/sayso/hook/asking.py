@@ -99,7 +99,7 @@ class Asking:
         def on_pending(request: Request) -> None:
             waited_for.add(request.id)
             lease.hold(request.id)
-            if self._dialect.moment == "prompt":  # The person may answer at the desk, and the hook is not told.
+            if self._dialect.moment == "prompt":  # The person may answer in the terminal, and the hook is not told.
                 self._notes.write(Note(request.id, waiter=waiter))
 
         while True:

@@ -1,4 +1,4 @@
-"""After a call or a turn: reports how the call went, and closes the cards that were answered at the desk.
+"""After a call or a turn: reports how the call went, and closes the cards that were answered in the terminal.
 
 Most calls leave nothing to report, so what it takes to reach the gate is imported where it is used.
 """
@@ -45,7 +45,7 @@ def close_waiting(notes: Notes) -> None:
 def _of_one_call(notes: list[Note], call_id: object) -> list[Note]:
     """A prompt has no call id, and a call has one prompt. So the oldest that got a yes is taken to be this call's.
 
-    Only if there is none was the prompt answered at the desk. Otherwise, those that still wait are other calls'.
+    Only if there is none was the prompt answered in the terminal. Otherwise, those that still wait are other calls'.
     """
     prompts = [note for note in notes if note.call_id is None]
     approved = [note for note in prompts if not note.waiter]

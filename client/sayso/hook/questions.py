@@ -42,7 +42,7 @@ class _Question(NamedTuple):
 def handle(host: str, dialect: Dialect, event: Json, wait_until: float, *, every_call: bool) -> Output:
     if dialect.moment == "after":
         close_waiting(_notes_about(event))
-    # Claude Code shows nothing while `PreToolUse` waits. At the prompt, a person at the desk can answer too.
+    # Claude Code shows nothing while `PreToolUse` waits. At the prompt, a person can answer in the terminal too.
     elif dialect.moment == "prompt" or every_call or host != "claude-code":
         return _forward(host, dialect, event, wait_until)
     return dialect.leave_to_host()
@@ -60,7 +60,7 @@ def _forward(host: str, dialect: Dialect, event: Json, wait_until: float) -> Out
 
     def on_pending(asked: Request) -> None:
         lease.hold(asked.id)
-        notes.write(Note(asked.id, waiter=waiter))  # The person may answer at the desk, and the hook is not told.
+        notes.write(Note(asked.id, waiter=waiter))  # The person may answer in the terminal, and the hook is not told.
 
     answers = []
     for number, question in enumerate(questions, 1):

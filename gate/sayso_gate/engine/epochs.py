@@ -28,7 +28,7 @@ from sayso_gate.model.keys import Cipher, Keys
 from sayso_gate.rules.config import Config, ConfigError
 from sayso_gate.rules.config.rights import Settings, changes_between, fingerprint_of, settings_of
 from sayso_gate.rules.masking.policy import masked_policy, policy_name
-from sayso_gate.rules.sign_on import grounds_of
+from sayso_gate.rules.sign_on import admission_digests
 from sayso_storage import epochs
 from sayso_storage.audit import policies
 from sayso_storage.db.batcher import Batcher
@@ -151,7 +151,7 @@ class Epochs:
         facts = {"by": by, "policy": policy_name(config, self._keys), "changes": changes}
         event = Event(RIGHTS_CHANGED, None, facts) if before else None  # the first epoch changes nothing
         encrypted = self._cipher.encrypt(msgspec.msgpack.encode(settings), RIGHTS_CHANGED)
-        allowed = Allowed(config.reviewers, config.allows_links, grounds_of(config, self._keys).values())
+        allowed = Allowed(config.reviewers, config.allows_links, admission_digests(config, self._keys).values())
         await locked.open(epoch, encrypted, allowed, event, self._clock.now())
         return changes
 

@@ -37,7 +37,7 @@ def admit(config: Config, settings: SignOn, reviewer: str, claims: Claims) -> Ad
     return Admission(reviewer, claims["sub"], tuple(sorted(groups & _named_groups(config))))
 
 
-def grounds_of(config: Config, keys: Keys) -> dict[str, bytes]:
+def admission_digests(config: Config, keys: Keys) -> dict[str, bytes]:
     """For each reviewer, a digest of the settings that admit them. Their single sign-ons end when it changes."""
     if (settings := config.sign_on) is None:
         return {}

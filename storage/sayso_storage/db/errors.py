@@ -2,7 +2,7 @@
 
 
 class StorageError(Exception):
-    """The database cannot be used as it is. The text tells the operator what to mend."""
+    """The database cannot be used as it is. The text tells the operator what to fix."""
 
 
 class DatabaseUnused(StorageError):

@@ -30,7 +30,7 @@ class Allowed(Struct, frozen=True):
 
     reviewers: Collection[str]
     links: bool
-    grounds: Collection[bytes]  # of single sign-ons
+    admission_digests: Collection[bytes]  # of single sign-ons
 
 
 _EXCHANGE = f"""
@@ -105,7 +105,7 @@ async def exchange(
 
 
 async def vouch(
-    database: Database, link_hash: bytes, grounds: bytes, groups: Sequence[str], epoch: bytes | None
+    database: Database, link_hash: bytes, admission_digest: bytes, groups: Sequence[str], epoch: bytes | None
 ) -> bool:
     """Note what the provider has said for a link, unless `epoch`, by which that was judged, is over.
 
@@ -116,8 +116,8 @@ async def vouch(
                  AND $4 = (SELECT configured FROM epochs ORDER BY number DESC LIMIT 1)
              RETURNING 1"""
     async with database.connection() as connection, connection.transaction(isolation="read_committed"):
-        await connection.execute("LOCK TABLE epochs IN SHARE MODE")  # so that the next epoch finds these grounds
-        return bool(await connection.fetch(sql, link_hash, grounds, list(groups), epoch))
+        await connection.execute("LOCK TABLE epochs IN SHARE MODE")  # so that the next epoch finds this digest
+        return bool(await connection.fetch(sql, link_hash, admission_digest, list(groups), epoch))
 
 
 async def end(database: Database, reviewer: str, link_hash: bytes, event: Event, now: datetime) -> bool:
@@ -168,4 +168,4 @@ async def drop_of(database: Database, reviewer: str | None) -> None:
 async def keep_only(database: "asyncpg.Connection[Any]", allowed: Allowed) -> None:
     sql = """DELETE FROM sign_ins WHERE reviewer <> ALL ($1::text[])
              OR CASE method WHEN 'link' THEN NOT $2 ELSE (grounds = ANY ($3::bytea[])) IS NOT TRUE END"""
-    await database.fetch(sql, list(allowed.reviewers), allowed.links, list(allowed.grounds))
+    await database.fetch(sql, list(allowed.reviewers), allowed.links, list(allowed.admission_digests))

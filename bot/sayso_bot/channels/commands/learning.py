@@ -84,8 +84,8 @@ async def _forget_button(call: Invocation, number: int, pattern: PatternView) ->
 
 
 def _unasked_line(item: Unasked, wall_clock: WallClock) -> str:
-    grounds = "; ".join(map(str, item.grounds))
-    return f"{wall_clock.dated(item.at)} · {grounds} · {item.requester} · {item.tool} {to_json(item.args)}"
+    justifications = "; ".join(map(str, item.grounds))
+    return f"{wall_clock.dated(item.at)} · {justifications} · {item.requester} · {item.tool} {to_json(item.args)}"
 
 
 def _described(pattern: PatternView) -> str:

@@ -37,7 +37,7 @@ _PACE = {
 _USUAL_RETRY_AFTER = 30
 
 _ERRORS = tomllib.loads(files("sayso_bot.channels.slack").joinpath("errors.toml").read_text("utf-8"))
-MENDS: dict[str, str] = _ERRORS["mends"]
+FIXES: dict[str, str] = _ERRORS["fixes"]
 _POINTER = re.compile(r"json-pointer:(/[\w/]{1,100})", re.ASCII)
 
 
@@ -106,4 +106,4 @@ def _graded(response: AsyncSlackResponse | aiohttp.ClientResponse) -> Exception:
     # Of Slack's explanation only the place is kept, as the rest may quote the card.
     pointer = _POINTER.search(str([response.get("response_metadata"), response.get("errors")]))
     place = f" at {pointer[1]}" if pointer else ""
-    return Undeliverable(f"Slack answered {code}{place}" + (f": {MENDS[code]}" if code in MENDS else ""))
+    return Undeliverable(f"Slack answered {code}{place}" + (f": {FIXES[code]}" if code in FIXES else ""))

@@ -56,8 +56,8 @@ async def _taps(client: AsyncWebClient, settings: Settings) -> Finding:
             # The address is left unused: a socket opened here would take taps from the gate.
             await client.apps_connections_open(app_token=settings.app_token.get_secret_value())
     except Undeliverable as refusal:
-        mend = "under the app's Basic Information, make an app-level token with the scope connections:write"
-        return _APP_TOKEN.failed(str(refusal), mend)
+        fix = "under the app's Basic Information, make an app-level token with the scope connections:write"
+        return _APP_TOKEN.failed(str(refusal), fix)
     except TryAgain as failure:
         return _APP_TOKEN.failed(str(failure), _NETWORK)
     return _APP_TOKEN.ok("is accepted for Socket Mode")
@@ -98,8 +98,8 @@ async def _reach(client: AsyncWebClient, team: str, enterprise: str | None, subj
     except Undeliverable as refusal:
         if "missing_scope" not in str(refusal):
             return subject.failed(str(refusal), Settings.user_hint if is_person else f"check the id, or {_INVITE}")
-        mend = "see in Slack that the account is active" if is_person else f"if it is not there, {_INVITE}"
-        return subject.unchecked(f"cannot check {chat} with the app's scopes", mend)
+        fix = "see in Slack that the account is active" if is_person else f"if it is not there, {_INVITE}"
+        return subject.unchecked(f"cannot check {chat} with the app's scopes", fix)
 
 
 async def _person(client: AsyncWebClient, team: str, enterprise: str | None, subject: Subject, user: str) -> Finding:

@@ -20,7 +20,7 @@ import aiohttp
 from slack_bolt.async_app import AsyncApp
 from slack_bolt.request.async_request import AsyncBoltRequest
 
-from sayso_bot.channels.slack.api import MENDS, SlackApi, translated_failures
+from sayso_bot.channels.slack.api import FIXES, SlackApi, translated_failures
 from sayso_bot.channels.slack.socket_report import SocketReport
 from sayso_gate.engine.tasks import spawn
 from sayso_gate.model.errors import TryAgain, Undeliverable
@@ -75,7 +75,7 @@ class SocketMode:
                 if await self._hold_one(url or await self.new_url()) > _STEADY_SECONDS:
                     pause = backoff = 0
             except _TurnedAway as refusal:
-                await self._report.failed(f"Slack ended it with {refusal}", MENDS.get(str(refusal), _CHECK_THE_APP))
+                await self._report.failed(f"Slack ended it with {refusal}", FIXES.get(str(refusal), _CHECK_THE_APP))
                 backoff, longest = max(backoff, _FIRST_PAUSE_IF_REFUSED), _LONGEST_PAUSE_IF_REFUSED
                 pause = backoff * random.uniform(0.5, 1)
             except (TryAgain, Undeliverable) as failure:

@@ -36,8 +36,8 @@ class SocketReport:
         with suppress(DatabaseUnavailable):
             await self._status.withdraw()
 
-    async def failed(self, cause: str, mend: str) -> None:
-        self._note(Fault(f"no Socket Mode connection, so taps in Slack may be lost: {cause}", mend, deaf=True))
+    async def failed(self, cause: str, fix: str) -> None:
+        self._note(Fault(f"no Socket Mode connection, so taps in Slack may be lost: {cause}", fix, deaf=True))
         await self.publish()
 
     async def greeted(self, counted: int, own: int) -> None:

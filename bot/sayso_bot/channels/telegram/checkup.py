@@ -78,8 +78,8 @@ async def _person(api: Api, subject: Subject, address: Address) -> Finding:
             return subject.failed("has blocked the bot", f"ask them to open {link} and unblock it")
         if "deactivated" in str(refusal):
             return subject.failed("the account is deleted", "replace this reviewer, or their id")
-        mend = f"check the id, and ask them to open {link} and press Start"
-        return subject.failed(f"has never written to the bot, or the id is wrong ({refusal})", mend)
+        fix = f"check the id, and ask them to open {link} and press Start"
+        return subject.failed(f"has never written to the bot, or the id is wrong ({refusal})", fix)
     return subject.ok("can be reached")
 
 

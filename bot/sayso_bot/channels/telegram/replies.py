@@ -20,9 +20,10 @@ _COMMAND = re.compile(r"[\s\u200e\u200f\ufeff]*+(?a:(reject|replan|edit))[\s:,]+
 # Only with a colon: "approve after lunch" is no approval.
 _APPROVAL = re.compile(r"[\s\u200e\u200f\ufeff]*+(?a:approved?)\s*+:(.*)", re.I | re.DOTALL)
 _FOR_ALL = re.compile(r"(approve|reject) all[.!]?")
-_DOUBTS = [*_LISTS["hedges"], *(word for word, verb in _WORDS.items() if verb is Verb.REJECT)]
+_HEDGE_WORDS = [*_LISTS["hedges"], *(word for word, verb in _WORDS.items() if verb is Verb.REJECT)]
 _HEDGE = re.compile(
-    "|".join([*map(re.escape, _LISTS["hedges_anywhere"]), r"n't\b", rf"(?<!\w)(?:{'|'.join(_DOUBTS)})(?!\w)"]), re.I
+    "|".join([*map(re.escape, _LISTS["hedges_anywhere"]), r"n't\b", rf"(?<!\w)(?:{'|'.join(_HEDGE_WORDS)})(?!\w)"]),
+    re.I,
 )
 # A value ends at its closing quote, straight or as phones curl it, or else where the next pair starts.
 _PAIR = re.compile(

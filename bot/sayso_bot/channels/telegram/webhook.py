@@ -36,8 +36,8 @@ class Webhook:
         except TokenRejected:
             raise
         except Undeliverable as refusal:
-            mend = "give a public https URL on port 443, 80, 88 or 8443, or remove the key to use long polling"
-            raise ConfigError(f"telegram.webhook_url: {refusal}; {mend}") from None
+            fix = "give a public https URL on port 443, 80, 88 or 8443, or remove the key to use long polling"
+            raise ConfigError(f"telegram.webhook_url: {refusal}; {fix}") from None
 
     async def listen(self) -> None:
         gaps, retry = GapWatch(self._services), Retry("listen for Telegram's webhook")

@@ -68,8 +68,8 @@ def _last_heard(host: Host, subject: Subject) -> Finding:
             f"when it was last heard from is not known. {error}", "start the gate, and check the key"
         )
     if not runs:
-        mend = f"restart {host.title}, let it run a command, and check again"
-        return subject.warning("has not been heard from lately", mend)
+        fix = f"restart {host.title}, let it run a command, and check again"
+        return subject.warning("has not been heard from lately", fix)
     latest = max(datetime.fromisoformat(run["last_heard_at"]) for run in runs)
     return subject.ok(f"was last heard from on {WallClock().dated(latest)}")
 

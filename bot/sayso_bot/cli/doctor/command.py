@@ -1,4 +1,4 @@
-"""`sayso doctor`: check an installation, and say how to mend it.
+"""`sayso doctor`: check an installation, and say how to fix it.
 
 The checks are imported inside the command, so that `sayso --help` does not load them.
 """
@@ -6,7 +6,6 @@ The checks are imported inside the command, so that `sayso --help` does not load
 import json
 import sys
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -50,7 +49,7 @@ def doctor(config_path: Path | None, as_json: bool) -> None:
     findings = examine_account(config_path, home())
     healthy = all(finding.level is not Level.FAILED for finding in findings)
     if as_json:
-        click.echo(json.dumps({"ok": healthy, "findings": [asdict(finding) for finding in findings]}))
+        click.echo(json.dumps({"ok": healthy, "findings": [finding.as_json() for finding in findings]}))
     else:
         _print(findings)
     sys.exit(0 if healthy else 1)
@@ -60,8 +59,8 @@ def _print(findings: list["Finding"]) -> None:
     for finding in findings:
         level = click.style(finding.level.ljust(_MARGIN), fg=_COLOURS[finding.level])
         click.echo(level + visible_line(f"{finding.subject}: {finding.message}"))
-        if finding.mend:
-            click.echo(f"{'':{_MARGIN}}To mend: {visible_line(finding.mend)}")
+        if finding.fix:
+            click.echo(f"{'':{_MARGIN}}To mend: {visible_line(finding.fix)}")
     counts = Counter(finding.level.value for finding in findings)
     names = {level: level for level in _COLOURS} | ({"warning": "warnings"} if counts["warning"] > 1 else {})
     click.echo("\n" + ", ".join(f"{counts[level]} {name}" for level, name in names.items() if counts[level]))

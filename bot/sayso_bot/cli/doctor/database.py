@@ -44,9 +44,9 @@ async def check_database(config: Config, home: Path, gate_running: bool) -> tupl
         else:
             return [_DATABASE.unchecked(f"there is none in {home} yet", f"{_START}, which creates it")], None
     except StorageError as error:
-        mend = "check `database`, and that Postgres is up" if config.database else f"read {folder / 'postgres.log'}"
+        fix = "check `database`, and that Postgres is up" if config.database else f"read {folder / 'postgres.log'}"
         cause = str(error).removeprefix(f"{_DATABASE.name}: ")
-        return [_DATABASE.failed(cause, f"{mend}; keys, deliveries and audit are unchecked until then")], None
+        return [_DATABASE.failed(cause, f"{fix}; keys, deliveries and audit are unchecked until then")], None
     if vitals.missing_migrations:
         message = f"lacks {plural(vitals.missing_migrations, 'migration')}, so keys, deliveries and audit are unchecked"
         return [_DATABASE.warning(message, "start or restart the gate, which applies them")], None
@@ -57,8 +57,8 @@ async def check_database(config: Config, home: Path, gate_running: bool) -> tupl
         _sealer(vitals.unsealed_for, gate_running),
     ]
     if vitals.learning_held:
-        mend = "review `sayso learned list --everyone`, then run `sayso learned confirm`"
-        findings.append(Subject("learning").warning(HELD_BECAUSE, mend))
+        fix = "review `sayso learned list --everyone`, then run `sayso learned confirm`"
+        findings.append(Subject("learning").warning(HELD_BECAUSE, fix))
     if keys.level == "ok" and gate_running and vitals.epoch and not _is_in_force(config, home, vitals):
         message = "its rights are not those in force"
         findings.append(
@@ -112,15 +112,15 @@ def _deliveries(backlogs: list[Backlog], gate_running: bool) -> Iterator[Finding
         message = f"{plural(backlog.jobs, backlog.kind)} for {backlog.lane}, waiting for up to {_spoken(backlog.age)}"
         cause = f": {backlog.failure}" if backlog.failure else ""
         if not gate_running:
-            mend = _START
+            fix = _START
         elif not backlog.failure:
-            mend = "they come faster than they can be sent; if the number does not fall, read the gate's log"
+            fix = "they come faster than they can be sent; if the number does not fall, read the gate's log"
         elif backlog.kind == CALLBACK_JOB:
-            mend = "make the receiver answer 2xx; the gate tries again for a day"
+            fix = "make the receiver answer 2xx; the gate tries again for a day"
         else:
-            mend = "check the platform's status and the gate's network; the gate tries again for a day"
+            fix = "check the platform's status and the gate's network; the gate tries again for a day"
         report = _DELIVERIES.failed if backlog.age > OVERDUE else _DELIVERIES.warning
-        yield report(message + cause, mend)
+        yield report(message + cause, fix)
 
 
 def _sealer(unsealed_for: timedelta | None, gate_running: bool) -> Finding:

@@ -43,8 +43,8 @@ async def examine(path: Path, home: Path) -> list[Finding]:
     try:
         config = read_config(path)
     except ConfigError as error:
-        mend = "correct that, or run `sayso init` if there is no configuration yet; all other checks wait for it"
-        return [CONFIGURATION.failed(mistake, mend) for mistake in str(error).splitlines()]
+        fix = "correct that, or run `sayso init` if there is no configuration yet; all other checks wait for it"
+        return [CONFIGURATION.failed(mistake, fix) for mistake in str(error).splitlines()]
 
     findings: list[Finding] = []
     with _contained("configuration", findings):
@@ -106,5 +106,5 @@ def _contained(subject: str, findings: list[Finding]) -> Iterator[None]:
         findings.append(Subject(subject).failed(f"the Python module {error.name} is missing", "install Sayso again"))
     except Exception as error:  # a library's own text may quote a token
         cause = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
-        mend = "run this as the gate's user, and check the addresses in the configuration"
-        findings.append(Subject(subject).failed(f"the check broke off ({cause})", mend))
+        fix = "run this as the gate's user, and check the addresses in the configuration"
+        findings.append(Subject(subject).failed(f"the check broke off ({cause})", fix))

@@ -16,7 +16,10 @@ class Finding:
     level: Level
     subject: str
     message: str
-    mend: str | None = None
+    fix: str | None = None
+
+    def as_json(self) -> dict[str, str | None]:
+        return {"level": self.level, "subject": self.subject, "message": self.message, "mend": self.fix}
 
 
 @dataclass(frozen=True)
@@ -28,11 +31,11 @@ class Subject:
     def ok(self, message: str) -> Finding:
         return Finding(Level.OK, self.name, message)
 
-    def unchecked(self, message: str, mend: str) -> Finding:
-        return Finding(Level.UNCHECKED, self.name, message, mend)
+    def unchecked(self, message: str, fix: str) -> Finding:
+        return Finding(Level.UNCHECKED, self.name, message, fix)
 
-    def warning(self, message: str, mend: str) -> Finding:
-        return Finding(Level.WARNING, self.name, message, mend)
+    def warning(self, message: str, fix: str) -> Finding:
+        return Finding(Level.WARNING, self.name, message, fix)
 
-    def failed(self, message: str, mend: str) -> Finding:
-        return Finding(Level.FAILED, self.name, message, mend)
+    def failed(self, message: str, fix: str) -> Finding:
+        return Finding(Level.FAILED, self.name, message, fix)

@@ -12,7 +12,7 @@ from sayso_storage.db.writability import DISK_FULL, READ_ONLY
 
 _GATE = Subject("gate")
 ANSWER_SECONDS = 3
-_WRITE_MENDS = {DISK_FULL: "free some space on it", READ_ONLY: "point `database` at the primary, or allow writes"}
+_WRITE_FIXES = {DISK_FULL: "free some space on it", READ_ONLY: "point `database` at the primary, or allow writes"}
 
 
 async def check_gate(config: Config, home: Path) -> Finding:
@@ -31,12 +31,12 @@ async def _check_at(url: str) -> Finding | None:
             session.get(f"{url}/readyz", allow_redirects=False) as response,
         ):
             if response.status == 503 and '"outdated"' in await response.text():
-                mend = "give it the other replicas' file, or run `sayso reload`"
-                return _GATE.failed(f"is running at {url}, but its configuration is not the one in force", mend)
+                fix = "give it the other replicas' file, or run `sayso reload`"
+                return _GATE.failed(f"is running at {url}, but its configuration is not the one in force", fix)
             if response.status == 503:
-                for cause, mend in _WRITE_MENDS.items():
+                for cause, fix in _WRITE_FIXES.items():
                     if cause in await response.text():
-                        return _GATE.failed(f"is running at {url}, but {cause}", mend)
+                        return _GATE.failed(f"is running at {url}, but {cause}", fix)
                 return _GATE.failed(f"is running at {url}, but its database does not answer", "mend the database")
             if response.status == 200 and await response.json() == {"status": "ok"}:
                 return _GATE.ok(f"is running and ready at {url}")

@@ -21,9 +21,9 @@ async def check_sign_on(config: Config) -> list[Finding]:
         findings = [SIGN_ON.failed(f"the provider {trouble.cause}", "check `issuer` in [sign_on]")]
     for name, reviewer in config.reviewers.items():
         if not (reviewer.subject or reviewer.email or address_in(name)):
-            mend = f"add `email` or `subject` to [reviewers.{name}]"
-            findings.append(SIGN_ON.warning(f"{name} cannot sign in through the provider", mend))
+            fix = f"add `email` or `subject` to [reviewers.{name}]"
+            findings.append(SIGN_ON.warning(f"{name} cannot sign in through the provider", fix))
         if reviewer.key and config.sign_on.required:
-            mend = f"remove `key` from [reviewers.{name}], unless that is meant"
-            findings.append(SIGN_ON.warning(f"{name} can still answer with a key, without the provider", mend))
+            fix = f"remove `key` from [reviewers.{name}], unless that is meant"
+            findings.append(SIGN_ON.warning(f"{name} can still answer with a key, without the provider", fix))
     return findings

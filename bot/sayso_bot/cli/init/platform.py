@@ -14,7 +14,7 @@ _Settings = TypeVar("_Settings", bound=ChannelSettings)
 
 
 class SetupError(Exception):
-    """Set-up cannot go on. The text names the cause and its mend, and never a token."""
+    """Set-up cannot go on. The text names the cause and its fix, and never a token."""
 
 
 @dataclass(frozen=True)

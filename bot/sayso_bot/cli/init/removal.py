@@ -109,8 +109,8 @@ def remove_reviewer(file: ConfigFile, name: str) -> Removal:
 
 def _check_who_is_left(file: ConfigFile, name: str, removal: Removal) -> None:
     def refusal(cause: str, command: str, edit: str) -> SetupError:
-        mend = f"First {edit} in {file.path}" if file.fault else f"First run `{command}`"  # which needs a valid file
-        return SetupError(f"Nothing was changed: without {name}, {cause}. {mend}, then run this command again.")
+        fix = f"First {edit} in {file.path}" if file.fault else f"First run `{command}`"  # which needs a valid file
+        return SetupError(f"Nothing was changed: without {name}, {cause}. {fix}, then run this command again.")
 
     reviewers = {key: Reviewer(chat_ids=_chat_ids(table)) for key, table in _tables(file, "reviewers").items()}
     if not reviewers:

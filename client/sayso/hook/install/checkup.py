@@ -37,8 +37,8 @@ def faults(host: Host, entries: Sequence[Entry]) -> list[Problem]:
 
 def doubled(host: Host) -> list[Problem]:
     files = [str(file) for file in installations(host)]
-    mend = f"take all but one out with `sayso hook uninstall {host.name} --settings FILE`"
-    return [Problem(f"is in {' and '.join(files)}, and each may ask", mend)] if files[1:] else []
+    fix = f"take all but one out with `sayso hook uninstall {host.name} --settings FILE`"
+    return [Problem(f"is in {' and '.join(files)}, and each may ask", fix)] if files[1:] else []
 
 
 def holds_the_gate() -> bool:

@@ -27,7 +27,7 @@ class ClaudeCode(Host):
     project_file = "settings.local.json"
     # Every tool, also future ones, but for those that only keep notes or talk to the user.
     matcher = "^(?!(TodoWrite|AskUserQuestion|EnterPlanMode|ExitPlanMode|ToolSearch)$).*"
-    # A question is forwarded at its prompt, while the desk shows it too. Its card closes after the call.
+    # A question is forwarded at its prompt, while the terminal shows it too. Its card closes after the call.
     later_matcher = "^(?!(TodoWrite|EnterPlanMode|ExitPlanMode|ToolSearch)$).*"
     deciding_fields: ClassVar[Json] = {"onFailure": "block"}
     forwards_prompts = True

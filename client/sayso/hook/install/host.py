@@ -20,7 +20,7 @@ _TIMEOUT_MARGIN = 60  # The hook must deny before its host gives up on it, and r
 
 class Problem(NamedTuple):
     message: str
-    mend: str
+    fix: str
 
 
 class Sandbox(Enum):
@@ -96,8 +96,8 @@ class Host:
             return settings_file.update(file, change)
         except (OSError, ValueError, RecursionError) as error:
             print(json.dumps({"hooks": {event: [group] for event, group in groups.items()}}, indent=2), flush=True)
-            mend = "Mend that, or merge the lines above by hand."
-            raise SaysoError(f"{file} was left as it is: {error}. {mend}") from None
+            fix = "Mend that, or merge the lines above by hand."
+            raise SaysoError(f"{file} was left as it is: {error}. {fix}") from None
 
     def remove(self, file: Path) -> None:
         settings_file.update(file, lambda settings: set_entries(settings, {}, keep_places=self.trusts_by_entry))

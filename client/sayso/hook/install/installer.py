@@ -59,7 +59,7 @@ class Installer:
             print(
                 f"The entry had to change, so {host.title} no longer trusts it. Changes of options will keep the trust."
             )
-        _warn(Problem(f"the hook {message}", mend) for message, mend in [*faults, *distrust, *checkup.doubled(host)])
+        _warn(Problem(f"the hook {message}", fix) for message, fix in [*faults, *distrust, *checkup.doubled(host)])
         if checkup.holds_the_gate() and (exposure := checkup.exposure(host, self.file)):
             _warn([exposure])
         self_test(host.name, host.deciding_events[0], command.text(or_deny=True))
@@ -142,5 +142,5 @@ def _offer_sandbox(host: Host) -> bool:
 
 
 def _warn(problems: Iterable[Problem]) -> None:
-    for message, mend in problems:
-        print(f"Warning: {message}.\n  To mend: {mend}.", flush=True)
+    for message, fix in problems:
+        print(f"Warning: {message}.\n  To mend: {fix}.", flush=True)

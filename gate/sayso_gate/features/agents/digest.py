@@ -112,5 +112,5 @@ def _project_of(request: Request) -> str:
 
 def _pattern_of(request: Request) -> str:
     if request.grounds:
-        return " + ".join(sorted({ground.pattern for ground in request.grounds}))
+        return " + ".join(sorted({justification.pattern for justification in request.grounds}))
     return f"{request.brief.tool}, by the rule {request.rule}" if request.rule else request.brief.tool

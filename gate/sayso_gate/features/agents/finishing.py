@@ -22,7 +22,7 @@ LONG_TURN = timedelta(minutes=10)
 _MOST_LOOKED_AT = 10  # requests of a turn, and events of each
 _LONGEST_WORDS = 200
 _ANSWERS = ("voted", "approved", "rejected", "replanned", "revoked", "edited", "answered", "declined")
-_AT_THE_DESK = "api"  # the channel of `sayso approve`
+_FROM_A_TERMINAL = "api"  # the channel of `sayso approve`
 
 
 class Finishing:
@@ -74,7 +74,7 @@ class Finishing:
             for _, kind, facts in await history.happenings(self._database, request.id, _MOST_LOOKED_AT)
             if kind in _ANSWERS and facts.get("reviewer") in people
         }
-        if away := {reviewer: channel for reviewer, channel in answered_in.items() if channel != _AT_THE_DESK}:
+        if away := {reviewer: channel for reviewer, channel in answered_in.items() if channel != _FROM_A_TERMINAL}:
             return away
         unattended = run.heard_at - run.busy_since >= LONG_TURN or any(it.status is Status.EXPIRED for it in asked)
         return dict.fromkeys(people) if unattended and len(people) == 1 else {}

@@ -82,7 +82,7 @@ class Filter:
     workflow: str | None = None
 
     def admits(self, row: Json) -> bool:
-        on_record_of = (ground["reviewer"] for ground in row.get("grounds", ()))
+        on_record_of = (justification["reviewer"] for justification in row.get("grounds", ()))
         return (
             _among(self.tool, row.get("tool"))
             and _among(self.workflow, row.get("workflow"))

@@ -51,8 +51,8 @@ async def read_page(database: Database, after: int, limit: int = LONGEST_PAGE) -
                         break
         except UnreadableEvent as error:
             if not items:  # otherwise the next page begins with it
-                mend = f"To pass over it, read on after position {error.position}."
-                raise Conflict("unreadable_event", f"{error} {mend}") from None
+                fix = f"To pass over it, read on after position {error.position}."
+                raise Conflict("unreadable_event", f"{error} {fix}") from None
     return EventPage(items, items[-1]["position"] if items else after)
 
 

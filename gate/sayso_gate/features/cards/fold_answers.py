@@ -21,7 +21,7 @@ from sayso_gate.model.request import Verb
 from sayso_gate.rules.transitions.decide import Decision, require_entitled
 from sayso_storage.chats import Message
 from sayso_storage.db.database import Database
-from sayso_storage.folds import Folds, Pile, Place
+from sayso_storage.folds import Folds, FoldScope, Place
 
 REQUESTS_AT_ONCE = 100
 
@@ -48,24 +48,24 @@ class FoldAnswers:
         """The button's signature and the presser's identity have been checked. Returns the private answer."""
         fold = await self._folds.get(button.fold_id)
         # A fold may not know its message yet: a tap can come before the platform's reply to the post.
-        if fold and (fold.pile.channel != channel or fold.message not in (None, message)):
+        if fold and (fold.scope.channel != channel or fold.message not in (None, message)):
             raise Forbidden("wrong_card", "This button belongs to another card. Use the newest message of its kind.")
-        folded = await self._folds.folded(fold.pile) if fold else []
+        folded = await self._folds.folded(fold.scope) if fold else []
         counted = [place for place in folded if place.position <= button.up_to]
         if not (fold and counted):
             raise Conflict("nothing_folded", "None of the requests that this message counted is folded any more.")
         if button.command is FoldCommand.SHOW:
-            return await self._show(fold.pile, counted, reviewer)
+            return await self._show(fold.scope, counted, reviewer)
         waiting = await self._sharing.waiting_on((place.request_id, place.slot) for place in counted)
         return await self._reject(waiting, channel, user_id, reviewer)
 
-    async def _show(self, pile: Pile, counted: Sequence[Place], reviewer: str) -> str:
+    async def _show(self, scope: FoldScope, counted: Sequence[Place], reviewer: str) -> str:
         wanted: list[Place] = []
         async for places in self._answerable(counted, reviewer):
             wanted += places[: MOST_OPEN_CARDS - len(wanted)]
             if len(wanted) == MOST_OPEN_CARDS:
                 break
-        await unfold(self._folds, pile, wanted)
+        await unfold(self._folds, scope, wanted)
         self._outbox.wake()
         return f"Showing {len(wanted)} more."
 

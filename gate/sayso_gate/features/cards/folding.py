@@ -1,8 +1,8 @@
 """Keeps one requester from flooding a chat: past ten open cards, the rest are folded into one message.
 
-The database holds the truth about a requester's cards in a chat, which are called a pile. Each has a place in the pile,
-and is either open or folded. The fold's message only counts the folded ones, which get their cards in order as open
-ones close. Folding changes nothing else: a folded request keeps its deadline, and can be answered in the inbox.
+The database holds the truth. Each of a requester's cards in a chat has a place there, and is either open or folded. The
+fold's message only counts the folded ones, which get their cards in order as open ones close. Folding changes nothing
+else: a folded request keeps its deadline, and can be answered in the inbox.
 
 The outbox runs the jobs of one chat on one replica at a time, and retries a failed one. If the chat refuses the fold's
 message for good, every card is unfolded, so that each is delivered or escalates by itself.
@@ -29,7 +29,7 @@ from sayso_gate.rules.transitions.context import card_flow, card_job, card_job_i
 from sayso_storage import outbox
 from sayso_storage.chats import Message
 from sayso_storage.db.database import Database
-from sayso_storage.folds import Fold, Folds, Pile, Place
+from sayso_storage.folds import Fold, Folds, FoldScope, Place
 
 FOLD_JOB = "fold"
 MOST_OPEN_CARDS = 10
@@ -50,60 +50,60 @@ class Folding:
 
     async def folds_away(self, items: Items) -> bool:
         """Fold a card that is about to be posted, if there is no room for it."""
-        pile, place = _locate(items.waiting[0])
-        folded = await self._folds.fold_if_crowded(pile, place, MOST_OPEN_CARDS)
+        scope, place = _locate(items.waiting[0])
+        folded = await self._folds.fold_if_crowded(scope, place, MOST_OPEN_CARDS)
         if folded:  # behind the requester's other new cards, so that one redraw counts them all
-            await self._queue(pile, new=True)
+            await self._queue(scope, new=True)
         return folded
 
     async def opened(self, items: Items) -> None:
         """The card is in the chat. A shared card has one place, under the first item that waits."""
-        pile, place = _locate(items.waiting[0])
-        await self._folds.keep_open(pile, place)
-        await self._vacate(pile, [item for item in items.all if not item.is_live])
+        scope, place = _locate(items.waiting[0])
+        await self._folds.keep_open(scope, place)
+        await self._vacate(scope, [item for item in items.all if not item.is_live])
 
     async def changed(self, items: Items) -> None:
         """For a shared card that is not in the chat yet. If it was folded under an item that is over, it asks anew."""
-        pile, _ = _locate(items.waiting[0])
+        scope, _ = _locate(items.waiting[0])
         over = [item for item in items.all if not item.is_live]
-        if await self._folds.any_folded(pile, [item.request.id for item in over]):
+        if await self._folds.any_folded(scope, [item.request.id for item in over]):
             await outbox.enqueue(self._database, [card_job(*items.waiting[0], new=True)])
-        await self._vacate(pile, over)
+        await self._vacate(scope, over)
 
     async def closed(self, items: Items) -> None:
         """The card is over, or refused. A request keeps its place if it has another in that chat."""
-        pile, _ = _locate(items.lead)
-        await self._vacate(pile, [item for item in items.all if not _has_another_card(item)])
+        scope, _ = _locate(items.lead)
+        await self._vacate(scope, [item for item in items.all if not _has_another_card(item)])
 
-    async def _vacate(self, pile: Pile, items: Sequence[Item]) -> None:
+    async def _vacate(self, scope: FoldScope, items: Sequence[Item]) -> None:
         if items:
-            await self._folds.vacate(pile, [item.request.id for item in items])
-        await self._queue(pile, new=False)
+            await self._folds.vacate(scope, [item.request.id for item in items])
+        await self._queue(scope, new=False)
 
     async def deliver(self, job: Job) -> None:
         """Give out the room that there is, and bring the message into line with what is still folded."""
-        fold = await self._folds.of_pile(msgspec.convert(job.payload, Pile))
+        fold = await self._folds.of_scope(msgspec.convert(job.payload, FoldScope))
         if fold is None:
             return
-        room = max(MOST_OPEN_CARDS - await self._folds.count_open(fold.pile), 0)
-        folded = await self._folds.folded(fold.pile)
-        await unfold(self._folds, fold.pile, folded[:room])
+        room = max(MOST_OPEN_CARDS - await self._folds.count_open(fold.scope), 0)
+        folded = await self._folds.folded(fold.scope)
+        await unfold(self._folds, fold.scope, folded[:room])
         try:
             await self._draw(job, fold, folded[room:])
         except Undeliverable:  # each card then finds out for itself, and escalates if it is refused too
-            await unfold(self._folds, fold.pile, folded[room:])
+            await unfold(self._folds, fold.scope, folded[room:])
             await self._folds.close(fold)
             raise
 
-    async def _queue(self, pile: Pile, *, new: bool) -> None:
-        lane, flow = f"{pile.channel}:{pile.chat}", card_flow(pile.requester, new=new)
-        job = Job(kind=FOLD_JOB, lane=lane, flow=flow, payload=msgspec.to_builtins(pile))
-        await self._folds.queue_if_folding(pile, job)
+    async def _queue(self, scope: FoldScope, *, new: bool) -> None:
+        lane, flow = f"{scope.channel}:{scope.chat}", card_flow(scope.requester, new=new)
+        job = Job(kind=FOLD_JOB, lane=lane, flow=flow, payload=msgspec.to_builtins(scope))
+        await self._folds.queue_if_folding(scope, job)
 
     async def _draw(self, job: Job, fold: Fold, folded: Sequence[Place]) -> None:
-        channel = self._channels.get(fold.pile.channel)
+        channel = self._channels.get(fold.scope.channel)
         if channel is None:
-            raise Undeliverable(f"[{fold.pile.channel}] is no longer configured")
+            raise Undeliverable(f"[{fold.scope.channel}] is no longer configured")
         if not folded:
             if fold.message:
                 await channel.update_notice(fold.message, Notice("📚 Nothing is folded here now", _whose(fold)))
@@ -140,11 +140,11 @@ class Folding:
         return Notice(title, (*sample, *_whose(fold)), buttons, text)
 
 
-async def unfold(folds: Folds, pile: Pile, places: Sequence[Place]) -> None:
+async def unfold(folds: Folds, scope: FoldScope, places: Sequence[Place]) -> None:
     if places:
-        lane = f"{pile.channel}:{pile.chat}"
-        jobs = [card_job_in(lane, pile.requester, place.request_id, place.slot, new=True) for place in places]
-        await folds.unfold(pile, jobs)
+        lane = f"{scope.channel}:{scope.chat}"
+        jobs = [card_job_in(lane, scope.requester, place.request_id, place.slot, new=True) for place in places]
+        await folds.unfold(scope, jobs)
 
 
 async def _show(channel: Channel, fold: Fold, notice: Notice) -> Message:
@@ -152,11 +152,11 @@ async def _show(channel: Channel, fold: Fold, notice: Notice) -> Message:
         with suppress(Undeliverable):  # someone has deleted it, or the chat has moved
             await channel.update_notice(fold.message, notice)
             return fold.message
-    return await channel.notify(fold.pile.chat, notice)
+    return await channel.notify(fold.scope.chat, notice)
 
 
 def _whose(fold: Fold) -> tuple[str]:
-    return (f"From {fold.pile.requester}",)
+    return (f"From {fold.scope.requester}",)
 
 
 def _cards(places: Sequence[Place]) -> list[tuple[str, int]]:
@@ -171,5 +171,5 @@ def _has_another_card(item: Item) -> bool:
     )
 
 
-def _locate(item: Item) -> tuple[Pile, Place]:
-    return Pile(*item.card.address, item.request.requester), Place(*item.key, item.card.digest)
+def _locate(item: Item) -> tuple[FoldScope, Place]:
+    return FoldScope(*item.card.address, item.request.requester), Place(*item.key, item.card.digest)

@@ -55,7 +55,7 @@ class Comments:
         return None if after == request else amend(after)
 
     def names(self, request: Request) -> bool:
-        relied_on = [ground.reviewer for ground in request.grounds]
+        relied_on = [justification.reviewer for justification in request.grounds]
         return self.name in (*request.decided_by, request.edited_by, *_voters(request), *relied_on)
 
     def _unnamed(self, request: Request) -> Request:
@@ -79,7 +79,9 @@ class Person(Comments):
         for people in facts.keys() & {"decided_by", "approvers"}:
             facts[people] = self._erased_from(facts[people])
         if "grounds" in facts:
-            facts["grounds"] = [ground for ground in facts["grounds"] if ground["reviewer"] != self.name]
+            facts["grounds"] = [
+                justification for justification in facts["grounds"] if justification["reviewer"] != self.name
+            ]
         return facts
 
     def unlisted(self, event: Event) -> Json:
@@ -97,7 +99,7 @@ class Person(Comments):
         return replace(
             request,
             votes=tuple(vote for vote in request.votes if vote.reviewer != self.name),
-            grounds=tuple(ground for ground in request.grounds if ground.reviewer != self.name),
+            grounds=tuple(justification for justification in request.grounds if justification.reviewer != self.name),
             decided_by=tuple(self._erased_from(request.decided_by)),
             edited_by=ERASED if request.edited_by == self.name else request.edited_by,
             execution=_without_recorder(request.execution, self.name),

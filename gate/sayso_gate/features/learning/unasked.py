@@ -50,8 +50,12 @@ class UnaskedRequests:
         for _ in range(STRETCHES):
             requests, after = await request_history.learned_stretch(self._database, after, STRETCH_ROWS, routes, words)
             for request in requests:
-                theirs = (ground for ground in request.grounds if reviewer in (ground.reviewer, EVERYONE))
-                if any(all(_rests_on(pattern, ground, request) for pattern in patterns) for ground in theirs):
+                theirs = (
+                    justification for justification in request.grounds if reviewer in (justification.reviewer, EVERYONE)
+                )
+                if any(
+                    all(_rests_on(pattern, justification, request) for pattern in patterns) for justification in theirs
+                ):
                     if len(items) == limit:
                         return UnaskedPage(items, items[-1].request_id)
                     items.append(_listed(request))
@@ -60,11 +64,11 @@ class UnaskedRequests:
         return UnaskedPage(items, after)
 
 
-def _rests_on(pattern: PatternEntry, ground: Justification, request: Request) -> bool:
+def _rests_on(pattern: PatternEntry, justification: Justification, request: Request) -> bool:
     """Release 0.1.0 recorded only a pattern's name."""
-    if ground.pattern_ids:
-        return id_of(pattern.key) in ground.pattern_ids
-    return (ground.pattern, request.requester) == (pattern.name, pattern.requester)
+    if justification.pattern_ids:
+        return id_of(pattern.key) in justification.pattern_ids
+    return (justification.pattern, request.requester) == (pattern.name, pattern.requester)
 
 
 def _listed(request: Request) -> Unasked:

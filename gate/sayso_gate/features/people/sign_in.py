@@ -44,11 +44,11 @@ class SignIns:
         self._require_links()
         return f"{await self.base_url()}/inbox/sign-in/{await self._new_token(reviewer, 'link')}"
 
-    async def start(self, admission: Admission, grounds: bytes, life: timedelta, epoch: bytes | None) -> str:
+    async def start(self, admission: Admission, admission_digest: bytes, life: timedelta, epoch: bytes | None) -> str:
         """Sign in a reviewer for whom the provider vouches, by a link that nobody sees. Returns the cookie's value."""
         token, cookie = await self._new_token(admission.reviewer, "sso"), secrets.token_hex(32)
         facts = {"method": "sso", "subject": admission.subject, "groups": admission.groups}
-        vouched = await sign_ins.vouch(self._database, self._hash(token), grounds, admission.groups, epoch)
+        vouched = await sign_ins.vouch(self._database, self._hash(token), admission_digest, admission.groups, epoch)
         if not (vouched and await self._exchange(token, cookie, life, facts)):
             raise Unauthenticated("rights_changed", "The gate's settings changed while you signed in. Try again.")
         await self._rights.refresh()

@@ -22,7 +22,7 @@ from sayso_gate.features.people.sign_in import CHANNEL, SignIns
 from sayso_gate.model.errors import Forbidden, NotFound, Refusal, Unauthenticated
 from sayso_gate.model.keys import Keys
 from sayso_gate.rules.config import Config
-from sayso_gate.rules.sign_on import Claims, admit, grounds_of, missing_claims, reviewer_with
+from sayso_gate.rules.sign_on import Claims, admission_digests, admit, missing_claims, reviewer_with
 
 if TYPE_CHECKING:
     from sayso_gate.features.people.provider import Attempt, Provider
@@ -63,8 +63,8 @@ class SingleSignOn:
             except Forbidden as refusal:  # what the provider says now outweighs what it said at an earlier sign-in
                 await self._sign_ins.end_after_refusal(reviewer, refusal)
                 raise
-            grounds = grounds_of(config, self._keys)
-            return await self._sign_ins.start(admission, grounds[reviewer], provider.settings.lasts, epoch)
+            digests = admission_digests(config, self._keys)
+            return await self._sign_ins.start(admission, digests[reviewer], provider.settings.lasts, epoch)
         except Refusal as refusal:
             await self._refusals.record(None, refusal, verb="sign_on", channel=CHANNEL, **who)
             raise

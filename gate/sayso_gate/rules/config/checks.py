@@ -1,4 +1,4 @@
-"""Mistakes that show only across tables. Each is reported with its key and its mend."""
+"""Mistakes that show only across tables. Each is reported with its key and its fix."""
 
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
@@ -101,8 +101,8 @@ def _sign_on(config: Config) -> Iterator[Mistake]:
 def _unknown_reviewers(place: str, names: Iterable[str], config: Config) -> Iterator[Mistake]:
     for name in names:
         if name not in config.reviewers:
-            mend = "a stage names a group under `groups`" if name in config.groups else "add it or mend the name"
-            yield f"{place}.reviewers", f"there is no [reviewers.{name}]; {mend}"
+            fix = "a stage names a group under `groups`" if name in config.groups else "add it or mend the name"
+            yield f"{place}.reviewers", f"there is no [reviewers.{name}]; {fix}"
 
 
 def _route(place: str, route: Route, config: Config) -> Iterator[Mistake]:

@@ -36,7 +36,7 @@ _LAST_STEP = re.compile(r"[.\[]?[^.\[]*\Z")
 
 
 class ConfigError(Exception):
-    """The configuration cannot be used. The text names each key and its mend."""
+    """The configuration cannot be used. The text names each key and its fix."""
 
 
 def load_config(path: Path, channels: KnownChannels, unread: list[str] | None = None) -> Config:

@@ -10,7 +10,7 @@ from sayso_gate.model.lifecycle import Move
 from sayso_gate.model.request import OPEN
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.policy import Verdict
-from sayso_gate.rules.hindsight.doubts import assess_past, require_person
+from sayso_gate.rules.hindsight.losses import assess_past, require_person
 from sayso_gate.rules.hindsight.past import PastCall, Unknown
 from sayso_gate.rules.hindsight.totals import Totals
 from sayso_gate.rules.transitions.limits import limited

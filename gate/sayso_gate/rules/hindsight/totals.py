@@ -9,7 +9,7 @@ from decimal import MAX_PREC, Context, Decimal
 from sayso_gate.model.charge import Charge
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.policy import Limit
-from sayso_gate.rules.hindsight.doubts import facts_of, lost_to
+from sayso_gate.rules.hindsight.losses import facts_of, lost_to
 from sayso_gate.rules.hindsight.past import PastCall, Unknown
 from sayso_gate.rules.policy.limits import charges_of
 
@@ -49,17 +49,17 @@ class Totals:
 
     def exceeded_by(self, call: PastCall, at: datetime) -> list[Charge]:
         """The charges that would not fit. Raises `Unknown` unless that is certain, or a sure denial settles it."""
-        over, doubts = [], []
+        over, unknowns = [], []
         for limit, charge, lost in self._charges(call, at):
             window = self._windows[limit.name]
             if lost or not charge:
-                doubts.append(f"The limit {limit.name} needs {lost}, which history did not keep")
+                unknowns.append(f"The limit {limit.name} needs {lost}, which history did not keep")
             elif not charge.fits(window.used.get(charge.counter, Decimal(0))):
                 over.append(charge)
             elif window.lost_at:
-                doubts.append(f"History kept too little of an earlier claim to know the total of {limit.name}")
-        if doubts and not any(charge.then == "deny" for charge in over):
-            raise Unknown(doubts[0])
+                unknowns.append(f"History kept too little of an earlier claim to know the total of {limit.name}")
+        if unknowns and not any(charge.then == "deny" for charge in over):
+            raise Unknown(unknowns[0])
         return over
 
     def charge(self, call: PastCall, at: datetime, *, is_sure: bool) -> None:

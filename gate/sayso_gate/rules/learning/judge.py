@@ -108,7 +108,7 @@ class Judge(Struct, frozen=True):
         return all(reviewer in self._willing(scoped) for scoped in self.matched.patterns)
 
     def has_earned(self, scoped: ScopedPattern) -> bool:
-        """Whether approvals alone would let it pass, grants and wishes to be asked aside."""
+        """Whether approvals alone would let it pass, apart from grants and "Keep asking"."""
         records = ((name, self._tally(scoped, name)) for name in self.reviewers)
         return any(
             self._unlocks(scoped, own) or self._as_one_of_all_readers(scoped, name, own) for name, own in records

@@ -16,7 +16,7 @@ from sayso_gate.model.learning import RECENT_DECISIONS, EntryKind, PatternEntry
 from sayso_gate.model.request import Verb
 from sayso_gate.rules.config import Config
 from sayso_gate.rules.config.callers import LOCAL_REQUESTER
-from sayso_gate.rules.hindsight.doubts import assess_past
+from sayso_gate.rules.hindsight.losses import assess_past
 from sayso_gate.rules.hindsight.past import PastCall, Unknown
 from sayso_gate.rules.learning.grants import Granting
 from sayso_gate.rules.learning.judge import Judge
@@ -75,8 +75,8 @@ class Replay:
         matched = matched.unchecked()  # a trace comes without its disk
         names = tuple(scoped.pattern.name for scoped in matched.patterns)
         judge = Judge(matched, self._marks, [_REVIEWER], None, self._keys, self._now)
-        if grounds := judge.justifications():
-            is_granted = any(ground.grant for ground in grounds)
+        if justifications := judge.justifications():
+            is_granted = any(justification.grant for justification in justifications)
             return Outcome("auto", "it has been granted" if is_granted else "it has been learned", names)
         if verb := next((verb for verb in self._takes if verb in judge.offers()), None):
             for grant in Granting(matched, self._keys, _REVIEWER, "", self._now).entries(verb, None, judge.always()):

@@ -132,13 +132,13 @@ def _texts(texts: Texts) -> Texts:
     def shortened(text: str | None) -> str | None:
         # The margin takes in a value that the limit cuts through.
         margin = _MAX_TEXT + _MAX_VALUE
-        return text and _clipped(_without_doubts(text[:margin], is_script=False) + text[margin:], _MAX_TEXT)
+        return text and _clipped(_without_suspects(text[:margin], is_script=False) + text[margin:], _MAX_TEXT)
 
     return Texts(summary=shortened(texts.summary), evidence=shortened(texts.evidence), impact=shortened(texts.impact))
 
 
 def _string(text: str, limit: int) -> str:
-    return _without_doubts(_line(text, limit), is_script=None)
+    return _without_suspects(_line(text, limit), is_script=None)
 
 
 def _line(text: str, limit: int) -> str:
@@ -189,7 +189,7 @@ def _nested(value: Json | list[Any], depth: int) -> Any:
     return kept if len(repr(kept)) <= _MAX_VALUE else _note(value)
 
 
-def _without_doubts(text: str, *, is_script: bool | None) -> str:
+def _without_suspects(text: str, *, is_script: bool | None) -> str:
     """Masks what a card had to show although it stands where a secret would."""
     if not may_hold_secret(text):
         return text

@@ -45,7 +45,7 @@ def patterns_today(context: Context, request: Request) -> PatternMatch | None:
 
 
 def require_grant_counts(context: Context, request: Request, reviewer: str, verb: Verb, entries: Entries) -> None:
-    """A grant that a wish to be asked would hold back must not be confirmed."""
+    """A grant that "Keep asking" would hold back must not be confirmed."""
     matched = patterns_today(context, request)
     if matched is None:
         return
@@ -78,8 +78,8 @@ def with_learning(
 ) -> Request:
     """A new request: approved if it has been learned, and otherwise saying what an approval would teach."""
     judge = judge_of(context, request, matched if checks_disk else matched.unchecked(), entries)
-    grounds = judge.justifications()
-    if grounds is None:
+    justifications = judge.justifications()
+    if justifications is None:
         return _offering(context, replace(request, teaches=judge.teaches()), judge, checks_disk=checks_disk)
     contents = relying_on(request, judge.matched.coverage, checks_disk=checks_disk)
     due_at = context.now + context.config.route(request.route).claim_within
@@ -87,7 +87,7 @@ def with_learning(
         request,
         Status.APPROVED,
         decided_by=(Automatic.LEARNING.value,),
-        grounds=grounds,
+        grounds=justifications,
         contents=contents,
         due_at=due_at,
     )
@@ -111,8 +111,8 @@ def settle(context: Context, request: Request, entries: Entries) -> Change | Non
     if matched is None:
         return None
     judge = judge_of(context, request, matched if request.checks_disk else matched.unchecked(), entries)
-    grounds = judge.justifications()
-    if not (grounds and any(ground.grant for ground in grounds)):
+    justifications = judge.justifications()
+    if not (justifications and any(justification.grant for justification in justifications)):
         return None
     charges = charges_today(context.config, request)
     if exceeded(context, charges):
@@ -121,12 +121,12 @@ def settle(context: Context, request: Request, entries: Entries) -> Change | Non
         request,
         Move.APPROVE,
         decided_by=(Automatic.LEARNING.value,),
-        grounds=grounds,
+        grounds=justifications,
         contents=relying_on(request, judge.matched.coverage, checks_disk=request.checks_disk),
         due_at=context.now + context.config.route(request.route).claim_within,
         reason=None,
     )
-    settled = record(context, request, after, Move.APPROVE, decided_by=after.decided_by, grounds=grounds)
+    settled = record(context, request, after, Move.APPROVE, decided_by=after.decided_by, grounds=justifications)
     return if_they_fit(context, settled, charges)
 
 
@@ -194,7 +194,7 @@ def learn_from(
 
 
 def _at_its_plainest(context: Context, request: Request) -> PatternMatch | None:
-    """A refusal must lock the pattern even if the action asked only for a rule, a declared risk or a doubt on disk."""
+    """A refusal must lock the pattern even if only a rule, a declared risk or a check on disk made it ask."""
     requester = context.config.requesters.get(request.requester)
     route = requester.route if requester else request.route
     tool = declared_tool(context.config, request.requester, request.brief.tool, request.risk)

@@ -103,12 +103,12 @@ def _labelled(context: Context, request: Request, charge: Charge) -> Charge:
 def _why(charge: Charge, held: bool) -> str:
     """Without figures: the requester reads it too, and a total may hold what others have spent."""
     if not charge.is_readable:
-        doubt = (
+        cause = (
             "its amount is missing, negative or unreadable"
             if charge.amount is None
             else "whose total it belongs to cannot be read"
         )
-        return f"Limit: {charge.limit} (it counts as over, since {doubt})"
+        return f"Limit: {charge.limit} (it counts as over, since {cause})"
     if held:
         return f"Limit: {charge.limit} (it counts as reached until the operator acknowledges a restore)"
     return f"Limit: {charge.limit} (this would go over it)"

@@ -87,7 +87,7 @@ class Story:
         if kind == Move.APPROVE or (kind == "created" and told.get("status") == Status.APPROVED):
             approvers = told.get("approvers") or told.get("decided_by") or self._votes
             facts |= {"approved_at": at, "approved_by": list(approvers)}
-            facts["on_record_of"] = sorted({ground["reviewer"] for ground in told.get("grounds", ())})
+            facts["on_record_of"] = sorted({justification["reviewer"] for justification in told.get("grounds", ())})
         if kind == Move.CLAIM:
             facts["claimed_at"] = at
             facts["approved_by"] = told.get("decided_by") or facts.get("approved_by")

@@ -92,8 +92,8 @@ class Reach:
             return
         if len(self._passed) >= _MOST_PATHS:
             raise Unlearnable("it names too many paths to judge")
-        if doubt := path_risk(word.text, self.workspace, folder, only_read=only_read):
-            raise Unlearnable(doubt.lower())
+        if risk := path_risk(word.text, self.workspace, folder, only_read=only_read):
+            raise Unlearnable(risk.lower())
         if word.is_glob:
             _check_glob(word.text, self.workspace)
         self._passed.add((word, folder, only_read))
