@@ -107,3 +107,23 @@ async def test_each_item_of_a_lost_batch_carries_its_own_key_again(start, servic
     await run(await start())
     keys = [call.headers["Idempotency-Key"] for call in service.received]
     assert (len(set(keys)), keys[:3]) == (3, keys[3:])
+
+
+async def test_a_batch_asks_if_history_is_lost_while_it_is_being_judged(start, database_url, sayso_home):
+    gate = await start()
+    rewind = await snapshot(database_url)
+    (await gate.post(await ask(gate), "execute")).expect(200)
+    await in_the_head(gate, sayso_home)
+    store = gate.services.requests.store
+
+    async def commit_after_a_failover(changes):
+        del store.commit_together
+        await rewind()
+        await gate.services.requests.rule_out_rewind()
+        return await store.commit_together(changes)
+
+    store.commit_together = commit_after_a_failover
+    sent = await gate.call("agent", "POST", "/v1/batches", {"items": [{"action": REFUND, "key": "once"}]})
+    [repeat] = sent.expect(201)["items"]
+    assert repeat["status"] == "pending"
+    assert "may have been made already" in repeat["reasons"][0]

@@ -30,7 +30,7 @@ from sayso_gate.rules.learning.matching import PatternMatch
 from sayso_gate.rules.transitions.claim import claim_at_birth
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.transitions.create import REJECTION_MEMORY, Asked, create
-from sayso_gate.rules.transitions.drafts import Draft, considered, drafted, grants_used, is_open_call, with_call_key
+from sayso_gate.rules.transitions.drafts import Draft, considered, drafted, grants_used, guarded_if_call, with_call_key
 from sayso_gate.rules.transitions.halt import denied_by_halt
 from sayso_gate.rules.transitions.limits import if_they_fit
 from sayso_gate.rules.transitions.replans import as_new_plan
@@ -162,9 +162,7 @@ class Submissions:
                 change = change.guarded(unrewound=True)
         elif request.status in OPEN:
             change = if_they_fit(context, change, judged.charges)
-        if not context.totals.held and is_open_call(judged.request):  # it was judged as if no history were lost
-            change = change.guarded(unrewound=True, unheld=True)
-        return change
+        return guarded_if_call(context, judged, change)
 
     async def _repeat(self, asked: Asked, earlier: Request, repeat: Request) -> Request:
         """The request that an Idempotency-Key has made. A caller whose target has drifted is told its id, and waits."""

@@ -71,16 +71,13 @@ class BatchSubmissions:
             totals = await self._totals(items, size)
             context = self._rights.context(replace(totals, held=held or totals.held))
             drafts = await offload(size, draft_all, context, items)
-            makes_calls = any(is_open_call(draft.request) for draft in drafts)
-            if makes_calls and not context.totals.held and (held := await self._submissions.has_lost_history()):
-                continue
             past = await self._look_back(context, drafts)
             changes, renewals = await offload(size, create_all, context, items, drafts, past, summary, halted)
             for grant, renewed in renewals:
                 await self._entries.renew(grant, renewed)
             if context.config is not self._rights.config:  # the people have changed meanwhile
                 continue
-            if makes_calls:
+            if any(is_open_call(draft.request) for draft in drafts):
                 changes = [self._keyed(change, key_hashes, idempotency_key) for change in changes]
             changes = [replace(change, idempotency_hash=key) for change, key in zip(changes, key_hashes, strict=True)]
             results = await self._requests.store.commit_together(changes)
@@ -88,6 +85,8 @@ class BatchSubmissions:
                 return [change.after for change in changes], True
             if Result.OUTDATED in results:
                 await self._epochs.confirm()
+            elif Result.REWOUND in results:
+                held = await self._submissions.has_lost_history()
             elif earlier := await self._made_by_any(key_hashes, results):
                 return await self._repeat(earlier, drafts, key_hashes, items[0].waiter), False
             elif Result.HALTED in results:

@@ -18,7 +18,7 @@ from sayso_gate.rules.masking.history import kept_note
 from sayso_gate.rules.transitions.context import Context
 from sayso_gate.rules.transitions.create import Asked, create
 from sayso_gate.rules.transitions.decide import UNLOCK_JOB, Decision, decide
-from sayso_gate.rules.transitions.drafts import Draft, charges_asked, considered, drafted, grants_used
+from sayso_gate.rules.transitions.drafts import Draft, charges_asked, considered, drafted, grants_used, guarded_if_call
 from sayso_gate.rules.transitions.halt import denied_by_halt
 from sayso_gate.rules.transitions.replans import as_new_plan
 
@@ -85,7 +85,7 @@ def create_all(
         if summary:
             contents = request.contents and replace(request.contents, batch_summary=summary)
             request = replace(request, batch_summary=kept, contents=contents)
-        changes.append(create(context, asked, request))
+        changes.append(guarded_if_call(context, draft, create(context, asked, request)))
     return _without_repeats(changes), list(renewals.items())
 
 

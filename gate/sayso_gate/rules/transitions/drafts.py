@@ -3,6 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from sayso_gate.model.change import Change
 from sayso_gate.model.charge import Charge
 from sayso_gate.model.learning import Entries, PatternEntry
 from sayso_gate.model.lifecycle import readable_contents
@@ -31,6 +32,13 @@ class Draft(Struct, frozen=True):
 
 def is_open_call(request: Request) -> bool:
     return request.status in OPEN and readable_contents(request).destination is not None
+
+
+def guarded_if_call(context: Context, judged: Draft, creation: Change) -> Change:
+    """A call that was judged as if no history were lost may be stored only if that still holds at its commit."""
+    if context.totals.held or not is_open_call(judged.request):
+        return creation
+    return creation.guarded(unrewound=True, unheld=True)
 
 
 def with_call_key(request: Request, key_hash: bytes | None) -> Request:
