@@ -1,4 +1,8 @@
-"""The epochs, each of which names the rights that were in force, and the roll calls among replicas."""
+"""The epochs, each of which names the rights that were in force, and the roll calls among replicas.
+
+The latest row holds the truth, and `commit_changes` refuses a write that was judged by another epoch. Opening an epoch
+waits for the commits under way, so none that was judged by the old rights lands after it.
+"""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager

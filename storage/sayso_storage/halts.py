@@ -1,4 +1,9 @@
-"""The halts in effect, and the requests that they have struck. `commit_changes` enforces both."""
+"""The halts in effect, and the requests that they have struck. `commit_changes` enforces both.
+
+Each requester has a count of its halts, and each request keeps the count at which it was made. A halt raises the count,
+which strikes all earlier requests in one write. They stay struck after the halt is lifted, so a gate that dies before
+it has closed them leaves none that can be claimed.
+"""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager

@@ -1,4 +1,9 @@
-"""The totals of limits. Only the commit adds to them; here they are read, swept, and put on hold."""
+"""The totals of limits. Only the commit adds to them; here they are read, swept, and put on hold.
+
+The table `charges` holds the truth. A claim's charges land in its own commit, under a lock for each limit, so two
+claims cannot both take the last of a total. What is read here may be out of date, and the commit checks it again. After
+a rewind charges may be missing, so a hold makes every limit count as reached.
+"""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta

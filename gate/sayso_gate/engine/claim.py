@@ -1,4 +1,11 @@
-"""Spending an approval, and saying how the action went."""
+"""Spends an approval, and records how the action went.
+
+The stored request holds the truth, and its version lets only one claim land. This module gathers what the `claim`
+transition needs, such as today's learning entries, and has the commit rule out a rewind that could revive an approval.
+
+A claim that meets a conflict is audited. If the reply to a winning claim is lost, its `claim_key` gets the same answer
+for a minute.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress

@@ -1,4 +1,9 @@
-"""The one decide function, for every channel and the API."""
+"""Applies a reviewer's decision, from any channel or the API.
+
+The `decide` transition makes every check, and a decision counts only once it is committed. A refusal changes nothing,
+but is audited. After a standing grant, the waiting requests that it covers are approved, each in a commit of its own.
+If that fails, they go on waiting for a person.
+"""
 
 import asyncio
 import logging

@@ -1,4 +1,9 @@
-"""Delivers the outbox at least once. Each lane has a task of its own, so one slow chat never holds up another."""
+"""Delivers the outbox at least once. Each lane has a task of its own, so one slow chat never holds up another.
+
+The table holds the truth. A job is deleted only once it is delivered or given up, so a crash repeats a delivery and
+never loses one. A lease keeps each lane on one replica. A job that fails is tried again for about a day, unless its
+handler raises `Undeliverable`.
+"""
 
 import asyncio
 import logging

@@ -1,4 +1,9 @@
-"""The rights in force on this replica: the configuration, joined to who is away, in which group, or deactivated."""
+"""The rights in force on this replica: the configuration, joined to who is away, in which group, or deactivated.
+
+This is a copy, and the database holds the truth. Each `Context` carries the epoch of that copy, so the commit refuses a
+change that was judged by an old configuration or an old list of deactivated accounts. Absences and groups follow by
+polling. A group that could not be checked for a while counts as empty, so an outage takes rights away and gives none.
+"""
 
 import asyncio
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""Asks the replicas through Postgres whether they are alive, or to reload. It needs neither a key nor their ports."""
+"""Asks the replicas through Postgres whether they are alive, or to reload. It needs neither a key nor their ports.
+
+A replica that stays silent for `ANSWER_SECONDS` counts as gone and is struck off the list. If it was only slow, it puts
+itself back. A call that it had in flight may by then be recorded as of unknown outcome, but is never sent again.
+"""
 
 import asyncio
 import secrets

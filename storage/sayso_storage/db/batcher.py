@@ -1,4 +1,8 @@
-"""Group commit: whatever queues up during one statement goes into the next. There is no timer."""
+"""Group commit: whatever queues up during one statement goes into the next. There is no timer.
+
+Only one statement runs at a time, and items keep their order. If it fails, every caller in that group gets the error
+and nothing is tried again here, since a write may have landed all the same.
+"""
 
 import asyncio
 from collections import deque

@@ -1,4 +1,8 @@
-"""The latest seal, kept in a file. Only something outside the database can reveal that the trail's end was cut."""
+"""The latest seal, kept in a file. Only something outside the database can reveal that the trail's end was cut.
+
+The head only moves forward along the chain, so it may trail the database but never leads it. If the trail lacks it,
+history was lost or changed. The head is then kept as evidence, and `features.recovery` ends all open requests.
+"""
 
 import asyncio
 import fcntl

@@ -1,4 +1,9 @@
-"""Making, reading and deciding a batch, for every channel and the API."""
+"""Makes, reads and decides a batch, for every channel and the API.
+
+A batch has no row of its own. Its items are ordinary requests, which hold the truth and are claimed one by one. A
+decision names a digest over the items that the reviewer saw, and lands for all the chosen items or for none. If one has
+changed meanwhile, all are read again, and the digest is checked again.
+"""
 
 from collections.abc import Collection, Sequence
 from functools import partial

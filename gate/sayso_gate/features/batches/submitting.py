@@ -1,4 +1,8 @@
-"""Stores all items of a batch in one commit, or none. It reads once for the batch what a request reads for itself."""
+"""Stores all items of a batch in one commit, or none. It reads once for the batch what a request reads for itself.
+
+As in `engine.submit`, the commit checks the epoch, halts, keys and lost history, and the whole batch is judged again if
+one of them does not hold. Only the totals of limits are read beforehand, since each item counts those before it.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence

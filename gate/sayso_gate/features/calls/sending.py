@@ -1,4 +1,9 @@
-"""The calls that this replica has in flight. Each runs in a task of its own, which outlives its caller's connection."""
+"""The calls that this replica has in flight. Each runs in a task of its own, which outlives its caller's connection.
+
+A call is sent only by the attempt that the committed claim names. If the database fails during the claim, nothing is
+sent, and the claim is recorded as not sent in case it landed. If it fails afterwards, the outcome waits in memory for
+up to ten minutes. Any doubt about whether the service acted is recorded as an unknown outcome.
+"""
 
 import asyncio
 import logging

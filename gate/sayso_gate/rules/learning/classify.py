@@ -1,4 +1,9 @@
-"""Says which patterns an action falls under, or why it can never be learned."""
+"""Says which patterns an action falls under, or why it can never be learned.
+
+It goes by the tool's declared effect and the text of the arguments, since the gate cannot see the requester's disk. The
+`Coverage` therefore lists the paths that it relied on, for the client to check before it claims. A risky or unreadable
+action raises `Unlearnable`.
+"""
 
 import glob
 import posixpath

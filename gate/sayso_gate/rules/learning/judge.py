@@ -1,4 +1,9 @@
-"""Whether what people have said so far lets an action through, and if not, what one more approval would teach."""
+"""Whether what people have said so far lets an action through, and if not, what one more approval would teach.
+
+An action passes only if each of its patterns has a justification from a first-stage reviewer: a streak of approvals, or
+a grant. Anyone's refusal of a pattern ends the streaks and grants on it. Entries that are missing, lapsed or wrongly
+signed justify nothing, so the action is put to people.
+"""
 
 import hmac
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,4 +1,9 @@
-"""Where learning meets the lifecycle: what lets a request pass, and what a decision leaves behind."""
+"""Where learning meets the lifecycle: what lets a request pass, and what a decision leaves behind.
+
+A learned approval is only as good as the entries behind it, so its claim judges them again, and voids it if they no
+longer suffice. The entries that a decision leaves land in the commit of that decision. An approval counts only for a
+request's first revision, while a refusal counts for any.
+"""
 
 from msgspec.structs import replace
 

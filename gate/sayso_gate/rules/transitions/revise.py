@@ -1,4 +1,8 @@
-"""A revision: one action, what reviewers are shown of it, and the digest that binds the two."""
+"""A revision: one action, what reviewers are shown of it, and the digest that binds the two.
+
+A vote names the digest, and every revision has a new one, so no vote carries over. A revision always goes to people,
+even if policy would allow it as a new request. If policy would deny it, it is refused and the request stays as it was.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any
