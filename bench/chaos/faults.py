@@ -57,13 +57,11 @@ class Saboteur:
             case Kind.KILLED_CLIENT:
                 await KilledClient(cluster, self._ledger, fault.order, dice).play()
             case Kind.RELOADS:
-                async with self._reloading:
-                    # Were the laggard to start with its old file while no other served, it would put that in force.
-                    async with self._replicas[replica]:
-                        await self.reloads.tighten(replica, dice)
+                # Were the laggard to start with its old file while no other served, it would put that in force.
+                async with self._reloading, self._replicas[replica]:
+                    await self.reloads.tighten(replica, dice)
                     await asyncio.sleep(dice.uniform(0, 1))
-                    async with self._replicas[replica]:
-                        await self.reloads.loosen(replica, dice)
+                    await self.reloads.loosen(replica, dice)
             case Kind.FAST_RESTART | Kind.IMMEDIATE_RESTART:
                 async with self._postgres, self._all_replicas():
                     await cluster.postgres.restart(_SHUTDOWNS[fault.kind])

@@ -45,7 +45,9 @@ class KilledClient:
             if moment == "waiting":
                 await self._reaches("waiting", second)
                 await self._approve()
-            await second.communicate(b"\n")
+            assert second.stdin
+            second.stdin.close()  # a write would fail if it has ended already, finding its approval spent
+            await second.wait()
             assert second.returncode == 0, "the client failed after its restart"
 
     async def _approve(self) -> None:

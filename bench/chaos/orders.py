@@ -34,7 +34,8 @@ TWO_OF_TWO = Route("both", _PAIR, quorum=2)
 _LADDER = Route("ladder", _PAIR, escalates=True)
 _HASTY = Route("hasty", _PAIR, claim_within=SHORT_WAIT)
 _PUPIL = Route("pupil", ("teacher",))
-_HALTED = tuple(Route(f"halted{number}", _PAIR) for number in range(8))  # each serves one story at a time
+# Each serves one story at a time, which can take half a minute among faults. With fewer, the stories would queue.
+_HALTED = tuple(Route(f"halted{number}", _PAIR) for number in range(32))
 CHAT_ROUTES = {
     platform: [Route(f"{platform}{number}", (f"{platform}{number}",), platform=platform) for number in range(chats)]
     for platform, (_, chats) in _SHARE_AND_CHATS.items()

@@ -1,6 +1,6 @@
 """A requester in a process of its own, to be killed: `python requester.py ARGS_AS_JSON EFFECTS_FILE`.
 
-It prints each step that it reaches. A line on its standard input lets it go on to report.
+It prints each step that it reaches. It goes on to report once its standard input is closed.
 """
 
 import json
@@ -25,7 +25,7 @@ def main(args: dict[str, Any], effects_file: Path) -> None:
         time.sleep(_WORK_SECONDS)
         with effects_file.open("a") as effects:
             effects.write(json.dumps(claim.action) + "\n")
-        input()
+        sys.stdin.read()
         _report(gate, claim.request)
 
 

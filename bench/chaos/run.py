@@ -19,7 +19,7 @@ from bench.chaos.promises import TIGHTENING, TRAIL, Verdict
 
 FEWER_FAULTS = "faults that did not take place"
 FALSE_REWIND = "failovers taken for a rewind"
-_EXAMPLES = 10
+_EXAMPLES = 30
 _REWINDS = "SELECT array_agg('audit event ' || id) FROM audit_events WHERE kind = 'rewound'"
 
 
