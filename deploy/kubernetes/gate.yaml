@@ -53,7 +53,7 @@ spec:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2
             failureThreshold: 150
-          livenessProbe: # ignores the database, whose absence no restart would mend
+          livenessProbe: # ignores the database, whose absence no restart would fix
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
           readinessProbe:

@@ -18,7 +18,7 @@ def test_a_fresh_installation_passes_and_gains_no_file(doctor):
     path = doctor.write(OWNER)
     result = CliRunner().invoke(main, ["doctor"])
     assert result.exit_code == 0, result.output
-    assert "To mend: start it with `sayso serve`" in result.output
+    assert "To fix: start it with `sayso serve`" in result.output
     assert result.output.endswith("2 ok, 1 unchecked, 1 warning\n")
     assert list(doctor.home.iterdir()) == [path]
 

@@ -95,7 +95,9 @@ def test_options_change_without_costing_codexs_trust_and_stay_until_they_are_cha
         (["--no-every-call"], Options(False, None)),
     ]:
         assert (user.install("codex", *arguments), options_of("codex")) == (0, options)
-    assert "trust" not in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert "trust" not in said
+    assert "Updated in" in said
 
 
 def test_the_hash_of_an_entry_is_the_one_that_codex_computes():

@@ -92,8 +92,8 @@ def revoke(records: Records, pattern: str, grant: str | None) -> None:
 def keep_asking(records: Records, pattern: str, undo: bool) -> None:
     """Ask about a pattern however often it is approved."""
     changed = records.call("keep-asking", pattern=pattern, undo=undo)
-    held = "Wish to be asked noted" if _caveats(changed) else "Keeps asking"
-    _confirm(records, "Wish to be asked withdrawn" if undo else held, changed)
+    held = "Set to keep asking" if _caveats(changed) else "Keeps asking"
+    _confirm(records, "No longer set to keep asking" if undo else held, changed)
 
 
 @learned.command()

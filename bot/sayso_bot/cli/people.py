@@ -200,7 +200,7 @@ def _remove(edit: Callable[["ConfigFile", str], "Removal"], name: str, config_pa
         is_running = put_in_force(config_path, after_edit=True)
     except Failure as failure:
         raise Failure(
-            f"The file is saved, but the gate may still accept {name}. Mend this, then run `sayso reload`:\n"
+            f"The file is saved, but the gate may still accept {name}. Fix this, then run `sayso reload`:\n"
             f"{failure.message}"
         ) from None
     if not is_running:

@@ -59,7 +59,7 @@ def reviewer_with(config: Config, claims: Claims) -> str:
         if address and is_verified and address in (*reviewer.email, address_in(name))
     }
     if len(by_subject | by_address) > 1:
-        raise Forbidden("ambiguous", "Your account fits more than one reviewer. Ask the gate's operator to mend that.")
+        raise Forbidden("ambiguous", "Your account fits more than one reviewer. Ask the gate's operator to fix that.")
     # An address can pass to someone else, so it never stands in for a subject that the configuration gives.
     for name in by_subject or by_address:
         if by_subject or config.reviewers[name].subject is None:

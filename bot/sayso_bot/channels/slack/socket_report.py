@@ -55,4 +55,4 @@ class SocketReport:
 
     def _note(self, fault: Fault) -> None:
         self._fault = fault
-        log.warning("%s. To mend: %s", fault.cause, fault.mend)
+        log.warning("%s. To fix: %s", fault.cause, fault.mend)

@@ -82,7 +82,7 @@ def check_last_cards(
                 report = destination.subject.failed if lasting else destination.subject.warning
                 yield report(
                     f"the last card did not get through: {card.cause}",
-                    "mend that cause; the next card that arrives here clears this",
+                    "fix that cause; the next card that arrives here clears this",
                 )
 
 

@@ -27,7 +27,7 @@ _MARGIN = max(map(len, _COLOURS)) + 2
 @config_option
 @json_option
 def doctor(config_path: Path | None, as_json: bool) -> None:
-    """Check the set-up, and say how to mend it. Changes nothing, and exits 0 only if no check failed.
+    """Check the set-up, and say how to fix it. Changes nothing, and exits 0 only if no check failed.
 
     Run it as the gate's user, with the gate's environment, to check the configuration, secret files, database, keys,
     deliveries, audit trail, chats, MCP servers and single sign-on. The gate need not be running. Run it as a coding
@@ -60,7 +60,7 @@ def _print(findings: list["Finding"]) -> None:
         level = click.style(finding.level.ljust(_MARGIN), fg=_COLOURS[finding.level])
         click.echo(level + visible_line(f"{finding.subject}: {finding.message}"))
         if finding.fix:
-            click.echo(f"{'':{_MARGIN}}To mend: {visible_line(finding.fix)}")
+            click.echo(f"{'':{_MARGIN}}To fix: {visible_line(finding.fix)}")
     counts = Counter(finding.level.value for finding in findings)
     names = {level: level for level in _COLOURS} | ({"warning": "warnings"} if counts["warning"] > 1 else {})
     click.echo("\n" + ", ".join(f"{counts[level]} {name}" for level, name in names.items() if counts[level]))

@@ -37,7 +37,7 @@ async def _check_at(url: str) -> Finding | None:
                 for cause, fix in _WRITE_FIXES.items():
                     if cause in await response.text():
                         return _GATE.failed(f"is running at {url}, but {cause}", fix)
-                return _GATE.failed(f"is running at {url}, but its database does not answer", "mend the database")
+                return _GATE.failed(f"is running at {url}, but its database does not answer", "repair the database")
             if response.status == 200 and await response.json() == {"status": "ok"}:
                 return _GATE.ok(f"is running and ready at {url}")
     except aiohttp.ClientConnectorError:

@@ -130,7 +130,7 @@ def _check_who_is_left(file: ConfigFile, name: str, removal: Removal) -> None:
             if people == route.quorum and not route.self_approval:
                 removal.notes.append(
                     f"The route {key} now needs every one of its reviewers, so it cannot approve a request made on "
-                    f"behalf of one of them. To mend that, run `sayso reviewer add NAME --route {key}`."
+                    f"behalf of one of them. To fix that, run `sayso reviewer add NAME --route {key}`."
                 )
 
 

@@ -72,7 +72,7 @@ async def keep_asking(visit: Visit) -> web.Response:
 @page
 async def undo_keep_asking(visit: Visit) -> web.Response:
     changed = await visit.services.controls.undo_keep_asking(visit.reviewer, await _chosen_key(visit))
-    return _done(visit, f"Your wish to be asked is withdrawn: {changed.name}.")
+    return _done(visit, f"No longer set to keep asking: {changed.name}.")
 
 
 @routes.post("/learned/automatic")

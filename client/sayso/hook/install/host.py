@@ -96,7 +96,7 @@ class Host:
             return settings_file.update(file, change)
         except (OSError, ValueError, RecursionError) as error:
             print(json.dumps({"hooks": {event: [group] for event, group in groups.items()}}, indent=2), flush=True)
-            fix = "Mend that, or merge the lines above by hand."
+            fix = "Fix that, or merge the lines above by hand."
             raise SaysoError(f"{file} was left as it is: {error}. {fix}") from None
 
     def remove(self, file: Path) -> None:

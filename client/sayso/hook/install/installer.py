@@ -41,9 +41,10 @@ class Installer:
         command = new_command_line(host.name, self._receipt.options_file)
         was_trusted = host.trusts_by_entry and bool(earlier) and not host.distrust(earlier)
         is_kept = was_trusted and _can_stay(host, earlier, command, choices)
+        is_updated = bool(earlier) and options != earlier[0].options()
         write_options(self._receipt.options_file, options)
         is_changed = not is_kept and host.add(self.file, command)
-        print(f"{'Installed' if is_changed else 'Already installed'} in {self.file}")
+        print(f"{'Installed' if is_changed else 'Updated' if is_updated else 'Already installed'} in {self.file}")
         entries = host.entries(self.file)
         print(f"With it, {checkup.describe(host, entries[0].options())}.")
         if host.forwards_prompts and options.every_call and choices.every_call is None:
@@ -143,4 +144,4 @@ def _offer_sandbox(host: Host) -> bool:
 
 def _warn(problems: Iterable[Problem]) -> None:
     for message, fix in problems:
-        print(f"Warning: {message}.\n  To mend: {fix}.", flush=True)
+        print(f"Warning: {message}.\n  To fix: {fix}.", flush=True)

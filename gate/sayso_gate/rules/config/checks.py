@@ -101,7 +101,7 @@ def _sign_on(config: Config) -> Iterator[Mistake]:
 def _unknown_reviewers(place: str, names: Iterable[str], config: Config) -> Iterator[Mistake]:
     for name in names:
         if name not in config.reviewers:
-            fix = "a stage names a group under `groups`" if name in config.groups else "add it or mend the name"
+            fix = "a stage names a group under `groups`" if name in config.groups else "add it or fix the name"
             yield f"{place}.reviewers", f"there is no [reviewers.{name}]; {fix}"
 
 
@@ -116,7 +116,7 @@ def _route(place: str, route: Route, config: Config) -> Iterator[Mistake]:
         yield from _unknown_reviewers(f"{place}.stages[{number}]", stage.reviewers, config)
         for name in stage.groups:
             if name not in config.groups:
-                yield f"{place}.stages[{number}].groups", f"there is no [groups.{name}]; add it or mend the name"
+                yield f"{place}.stages[{number}].groups", f"there is no [groups.{name}]; add it or fix the name"
         if stage.remind_before and stage.remind_before >= stage.timeout:
             yield f"{place}.stages[{number}].remind_before", "it must be shorter than the stage's timeout"
         for address in stage.notify:
@@ -145,7 +145,7 @@ def _undeclared_args(place: str, tool: Tool) -> Iterator[Mistake]:
         named = getattr(tool, key) or ()
         for name in [named] if isinstance(named, str) else named:
             if name not in tool.params:
-                yield f"{place}.params", f"{key} names {name}, which is not among them; add it or mend the name"
+                yield f"{place}.params", f"{key} names {name}, which is not among them; add it or fix the name"
     if tool.amount_arg and tool.type_of(tool.amount_arg) == "boolean":
         yield f"{place}.params", f'{tool.amount_arg} is the amount_arg; make it a "number" or an "integer"'
 
@@ -160,11 +160,11 @@ def _policy(config: Config) -> Iterator[Mistake]:
         yield from _undeclared_args(f"tools.{name}", config.tool(name))
         for credential in tool.release:
             if credential not in config.credentials:
-                yield f"tools.{name}.release", f"there is no [credentials.{credential}]; add it or mend the name"
+                yield f"tools.{name}.release", f"there is no [credentials.{credential}]; add it or fix the name"
     for name, held in config.credentials.items():
         for requester in held.requesters:
             if requester not in (config.requesters or [LOCAL_REQUESTER]):
-                yield f"credentials.{name}.requesters", f"there is no [requesters.{requester}]; add it or mend the name"
+                yield f"credentials.{name}.requesters", f"there is no [requesters.{requester}]; add it or fix the name"
 
 
 def _calls(config: Config) -> Iterator[Mistake]:
@@ -209,7 +209,7 @@ def _kept_credentials(config: Config) -> Iterator[Mistake]:
     """A credential that the gate sends must fit in a header, and must never reach a requester, under any name."""
     for place, name in _credential_uses(config):
         if name not in config.credentials:
-            yield place, f"there is no [credentials.{name}]; add it or mend the name"
+            yield place, f"there is no [credentials.{name}]; add it or fix the name"
             continue
         value = config.credentials[name].value
         if not value.get_secret_value().isprintable():
