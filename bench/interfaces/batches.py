@@ -1,4 +1,4 @@
-"""A batch of 10 and one of 100: made, shown and approved through each interface."""
+"""A batch of 10 and one of 100: made, shown and approved through each interface. Also one of 100 against a request."""
 
 from collections.abc import AsyncIterator
 from functools import partial
@@ -16,6 +16,9 @@ _orders = count()
 
 
 async def measure(setting: Setting, table: Table) -> None:
+    for items in (None, MOST_ITEMS):
+        async for job, cost in _over_http(setting, items):
+            table.add(f"{job}, against one request", f"1 request, then {MOST_ITEMS} items", cost)
     async with signed_in(setting.gate) as browser:
         await browser.load("")  # the first page of all also compiles the layout
         for items in (MOST_ITEMS // 10, MOST_ITEMS):
@@ -38,26 +41,36 @@ async def _make_plan(setting: Setting) -> None:
     await setting.call("POST", "/v1/batches", REQUESTER_KEY, {"items": items})
 
 
+def _refund() -> Json:
+    order = next(_orders)
+    args = {"order": f"A-{order}", "amount": 20 + order % 70, "note": prose(120, order)}
+    return {"action": {"tool": "refund", "args": args}}
+
+
+def _batch(items: int) -> Json:
+    return {"items": [_refund() for _ in range(items)]}
+
+
 async def _make(setting: Setting, items: int) -> Json:
-    orders = (next(_orders) for _ in range(items))
-    refunds = [{"order": f"A-{order}", "amount": 20 + order % 70, "note": prose(120, order)} for order in orders]
-    body = {"items": [{"action": {"tool": "refund", "args": args}} for args in refunds]}
-    return await setting.call("POST", "/v1/batches", REQUESTER_KEY, body)
+    return await setting.call("POST", "/v1/batches", REQUESTER_KEY, _batch(items))
 
 
-async def _over_http(setting: Setting, items: int) -> AsyncIterator[tuple[str, Cost]]:
+async def _over_http(setting: Setting, items: int | None) -> AsyncIterator[tuple[str, Cost]]:
+    """With no `items`, a request by itself."""
+    path = "/v1/batches" if items else "/v1/requests"
+    bodies = [_batch(items) if items else _refund() for _ in range(setting.quick_runs + 1)]  # one is for the warm-up
     made: list[Json] = []
 
     async def make() -> None:
-        made.append(await _make(setting, items))
+        made.append(await setting.call("POST", path, REQUESTER_KEY, bodies.pop()))
 
     async def approve() -> None:
-        batch = made.pop()
-        decision = {"verb": "approve", "digest": batch["digest"]}
-        await setting.call("POST", f"/v1/batches/{batch['id']}/decisions", REVIEWER_KEY, decision)
+        waiting = made.pop()
+        decision = {"verb": "approve", "digest": waiting["digest"]}
+        await setting.call("POST", f"{path}/{waiting['id']}/decisions", REVIEWER_KEY, decision)
 
-    yield "HTTP: make a batch", await timed(make, setting.runs)
-    yield "HTTP: approve a batch", await timed(approve, setting.runs)
+    yield "HTTP: make a batch", await timed(make, setting.quick_runs)
+    yield "HTTP: approve a batch", await timed(approve, setting.quick_runs)
 
 
 async def _in_the_inbox(browser: Browser, setting: Setting, items: int) -> AsyncIterator[tuple[str, Cost]]:

@@ -10,7 +10,8 @@ import click
 
 from bench.cycles import ARGS, Clients
 from bench.scale.site import Site, bearer, cpu_used, open_site
-from sayso_gate.api.models import LONGEST_WAIT_SECONDS
+from sayso.link import LONGEST_POLL
+from sayso.routes import SHORT_ANSWER
 
 AT_ONCE = 100
 PARKING_SECONDS = 12  # allowed for all the waiters to connect
@@ -37,7 +38,7 @@ async def measure_parked(folder: Path, waiters: int) -> None:
             renewals_start = time.monotonic() + PARKING_SECONDS + SETTLE_SECONDS + 2 * WINDOW_SECONDS
             async with asyncio.TaskGroup() as tasks:
                 polls = [
-                    tasks.create_task(_poll(http, each, renewals_start + LONGEST_WAIT_SECONDS * number / waiters))
+                    tasks.create_task(_poll(http, each, renewals_start + LONGEST_POLL * number / waiters))
                     for number, each in enumerate(ids)
                 ]
                 await _until_parked(site, waiters)
@@ -49,7 +50,7 @@ async def measure_parked(folder: Path, waiters: int) -> None:
                     await _print_load(site, "With one other cycle a second")
                 # A wait starts when it reaches the gate, so the first ones end late by the time that parking took.
                 await asyncio.sleep(renewals_start + PARKING_SECONDS - time.monotonic())
-                await _print_load(site, f"With the {waiters / LONGEST_WAIT_SECONDS:.0f} renewals a second")
+                await _print_load(site, f"With the {waiters / LONGEST_POLL:.0f} renewals a second")
                 for poll in polls:
                     poll.cancel()
     print()
@@ -64,12 +65,14 @@ async def _ask(clients: Clients, count: int) -> list[str]:
 
 
 async def _poll(http: aiohttp.ClientSession, request_id: str, first_ends: float) -> None:
-    """The first poll is cut short, so that renewals come evenly, as from agents that asked at different times."""
-    seconds = min(first_ends - time.monotonic(), LONGEST_WAIT_SECONDS)
+    """Polls as the clients do. The first is cut short, so that renewals come evenly, as from agents of all ages."""
+    seconds = min(first_ends - time.monotonic(), LONGEST_POLL)
     while True:
-        async with http.get(f"/v1/requests/{request_id}", params={"wait": f"{seconds:.3f}"}) as response:
+        async with http.get(
+            f"/v1/requests/{request_id}", params={"wait": f"{seconds:.3f}"}, headers=SHORT_ANSWER
+        ) as response:
             await response.read()
-        seconds = LONGEST_WAIT_SECONDS
+        seconds = LONGEST_POLL
 
 
 async def _until_parked(site: Site, waiters: int) -> None:

@@ -24,7 +24,7 @@ SHORT_PATIENCE = 4.0
 
 _ANSWER_WITHIN = 20.0  # Longer than the 10 s in which a gate gives up on a dead database connection, and says so.
 _LEAST_TIMEOUT = 0.5
-_LONGEST_POLL = 55.0  # Under the idle timeout of common proxies.
+LONGEST_POLL = 55.0  # Under the idle timeout of common proxies.
 _LONGEST_PAUSE = 1.0
 
 
@@ -59,7 +59,7 @@ class Link:
         while True:
             address = self._address = self._address or locate(*self._given)
             now = monotonic()
-            longest = _LONGEST_POLL if self._has_answered else SHORT_PATIENCE / 2
+            longest = LONGEST_POLL if self._has_answered else SHORT_PATIENCE / 2
             hold = min(max(poll_until - now, 0), longest) if poll_until else 0
             timeout = min(self._give_up_at(started, deadline) - now, hold + answer_within)
             try:
