@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -13,6 +14,7 @@ from sayso_bot.demo.standins.telegram.rules import ApiError, Breach, Json
 
 _TAP_MEMORY = 150
 _MESSAGE_MEMORY = 24 * 3600
+_WEBHOOK_CONNECTIONS = 40  # Telegram's default for `max_connections`
 
 
 @dataclass(frozen=True)
@@ -87,17 +89,28 @@ class Updates:
 
     async def deliver_to_webhook(self) -> None:
         """For ever. The pauses between retries double as Telegram's do, on a shorter scale."""
-        pause = 0.0
-        async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=60)) as session:
+        pause, connector = 0.0, aiohttp.TCPConnector(limit=_WEBHOOK_CONNECTIONS)
+        async with aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout(total=60)) as session:
             while True:
                 self._arrival.clear()
                 if not (webhook := self.webhook) or not (waiting := self.waiting()):
                     await self._arrival.wait()
-                elif all([await self._deliver(session, webhook, update) for update in waiting.values()]):
+                elif await self._deliver_all(session, webhook, waiting.values()):
                     pause = 0
                 else:
                     await asyncio.sleep(pause)
                     pause = min(pause * 2 or 0.05, 2)
+
+    async def _deliver_all(self, session: aiohttp.ClientSession, webhook: Webhook, updates: Iterable[Json]) -> bool:
+        """Those of one chat in turn, and the chats side by side."""
+
+        async def in_turn(queue: list[Json]) -> bool:
+            return all([await self._deliver(session, webhook, update) for update in queue])
+
+        queues = defaultdict(list)
+        for update in updates:
+            queues[_chat_of(update)].append(update)
+        return all(await asyncio.gather(*map(in_turn, queues.values())))
 
     async def _deliver(self, session: aiohttp.ClientSession, webhook: Webhook, update: Json) -> bool:
         headers = {"X-Telegram-Bot-Api-Secret-Token": webhook.secret} if webhook.secret else {}
@@ -114,3 +127,8 @@ class Updates:
         for update_id in update_ids:
             self._waiting.pop(update_id, None)
         self._changed()
+
+
+def _chat_of(update: Json) -> object:
+    message = update.get("callback_query", update).get("message", {})
+    return message.get("chat", {}).get("id")
