@@ -1,9 +1,11 @@
 """The asyncio transport: aiohttp, with one pool of connections for each event loop that uses it."""
 
 import asyncio
+import atexit
 import ssl
 import weakref
 from collections.abc import AsyncGenerator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -30,6 +32,8 @@ class _Pool(aiohttp.TCPConnector):
 
 _Lifetime = AsyncGenerator[aiohttp.ClientSession, None]
 _Sessions = dict[asyncio.AbstractEventLoop, tuple[aiohttp.ClientSession, _Lifetime]]
+
+_lifetimes: weakref.WeakSet[_Lifetime] = weakref.WeakSet()
 
 
 class AwaitingTransport:
@@ -94,16 +98,29 @@ class AwaitingTransport:
                 left[0].detach()
         lifetime = _lifetime()
         opened = self._sessions[asyncio.get_running_loop()] = (await anext(lifetime), lifetime)
+        _lifetimes.add(lifetime)
         return opened
 
 
 async def _lifetime() -> _Lifetime:
     """A loop closes its async generators as it ends, so a client that nobody closes still leaks nothing."""
     # No limit: each waiter holds a connection, and would starve the other calls. No DNS cache: a gate may move.
-    async with _Pool(limit=0, use_dns_cache=False) as pool:
+    pool = _Pool(limit=0, use_dns_cache=False)
+    try:
         yield aiohttp.ClientSession(
             connector=pool, connector_owner=False, cookie_jar=aiohttp.DummyCookieJar(), timeout=_NO_TIMEOUT
         )
+    except GeneratorExit:
+        await pool.close()
+        raise
+
+
+@atexit.register
+def _end_lifetimes() -> None:
+    """End each with its pool open. A loop that was left open would never close it, and Python would warn of that."""
+    for lifetime in list(_lifetimes):
+        with suppress(StopAsyncIteration, RuntimeError):  # RuntimeError: its loop is closing it already
+            lifetime.asend(None).send(None)
 
 
 def _detach_all(sessions: _Sessions) -> None:

@@ -1,6 +1,7 @@
 """`current_claim` under `guard` and each adapter: two calls overlap, and each must see its own claim."""
 
 import asyncio
+import inspect
 import threading
 
 import agents
@@ -65,7 +66,7 @@ def refunds(seen):
 
 async def under_guard(client, refund):
     guarded = client.guard()(refund)
-    start = guarded if asyncio.iscoroutinefunction(refund) else lambda **args: asyncio.to_thread(guarded, **args)
+    start = guarded if inspect.iscoroutinefunction(refund) else lambda **args: asyncio.to_thread(guarded, **args)
     return await asyncio.gather(*(start(**args) for args in CALLS))
 
 
@@ -76,7 +77,7 @@ async def under_langchain(client, refund):
 async def under_langgraph(client, refund):
     saver, thread = InMemorySaver(), {"configurable": {"thread_id": id(refund)}}
     graph = agent_with(ParkingMiddleware(client), tool(refund), *CALLS, saver=saver)
-    if asyncio.iscoroutinefunction(refund):
+    if inspect.iscoroutinefunction(refund):
         await graph.ainvoke(PROMPT, thread)
     else:
         await asyncio.to_thread(graph.invoke, PROMPT, thread)

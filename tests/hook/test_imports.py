@@ -12,8 +12,9 @@ from tests.support.harness import PEOPLE, key_of
 
 CONFIG = PEOPLE + '[[rules]]\nname = "all"\nwhen = \'tool in ["read_file", "write_file", "execute"]\'\nthen = "allow"'
 NEEDED = (
-    "import __future__, collections.abc, contextlib, fnmatch, gc, hashlib, json, math, os, select, signal, threading,"
-    " typing, urllib.parse, _socket"
+    "import __future__, collections.abc, contextlib, fnmatch, gc, hashlib, io, json, math, os, select, signal,"
+    " threading, typing, urllib.parse, _socket\n"
+    "class Record(typing.NamedTuple): field: int"  # From Python 3.14, this imports more.
 )
 ONLY_FOR_WRITES = {"sayso.disk", "sayso.secret_paths", "sayso.hook.changes", "sayso.hook.overwrite"}
 NEVER = {"sayso.api", "sayso.blocking", "sayso.hook.questions"}
