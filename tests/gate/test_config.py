@@ -8,7 +8,7 @@ import pytest
 from sayso_bot.server.process import bind
 from sayso_bot.server.settings import read_config
 from sayso_gate.rules.config import Caller, Config, ConfigError
-from sayso_gate.rules.config.values import hash_key
+from sayso_gate.rules.config.values import hash_key, secrets_in
 
 SAMPLE = """\
 [telegram]
@@ -111,3 +111,11 @@ def test_an_empty_file_binds_loopback_and_entitles_nobody(load):
 def test_a_port_in_use_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(ConfigError, match="listen: cannot use"):
         bind(Config(listen=f"127.0.0.1:{taken.getsockname()[1]}"))
+
+
+def test_each_secret_is_found_once_and_where_the_file_has_it(tmp_path):
+    (path := tmp_path / "sayso.toml").write_text(SAMPLE)
+    config = read_config(path)
+    assert config.active_reviewers  # a cached copy of the reviewers, with their keys
+    places = sorted(".".join(place) for place, _ in secrets_in(config))
+    assert places == ["requesters.agent.key", "reviewers.first.key", "telegram.token"]

@@ -106,8 +106,10 @@ def secrets_in(value: object, place: Place = ()) -> Iterator[tuple[Place, str]]:
     """Each secret of a configuration, with its place in the file."""
     if isinstance(value, SecretStr):
         yield place[1:] if place[0] == "channels" else place, value.get_secret_value()
-    elif isinstance(value, BaseModel | dict | tuple | list):
-        for step, inner in enumerate(value) if isinstance(value, tuple | list) else dict(value).items():
+    elif isinstance(value, BaseModel):  # iterating over it would give its cached properties too
+        yield from secrets_in({name: getattr(value, name) for name in type(value).model_fields}, place)
+    elif isinstance(value, dict | tuple | list):
+        for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
             yield from secrets_in(inner, (*place, step))
 
 
