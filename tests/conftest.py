@@ -4,6 +4,7 @@ import compileall
 import gc
 import logging
 import os
+import signal
 import sys
 
 import pytest
@@ -15,6 +16,9 @@ from tests.support.coding_agents import User
 # Container images often forbid bytecode files. Each process that a test starts would then compile Sayso afresh.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+
+# A background job ignores Ctrl-C, and would pass that on to the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # As in the gate itself. By default, looking for garbage takes a quarter of the time that imports do.
 gc.set_threshold(50_000, 20, 50)
