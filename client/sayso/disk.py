@@ -9,7 +9,8 @@ A person is asked after all in these cases:
     - A file has a hard link that is outside the workspace or has a secret's name.
     - A write leads to a file that steers an agent or runs code.
     - A Git command could print a secret file, or Git takes over 2 s to say.
-    - A Git command that leaves the agent's sandbox could run a hook, or reaches a nested repository.
+    - A Git command that leaves the agent's sandbox could run a hook or a program that the repository names, or take
+      settings that the agent can edit. Submodules count too.
     - A rule on paths may cover a path that the gate has not seen.
     - A path cannot be resolved, or checking takes more than 50,000 folder entries.
 """
@@ -119,7 +120,7 @@ class _Disk:
         from sayso.git_files import Unknown, files_shown  # Few calls need it, and `subprocess` is slow to import.
 
         try:
-            files = files_shown(read)
+            files = files_shown(read, self._root)
         except Unknown as why:
             raise _PathProblem(f"what Git would print could not be checked: {str(why)[:_LONGEST_SHOWN]}") from None
         for file in files:
@@ -130,20 +131,22 @@ class _Disk:
             self._check_rules(file)
 
     def check_git_hooks(self, folder: str) -> None:
-        from sayso.git_files import Unknown, git_folder, hooks_folder
+        from sayso.git_files import Unknown, Untrusted, agent_can_edit, hooks_folder, submodules, trusted_git_folder
 
+        repositories = [folder]
         try:
-            if folder != self._root and git_folder(folder) != git_folder(self._root):
-                raise _PathProblem(f"{self._shown(folder)} is another repository, whose settings can run code")
-            hooks = hooks_folder(folder)
+            for repository in repositories:  # The list grows as it is read: even `git status` enters submodules.
+                trusted_git_folder(repository, self._root)
+                if agent_can_edit(hooks := hooks_folder(repository), self._root):
+                    raise _PathProblem(f"Git runs the hooks in {self._shown(hooks)}, which the agent can edit")
+                for entry in self._entries(hooks):
+                    if entry.name in _EVERYDAY_HOOKS:
+                        raise _PathProblem(f"Git may run the hook {self._shown(entry.path)}")
+                repositories += [inner for inner in submodules(repository) if inner not in repositories]
         except Unknown as why:
             raise _PathProblem(f"Git's hooks could not be checked: {str(why)[:_LONGEST_SHOWN]}") from None
-        # A sandbox keeps the agent out of the workspace's own `.git`, but not out of `.husky`.
-        if is_within(hooks, self._root) and not is_within(hooks, f"{self._root}/.git"):
-            raise _PathProblem(f"Git runs the hooks in {self._shown(hooks)}, which the agent can edit")
-        for entry in self._entries(hooks):
-            if entry.name in _EVERYDAY_HOOKS:
-                raise _PathProblem(f"Git may run the hook {self._shown(entry.path)}")
+        except Untrusted as why:
+            raise _PathProblem(str(why)[:_LONGEST_SHOWN]) from None
 
     def check_glob(self, glob: str, file_filter: Json) -> None:
         for match in self._matches(glob.removesuffix(_BENEATH)):

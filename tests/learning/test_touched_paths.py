@@ -1,6 +1,5 @@
 """What a learned call touches on a real disk, in a real repository. The calls themselves are never run."""
 
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ from sayso import AsyncGate
 from sayso.disk import find_path_problem
 from sayso_bot.server.settings import read_config
 from tests.support.harness import PEOPLE, key_of, running_gate
+from tests.support.repositories import commit, git
 
 POLICY = f"""{PEOPLE}
 [tools]
@@ -49,6 +49,10 @@ def shell(command):
     return "execute", {"command": command}
 
 
+def outside(line):
+    return "execute", {"command": line, "sandbox_permissions": "require_escalated"}
+
+
 def passes_by_its_text(tool, args):
     call = {"tool": tool, "args": args}
     return verdict_of({"taught": [call], "then": call}) == "auto"
@@ -75,16 +79,6 @@ def test_with_no_look_at_the_disk_past_contents_ask_unless_their_paths_are_named
 def test_a_search_finds_a_secret_of_any_kind(tmp_path, name):
     (tmp_path / name).touch()
     assert name in find_path_problem(str(tmp_path), [], [f"{tmp_path}/**"])
-
-
-def git(folder, *words):
-    identity = "-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgSign=false"
-    return subprocess.run(["git", "-C", folder, *identity, *words], check=True, capture_output=True, text=True).stdout
-
-
-def commit(folder, *paths):
-    git(folder, "add", "--force", "--all", "--", *paths)
-    git(folder, "commit", "--message", "Change")
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
@@ -224,9 +218,6 @@ async def test_a_read_that_policy_lets_through_by_default_is_checked_on_the_disk
 
 @shares_the_gate
 async def test_outside_the_sandbox_a_trusted_git_command_asks_if_it_could_run_a_hook(project):
-    def outside(line):
-        return "execute", {"command": line, "sandbox_permissions": "require_escalated"}
-
     folder = project.folder
     git(folder, "init")
     request = await project.client.submit(*outside("git add src/a.py"), workspace=str(folder))
@@ -242,3 +233,13 @@ async def test_outside_the_sandbox_a_trusted_git_command_asks_if_it_could_run_a_
     git(folder, "config", "core.hooksPath", ".husky/_")
     assert ".husky/_, which the agent can edit" in await project.problem(*outside("git add src"))
     assert await project.problem(*shell("git add src")) is None
+
+
+@shares_the_gate
+async def test_outside_the_sandbox_a_granted_fetch_asks_if_the_repository_names_a_program(project):
+    git(project.folder, "init")
+    request = await project.client.submit(*outside("git fetch"), workspace=str(project.folder))
+    (await project.gate.decide(request.data, "allow_always")).expect(200)
+    assert await project.problem(*outside("git fetch")) is None
+    git(project.folder, "config", "core.sshCommand", "tools/ssh")
+    assert "core.sshcommand" in await project.problem(*outside("git fetch"))
