@@ -32,6 +32,8 @@ LINES = {
         "find /srv -exec rm {} +",
         "find /srv | xargs -n 1 rm",
         'echo "$(rm /etc/x)"',
+        'echo "$(rm "/etc/a b")/x"',
+        'echo "in $(rm "a (1)" /etc/x) now"',
         "sh <<EOF\nrm /etc/x\nEOF",
     ],
     "deletes_files": ["rm -rf build ~/code/shop/dist", 'for f in *; do rm "$f"; done', "ssh db 'rm /x'"],
