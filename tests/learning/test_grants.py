@@ -98,6 +98,20 @@ async def test_a_standing_grant_lapses_only_when_it_goes_unused(project):
     assert not await project.passes(edit())
 
 
+async def test_attempts_during_a_halt_do_not_renew_a_grant(project):
+    gate, (tool, args) = project.gate, edit()
+    await grant(project, read(), "trust_project")
+    (await gate.call("first", "POST", "/v1/halt", {"requester": "agent"})).expect(200)
+    gate.clock.advance(29 * DAY)
+    alone = await project.ask(edit())
+    item = {"action": {"tool": tool, "args": args, "workspace": project.workspace}}
+    batch = (await gate.call("agent", "POST", "/v1/batches", {"items": [item]})).expect(201)
+    (await gate.call("first", "POST", "/v1/resume", {})).expect(200)
+    assert (alone["status"], batch["items"][0]["status"]) == ("denied", "denied")
+    gate.clock.advance(2 * DAY)
+    assert not await project.passes(edit())
+
+
 async def test_a_grant_settles_what_waits_and_leaves_its_paths_to_be_checked(project):
     covered, secret = await project.ask(edit()), await project.ask(read(".env"))
     claim = {"revision": 1, "action_digest": covered["action_digest"], "claim_key": "a-claim-key-for-this-test"}

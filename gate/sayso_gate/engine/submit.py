@@ -116,6 +116,8 @@ class Submissions:
             change = await self._claimed_or_guarded(context, asked, judged, past, change, size)
             match await self._requests.store.commit(change):
                 case Result.LANDED:
+                    for grant, renewed in grants_used(context, judged, request, past.entries):
+                        await self._entries.renew(grant, renewed)
                     return change.after, True
                 case Result.DUPLICATE if earlier := await self._made_by_key(key_hash):
                     return await self._repeat(asked, earlier, request), False
@@ -188,8 +190,6 @@ class Submissions:
         rejoin_hash = self._rejoin_hash(asked, request) if asked.rejoin else None
         past = await self._look_back(context, request, judged.matched, rejoin_hash, key_hash)
         request = considered(context, asked, judged, past.rejection, past.entries)
-        for grant, renewed in grants_used(context, judged, request, past.entries):
-            await self._entries.renew(grant, renewed)
         return request, past, None if past.rejection else rejoin_hash
 
     async def _for_people(self, context: Context, request: Request, size: int) -> Request:

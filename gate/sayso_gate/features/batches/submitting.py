@@ -77,8 +77,6 @@ class BatchSubmissions:
             drafts = await offload(size, draft_all, context, items)
             past = await self._look_back(context, drafts)
             changes, renewals = await offload(size, create_all, context, items, drafts, past, summary, halted)
-            for grant, renewed in renewals:
-                await self._entries.renew(grant, renewed)
             if context.config is not self._rights.config:  # the people have changed meanwhile
                 continue
             if any(is_open_call(draft.request) for draft in drafts):
@@ -86,6 +84,8 @@ class BatchSubmissions:
             changes = [replace(change, idempotency_hash=key) for change, key in zip(changes, key_hashes, strict=True)]
             results = await self._requests.store.commit_together(changes)
             if set(results) == {Result.LANDED}:
+                for grant, renewed in renewals:
+                    await self._entries.renew(grant, renewed)
                 return [change.after for change in changes], True
             if Result.OUTDATED in results:
                 await self._epochs.confirm()
