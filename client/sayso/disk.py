@@ -8,9 +8,10 @@ A person is asked after all in these cases:
       installed packages are not looked into, and the search's own filter counts (see `search`).
     - A file has a hard link that is outside the workspace or has a secret's name.
     - A write leads to a file that steers an agent or runs code.
-    - A Git command could print a secret file, or Git takes over 2 s to say.
-    - A Git command that leaves the agent's sandbox could run a hook or a program that the repository names, or take
-      settings that the agent can edit. Submodules count too.
+    - A Git command could print a secret file, or Git takes over 2 s to say. In a repository whose settings the agent
+      can edit, every tracked file counts as changed.
+    - A Git command that leaves the agent's sandbox could run a hook or the agent's code (see `git_settings`), in the
+      repository or in one inside it.
     - A rule on paths may cover a path that the gate has not seen.
     - A path cannot be resolved, or checking takes more than 50,000 folder entries.
 """
@@ -84,6 +85,7 @@ class _Disk:
         self._entries_left = MOST_ENTRIES
         self._ruled = [re.compile(pattern, re.ASCII) for pattern in ruled]
         self._names_by_inode: dict[int, list[str]] | None = None
+        self._repositories_entered: set[str] = set()
         holds_home = is_within(os.path.realpath(os.path.expanduser("~")), self._root)  # noqa: PTH111
         if self._root != os.path.normpath(workspace) and (holds_home or is_secret(self._root, dot_names=False)):
             raise _PathProblem(f"the workspace is a link to {self._shown(self._root)}")
@@ -131,18 +133,21 @@ class _Disk:
             self._check_rules(file)
 
     def check_git_hooks(self, folder: str) -> None:
-        from sayso.git_files import Unknown, Untrusted, agent_can_edit, hooks_folder, submodules, trusted_git_folder
+        from sayso.git_files import Unknown, hooks_folder, protected_settings, submodules, untracked_repositories
+        from sayso.git_settings import Untrusted, agent_can_edit, require_no_program
 
-        repositories = [folder]
         try:
-            for repository in repositories:  # The list grows as it is read: even `git status` enters submodules.
-                trusted_git_folder(repository, self._root)
-                if agent_can_edit(hooks := hooks_folder(repository), self._root):
-                    raise _PathProblem(f"Git runs the hooks in {self._shown(hooks)}, which the agent can edit")
-                for entry in self._entries(hooks):
-                    if entry.name in _EVERYDAY_HOOKS:
-                        raise _PathProblem(f"Git may run the hook {self._shown(entry.path)}")
-                repositories += [inner for inner in submodules(repository) if inner not in repositories]
+            git_folder, settings = protected_settings(folder, self._root)
+            require_no_program(settings)
+            if agent_can_edit(hooks := hooks_folder(folder), self._root):
+                raise _PathProblem(f"Git runs the hooks in {self._shown(hooks)}, which the agent can edit")
+            for entry in self._entries(hooks):
+                if entry.name in _EVERYDAY_HOOKS:
+                    raise _PathProblem(f"Git may run the hook {self._shown(entry.path)}")
+            if git_folder not in self._repositories_entered:
+                self._repositories_entered.add(git_folder)
+                for inner in (*submodules(folder), *untracked_repositories(folder)):  # Even `git status` enters them.
+                    self.check_git_hooks(inner)
         except Unknown as why:
             raise _PathProblem(f"Git's hooks could not be checked: {str(why)[:_LONGEST_SHOWN]}") from None
         except Untrusted as why:

@@ -1,7 +1,7 @@
-"""Asks Git what no look at the disk can tell: the files that a command could print or skip, and what it could run.
+"""Asks Git what no look at the disk can tell: the files that a command could print or skip, and a repository's parts.
 
-This runs outside the agent's sandbox, on repositories that the agent may have made. So nothing here may start a program
-that a repository names, fetch, or change the index. A sandbox is trusted to protect only the workspace's own `.git`.
+This runs outside the agent's sandbox, on repositories that the agent may have made. So nothing here may start a helper
+program, fetch, or change the index.
 """
 
 # ruff: noqa: PTH118 (a Path would tidy the text)
@@ -10,12 +10,13 @@ import os
 import re
 import subprocess
 
+from sayso.git_settings import Setting, Untrusted, parse_settings, require_protected
 from sayso.records import Json
 from sayso.secret_paths import is_within
 
 _SECONDS = 2
 _GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false")
-_ENVIRONMENT = {"LC_ALL": "C", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+_ENVIRONMENT = {"LC_ALL": "C", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "SAYSO_EMPTY": ""}
 _CHANGED = ("status", "--porcelain", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules=dirty")
 _STAGED = ("diff", "--cached", "--name-only", "-z", "--no-renames", "--no-relative")
 # Only by `.gitignore`, and with regard to case, since every search tool agrees on that much.
@@ -24,23 +25,11 @@ _EVER_COMMITTED = (
     *("log", "--format=", "--name-only", "-z", "--no-renames", "--no-relative", "--no-follow", "--root"),
     *("--diff-merges=separate", "--diff-filter=AD", "--full-history", "--all", "--reflog"),
 )
-_NAMES_A_PROGRAM = re.compile(
-    r"""core\.(alternaterefscommand|askpass|fsmonitor|gitproxy|pager|sshcommand) | credential(\..*)?\.helper
-    | diff\.external | (diff|hook|trailer)\..*\.(cmd|command|textconv) | filter\..*\.(clean|process|smudge)
-    | gc\.recentobjectshook | gpg(\..*)?\.program | merge\..*\.driver | pager\..* | protocol(\.ext)?\.allow
-    | remote\..*\.(uploadpack|vcs)""",
-    re.X,
-)
-_NO_PROGRAM = ("", "true", "false")
 _SUBMODULE = re.compile(r"\x00160000 [^\t]*\t([^\x00]*)")  # an entry of the index, by its mode
 
 
 class Unknown(Exception):
     """Git could not say. The text is the cause."""
-
-
-class Untrusted(Exception):
-    """A repository's settings could make Git run the agent's code. The text says why."""
 
 
 def files_shown(read: Json, workspace: str) -> list[str]:
@@ -58,6 +47,8 @@ def files_shown(read: Json, workspace: str) -> list[str]:
     commits = [word.partition(":")[0] for word in revisions]
     if commits and {"blob", "tree"} & set(_git(folder, "cat-file", "--batch-check", lines=commits).split()):
         raise Unknown("it names a file or a folder by its hash")
+    if _git(folder, "config", "--default=", "diff.submodule") == "diff\n" and submodules(folder):
+        raise Unknown("diff.submodule makes it print the files of submodules")
     names = [word.partition(":")[2] for word in revisions if ":" in word]
     names = [os.path.join(os.path.realpath(folder), name) if name.startswith("./") else name for name in names]
     if (read["shows"], revisions) in (("files", []), ("differences", []), ("differences", ["HEAD"])):
@@ -67,35 +58,27 @@ def files_shown(read: Json, workspace: str) -> list[str]:
     return [os.path.normpath(os.path.join(top, name)) for name in dict.fromkeys(names) if name]
 
 
-def trusted_git_folder(folder: str, workspace: str) -> str:
-    """Where the repository around `folder` keeps its settings. Raises `Untrusted` unless they are harmless."""
+def protected_settings(folder: str, workspace: str) -> tuple[str, list[Setting]]:
+    """The Git folder of the repository around `folder`, and its settings. `Untrusted` if the agent can edit them."""
     own = _git_folder(workspace)
     found = own if folder == workspace else _git_folder(folder)
     if not is_within(found, own):
         raise Untrusted(f"{os.path.relpath(folder, workspace)} is another repository, whose settings can run code")
-    fields = _git(folder, f"--git-dir={found}", "config", "--list", "-z", "--show-scope", "--show-origin").split("\0")
-    origins = {origin.removeprefix("file:") for origin in fields[1::3] if origin.startswith("file:")}
-    for path in (os.path.join(found, "config"), *sorted(origins)):
-        if agent_can_edit(real := os.path.realpath(path), workspace):
-            raise Untrusted(f"Git takes settings from {os.path.relpath(real, workspace)}, which the agent can edit")
-    for scope, setting in zip(fields[:-1:3], fields[2::3], strict=True):
-        key, _, value = setting.partition("\n")
-        if scope in ("local", "worktree") and _NAMES_A_PROGRAM.fullmatch(key) and value not in _NO_PROGRAM:
-            shown = re.sub(r"\..*\.", ".*.", key)  # its middle may be a URL with a login
-            raise Untrusted(f"the repository sets {shown}, so Git may run a program that the agent can edit")
-    return found
-
-
-def agent_can_edit(real: str, workspace: str) -> bool:
-    """A sandbox keeps the agent out of the workspace's own `.git`, but not out of `.husky`."""
-    return is_within(real, workspace) and not is_within(real, f"{workspace}/.git")
+    listing = _git(folder, f"--git-dir={found}", "config", "--list", "-z", "--show-scope", "--show-origin")
+    settings = parse_settings(listing)
+    require_protected(found, settings, workspace)
+    return found, settings
 
 
 def submodules(folder: str) -> list[str]:
     """The real paths of those that are checked out, in the whole repository around `folder`."""
-    names = _SUBMODULE.findall("\0" + _git(folder, "ls-files", "-z", "--stage", "--", ":/"))
-    paths = (os.path.realpath(os.path.join(folder, name)) for name in names)
-    return [path for path in paths if os.path.lexists(os.path.join(path, ".git"))]
+    return _checkouts(folder, _SUBMODULE.findall("\0" + _git(folder, "ls-files", "-z", "--stage", "--", ":/")))
+
+
+def untracked_repositories(folder: str) -> list[str]:
+    """The real paths of those that `git add` would make submodules."""
+    names = _git(folder, "ls-files", "-zo", "--exclude-standard", "--", ":/").split("\0")
+    return _checkouts(folder, [name for name in names if name.endswith("/")])
 
 
 def hooks_folder(folder: str) -> str:
@@ -112,13 +95,25 @@ def files_ignored(folder: str) -> set[str]:
 
 
 def _uncommitted(folder: str, top: str, paths: list[str], workspace: str) -> list[str]:
-    """To compare a file, Git runs its filter. Where that could be the agent's code, any tracked file may differ."""
+    """To compare a file, Git runs its filter, so all filters are switched off.
+
+    An agent that can edit the settings could add one meanwhile. Then nothing is compared: any tracked file may differ.
+    """
     try:
-        repository = f"--git-dir={trusted_git_folder(folder, workspace)}", f"--work-tree={top}"
+        git_folder, settings = protected_settings(folder, workspace)
     except (Unknown, Untrusted):
         tracked = _git(folder, "ls-files", "-z", "--full-name", "--", *(paths or [":/"]))
         return (tracked + _git(folder, *_STAGED, "--", *paths)).split("\0")
-    return [line[3:] for line in _git(folder, *repository, *_CHANGED, "--", *paths).split("\0")]
+    unfiltered = (
+        f"--config-env={setting.key}=SAYSO_EMPTY" for setting in settings if setting.key.startswith("filter.")
+    )
+    status = _git(folder, f"--git-dir={git_folder}", f"--work-tree={top}", *unfiltered, *_CHANGED, "--", *paths)
+    return [line[3:] for line in status.split("\0")]
+
+
+def _checkouts(folder: str, names: list[str]) -> list[str]:
+    paths = (os.path.realpath(os.path.join(folder, name)) for name in names)
+    return [path for path in paths if os.path.lexists(os.path.join(path, ".git"))]
 
 
 def _git_folder(folder: str) -> str:

@@ -78,12 +78,54 @@ def test_a_program_in_the_repositorys_settings_is_found(project, key, shown):
     git(project, "config", key, "false")
     assert problem_outside_sandbox(project) is None
     git(project, "config", key, "tools/helper")
-    assert f"the repository sets {shown}," in problem_outside_sandbox(project)
+    assert f"setting {shown} names a program" in problem_outside_sandbox(project)
 
 
-def test_settings_that_are_included_from_the_project_are_found(project):
-    (project / "shared.conf").write_text("[user]\nname = Test")
-    git(project, "config", "include.path", "../shared.conf")
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("core.fsmonitor", "False"),
+        ("core.sshCommand", "ssh -i ~/.ssh/work -o IdentitiesOnly=yes"),
+        ("credential.helper", "store"),
+        ("filter.lfs.smudge", "git-lfs smudge -- %f"),
+    ],
+)
+def test_a_well_known_setting_passes(project, key, value):
+    git(project, "config", key, value)
+    assert problem_outside_sandbox(project) is None
+
+
+def test_the_users_own_filter_counts_and_files_are_compared_without_it(tmp_path, monkeypatch):
+    project, trace = repository(tmp_path / "project", ".env"), tmp_path / "ran"
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    git(project, "config", "--global", "filter.a=b.clean", f"touch {trace}; cat")
+    git(project, "config", "--global", "filter.a=b.required", "true")
+    (project / ".gitattributes").write_text("* filter=a=b")
+    (project / "a.py").write_text("new")
+    assert problem_with_diff(project, project) is None
+    (project / ".env").write_text("new")
+    assert "Git could print .env" in problem_with_diff(project, project)
+    assert "setting filter.*.clean names a program" in problem_outside_sandbox(project)
+    assert not trace.exists()
+
+
+def test_a_repository_that_git_add_would_make_a_submodule_is_found(project):
+    (project / "vendor").mkdir()
+    repository(project / "vendor/x")
+    assert "vendor/x is another repository" in problem_outside_sandbox(project)
+    (project / ".gitignore").write_text("vendor")
+    assert problem_outside_sandbox(project) is None
+
+
+@pytest.mark.usefixtures("submodule")
+def test_a_diff_that_is_set_to_enter_submodules_asks(project):
+    git(project, "config", "diff.submodule", "diff")
+    assert "the files of submodules" in problem_with_diff(project, project)
+
+
+@pytest.mark.parametrize("key", ["include.path", "includeIf.onbranch:release/**.path"])
+def test_settings_that_are_included_from_the_project_are_found(project, key):
+    git(project, "config", key, "../shared.conf")
     assert "settings from shared.conf, which the agent can edit" in problem_outside_sandbox(project)
 
 

@@ -33,8 +33,8 @@ class DiskChecks(Struct, frozen=True):
     - `ruled`: no path that the checks find matches one of these regular expressions, as an absolute path or from the
       workspace. They come from the deny and ask rules, so a requester can read which paths those name.
     - `filters`: for a relied-on glob that stands for a search, which files that search reads.
-    - `git_hooks`: no relied-on folder is in a nested repository. Neither the repository nor a submodule has a hook that
-      everyday commands run, a setting that names a program, or hooks or settings that the agent can edit.
+    - `git_hooks`: neither the repository nor one inside it has a hook that everyday commands run, hooks or settings
+      that the agent can edit, or a setting whose program could run the agent's code.
     """
 
     written: tuple[str, ...] = ()
