@@ -9,6 +9,8 @@ from sayso_gate.rules.dangers import dangers_of
 LINES = {
     "": [
         "npm run lint",
+        'echo "$(date) in case of x"; echo "done; sudo reboot next"',
+        'echo "$(grep -c "f(" a) calls"; git commit -m "a; rm -rf /etc/x"',
         "git stash push -m drop; gh pr list --search delete; grep -A 3 /api src",
         "git status && git diff | head -20 2>/dev/null",
         "echo 'rm -rf /' # sudo rm",

@@ -23,7 +23,7 @@ _LONGEST_NAME = 200
 _LONGEST_SUBSTITUTION = 4096  # characters, after its first inner quote
 _BEFORE_PROGRAM = re.compile(r"\w++\+?=|(?:[!{]|if|then|elif|else|while|until|do)\Z")
 _SUBSTITUTION = re.compile(r"(?<!\\)(?:\$\(|`)")
-_BALANCED = re.compile(r"(?:[^()]++|\([^()]*+\)|(?!))*+")
+_BALANCED = re.compile(r"(?:[^()]++|\([^()]*+\))*")
 _SCRIPT_FLAG = re.compile(r"-[a-z]{0,5}c|--command|-Command|/c")
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _ELSEWHERE = Place(project=None, folder=None)  # on another machine, or in a container
@@ -168,7 +168,9 @@ def _substitution_end(text: str, piece: Piece) -> int:
     limit = piece.end + _LONGEST_SUBSTITUTION
     earliest = balanced.end() if (balanced := _BALANCED.match(text, piece.end, limit)) else piece.end
     closing = text.find(')"', earliest, limit)
-    return closing + 2 if closing >= 0 else earliest
+    if closing >= 0:
+        return closing + 2
+    return earliest if text.startswith(")", earliest) else piece.end
 
 
 def _without_flag(word: str) -> str:
