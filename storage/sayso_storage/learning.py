@@ -5,6 +5,7 @@ What a person changes by hand is committed together with its audit event.
 
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -21,6 +22,7 @@ from sayso_gate.model.learning import (
 from sayso_storage.audit import events as audit
 from sayso_storage.db.batcher import Batcher
 from sayso_storage.db.database import Database
+from sayso_storage.db.errors import DatabaseUnavailable
 from sayso_storage.learning_rows import DECISION_COLUMNS, ENTRY_COLUMNS, decision_from_row, entry_from_row, mark_write
 
 UNLOCKS = "kind IN ('approved', 'granted')"
@@ -67,9 +69,10 @@ class EntryStore:
         return await self._reads.submit(keys) if keys else {}
 
     async def renew(self, grant: PatternEntry, renewed: PatternEntry) -> None:
-        """In place, so that a grant which has been revoked meanwhile stays so."""
+        """In place, so that a grant which has been revoked meanwhile stays so. A failure is left to the next use."""
         sql = "UPDATE marks SET until = $3, signature = $4 WHERE key = $1 AND standing AND signature = $2"
-        await self._database.fetch(sql, grant.key, grant.signature, renewed.until, renewed.signature)
+        with suppress(DatabaseUnavailable):
+            await self._database.fetch(sql, grant.key, grant.signature, renewed.until, renewed.signature)
 
     async def _look_up_all(self, wanted: list[Collection[bytes]]) -> list[Entries]:
         entries: dict[bytes, list[PatternEntry]] = defaultdict(list)
