@@ -207,6 +207,28 @@ async def test_a_killed_hooks_card_closes_but_not_just_after_an_outage(host, mon
     assert (await host.gate.answered(request))["reason"] == "abandoned"
 
 
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [("/v1/requests", {"action": {"tool": "deploy", "args": {}}}), ("/v1/questions", {"text": "Which one?"})],
+)
+async def test_a_hook_that_is_killed_as_its_request_is_stored_has_a_lease(gate, monkeypatch, path, body):
+    leases, stored, gone = gate.services.waiter_leases, asyncio.Event(), asyncio.Event()
+    renew = leases.renew
+
+    async def renew_late(*arguments):
+        stored.set()
+        await gone.wait()
+        await renew(*arguments)
+
+    monkeypatch.setattr(leases, "renew", renew_late)
+    asking = asyncio.create_task(gate.call("agent", "POST", path, body | {"lease": 6}, headers={"Sayso-Waiter": "w"}))
+    await eventually(stored.is_set)
+    asking.cancel()
+    (await gate.call("first", "GET", "/v1/requests")).expect(200)  # The gate sees the hang-up before this call.
+    gone.set()
+    await eventually(lambda: gate.services.database.fetch("SELECT FROM waiter_leases"))
+
+
 async def test_equal_calls_each_get_their_own_answer(host):
     hooks = [await host.start("PermissionRequest", "cargo build", agent_id=name) for name in "ab"]
     for request in await host.cards(2):

@@ -10,7 +10,7 @@ from sayso_gate.api.requests import WAITER_HEADER, idempotency_key
 from sayso_gate.features.questions import QuestionView
 from sayso_gate.model.lifecycle import Move
 from sayso_gate.model.question import MOST_OPTIONS, Question
-from sayso_gate.model.request import Contents, Status
+from sayso_gate.model.request import Contents
 from sayso_gate.rules.config import Caller
 from sayso_gate.rules.questions import as_action
 from sayso_gate.rules.transitions.create import Asked
@@ -61,9 +61,8 @@ class NewAnswer(Body, frozen=True):
 async def ask_question(call: ApiCall, body: NewQuestion) -> QuestionView:
     """Ask for a choice or for words. A repeated Idempotency-Key gives 200 and that question as it is now."""
     services, asked = call.services, body.asked_by(call.caller, call.http.headers.get(WAITER_HEADER), call.traceparent)
-    request, new = await services.questions.ask(asked, idempotency_key(call))
-    if body.lease and asked.waiter and request.status is Status.PENDING:
-        await services.waiter_leases.renew(call.caller, request.id, asked.waiter, body.lease)
+    submitting = services.questions.ask(asked, idempotency_key(call))
+    request, new = await services.waiter_leases.with_first(submitting, asked, body.lease)
     services.agents.asked(request)
     call.status = 201 if new else 200
     return await services.questions.view_for(call.caller, request)

@@ -45,9 +45,8 @@ DISK_CHECKS_HEADER = "Sayso-Disk-Checks"
 async def create_request(call: ApiCall, body: NewRequest) -> Submitted | ShortSubmitted:
     """Ask. A repeated Idempotency-Key gives 200 and that request as it is now."""
     asked = as_asked(call, body)
-    request, new = await call.services.submissions.submit(asked, idempotency_key(call))
-    if body.lease and asked.waiter and request.status is Status.PENDING:
-        await call.services.waiter_leases.renew(call.caller, request.id, asked.waiter, body.lease)
+    submitting = call.services.submissions.submit(asked, idempotency_key(call))
+    request, new = await call.services.waiter_leases.with_first(submitting, asked, body.lease)
     call.services.agents.asked(request)
     call.status = 201 if new else 200
     services, view = call.services, asdict(await call.preferred_view(request))

@@ -1,5 +1,7 @@
 """Closes a request whose waiter has been killed, and so could not withdraw it."""
 
+import asyncio
+from collections.abc import Awaitable
 from contextlib import suppress
 from functools import partial
 from time import time
@@ -9,7 +11,9 @@ from sayso_gate.engine.read import Reader
 from sayso_gate.engine.requests import Requests
 from sayso_gate.engine.rights import Rights
 from sayso_gate.model.errors import NewerRecord, NotFound
+from sayso_gate.model.request import Request, Status
 from sayso_gate.rules.config import Caller
+from sayso_gate.rules.transitions.create import Asked
 from sayso_gate.rules.transitions.waiters import abandon, waiter_hash
 from sayso_storage.db.database import Database
 from sayso_storage.requests import waiter_leases
@@ -27,6 +31,21 @@ class WaiterLeases:
         self._reader = reader
         self._clock = clock
         self._swept_at = self._reachable_since = 0.0
+
+    async def with_first(
+        self, submitting: Awaitable[tuple[Request, bool]], asked: Asked, seconds: float | None
+    ) -> tuple[Request, bool]:
+        """The submission's result, once its waiter holds a lease. Being killed halfway must not leave it without."""
+        if not (seconds and (waiter := asked.waiter)):
+            return await submitting
+
+        async def submit_and_lease() -> tuple[Request, bool]:
+            request, is_new = await submitting
+            if request.status is Status.PENDING:
+                await self.renew(asked.caller, request.id, waiter, seconds)
+            return request, is_new
+
+        return await asyncio.shield(submit_and_lease())
 
     async def renew(self, caller: Caller, request_id: str, name: str, seconds: float | None) -> None:
         """With no `seconds`, the lease ends and the request stays open."""
