@@ -62,12 +62,16 @@ def test_the_parts_of_a_basic_credential_go_too():
     assert scrub("bad key sk_test_123456", b64encode(b"sk_test_123456:").decode()) == f"bad key {SCRUBBED}"
 
 
+# With no time in it, as it is part of a test's id, on which parallel workers must agree.
+GZIPPED = gzip.compress(KEY.encode(), mtime=0)
+
+
 @pytest.mark.parametrize(
     ("body", "fields"),
     [
-        (gzip.compress(KEY.encode()), {"content_encoding": "GZIP"}),
-        (gzip.compress(KEY.encode()), {}),
-        (gzip.compress(gzip.compress(KEY.encode())), {"content_encoding": "gzip, gzip"}),
+        (GZIPPED, {"content_encoding": "GZIP"}),
+        (GZIPPED, {}),
+        (gzip.compress(GZIPPED, mtime=0), {"content_encoding": "gzip, gzip"}),
         (zlib.compress(KEY.encode()), {"content_encoding": "deflate"}),
         (KEY.encode("utf-16"), {}),
         (KEY.encode("utf-32"), {}),
