@@ -5,6 +5,7 @@ import secrets
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
@@ -317,6 +318,7 @@ class Promises(RuleBasedStateMachine):
             assert stored.contents is None
 
 
+@pytest.mark.timeout(300)  # 400 runs, on cores that the other workers share
 def test_no_sequence_of_moves_breaks_a_promise(database_url, sayso_home):
     configs = {}
     for policy in POLICIES:
