@@ -5,6 +5,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Coroutine, Sequence
+from contextlib import nullcontext
 
 from bench.chaos.cluster import Cluster
 from bench.chaos.faults import Saboteur
@@ -17,6 +18,8 @@ from bench.chaos.stories import Story
 _MOST_IN_FLIGHT = 1500
 # Faults queue for their replica. The orders wait for a long queue, or its faults would strike after their time.
 _MOST_FAULTS_DUE = 40
+# Reviewers who hear nothing tap again. Without a bound, a backlog of taps would feed itself for minutes.
+_MOST_IN_CHATS = 48
 _CATCH_UP_SECONDS = 5  # of a stall, so much is made up for
 _PROGRESS_SECONDS = 10
 
@@ -49,12 +52,14 @@ async def play(
     for fault in plan:
         due[fault.order.number].append(fault)
     played_by_fault = {fault.order.number for fault in plan if fault.kind is Kind.KILLED_CLIENT}
+    in_chats = asyncio.Semaphore(_MOST_IN_CHATS)
 
     async def play_story(order: Order) -> None:
         if order.route.platform:
             async with saboteur.changing_transports:  # so the seed fixes on which transport it begins
                 pass
-        await Story(cluster, ledger, order).play()
+        async with in_chats if order.route.platform else nullcontext():
+            await Story(cluster, ledger, order).play()
 
     tasks = asyncio.TaskGroup()
     stories, faults = _Room(tasks, _MOST_IN_FLIGHT), _Room(tasks, _MOST_FAULTS_DUE)
