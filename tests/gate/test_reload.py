@@ -7,7 +7,11 @@ import signal
 import pytest
 
 from sayso_bot.demo.drill.process import GateProcess
+from sayso_bot.server.process import open_services
 from sayso_bot.server.reload import SETTLE_SECONDS, read_settled
+from sayso_bot.server.state import with_local_requester
+from sayso_gate.engine.clock import Clock
+from sayso_gate.engine.roll_call import Reload
 from sayso_gate.features.audit.export import Filter, export
 from sayso_gate.rules.config import ConfigError
 from tests.support.harness import PEOPLE, REQUESTERS, REVIEWERS, SECRET_KEY, Api, http_session, idle_services
@@ -126,6 +130,19 @@ async def test_a_replica_that_was_left_behind_is_named_and_goes_back_only_by_the
 
         assert (await b.command("reload"))[0] == 0
         assert (await Api(b.url, session).ask("wipe"))["status"] == "pending"
+
+
+async def test_a_reload_that_reaches_a_replica_after_a_later_one_does_not_undo_it(start_gate, storage, session):
+    process = await start_gate(storage + PEOPLE)
+    lenient = process.config_file.read_text()
+    config = with_local_requester(await read_settled(process.config_file), process.home)
+    async with open_services(config, process.home, Clock()) as services:
+        late = Reload(services.epochs.fingerprint(config), True, await services.epochs.latest_number())
+        await reload(process, lenient + DENY, until="Reloaded")
+        write_settled(process.config_file, lenient)  # as on a replica that the later file has not reached
+        [(_, answer)] = await services.roll_call.reload(late)
+    assert (await Api(process.url, session).ask("wipe"))["status"] == "denied"
+    assert "changed since this reload began" in answer.refusal
 
 
 async def test_a_gate_that_was_killed_does_not_keep_its_successor_from_going_back(start_gate, storage, session):

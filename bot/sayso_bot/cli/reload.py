@@ -87,6 +87,7 @@ async def _ask_replicas(path: Path, *, even_if_outdated: bool) -> list[tuple[str
     config = with_local_requester(await read_settled(path), home())
     try:
         async with open_services(config, home(), Clock()) as services:
-            return await services.roll_call.reload(Reload(services.epochs.fingerprint(config), even_if_outdated))
+            since = await services.epochs.latest_number()
+            return await services.roll_call.reload(Reload(services.epochs.fingerprint(config), even_if_outdated, since))
     except DatabaseUnused:
         return []

@@ -5,7 +5,8 @@ The file is only a proposal. The epoch in the database holds the truth about whi
 operator asks for that with `sayso reload`.
 
 A file that is invalid or still being written is refused as a whole. The refusal is audited, and the old configuration
-stays in force. A signal that comes while the database is down takes effect once it is back.
+stays in force. A signal that comes while the database is down takes effect once it is back. A reload that a later one
+has overtaken never undoes it: a command's is refused, and a signal's starts again from the file.
 """
 
 import asyncio
@@ -19,6 +20,7 @@ from pathlib import Path
 from sayso_bot.server import logs
 from sayso_bot.server.settings import read_config
 from sayso_bot.server.state import with_local_requester
+from sayso_gate.engine.epochs import Overtaken
 from sayso_gate.engine.roll_call import Answer, Reload
 from sayso_gate.model.change import Event
 from sayso_gate.model.errors import Outdated
@@ -101,6 +103,8 @@ class Reloader:
         hangup.clear()
         try:
             await self._reload(None)
+        except Overtaken:
+            hangup.set()
         except DatabaseUnavailable:
             log.warning("the reload of %s waits for the database", self._path)
             hangup.set()
@@ -109,9 +113,10 @@ class Reloader:
     async def _reload(self, asked: Reload | None) -> Answer:
         """`sayso reload` names the rights that it has read. A signal names none."""
         running, previous_policy = self._services.rights.config, self._services.rights.policy
+        since = asked.since if asked else await self._services.epochs.latest_number()
         try:
             written = with_local_requester(await self._read_whole(), self._home)
-            changes = await self._put_in_force(self._runnable(written), asked)
+            changes = await self._put_in_force(self._runnable(written), asked, since)
         except ConfigError as error:
             await self._audit("reload_refused", cause=self._services.rights.masker.text(str(error)))
             log.error("not reloaded; the old configuration stays in force:\n%s", error)
@@ -125,18 +130,21 @@ class Reloader:
         print(f"Reloaded {self._path}; the policy is {self._services.rights.policy}", flush=True)
         return Answer(changes=changes, needs_restart=waiting)
 
-    async def _put_in_force(self, config: Config, asked: Reload | None) -> list[str]:
+    async def _put_in_force(self, config: Config, asked: Reload | None, since: int) -> list[str]:
         epochs = self._services.epochs
         if asked:
             if asked.fingerprint != epochs.fingerprint(config):
                 raise ConfigError(f"it reads {self._path}, where the rights or the `env:` secrets are different")
             if epochs.outdated and not asked.even_if_outdated:
                 raise ConfigError(f"{self._path} was not in force, so it may give back rights that were taken away")
-            return await epochs.put_in_force(config)
+            try:
+                return await epochs.put_in_force(config, since=since)
+            except Overtaken:
+                raise ConfigError("the rights have changed since this reload began; reload again") from None
         # Log rotation sends SIGHUP too. On a replica that is behind, the file may simply be the one of yesterday.
         await epochs.follow()
         if not epochs.outdated:
-            return await epochs.put_in_force(config, by="signal")
+            return await epochs.put_in_force(config, by="signal", since=since)
         changes = await epochs.offer(config, self._services.roll_call.others_live, by="signal")
         if changes is None:
             raise ConfigError(f"{self._path} has rights that were replaced; to go back to them, run `sayso reload`")

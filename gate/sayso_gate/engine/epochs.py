@@ -42,6 +42,10 @@ RIGHTS_CHANGED = "rights_changed"
 log = logging.getLogger(__name__)
 
 
+class Overtaken(Exception):
+    """The rights have changed since a reload began, so finishing it could undo a later one."""
+
+
 class Epochs:
     def __init__(self, database: Database, rights: Rights, tasks: Supervisor, keys: Keys, clock: Clock) -> None:
         self._database = database
@@ -84,9 +88,15 @@ class Epochs:
             changes = await self._open(config, by, may_go_back=lambda latest: latest == seen)
         return changes
 
-    async def put_in_force(self, config: Config, *, by: str = "reload") -> list[str]:
-        """On the operator's word, even if these rights have been in force before. Returns what changed."""
-        return await self._open(config, by, may_go_back=lambda latest: True) or []
+    async def latest_number(self) -> int:
+        return (await epochs.latest(self._database)).number
+
+    async def put_in_force(self, config: Config, *, by: str = "reload", since: int | None = None) -> list[str]:
+        """On the operator's word, even if these rights have been in force before. Returns what changed.
+
+        Raises `Overtaken` if that would replace any epoch but `since`.
+        """
+        return await self._open(config, by, may_go_back=lambda latest: True, since=since) or []
 
     async def confirm(self) -> None:
         """Raise unless this replica is on the epoch that is in force as of this call."""
@@ -115,7 +125,9 @@ class Epochs:
         latest, self.halted = await epochs.latest_with_halts(self._database)
         return [latest] * len(callers)
 
-    async def _open(self, config: Config, by: str, may_go_back: Callable[[Epoch], bool]) -> list[str] | None:
+    async def _open(
+        self, config: Config, by: str, may_go_back: Callable[[Epoch], bool], since: int | None = None
+    ) -> list[str] | None:
         """`may_go_back` says whether an epoch may give way to rights that are old, or that leave no reviewer."""
         fingerprint, changes = self.fingerprint(config), list[str]()
         await self._prepare(config)
@@ -123,6 +135,8 @@ class Epochs:
             async with epochs.locked(self._database) as locked:
                 epoch, before = await locked.latest()
                 if epoch.fingerprint != fingerprint:
+                    if since not in (None, epoch.number):
+                        raise Overtaken
                     if (not config.reviewers or await locked.has_seen(fingerprint)) and not may_go_back(epoch):
                         return None
                     epoch = epoch.next(fingerprint, self._clock.now())

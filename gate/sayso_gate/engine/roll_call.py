@@ -26,6 +26,7 @@ class Reload(msgspec.Struct, frozen=True):
 
     fingerprint: bytes
     even_if_outdated: bool
+    since: int  # the epoch in force when it was asked for, since a slow replica may hear of it after a later reload
 
 
 class Answer(msgspec.Struct, frozen=True, kw_only=True):
