@@ -74,10 +74,11 @@ class LockedEpochs:
     async def has_seen(self, fingerprint: bytes) -> bool:
         return bool(await self.connection.fetchval("SELECT true FROM epochs WHERE configured = $1", fingerprint))
 
-    async def reopen(self, now: datetime) -> None:
-        """Open an epoch with the same configuration, since the deactivated accounts have changed."""
+    async def reopen(self, now: datetime) -> Epoch:
+        """Open an epoch with the same configuration: a reload confirmed it, or an account's standing changed."""
         latest, settings = await self.latest()
-        await self._insert(latest.next(latest.fingerprint, now), settings)
+        await self._insert(epoch := latest.next(latest.fingerprint, now), settings)
+        return epoch
 
     async def _insert(self, epoch: Epoch, settings: bytes | None) -> None:
         await self.connection.execute(_STOP_COMMITS)

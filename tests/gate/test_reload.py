@@ -132,9 +132,11 @@ async def test_a_replica_that_was_left_behind_is_named_and_goes_back_only_by_the
         assert (await Api(b.url, session).ask("wipe"))["status"] == "pending"
 
 
-async def test_a_reload_that_reaches_a_replica_after_a_later_one_does_not_undo_it(start_gate, storage, session):
-    process = await start_gate(storage + PEOPLE)
-    lenient = process.config_file.read_text()
+@pytest.mark.parametrize("at_first", ["", DENY], ids=["it tightens", "it changes nothing"])
+async def test_a_late_reload_does_not_undo_a_later_one(start_gate, storage, session, at_first):
+    process = await start_gate(storage + PEOPLE + at_first)
+    lenient = process.config_file.read_text().removesuffix(DENY)
+    write_settled(process.config_file, lenient)
     config = with_local_requester(await read_settled(process.config_file), process.home)
     async with open_services(config, process.home, Clock()) as services:
         late = Reload(services.epochs.fingerprint(config), True, await services.epochs.latest_number())
@@ -142,7 +144,7 @@ async def test_a_reload_that_reaches_a_replica_after_a_later_one_does_not_undo_i
         write_settled(process.config_file, lenient)  # as on a replica that the later file has not reached
         [(_, answer)] = await services.roll_call.reload(late)
     assert (await Api(process.url, session).ask("wipe"))["status"] == "denied"
-    assert "changed since this reload began" in answer.refusal
+    assert "overtaken this reload" in answer.refusal
 
 
 async def test_a_gate_that_was_killed_does_not_keep_its_successor_from_going_back(start_gate, storage, session):

@@ -6,7 +6,7 @@ operator asks for that with `sayso reload`.
 
 A file that is invalid or still being written is refused as a whole. The refusal is audited, and the old configuration
 stays in force. A signal that comes while the database is down takes effect once it is back. A reload that a later one
-has overtaken never undoes it: a command's is refused, and a signal's starts again from the file.
+has overtaken is refused. If a signal asked for it, it starts again from the file, as if the signal had come just then.
 """
 
 import asyncio
@@ -140,7 +140,7 @@ class Reloader:
             try:
                 return await epochs.put_in_force(config, since=since)
             except Overtaken:
-                raise ConfigError("the rights have changed since this reload began; reload again") from None
+                raise ConfigError("a later change has overtaken this reload; check the file and reload") from None
         # Log rotation sends SIGHUP too. On a replica that is behind, the file may simply be the one of yesterday.
         await epochs.follow()
         if not epochs.outdated:

@@ -141,6 +141,8 @@ class Epochs:
                         return None
                     epoch = epoch.next(fingerprint, self._clock.now())
                     changes = await self._write(locked, epoch, config, before, by)
+                elif since == epoch.number:  # a reload that changes nothing must still overtake earlier ones
+                    epoch = await locked.reopen(self._clock.now())
             await self._rights.refresh()
             self._adopt(config, epoch)
         return changes
