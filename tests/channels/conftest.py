@@ -60,7 +60,7 @@ async def gate_with(chat, seat, database_url, sayso_home):
 
 def is_answer(message):
     """Cards, and notices of an unlock or a sign-in, arrive in between."""
-    return not any(map(message.button, ("Reject", "Keep asking", "End this sign-in")))
+    return not any(map(message.button, ("Reject", "Revoke", "Keep asking", "End this sign-in")))
 
 
 @pytest.fixture
